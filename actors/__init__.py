@@ -1,0 +1,1 @@
+"""Ray actors, and starting the cluster that hosts them."""

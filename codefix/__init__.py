@@ -1,0 +1,1 @@
+"""Turns a remediation into a checked, published change."""

@@ -1,0 +1,1 @@
+"""Deterministic rewrites and upgrades."""

@@ -1,0 +1,1 @@
+"""Records, events, settings, report readers and the store."""

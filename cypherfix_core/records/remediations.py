@@ -1,0 +1,74 @@
+"""A remediation: the findings that one change would fix, ranked."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from cypherfix_core.records.findings import Asset, Severity, Signal
+
+MAX_SCORE = 5850
+
+
+class RemediationType(StrEnum):
+    CODE_FIX = "code_fix"
+    DEPENDENCY_UPDATE = "dependency_update"
+    CONFIG_CHANGE = "config_change"
+    SECRET_ROTATION = "secret_rotation"
+    INFRASTRUCTURE = "infrastructure"
+
+
+class Complexity(StrEnum):
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+    CRITICAL = "critical"
+
+
+class Points(Struct, frozen=True):
+    """What one signal adds to a score, and why."""
+
+    signal: Signal
+    points: int
+    reason: str
+
+
+class Remediation(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What triage computes. How far the fix has come is kept beside it, in the store."""
+
+    id: str  # derived from the project and the key, so it is the same in every store
+    key: str
+    repository: str | None
+    title: str
+    description: str
+    evidence: str
+    solution: str
+    severity: Severity
+    type: RemediationType
+    category: str
+    complexity: Complexity
+    points: tuple[Points, ...]
+    finding_ids: tuple[str, ...]
+    files: tuple[str, ...] = ()
+    assets: tuple[Asset, ...] = ()
+    cves: tuple[str, ...] = ()
+    cwes: tuple[str, ...] = ()
+    capecs: tuple[str, ...] = ()
+    cvss: float | None = None
+    epss: float | None = None
+    attack_path: str = ""
+
+    @property
+    def score(self) -> int:
+        return sum(earned.points for earned in self.points)
+
+    @property
+    def priority(self) -> int:
+        return MAX_SCORE - self.score
+
+    @property
+    def order(self) -> tuple[int, float, str]:
+        """Sorts the most urgent first."""
+        return self.priority, -(self.epss or 0), self.id
+
+    def has(self, signal: Signal) -> bool:
+        return any(earned.signal is signal for earned in self.points)

@@ -1,0 +1,34 @@
+"""A project, its repositories, and the files of one commit."""
+
+from collections.abc import Collection
+from typing import Protocol
+
+from msgspec import Struct
+
+
+class Project(Struct, frozen=True):
+    """The tenant that every query and every stored row belongs to."""
+
+    id: str
+    user: str
+
+
+class Repository(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    name: str  # "owner/name" on the forge, else its URL or absolute path
+    url: str  # what git fetches from and pushes to
+    slug: str | None = None  # "owner/name", when pull requests can be opened on it
+    branch: str | None = None  # the base branch; None means the repository's own default
+    test_command: str | None = None
+    venv: str | None = None  # the Python environment that its tests run in
+    reports: tuple[str, ...] = ()  # read by a triage that names no input
+
+
+class Tree(Protocol):
+    """The regular files of one state of a repository."""
+
+    @property
+    def paths(self) -> Collection[str]:
+        """Relative, with forward slashes. Links and submodules are not among them."""
+
+    def read(self, path: str) -> bytes | None:
+        """A file's bytes, or None when it is absent, kept in LFS or too large to read."""

@@ -1,0 +1,1 @@
+"""Reads scanner reports into findings."""

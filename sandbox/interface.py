@@ -1,0 +1,67 @@
+"""What every sandbox offers, whatever isolates it."""
+
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from pathlib import Path, PurePosixPath
+from typing import Protocol
+
+from msgspec import Struct
+
+from cypherfix_core.errors import CypherFixError
+
+# Where repository code finds things. They are the same in every sandbox, so that test names and
+# output do not depend on the session.
+CHECKOUT = PurePosixPath("/workspace")
+SCRATCH = PurePosixPath("/tmp")
+
+
+class SandboxError(CypherFixError):
+    """A sandbox could not start. The message names the remedy."""
+
+
+class Limits(Struct, frozen=True):
+    seconds: float = 600
+    memory_bytes: int = 2 * 2**30
+    processes: int = 512
+    output_bytes: int = 16 * 2**20
+
+
+class Exceeded(StrEnum):
+    TIME = "time"
+    MEMORY = "memory"
+    PROCESSES = "processes"
+    OUTPUT = "output"
+
+
+class Ran(Struct, frozen=True):
+    """How a command ended. Its output is both streams together, and not yet masked."""
+
+    status: int
+    output: str
+    seconds: float
+    exceeded: Exceeded | None = None
+
+
+class Sandbox(Protocol):
+    @property
+    def scratch(self) -> Path:
+        """The host's path to the private folder that commands see as `SCRATCH`."""
+
+    def run(
+        self,
+        command: Sequence[str],
+        *,
+        cwd: str = ".",
+        env: Mapping[str, str] | None = None,
+        seconds: float | None = None,
+    ) -> Ran:
+        """Runs a command in `cwd` below the checkout. None of its processes outlives the call.
+
+        A program that is not there gives status 127, as in a shell.
+        """
+
+    def collect(self, path: PurePosixPath) -> bytes | None:
+        """Reads a file that a command left below `CHECKOUT` or `SCRATCH`, following no link.
+
+        None when it is not a regular file within the output limit.
+        """
