@@ -1,5 +1,7 @@
 """The weaknesses that CypherFix knows by name, whichever scanner reports them."""
 
+import re
+from collections.abc import Iterable
 from enum import StrEnum
 
 
@@ -22,3 +24,128 @@ class Weakness(StrEnum):
     PATH_TRAVERSAL = "path-traversal"
     SSRF = "ssrf"
     OPEN_REDIRECT = "open-redirect"
+
+
+# Ruff's S codes are Bandit's numbers. A rule that is absent keeps its own name whatever its CWE:
+# `import subprocess` (B404) shares CWE-78 with `shell=True`, and is no injection.
+_BANDIT_NUMBERS = {
+    Weakness.SQL_INJECTION: (608, 610, 611),
+    Weakness.SHELL_INJECTION: (602, 604, 605),
+    Weakness.UNSAFE_YAML: (506,),
+    Weakness.EVAL: (102, 307),
+    Weakness.TLS_UNVERIFIED: (323, 501),
+    Weakness.NO_TIMEOUT: (113,),
+    Weakness.DEBUG_MODE: (201,),
+    Weakness.AUTOESCAPE_OFF: (701,),
+    Weakness.INSECURE_TEMP_FILE: (306,),
+    Weakness.WEAK_RANDOM: (311,),
+    Weakness.UNSAFE_DESERIALIZATION: (301, 302, 614),
+    Weakness.HARDCODED_SECRET: (105, 106, 107),
+    Weakness.WEAK_HASH: (303, 324),
+    Weakness.XSS: (308, 702, 703, 704),
+    Weakness.XXE: tuple(range(313, 321)),
+    Weakness.PATH_TRAVERSAL: (202,),
+}
+_BY_NUMBER = {
+    number: weakness for weakness, numbers in _BANDIT_NUMBERS.items() for number in numbers
+}
+
+# CodeQL's query ids, without the language in front.
+_CODEQL_QUERIES = {
+    Weakness.SQL_INJECTION: ("sql-injection", "concatenated-sql-query"),
+    Weakness.SHELL_INJECTION: (
+        "command-line-injection",
+        "command-injection",
+        "shell-command-constructed-from-input",
+        "shell-command-injection-from-environment",
+    ),
+    Weakness.EVAL: ("code-injection",),
+    Weakness.TLS_UNVERIFIED: (
+        "request-without-cert-validation",
+        "disabling-certificate-validation",
+        "disabled-certificate-check",
+        "insecure-trustmanager",
+    ),
+    Weakness.DEBUG_MODE: ("flask-debug",),
+    Weakness.AUTOESCAPE_OFF: ("jinja2/autoescape-false",),
+    Weakness.INSECURE_TEMP_FILE: ("insecure-temporary-file",),
+    Weakness.WEAK_RANDOM: ("insecure-randomness",),
+    Weakness.UNSAFE_DESERIALIZATION: ("unsafe-deserialization",),
+    Weakness.HARDCODED_SECRET: ("hardcoded-credentials",),
+    Weakness.WEAK_HASH: ("weak-sensitive-data-hashing",),
+    Weakness.XSS: ("reflective-xss", "reflected-xss", "stored-xss", "xss"),
+    Weakness.XXE: ("xxe",),
+    Weakness.PATH_TRAVERSAL: ("path-injection", "tarslip", "zipslip"),
+    Weakness.SSRF: ("full-ssrf", "partial-ssrf", "request-forgery", "ssrf"),
+    Weakness.OPEN_REDIRECT: ("url-redirection", "unvalidated-url-redirection"),
+}
+_BY_QUERY = {query: weakness for weakness, queries in _CODEQL_QUERIES.items() for query in queries}
+
+# Whole words in the last part of a Semgrep rule's name. The first that fits wins.
+_SEMGREP_WORDS = {
+    Weakness.SQL_INJECTION: "sqli|(?<!no-)sql-(injection|query|string)|raw-(sql|query)|tainted-sql",
+    Weakness.SHELL_INJECTION: "shell-true|(command|shell|os-system)-injection|system-call",
+    Weakness.UNSAFE_YAML: "(py)?yaml-load|unsafe-(yaml|ruamel)",
+    Weakness.EVAL: "eval|exec-(detected|used|injection)|user-exec",
+    Weakness.TLS_UNVERIFIED: "cert-validation|unverified-ssl|tls-verification|ssl-verify",
+    Weakness.NO_TIMEOUT: "(use|no|without|missing)-timeout",
+    Weakness.DEBUG_MODE: "debug-(enabled|true)",
+    Weakness.AUTOESCAPE_OFF: "autoescape",
+    Weakness.INSECURE_TEMP_FILE: "mktemp|tempfile-insecure",
+    Weakness.WEAK_RANDOM: "(weak|insecure|math|pseudo)-random(ness)?",
+    Weakness.UNSAFE_DESERIALIZATION: "c?pickle|marshal|dill|shelve|deserialization",
+    Weakness.HARDCODED_SECRET: "hard-?coded-([a-z]+-)?(password|secret|token|credentials?)",
+    Weakness.WEAK_HASH: "md5|sha1|(insecure|weak)-hash",
+    Weakness.XSS: "xss|mark-safe",
+    Weakness.XXE: "xxe|defused-xml",
+    Weakness.PATH_TRAVERSAL: "path-traversal",
+    Weakness.SSRF: "ssrf",
+    Weakness.OPEN_REDIRECT: "open-redirect",
+}
+
+_CWE_NUMBERS = {
+    Weakness.SQL_INJECTION: (89, 564),
+    Weakness.SHELL_INJECTION: (77, 78),
+    Weakness.EVAL: (95,),
+    Weakness.TLS_UNVERIFIED: (295,),
+    Weakness.DEBUG_MODE: (489,),
+    Weakness.INSECURE_TEMP_FILE: (377,),
+    Weakness.WEAK_RANDOM: (330, 338),
+    Weakness.UNSAFE_DESERIALIZATION: (502,),
+    Weakness.HARDCODED_SECRET: (259, 321, 798),
+    Weakness.WEAK_HASH: (328, 916),
+    Weakness.XSS: (79, 80),
+    Weakness.XXE: (611,),
+    Weakness.PATH_TRAVERSAL: (22, 23),
+    Weakness.SSRF: (918,),
+    Weakness.OPEN_REDIRECT: (601,),
+}
+_BY_CWE = {f"CWE-{n}": weakness for weakness, numbers in _CWE_NUMBERS.items() for n in numbers}
+
+
+def classify(tool: str, rule: str, cwes: Iterable[str] = ()) -> str:
+    """The `Weakness` that a rule reports, or else a name that is stable for the rule."""
+    tool = tool.lower()
+    if number := _bandit_number(tool, rule):
+        return str(_BY_NUMBER.get(number, f"bandit:B{number}"))
+    by_cwe = (_BY_CWE[cwe] for cwe in map(str.upper, cwes) if cwe in _BY_CWE)
+    return str(_by_name(tool, rule) or next(by_cwe, f"{tool}:{rule}"))
+
+
+def _bandit_number(tool: str, rule: str) -> int | None:
+    if tool in ("bandit", "ruff", "flake8"):
+        match = re.fullmatch(r"[BS]([1-7]\d\d)" if tool == "bandit" else r"S([1-7]\d\d)", rule)
+    else:
+        match = re.search(r"\bbandit\.B([1-7]\d\d)\b", rule)  # Semgrep's ports of Bandit's rules
+    return int(match[1]) if match else None
+
+
+def _by_name(tool: str, rule: str) -> Weakness | None:
+    if tool.startswith("codeql"):
+        return _BY_QUERY.get(rule.partition("/")[2])
+    if tool.startswith(("semgrep", "opengrep")):
+        name = rule.rpartition(".")[2].lower().replace("_", "-")
+        for weakness, words in _SEMGREP_WORDS.items():
+            if re.search(rf"\b(?:{words})\b", name):
+                return weakness
+    return None
