@@ -1,0 +1,152 @@
+"""What each known weakness lets an attacker do, and how it is fixed."""
+
+from typing import NamedTuple
+
+from cypherfix_core.records.remediations import Complexity
+from cypherfix_core.weaknesses import Weakness
+
+
+class Advice(NamedTuple):
+    name: str
+    category: str
+    complexity: Complexity
+    risk: str
+    fix: str
+
+
+ADVICE: dict[str, Advice] = {
+    Weakness.SQL_INJECTION: Advice(
+        "SQL injection",
+        "sqli",
+        Complexity.LOW,
+        "Whoever controls text that is built into a SQL statement can read or change the database.",
+        "Keep the statement constant and pass the values as query parameters. Names of tables and "
+        "columns cannot be parameters: choose them from a fixed list.",
+    ),
+    Weakness.SHELL_INJECTION: Advice(
+        "Shell injection",
+        "rce",
+        Complexity.MEDIUM,
+        "Whoever controls part of a command line that a shell reads can run commands of their own.",
+        "Start the program without a shell and give its arguments as a list. Put `--` before "
+        "arguments that come from outside, so that they cannot be read as options.",
+    ),
+    Weakness.UNSAFE_YAML: Advice(
+        "Unsafe YAML loading",
+        "rce",
+        Complexity.LOW,
+        "This loader builds arbitrary objects, so a crafted document can run code.",
+        "Use the safe loader (`yaml.safe_load` in Python), and register any custom tag on it.",
+    ),
+    Weakness.EVAL: Advice(
+        "Data evaluated as code",
+        "rce",
+        Complexity.MEDIUM,
+        "Whoever controls the evaluated text runs code with the application's rights.",
+        "Parse the text instead: as JSON, or with `ast.literal_eval` for Python literals. To "
+        "choose behaviour by name, look the name up in a fixed table.",
+    ),
+    Weakness.TLS_UNVERIFIED: Advice(
+        "TLS verification switched off",
+        "misconfiguration",
+        Complexity.LOW,
+        "Anyone on the network path can pose as the server, and read or alter the traffic.",
+        "Switch verification on. For a private authority, give the client its CA bundle.",
+    ),
+    Weakness.NO_TIMEOUT: Advice(
+        "Request without a timeout",
+        "availability",
+        Complexity.LOW,
+        "A server that never answers holds the caller for ever, until no worker is left.",
+        "Give every request a timeout, and handle the error that it raises.",
+    ),
+    Weakness.DEBUG_MODE: Advice(
+        "Debug mode switched on",
+        "misconfiguration",
+        Complexity.LOW,
+        "Debug pages show source and settings, and an interactive debugger runs visitors' code.",
+        "Leave debug mode off in the code. Developers can switch it on in their own environment.",
+    ),
+    Weakness.AUTOESCAPE_OFF: Advice(
+        "Template escaping switched off",
+        "xss",
+        Complexity.LOW,
+        "Values reach the page as markup, so text from a user can run script in others' browsers.",
+        "Switch autoescaping on for HTML templates, and mark only trusted markup as safe.",
+    ),
+    Weakness.INSECURE_TEMP_FILE: Advice(
+        "Insecure temporary file",
+        "vulnerability",
+        Complexity.LOW,
+        "Another local user can take the name first, then read the file or redirect the write.",
+        "Create and open the file in one step (`tempfile.NamedTemporaryFile` or `mkstemp`).",
+    ),
+    Weakness.WEAK_RANDOM: Advice(
+        "Predictable random numbers",
+        "cryptography",
+        Complexity.LOW,
+        "This generator's output can be predicted, so tokens made from it can be guessed.",
+        "Draw anything secret from the system's generator (`secrets` or `random.SystemRandom`). "
+        "If the value guards nothing, dismiss this.",
+    ),
+    Weakness.UNSAFE_DESERIALIZATION: Advice(
+        "Unsafe deserialization",
+        "rce",
+        Complexity.HIGH,
+        "Loading this format builds arbitrary objects, so whoever supplies the bytes can run code.",
+        "Move to a format that holds only data, such as JSON, and migrate what is stored. Until "
+        "then, load only bytes whose signature you have checked.",
+    ),
+    Weakness.HARDCODED_SECRET: Advice(
+        "Hard-coded secret",
+        "secret",
+        Complexity.MEDIUM,
+        "Everyone who can read the code or its history has this credential.",
+        "Revoke it, and read its replacement from the environment or a secret store.",
+    ),
+    Weakness.WEAK_HASH: Advice(
+        "Weak hash function",
+        "cryptography",
+        Complexity.MEDIUM,
+        "Collisions can be made for this hash, and passwords hashed with it are quickly guessed.",
+        "Use SHA-256 for integrity, and Argon2 or scrypt for passwords; stored hashes need a "
+        "migration. If the hash guards nothing, say so (`usedforsecurity=False` in Python).",
+    ),
+    Weakness.XSS: Advice(
+        "Cross-site scripting",
+        "xss",
+        Complexity.MEDIUM,
+        "Text from a user reaches a page as markup, and can run script in others' sessions.",
+        "Render the value through a template that escapes it for its context. Where users may "
+        "write HTML, pass it through an allow-list sanitiser.",
+    ),
+    Weakness.XXE: Advice(
+        "Unsafe XML parsing",
+        "xxe",
+        Complexity.LOW,
+        "Entities in a crafted document can read local files, reach other hosts or exhaust memory.",
+        "Switch off DTDs and external entities in the parser (`defusedxml` in Python).",
+    ),
+    Weakness.PATH_TRAVERSAL: Advice(
+        "Path traversal",
+        "exposure",
+        Complexity.MEDIUM,
+        "A name with `..` or an absolute path reaches files outside the intended folder.",
+        "Resolve the whole path, links included, and refuse it unless it lies inside that folder.",
+    ),
+    Weakness.SSRF: Advice(
+        "Server-side request forgery",
+        "ssrf",
+        Complexity.HIGH,
+        "Whoever chooses the URL can make the server reach internal services on their behalf.",
+        "Allow only known schemes and hosts, refuse internal addresses after resolving the name, "
+        "and check each redirect in the same way.",
+    ),
+    Weakness.OPEN_REDIRECT: Advice(
+        "Open redirect",
+        "vulnerability",
+        Complexity.LOW,
+        "A link to this site can send its visitors on to a site of the attacker's choosing.",
+        "Redirect only to paths of this site, or to hosts from a fixed list.",
+    ),
+}
