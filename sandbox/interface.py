@@ -19,11 +19,23 @@ class SandboxError(CypherFixError):
     """A sandbox could not start. The message names the remedy."""
 
 
+class SandboxChoice(StrEnum):
+    AUTO = "auto"
+    DOCKER = "docker"
+    BUBBLEWRAP = "bubblewrap"
+    NONE = "none"
+
+
 class Limits(Struct, frozen=True):
+    """What one command may use, all its processes together. A thread counts as a process."""
+
     seconds: float = 600
     memory_bytes: int = 2 * 2**30
     processes: int = 512
     output_bytes: int = 16 * 2**20
+
+
+DEFAULT_LIMITS = Limits()
 
 
 class Exceeded(StrEnum):
@@ -57,7 +69,8 @@ class Sandbox(Protocol):
     ) -> Ran:
         """Runs a command in `cwd` below the checkout. None of its processes outlives the call.
 
-        A program that is not there gives status 127, as in a shell.
+        As in a shell, a program or a `cwd` that is not there gives status 127, and signal N gives
+        128 + N. `seconds` replaces the sandbox's time limit for this command.
         """
 
     def collect(self, path: PurePosixPath) -> bytes | None:

@@ -1,0 +1,110 @@
+"""The sandbox made of Linux namespaces, by bubblewrap."""
+
+import functools
+import shutil
+import stat
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from sandbox import remedies, view
+from sandbox.cgroups import Cgroup, usable_parents
+from sandbox.command import Guard, run_command
+from sandbox.folders import read_below, remove_tree
+from sandbox.interface import CHECKOUT, DEFAULT_LIMITS, SCRATCH, Limits, Ran
+from sandbox.output import Output
+from sandbox.toolchain import Toolchain
+from sandbox.watchdog import Watchdog
+
+# --die-with-parent fires when the thread that started bwrap ends. That is safe here, because the
+# thread stays in `run` for as long as the command lives.
+_ISOLATION = (
+    *("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--hostname", view.HOSTNAME),
+    *("--uid", str(view.USER_ID), "--gid", str(view.USER_ID)),
+    *("--new-session", "--die-with-parent"),
+)
+
+
+class Bubblewrap:
+    """A `Sandbox` while it is entered. Every command gets new namespaces over the same folders."""
+
+    def __init__(
+        self,
+        checkout: Path,
+        toolchain: Toolchain,
+        limits: Limits = DEFAULT_LIMITS,
+        *,
+        cgroups: bool = True,
+    ) -> None:
+        """With `cgroups` off, the watchdog keeps the limits even where a cgroup could."""
+        self._wants_cgroups = cgroups
+        self._checkout = checkout.resolve()
+        self._toolchain = toolchain
+        self._limits = limits
+
+    def __enter__(self) -> Self:
+        if (program := shutil.which("bwrap")) is None:
+            raise remedies.not_installed()
+        bwrap = Path(program).absolute()
+        self._cgroups = usable_parents() if self._wants_cgroups else None
+        self._private = Path(tempfile.mkdtemp(prefix="sandbox-", dir=self._checkout.parent))
+        try:
+            mounts = view.lay_out(self._checkout, self._private, self._toolchain)
+            self._bwrap = [str(bwrap), *_ISOLATION, *_optional_isolation(bwrap), *mounts]
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        remove_tree(self._private)
+
+    @property
+    def scratch(self) -> Path:
+        return self._private / "tmp"
+
+    def run(
+        self,
+        command: Sequence[str],
+        *,
+        cwd: str = ".",
+        env: Mapping[str, str] | None = None,
+        seconds: float | None = None,
+    ) -> Ran:
+        folder = CHECKOUT / cwd
+        if ".." in folder.parts or not folder.is_relative_to(CHECKOUT):
+            raise ValueError(f"{cwd} is not below the checkout")
+        bwrap = list(self._bwrap)
+        for name, value in {**view.environment(self._toolchain), **(env or {})}.items():
+            bwrap += ["--setenv", name, value]
+        with self._guard() as guard:
+            return run_command(
+                bwrap,
+                folder,
+                command,
+                guard=guard,
+                output=Output(self._limits.output_bytes),
+                seconds=self._limits.seconds if seconds is None else seconds,
+            )
+
+    def collect(self, path: PurePosixPath) -> bytes | None:
+        for inside, outside in ((CHECKOUT, self._checkout), (SCRATCH, self.scratch)):
+            if path.is_relative_to(inside):
+                return read_below(outside, path.relative_to(inside), self._limits.output_bytes)
+        return None
+
+    def _guard(self) -> AbstractContextManager[Guard]:
+        if self._cgroups:
+            return Cgroup(self._cgroups, self._limits)
+        return nullcontext(Watchdog(self._limits))
+
+
+@functools.cache
+def _optional_isolation(program: Path) -> tuple[str, ...]:
+    """Nested user namespaces can be forbidden since bubblewrap 0.8, unless it is setuid."""
+    usage = subprocess.run([program, "--help"], capture_output=True, env={}, timeout=30).stdout
+    setuid = program.stat().st_mode & stat.S_ISUID
+    return ("--disable-userns",) if b"--disable-userns" in usage and not setuid else ()

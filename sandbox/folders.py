@@ -1,0 +1,47 @@
+"""Reads from and removes folders that repository code has written to."""
+
+import os
+import stat
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path, PurePosixPath
+
+from cypherfix_core.errors import CypherFixError
+
+
+def remove_tree(path: Path) -> None:
+    """Removes a folder if it is there, however deep or unreadable a command left it."""
+    # shutil.rmtree recurses, so a deep enough tree defeats it. Neither program follows a link.
+    if _run(["rm", "-rf"], path) is None:
+        return
+    _run(["chmod", "-R", "u+rwX"], path)
+    if (complaint := _run(["rm", "-rf"], path)) is not None:
+        raise CypherFixError(f"{path}: could not be removed ({complaint}); remove it by hand")
+
+
+def read_below(folder: Path, relative: PurePosixPath, most: int) -> bytes | None:
+    """Reads a regular file of at most `most` bytes, following no link on the way to it."""
+    if ".." in relative.parts:
+        return None
+    with ExitStack() as stack:
+        try:
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            for name in relative.parts:
+                # Without O_NONBLOCK, opening a named pipe would wait for ever.
+                flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+                descriptor = os.open(name, flags, dir_fd=descriptor)
+                stack.callback(os.close, descriptor)
+        except OSError:
+            return None
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > most:
+            return None
+        with open(descriptor, "rb", closefd=False) as file:
+            return file.read(status.st_size)
+
+
+def _run(program: list[str], path: Path) -> str | None:
+    """The start of the program's complaint, or None if it succeeded."""
+    done = subprocess.run([*program, "--", path], stdin=subprocess.DEVNULL, capture_output=True)
+    return os.fsdecode(done.stderr[:300]).partition("\n")[0] if done.returncode else None

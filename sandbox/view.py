@@ -1,0 +1,148 @@
+"""Lays out the files and the environment that a command sees under bubblewrap."""
+
+import os
+import shlex
+import stat
+from collections.abc import Iterator
+from pathlib import Path, PurePath, PurePosixPath
+
+from sandbox.installations import USUAL_PARTS, is_below, real
+from sandbox.interface import CHECKOUT, SCRATCH
+from sandbox.toolchain import Toolchain
+
+USER_ID = 1000
+HOSTNAME = "sandbox"
+_HOME = PurePosixPath("/home/sandbox")
+_PROGRAMS = PurePosixPath("/run/toolchain")
+_WRITABLE = (Path(SCRATCH), Path(_HOME))
+_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+
+_SYSTEM = (
+    *(f"{prefix}{part}" for prefix in ("", "usr/", "usr/local/") for part in USUAL_PARTS),
+    "usr/*-linux-*",
+)
+# When root owns the sandbox, commands can read whatever of root's is in view, so /etc is a list.
+_ETC = (
+    *("alternatives", "ld.so.cache", "ld-musl-*", "os-release", "debian_version", "fonts"),
+    *("localtime", "timezone", "mime.types", "protocols", "services", "python3*"),
+    *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates/extracted"),
+    *("pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem", "pki/java", "crypto-policies"),
+    *("java", "java-*", "maven/m2.conf", "maven/logging", "m2.conf"),
+)
+_OWN_ETC = {
+    "passwd": f"sandbox:x:{USER_ID}:{USER_ID}::{_HOME}:/bin/sh\n",
+    "group": f"sandbox:x:{USER_ID}:\n",
+    "hosts": f"127.0.0.1 localhost {HOSTNAME}\n::1 localhost\n",
+    "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+}
+_DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
+
+
+def environment(toolchain: Toolchain) -> dict[str, str]:
+    folders = [str(_inside(folder)) for folder in toolchain.path]
+    venv = 1 if "VIRTUAL_ENV" in toolchain.env else 0
+    own = [folder for folder in folders[venv:] if folder not in _SYSTEM_PATH]
+    return {
+        "PATH": ":".join([*folders[:venv], str(_PROGRAMS), *own, *_SYSTEM_PATH]),
+        "HOME": str(_HOME),
+        "TMPDIR": str(SCRATCH),
+        "LANG": "C.UTF-8",
+        **{name: _inside_text(value) for name, value in toolchain.env.items()},
+    }
+
+
+def lay_out(checkout: Path, private: Path, toolchain: Toolchain) -> list[str]:
+    """Fills the sandbox's private folder, and gives the options that mount everything.
+
+    Call it once, before any command: afterwards, what is in the writable folders cannot be trusted.
+    """
+    options: list[str | PurePath] = ["--proc", "/proc", "--dev", "/dev"]
+    if os.geteuid() == 0:
+        options += _away_from_root(private)
+    options += ["--bind", checkout, CHECKOUT]
+    if (checkout / ".git").exists() and not (checkout / ".git").is_symlink():
+        options += ["--ro-bind", checkout / ".git", CHECKOUT / ".git"]
+    for name, inside in {"tmp": SCRATCH, "home": _HOME, "shm": "/dev/shm"}.items():
+        (private / name).mkdir()
+        options += ["--bind", private / name, str(inside)]
+    options += ["--ro-bind", _write_programs(private / "programs", toolchain), _PROGRAMS]
+    for name, text in _OWN_ETC.items():
+        (private / name).write_text(text)
+        options += ["--ro-bind", private / name, f"/etc/{name}"]
+    options += _host_files(checkout, private, toolchain)
+    for folder in ("/proc", "/dev", "/"):
+        options += ["--remount-ro", folder]
+    return list(map(str, options))
+
+
+def _host_files(checkout: Path, private: Path, toolchain: Toolchain) -> Iterator[str | Path]:
+    system = [path for pattern in _SYSTEM for path in Path("/").glob(pattern) if path.exists()]
+    etc = [path for pattern in _ETC for path in Path("/etc").glob(pattern) if path.exists()]
+    links = {path: str(path.readlink()) for path in system if path.is_symlink()}
+    links = {path: target for path, target in links.items() if real(path) in system}
+    roots = {*system, *etc, *toolchain.roots} - links.keys()
+    links |= toolchain.links
+    secret = {*toolchain.hidden, real(Path.home()), checkout.parent}
+    hidden = {path for path in secret if is_below(path, roots) and path.exists()}
+    # Bubblewrap makes each mount point anew for every command, and would follow a link that the
+    # previous command put on the way. So the way is a mount too, which cannot be replaced.
+    ways = {
+        Path(folder, path.relative_to(folder).parts[0])
+        for path in (*roots, *links)
+        for folder in _WRITABLE
+        if folder in path.parent.parents
+    } - roots
+    blank = {path for path in hidden if path.is_dir()} | ways
+    for path in sorted({*roots, *links, *hidden, *ways}):
+        nearest = next((up for up in path.parents if up in roots or up in blank), None)
+        in_view = nearest is not None and nearest not in blank
+        if path in blank:
+            yield from ("--tmpfs", _inside(path))
+        elif path in hidden:
+            yield from ("--ro-bind", _stand_in(private, path), _inside(path))
+        elif not in_view and path in roots:
+            yield from ("--ro-bind", path, _inside(path))
+        elif not in_view and path.parent not in _WRITABLE:
+            yield from ("--symlink", _inside_text(links[path]), _inside(path))
+    for path in sorted(blank):
+        yield from ("--remount-ro", _inside(path))
+
+
+def _inside(path: Path) -> Path:
+    """A host's path keeps its name inside, unless that would put it into the checkout."""
+    return Path(f"/host{path}") if path.is_relative_to(CHECKOUT) else path
+
+
+def _inside_text(text: str) -> str:
+    return f"/host{text}" if text.startswith(f"{CHECKOUT}/") else text
+
+
+def _stand_in(private: Path, hidden: Path) -> Path:
+    stand_in = private / f"blank{hidden.suffix}"
+    stand_in.write_text("<settings/>" if hidden.name == "settings.xml" else "")
+    return stand_in
+
+
+def _write_programs(folder: Path, toolchain: Toolchain) -> Path:
+    # Scripts, not links: Python finds its virtual environment by the path that it was started as.
+    folder.mkdir()
+    for name, program in toolchain.programs.items():
+        script = f'#!/bin/sh\nexec {shlex.quote(str(_inside(program)))} "$@"\n'
+        (folder / name).write_bytes(os.fsencode(script))
+        (folder / name).chmod(0o500)
+    return folder
+
+
+def _away_from_root(private: Path) -> Iterator[str | Path]:
+    """Without any capability, root's user id still owns the host's devices and /proc."""
+    for entry in os.scandir("/proc"):
+        if entry.is_file(follow_symlinks=False) and not entry.stat().st_mode & stat.S_IROTH:
+            yield from ("--ro-bind", os.devnull, entry.path)
+    for name in _DEVICES:
+        device = private / name
+        try:
+            os.mknod(device, stat.S_IFCHR | 0o600, Path("/dev", name).stat().st_rdev)
+        except OSError:
+            continue
+        if not os.statvfs(private).f_flag & os.ST_NODEV:
+            yield from ("--dev-bind", device, f"/dev/{name}")
