@@ -1,0 +1,117 @@
+"""Turn on Jinja's escaping for templates that produce HTML."""
+
+import ast
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from codefix.recipes.interface import UnsureError
+from codefix.recipes.python import arguments
+from codefix.recipes.python.flow import sources
+from codefix.recipes.python.imports import reference
+from codefix.recipes.python.module import Module
+from codefix.recipes.python.names import is_constant, last_name, words
+from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
+from cypherfix_core.weaknesses import Weakness
+
+_CLASSES = ("jinja2.Environment", "jinja2.environment.Environment", "jinja2.Template")
+_CLASSES_IN_SANDBOX = ("jinja2.sandbox.SandboxedEnvironment",)
+_MARKUP = (".html", ".htm", ".xml")  # what `select_autoescape` escapes by default
+_TEMPLATE_SUFFIX = re.compile(r"\.(j2|jinja2?|tmpl|tpl|template|in)$")
+_TAG = re.compile(r"</[a-zA-Z]\w*>|<(br|hr|img|input|meta)\b|text/html")
+_OTHER_FORMATS = {"yaml", "yml", "sql", "latex", "tex", "markdown", "md", "rst", "ini", "toml"}
+_OTHER_FORMATS |= {"dockerfile", "bash", "sh", "shell", "nginx", "conf", "txt", "csv", "codegen"}
+
+
+def _find(module: Module) -> Iterator[ast.Call]:
+    for call in module.calls_to(*_CLASSES, *_CLASSES_IN_SANDBOX):
+        given = arguments.keyword(call, "autoescape")
+        if not given or not (
+            is_constant(given.value, True) or last_name(given.value) == "select_autoescape"
+        ):
+            yield call
+
+
+def _rewrite(module: Module, call: ast.Call) -> Rewrite:
+    given = arguments.keyword(call, "autoescape")
+    if given and not is_constant(given.value, False):
+        raise UnsureError("`autoescape` is computed; check what it is for HTML templates")
+    if not given and arguments.is_unpacked(call):
+        raise UnsureError("`autoescape` may be among the unpacked arguments")
+    templates = set(_templates(module, call))
+    markup = {name for name in templates if _is_markup(module, name)}
+    if templates and not markup:
+        example = min(templates)
+        raise UnsureError(
+            f"its templates, such as {example}, are not HTML; escaping would harm them"
+        )
+    if not templates:
+        _check_file_is_about_html(module)
+    value, references, notes = "True", [], []
+    if markup != templates:
+        if not all(name.endswith(_MARKUP) for name in markup):
+            raise UnsureError("it loads both HTML and other templates, with like file extensions")
+        references = [reference(module, "jinja2.select_autoescape", call.func)]
+        value = f"{references[0].text}()"
+        notes = ["Template files that do not end in .html, .htm or .xml stay unescaped."]
+    if given:
+        return Rewrite([module.source.replace(given.value, value)], references, notes)
+    return Rewrite(arguments.append(module.source, call, f"autoescape={value}"), references, notes)
+
+
+def _strings(module: Module, node: ast.expr) -> list[str]:
+    return [
+        inner.value
+        for name in ast.walk(node)
+        if isinstance(name, ast.expr)
+        for inner in sources(module.names, name)
+        if isinstance(inner, ast.Constant) and isinstance(inner.value, str)
+    ]
+
+
+def _templates(module: Module, environment: ast.Call) -> Iterator[str]:
+    """The templates that the file asks for by name, and those in its loader's folder."""
+    for call in module.calls:
+        if last_name(call.func) == "get_template" and call.args:
+            yield from (name for name in _strings(module, call.args[0]) if "." in name)
+    if loader := arguments.keyword(environment, "loader"):
+        folders = [PurePosixPath(text).name for text in _strings(module, loader.value)]
+        if last_name(loader.value) == "PackageLoader":
+            folders = folders[1:] or ["templates"]
+        inside = [path for path in module.tree.paths if set(folders) & set(path.split("/")[:-1])]
+        home = module.path.rpartition("/")[0]
+        nearby = [path for path in inside if path.startswith(home)] or inside
+        yield from (path for path in nearby if not path.endswith((".py", ".css", ".png", ".ico")))
+
+
+def _is_markup(module: Module, template: str) -> bool:
+    name = _TEMPLATE_SUFFIX.sub("", template)
+    if PurePosixPath(name).suffix:
+        return name.endswith(_MARKUP)
+    paths = (path for path in module.tree.paths if f"/{path}".endswith(f"/{template}"))
+    return any(_TAG.search((module.tree.read(path) or b"").decode("latin-1")) for path in paths)
+
+
+def _check_file_is_about_html(module: Module) -> None:
+    text = f"{module.path} {module.source.text}"
+    said = set(words(text))
+    if "html" in said or _TAG.search(text):
+        return
+    if formats := sorted(said & _OTHER_FORMATS):
+        raise UnsureError(
+            f"the file speaks of {formats[0]} and never of HTML; escaping may harm it"
+        )
+    if "{{" in text or "{%" in text:
+        raise UnsureError("the templates in this file are not HTML; escaping would harm them")
+
+
+RECIPE = PythonRecipe(
+    weakness=Weakness.AUTOESCAPE_OFF,
+    looks_for="Jinja environment without `autoescape`",
+    find=_find,
+    rewrite=_rewrite,
+    summary=(
+        "Turned on Jinja's autoescaping. A value that is meant to hold HTML now shows as text, "
+        "until it is marked with `|safe` or `Markup`."
+    ),
+)

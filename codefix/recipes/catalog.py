@@ -1,0 +1,74 @@
+"""The list of recipes, and the choice of one for a remediation's findings."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from codefix.recipes import (
+    autoescape,
+    evaluation,
+    flask_debug,
+    pins,
+    randomness,
+    temp_files,
+    timeouts,
+    tls,
+    yaml_loading,
+)
+from codefix.recipes.interface import Declined, Proposal, Recipe, UnsureError
+from cypherfix_core.records.changes import Origin
+from cypherfix_core.records.findings import Finding
+from cypherfix_core.records.repositories import Tree
+
+RECIPES: tuple[Recipe, ...] = (
+    autoescape.RECIPE,
+    evaluation.RECIPE,
+    flask_debug.RECIPE,
+    pins.RECIPE,
+    randomness.RECIPE,
+    temp_files.RECIPE,
+    timeouts.RECIPE,
+    tls.RECIPE,
+    yaml_loading.RECIPE,
+)
+
+
+def has_recipe(finding: Finding) -> bool:
+    """Whether a recipe would try. It may still decline when it sees the code."""
+    return _job(finding) is not None
+
+
+def propose(findings: Sequence[Finding], tree: Tree) -> Proposal:
+    """Fix what can surely be fixed of one remediation, whose lines are correct for the tree."""
+    job = next(filter(None, map(_job, findings)), None)
+    others = tuple(
+        Declined(finding.id, _why_not(finding))
+        for finding in findings
+        if job is None or _job(finding) != job
+    )
+    if job is None:
+        return Proposal((), Origin.REWRITE, "", (), others)
+    recipe, path, _ = job
+    covered = [finding for finding in findings if _job(finding) == job]
+    try:
+        proposal = recipe.propose(covered, path, tree)
+    except UnsureError as reason:
+        declined = tuple(Declined(finding.id, str(reason)) for finding in covered)
+        proposal = Proposal((), recipe.origin, "", (), declined)
+    return replace(proposal, declined=proposal.declined + others)
+
+
+def _job(finding: Finding) -> tuple[Recipe, str, str] | None:
+    """The recipe, file and package. One proposal covers the findings that agree on all three."""
+    recipe = next((recipe for recipe in RECIPES if recipe.covers(finding)), None)
+    if recipe is None or finding.location is None:
+        return None
+    return recipe, finding.location.path, pins.package_name(finding)
+
+
+def _why_not(finding: Finding) -> str:
+    if has_recipe(finding):
+        return "it is about another file, weakness or package, and needs a change of its own"
+    if finding.location is None:
+        return "it names no file to change"
+    return f"no recipe covers {finding.weakness or finding.rule} in {finding.location.path}"

@@ -1,0 +1,92 @@
+"""Parse data with `ast.literal_eval` instead of running it with `eval`."""
+
+import ast
+
+from codefix.recipes.interface import UnsureError
+from codefix.recipes.python.flow import sources
+from codefix.recipes.python.imports import reference
+from codefix.recipes.python.module import Module
+from codefix.recipes.python.names import last_name, words
+from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
+from cypherfix_core.weaknesses import Weakness
+
+_CODE = {"code", "expr", "expression", "formula", "equation", "statement", "stmt", "script"}
+_CODE |= {"cmd", "command", "condition", "cond", "func", "function", "fn", "lambda", "callback"}
+_CODE |= {"cls", "class", "classname", "klass", "module", "method", "name", "type", "compile"}
+_CODE |= {"calc", "calculate", "calculator", "compute", "evaluate", "repl", "math", "rule"}
+_BYTES = {"recv", "check_output", "b64decode", "urlsafe_b64decode", "encode", "get_data"}
+_BYTES |= {"body", "content", "decompress"}
+_METHODS_OF_DATA = {name for kind in (str, dict, list, set, int, float) for name in dir(kind)}
+
+
+def _find(module: Module) -> list[ast.Call]:
+    return module.calls_to("eval", "exec", "builtins.eval")
+
+
+def _rewrite(module: Module, call: ast.Call) -> Rewrite:
+    names = module.names
+    if names.qualified(call.func) == "exec":
+        raise UnsureError("`exec` runs statements, which no parser of data can replace")
+    if len(call.args) != 1 or call.keywords or isinstance(call.args[0], ast.Starred):
+        raise UnsureError("`eval` is given namespaces, so it is meant to run code")
+    for value in sources(names, call.args[0]):
+        _check_input(module, value)
+    _check_result(module, call)
+    function = getattr(names.scope[call], "name", "")
+    if {"calc", "calculate", "calculator", "compute", "evaluate"} & set(words(function)):
+        raise UnsureError(f"`{function}` evidently computes expressions, not just literals")
+    literal_eval = reference(module, "ast.literal_eval", call.func)
+    return Rewrite([module.source.replace(call.func, literal_eval.text)], [literal_eval])
+
+
+def _check_input(module: Module, value: ast.expr) -> None:
+    name = last_name(value)
+    match value:
+        case ast.Constant(value=str(text)) if text and not _is_literal(text):
+            raise UnsureError("the text that is evaluated is code, not a literal")
+        case ast.BinOp() | ast.JoinedStr() | ast.Call(func=ast.Attribute(attr="format" | "join")):
+            raise UnsureError("the text that is evaluated is assembled here, so it is likely code")
+        case ast.Call(func=ast.Attribute(value=inner, attr="strip" | "lower" | "replace")):
+            _check_input(module, inner)
+    if _CODE.intersection(words(name)[-1:]) or name == "source":
+        raise UnsureError(f"`{name}` evidently holds code or a name, not a literal")
+    is_request_data = name == "data" and module.names.qualified(value) == "flask.request.data"
+    if is_request_data or (name in _BYTES and isinstance(value, ast.Call | ast.Attribute)):
+        raise UnsureError(f"`{name}` gives bytes, which ast.literal_eval refuses; decode them")
+
+
+def _check_result(module: Module, call: ast.Call) -> None:
+    names = module.names
+    uses: list[ast.expr] = [call]
+    match names.parent[call]:
+        case ast.Expr():
+            raise UnsureError("the result is unused, so `eval` is there to run code")
+        case ast.If() | ast.While() | ast.Assert():
+            raise UnsureError("`eval` tests a condition, which is code")
+        case ast.Assign(targets=[ast.Name(id=name)]):
+            uses += [use for use in names.reads(name, call) if use.lineno > call.lineno]
+    for use in uses:
+        parent = names.parent[use]
+        is_called = isinstance(parent, ast.Call) and parent.func is use
+        if is_called or (isinstance(parent, ast.Attribute) and parent.attr not in _METHODS_OF_DATA):
+            raise UnsureError(f"line {use.lineno} uses the result as an object, not as plain data")
+
+
+def _is_literal(text: str) -> bool:
+    try:
+        ast.literal_eval(text)
+    except (SyntaxError, ValueError, TypeError):
+        return False
+    return True
+
+
+RECIPE = PythonRecipe(
+    weakness=Weakness.EVAL,
+    looks_for="call to the built-in `eval`",
+    find=_find,
+    rewrite=_rewrite,
+    summary=(
+        "Replaced `eval` with `ast.literal_eval`. Numbers, strings, lists, dicts and other "
+        "literals parse as before; names, calls and arithmetic now raise ValueError."
+    ),
+)

@@ -1,0 +1,50 @@
+"""Turn off Flask's debug mode, whose debugger runs any code that a visitor sends."""
+
+import ast
+from collections.abc import Iterator
+
+from codefix.recipes.interface import UnsureError
+from codefix.recipes.python import arguments
+from codefix.recipes.python.module import Module
+from codefix.recipes.python.names import is_constant, last_name, words
+from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
+from cypherfix_core.weaknesses import Weakness
+
+
+def _find(module: Module) -> Iterator[ast.expr]:
+    for call in module.calls:
+        given = arguments.keyword(call, "debug")
+        is_on = given is not None and is_constant(given.value, True)
+        match call.func:
+            case ast.Attribute(owner, "run") if is_on and _is_application(module, owner):
+                yield call
+    for target, value in module.assignments():
+        match target:
+            case ast.Attribute(value=owner, attr="debug") | ast.Subscript(
+                ast.Attribute(owner, "config"), ast.Constant("DEBUG")
+            ) if is_constant(value, True) and _is_application(module, owner):
+                yield value
+
+
+def _is_application(module: Module, node: ast.expr) -> bool:
+    named = {"app", "application", "server", "socketio"} & set(words(last_name(node)))
+    return bool(named) or module.names.maker(node).startswith("flask")
+
+
+def _rewrite(module: Module, place: ast.expr) -> Rewrite:
+    if module.is_opted_into(place, {"debug", "dev", "development"}):
+        raise UnsureError("debug mode is on only under an option; decide whether to keep that")
+    given = arguments.keyword(place, "debug") if isinstance(place, ast.Call) else None
+    return Rewrite([module.source.replace(given.value if given else place, "False")])
+
+
+RECIPE = PythonRecipe(
+    weakness=Weakness.DEBUG_MODE,
+    looks_for="Flask application with `debug=True`",
+    find=_find,
+    rewrite=_rewrite,
+    summary=(
+        "Turned off debug mode, and with it the interactive debugger and the reloader. "
+        "`flask run --debug` brings both back for development."
+    ),
+)

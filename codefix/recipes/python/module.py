@@ -1,0 +1,68 @@
+"""Everything that a recipe may know of a Python file and the repository around it."""
+
+import ast
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from codefix.recipes.interface import read
+from codefix.recipes.python.names import FUNCTIONS, Names, words
+from codefix.recipes.python.source import Source
+from cypherfix_core.records.repositories import Tree
+
+_NOT_THE_PRODUCT = re.compile(
+    r"(^|/)(tests?|testing|docs?|examples?|site-packages|node_modules)/"
+    r"|(^|/)(test_[^/]*|[^/]*_test\.py|tests\.py|conftest\.py)$"
+)
+
+
+class Module:
+    def __init__(self, path: str, tree: Tree) -> None:
+        self.path = path
+        self.tree = tree
+        self.content = read(tree, path)
+        self.source = Source(self.content)
+        self.names = Names(self.source.root)
+        self._searches: dict[tuple[str, tuple[str, ...]], dict[str, str]] = {}
+
+    @cached_property
+    def calls(self) -> list[ast.Call]:
+        return [node for node in self.names.nodes if isinstance(node, ast.Call)]
+
+    @cached_property
+    def quote(self) -> str:
+        """The quotation mark that the file prefers."""
+        text = self.source.text.replace('"""', "")
+        return "'" if text.count("'") > text.count('"') else '"'
+
+    def calls_to(self, *names: str) -> list[ast.Call]:
+        return [call for call in self.calls if self.names.qualified(call.func) in names]
+
+    def assignments(self) -> Iterator[tuple[ast.expr, ast.expr]]:
+        """The target and value of each plain assignment."""
+        for node in self.names.nodes:
+            if isinstance(node, ast.Assign) and len(node.targets) == 1:
+                yield node.targets[0], node.value
+
+    def is_opted_into(self, node: ast.AST, options: set[str]) -> bool:
+        """Whether the node runs only under a condition that mentions one of these words."""
+        for ancestor in self.names.ancestors(node):
+            if isinstance(ancestor, FUNCTIONS):
+                break
+            if isinstance(ancestor, ast.If | ast.IfExp):
+                said = set(words(self.source.of(ancestor.test)))
+                if said & options and not said & {"hasattr", "getattr"}:
+                    return True
+        return False
+
+    def search(self, pattern: str, suffixes: tuple[str, ...] = (".py",)) -> dict[str, str]:
+        """Each text that matches here or in the repository's product code, and a file with it."""
+        if (pattern, suffixes) not in self._searches:
+            found = self._searches[pattern, suffixes] = {}
+            regex = re.compile(pattern.encode(), re.MULTILINE)
+            for path in sorted(self.tree.paths):
+                wanted = path == self.path or not _NOT_THE_PRODUCT.search(path)
+                if wanted and path.endswith(suffixes):
+                    for match in regex.finditer(self.tree.read(path) or b""):
+                        found.setdefault(match[0].decode(errors="replace"), path)
+        return self._searches[pattern, suffixes]

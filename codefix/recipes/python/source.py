@@ -1,0 +1,118 @@
+"""A Python file as text and syntax tree, changed by splicing so that all other bytes stay."""
+
+import ast
+import io
+import re
+import tokenize
+import warnings
+from collections.abc import Iterable
+from itertools import accumulate
+
+from msgspec import Struct
+
+from codefix.recipes.interface import UnsureError
+
+MAX_BYTES = 2_000_000
+
+Node = ast.expr | ast.stmt | ast.keyword | ast.alias
+
+# Not `str.splitlines`, which also breaks at form feeds and other characters that Python does not.
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+
+
+class Splice(Struct, frozen=True, order=True):
+    start: int
+    end: int
+    text: str
+
+    def overlaps(self, other: "Splice") -> bool:
+        return self != other and self.start < other.end and other.start < self.end
+
+
+def parse(text: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):  # about the file's own escapes
+        return ast.parse(text)
+
+
+def parse_expression(text: str) -> ast.expr:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(f"({text}\n)", mode="eval").body
+
+
+class Source:
+    def __init__(self, content: bytes) -> None:
+        if len(content) > MAX_BYTES:
+            raise UnsureError(f"the file is larger than {MAX_BYTES:,} bytes")
+        try:
+            self._encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
+            self.text = content.decode(self._encoding)
+            self.root = parse(self.text)
+        except (SyntaxError, ValueError, LookupError) as error:
+            raise UnsureError(f"the file does not parse as Python 3: {error}") from None
+        if self.text.encode(self._encoding) != content:
+            raise UnsureError(f"saving the file as {self._encoding} would change other bytes")
+        self.lines: list[str] = _LINE.findall(self.text)
+        self._starts = [0, *accumulate(map(len, self.lines))]
+
+    def start(self, node: Node) -> int:
+        return self._offset(node.lineno, node.col_offset)
+
+    def end(self, node: Node) -> int:
+        return self._offset(last_line(node), node.end_col_offset or 0)
+
+    def line_start(self, line: int) -> int:
+        return self._starts[line - 1]
+
+    def of(self, node: Node) -> str:
+        return self.text[self.start(node) : self.end(node)]
+
+    def before(self, node: Node) -> str:
+        """What stands ahead of a node on its first line."""
+        return self.text[self.line_start(node.lineno) : self.start(node)]
+
+    def after(self, node: Node) -> str:
+        """What follows a node on its last line, with the line's ending."""
+        return self.text[self.end(node) : self.line_start(last_line(node) + 1)]
+
+    def newline(self, line: int) -> str:
+        """The ending of that line, or of the nearest above that has one."""
+        for text in reversed(self.lines[max(line - 2, 0) : line]):
+            if ending := text[len(text.rstrip("\r\n")) :]:
+                return ending
+        return "\n"
+
+    def has_own_lines(self, node: Node) -> bool:
+        rest = self.after(node).strip()
+        return not self.before(node).strip() and (not rest or rest.startswith("#"))
+
+    def replace(self, node: Node, text: str) -> Splice:
+        return Splice(self.start(node), self.end(node), text)
+
+    def line_after(self, statement: ast.stmt, text: str) -> Splice:
+        """Add a statement below another, at its indentation."""
+        if not self.has_own_lines(statement):
+            raise UnsureError("the statement shares its line; put it on a line of its own")
+        at = self.end(statement) + len(self.after(statement).rstrip("\r\n"))
+        return Splice(at, at, self.newline(last_line(statement)) + self.before(statement) + text)
+
+    def apply(self, splices: Iterable[Splice]) -> bytes:
+        pieces, done = [], 0
+        for splice in sorted(set(splices)):
+            pieces += [self.text[done : splice.start], splice.text]
+            done = max(done, splice.end)
+        text = "".join(pieces) + self.text[done:]
+        try:
+            parse(text)
+            return text.encode(self._encoding)
+        except (SyntaxError, ValueError):
+            raise UnsureError("the layout of this code cannot be rewritten safely") from None
+
+    def _offset(self, line: int, column: int) -> int:
+        text = self.lines[line - 1]
+        if not text.isascii():  # the tree counts columns in bytes of UTF-8
+            column = len(text.encode()[:column].decode())
+        return self.line_start(line) + column
+
+
+def last_line(node: Node) -> int:
+    return node.end_lineno or node.lineno

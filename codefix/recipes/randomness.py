@@ -1,0 +1,48 @@
+"""Draw random values from the operating system instead of a predictable generator."""
+
+import ast
+
+from codefix.recipes.interface import UnsureError
+from codefix.recipes.python.imports import reference
+from codefix.recipes.python.module import Module
+from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
+from cypherfix_core.weaknesses import Weakness
+
+_DRAWS = "choice choices getrandbits randbytes randint random randrange sample shuffle triangular"
+_NAMES = [f"random.{name}" for name in (*_DRAWS.split(), "uniform", "Random")]
+_STATE = ("seed", "getstate", "setstate")
+
+
+def _find(module: Module) -> list[ast.Call]:
+    return module.calls_to(*_NAMES)
+
+
+def _rewrite(module: Module, call: ast.Call) -> Rewrite:
+    name = module.names.qualified(call.func).removeprefix("random.")
+    if name == "Random":
+        if call.args or call.keywords or module.search(rf"\.({'|'.join(_STATE)})\("):
+            raise UnsureError("the generator is seeded, so its values are meant to repeat")
+    elif path := _seeded_in(module):
+        raise UnsureError(f"{path} seeds the generator, so its values may be meant to repeat")
+    system = reference(module, "random.SystemRandom", call.func)
+    text = system.text if name == "Random" else f"{system.text}().{name}"
+    return Rewrite([module.source.replace(call.func, text)], [system])
+
+
+def _seeded_in(module: Module) -> str | None:
+    """The generator is shared by the whole program, so a seed in any file counts."""
+    if module.calls_to(*(f"random.{name}" for name in _STATE)):
+        return module.path
+    return next(iter(module.search(r"^[ \t]*random\.seed\([^)]").values()), None)
+
+
+RECIPE = PythonRecipe(
+    weakness=Weakness.WEAK_RANDOM,
+    looks_for="call to the `random` module",
+    find=_find,
+    rewrite=_rewrite,
+    summary=(
+        "Drew the random values from the operating system, with `random.SystemRandom`. "
+        "Their range and distribution are the same, but `random.seed` no longer repeats them."
+    ),
+)
