@@ -1,7 +1,6 @@
 """The sandbox made of Linux namespaces, by bubblewrap."""
 
 import functools
-import shutil
 import stat
 import subprocess
 import tempfile
@@ -16,6 +15,7 @@ from sandbox.command import Guard, run_command
 from sandbox.folders import read_below, remove_tree
 from sandbox.interface import CHECKOUT, DEFAULT_LIMITS, SCRATCH, Limits, Ran
 from sandbox.output import Output
+from sandbox.programs import find_program, trusted_folders
 from sandbox.toolchain import Toolchain
 from sandbox.watchdog import Watchdog
 
@@ -46,9 +46,8 @@ class Bubblewrap:
         self._limits = limits
 
     def __enter__(self) -> Self:
-        if (program := shutil.which("bwrap")) is None:
+        if (bwrap := find_program("bwrap", trusted_folders())) is None:
             raise remedies.not_installed()
-        bwrap = Path(program).absolute()
         self._cgroups = usable_parents() if self._wants_cgroups else None
         self._private = Path(tempfile.mkdtemp(prefix="sandbox-", dir=self._checkout.parent))
         try:
@@ -80,15 +79,13 @@ class Bubblewrap:
         bwrap = list(self._bwrap)
         for name, value in {**view.environment(self._toolchain), **(env or {})}.items():
             bwrap += ["--setenv", name, value]
-        with self._guard() as guard:
-            return run_command(
-                bwrap,
-                folder,
-                command,
-                guard=guard,
-                output=Output(self._limits.output_bytes),
-                seconds=self._limits.seconds if seconds is None else seconds,
-            )
+        output = Output(self._limits.output_bytes)
+        seconds = self._limits.seconds if seconds is None else seconds
+        try:
+            with self._guard() as guard:
+                return run_command(bwrap, folder, command, guard, output, seconds)
+        except OSError as error:
+            raise remedies.would_not_start(str(error)) from error
 
     def collect(self, path: PurePosixPath) -> bytes | None:
         for inside, outside in ((CHECKOUT, self._checkout), (SCRATCH, self.scratch)):

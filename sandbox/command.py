@@ -53,7 +53,6 @@ def run_command(
     bwrap: Sequence[str],
     cwd: PurePosixPath,
     command: Sequence[str],
-    *,
     guard: Guard,
     output: Output,
     seconds: float,

@@ -43,5 +43,10 @@ def read_below(folder: Path, relative: PurePosixPath, most: int) -> bytes | None
 
 def _run(program: list[str], path: Path) -> str | None:
     """The start of the program's complaint, or None if it succeeded."""
-    done = subprocess.run([*program, "--", path], stdin=subprocess.DEVNULL, capture_output=True)
+    done = subprocess.run(
+        [*program, "--", path],
+        env={"PATH": os.defpath},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
     return os.fsdecode(done.stderr[:300]).partition("\n")[0] if done.returncode else None

@@ -5,10 +5,25 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from sandbox.installations import real
+from sandbox.installations import VENV, is_there, real
 
 _SHIM_SECONDS = 10
 _SHIM_BINARIES = {"rustup": "rustup", "mise": "mise", "volta-shim": "volta"}
+
+
+def path_folders() -> list[Path]:
+    """PATH, without the entries that depend on the current folder."""
+    return [Path(entry) for entry in os.get_exec_path() if Path(entry).is_absolute()]
+
+
+def trusted_folders(venv: Path | None = None) -> list[Path]:
+    """The folders on PATH whose programs may run on the host: none in a virtual environment."""
+    return [
+        folder
+        for folder in path_folders()
+        if not is_there(folder.parent / VENV.landmark)
+        and not (venv and real(folder).is_relative_to(real(venv)))
+    ]
 
 
 def find_program(name: str, folders: list[Path]) -> Path | None:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from cypherfix_core.errors import InputError
 from sandbox import installations
 from sandbox.installations import PYTHON, VENV, Layout, is_installed, is_shared, is_there, real
-from sandbox.programs import find_program
+from sandbox.programs import find_program, path_folders, trusted_folders
 
 _TOOLS = {
     "node": installations.NODE,
@@ -44,12 +44,11 @@ class Toolchain(Struct, frozen=True):
 
 def find_toolchain(venv: Path | None = None) -> Toolchain:
     """The tools on PATH. A virtual environment goes first; it is looked at and never run."""
-    entries = [Path(entry) for entry in os.get_exec_path() if Path(entry).is_absolute()]
-    folders = [entry for entry in entries if not _in_venv(entry, venv)]
+    folders = trusted_folders(venv)
     found = _Found()
     if venv:
         found.add_venv(venv.absolute())
-    elif activated := _activated_venv(entries):
+    elif activated := _activated_venv():
         found.add_venv(activated)
     elif python := find_program("python3", folders) or find_program("python", folders):
         found.add_python(python)
@@ -180,16 +179,11 @@ def _base_interpreter(venv: Path, python: Path) -> Path | None:
     return None
 
 
-def _activated_venv(entries: list[Path]) -> Path | None:
-    for entry in entries:
-        if any(os.access(entry / name, os.X_OK) for name in _PYTHON_NAMES):
-            return entry.parent if _in_venv(entry, None) else None
+def _activated_venv() -> Path | None:
+    for folder in path_folders():
+        if any(os.access(folder / name, os.X_OK) for name in _PYTHON_NAMES):
+            return folder.parent if is_installed(folder.parent, VENV) else None
     return None
-
-
-def _in_venv(entry: Path, venv: Path | None) -> bool:
-    given = venv is not None and real(entry).is_relative_to(real(venv))
-    return given or is_there(entry.parent / VENV.landmark)
 
 
 def _folder(variable: str) -> Path | None:

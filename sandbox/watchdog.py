@@ -20,6 +20,7 @@ class Watchdog:
     def admit(self, pid: int) -> None:
         # The sandbox's own /proc lists all its processes and no others, whoever their parent is.
         self._proc = Path(f"/proc/{pid}/root/proc")
+        (self._proc / "1/status").read_bytes()  # Fail now, rather than watch blind.
         # Two backstops for what happens between looks. Either may be forbidden to us.
         with suppress(OSError):
             Path(f"/proc/{pid}/oom_score_adj").write_text("1000")
@@ -34,16 +35,14 @@ class Watchdog:
             return None  # The sandbox is ending.
         if len(processes) > self._limits.processes:
             return Exceeded.PROCESSES
-        statuses = {process: _read(process / "status") for process in processes}
-        if sum(_total(_THREADS, status) for status in statuses.values()) > self._limits.processes:
+        statuses = b"".join(_read(process / "status") for process in processes)
+        if _total(_THREADS, statuses) > self._limits.processes:
             return Exceeded.PROCESSES
         most_kb = self._limits.memory_bytes / 1024
-        resident = {process: _total(_RESIDENT_KB, status) for process, status in statuses.items()}
-        if sum(resident.values()) <= most_kb:
+        if _total(_RESIDENT_KB, statuses) <= most_kb:
             return None
         # Forks share pages. Counting each page once is slow, so it only confirms.
-        shares = (_share_kb(process) for process in processes)
-        return Exceeded.MEMORY if sum(shares) > most_kb else None
+        return Exceeded.MEMORY if sum(map(_share_kb, processes)) > most_kb else None
 
 
 def _share_kb(process: Path) -> int:
