@@ -9,6 +9,7 @@ MASK = "[MASKED]"
 _Span = tuple[int, int]
 
 _SHORT = 8  # a known value below this length is hidden only where it is a whole word
+_LONGEST_PLACEHOLDER = 300
 _PASSES = 4
 
 # Every repeat below is possessive, bounded or entered once per run of its characters, which keeps
@@ -75,7 +76,9 @@ _PLACEHOLDER = re.compile(
     r"""\W*+ | (?P<repeated>.)(?P=repeated)*+ | \d{1,3} | <.*> | \$\(.* | [:@$][a-z_]++ | \$\d
       | .*(?:\{[\w.\[\]'"()!:-]*+\}|\{\{|\$\{|%\(\w++\)|<%|\*\*\*|x{5}|\[masked\]|\.\.\.).*
       | (?:.*[\W_])?%[sdr](?:\W.*)?
-      | (?:.*[\W_])?(?:your|example|placeholder|dummy|fake|sample|redacted|todo)(?:[\W_].*)?
+      | (?=\D*+\Z)(?:.*[\W_])?(?:your|example|placeholder|dummy|sample|redacted|todo)(?:[\W_].*)?
+      | (?=.*\s)(?:.*[.:?]|.*\b(?:password|token)s?\b.*)          # a sentence
+      | https?://[\w.:-]++(?:/(?-i:[a-z_.-]){0,20}+\d?)*+
       | (?:(?:my|the|new|old|test|wrong|invalid|api|access)[_ -]?)?
         (?:pass(?:word|wd)?|pwd?|secret|token|key|secret[_ -]?key)
       | (?:change|replace)[_ -]?(?:me|it|this).*
@@ -86,10 +89,9 @@ _PLACEHOLDER = re.compile(
 _VARIABLE = re.compile(r"\$[A-Z_][A-Z0-9_]*+|%[A-Z_]++%|[A-Z]++(?:_[A-Z]++)++")
 # In `"password=" + value + "&"`, what lies between two quotes is code.
 _BETWEEN_STRINGS = re.compile(r"""[\s,)\]}"'].*|[+.%|].*[+.(|,\[]\s*+""")
-_SENTENCE = re.compile(r"[A-Z][a-z]*+ .*|.* .*[.:?!]|(?=.* ).*(?i:password|token|secret).*")
 _CODE = re.compile(
     r"""[^(\[{]*+[(\[{].* | .*[,:)\]}\\] | [*!|>].* | [A-Za-z_]\w*+(?:(?:\??\.|->|::)\w++)++!?
-      | [A-Za-z]*+_\w*+ | [a-z]*+(?:[A-Z][a-z]++)++ | [A-Z]++
+      | [A-Za-z]*+\d?_\w*+ | [a-z]*+(?:[A-Z][a-z]++)++ | [A-Z]++
       | str|bytes|int|bool|string|text|any|object|unknown|number|boolean|required|optional""",
     re.VERBOSE,
 )
@@ -115,8 +117,10 @@ def find_secrets(text: str) -> list[str]:
 
 
 def can_be_credential(value: str) -> bool:
-    """False for a match that opens nothing: a blank, a placeholder, an IP address."""
+    """False for a match that opens nothing: a blank, a placeholder, a sentence, an address."""
     value = value.strip()
+    if len(value) > _LONGEST_PLACEHOLDER:
+        return True
     if len(value) < 3 or _PLACEHOLDER.fullmatch(value) or _VARIABLE.fullmatch(value):
         return False
     try:
@@ -218,8 +222,7 @@ def _cookies(text: str) -> Iterator[_Span]:
 
 def _assignments(text: str) -> Iterator[_Span]:
     for match in _QUOTED.finditer(text):
-        value = match["value"]
-        if _suits(match) and not (_BETWEEN_STRINGS.fullmatch(value) or _SENTENCE.fullmatch(value)):
+        if _suits(match) and not _BETWEEN_STRINGS.fullmatch(match["value"]):
             yield match.span("value")
     for match in _BARE.finditer(text):
         if _suits(match) and _is_setting(match):

@@ -1,13 +1,16 @@
 """What Bandit's rules mean, for its JSON, its SARIF and the built-in scan alike."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from cypherfix_core.records.findings import Severity
+from msgspec import Struct
+
+from cypherfix_core.records.findings import Kind, Severity
+from cypherfix_core.reports.interface import Observation, Place
 
 SEVERITIES = {"LOW": Severity.LOW, "MEDIUM": Severity.MEDIUM, "HIGH": Severity.HIGH}
 
-# Bandit has written CWEs into its reports only since 1.7.3.
+# Old reports name no CWE.
 _RULES_BY_CWE = {
     20: (*range(313, 321), *range(405, 412), 506),
     22: (202, 310),
@@ -35,7 +38,37 @@ _RULES_BY_CWE = {
 }
 CWES = {f"B{rule}": f"CWE-{cwe}" for cwe, rules in _RULES_BY_CWE.items() for rule in rules}
 
+_PASSWORD_RULES = ("B105", "B106", "B107")
+_STRING_RULES = ("B104", "B105", "B106", "B108")
+_LONGEST_STRING = 60  # lines; a longer range is a table of strings
 _QUOTED_VALUE = re.compile(r"([^:]*): '(.*)'\s*", re.DOTALL)
+
+
+class Issue(Struct, frozen=True):
+    """What Bandit says, before masking."""
+
+    rule: str
+    severity: str
+    message: str
+    line: int
+    end_line: int
+    cwe: int
+
+
+def observe(issue: Issue, path: str, snippet: Mapping[int, str]) -> Observation:
+    message, secret = split_message(issue.rule, issue.message)
+    cwe = f"CWE-{issue.cwe}" if issue.cwe else CWES.get(issue.rule)
+    return Observation(
+        kind=Kind.SECRET if issue.rule in _PASSWORD_RULES else Kind.CODE,
+        tool="bandit",
+        rule=issue.rule,
+        title=message.partition(". ")[0].removesuffix(".") or issue.rule,
+        severity=SEVERITIES.get(issue.severity.upper()),
+        place=Place(path=path, line=issue.line, end_line=issue.end_line, snippet=snippet),
+        secret=secret,
+        description=message,
+        cwes=(cwe,) if cwe else (),
+    )
 
 
 def covered_lines(rule: str, line: int, line_range: Sequence[int]) -> tuple[int, int]:
@@ -44,14 +77,15 @@ def covered_lines(rule: str, line: int, line_range: Sequence[int]) -> tuple[int,
     Bandit's own line may be that of one argument, and differs between its versions. Its range is
     the whole call, but for a rule about one string it is whatever holds the string.
     """
-    if rule in ("B104", "B105", "B106", "B108"):
-        return line, line
     lines = [number for number in (line, *line_range[:1], *line_range[-1:]) if number > 0]
-    return min(lines, default=0), max(lines, default=0)
+    first, last = min(lines, default=0), max(lines, default=0)
+    if rule in _STRING_RULES and line > 0:
+        return line, last if rule in _PASSWORD_RULES and last - first < _LONGEST_STRING else line
+    return first, last
 
 
 def split_message(rule: str, message: str) -> tuple[str, str | None]:
     """The message without the password that it quotes, and that password."""
-    if rule in ("B105", "B106", "B107") and (match := _QUOTED_VALUE.fullmatch(message)):
+    if rule in _PASSWORD_RULES and (match := _QUOTED_VALUE.fullmatch(message)):
         return match[1], match[2]
     return message, None

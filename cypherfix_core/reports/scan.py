@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from cypherfix_core.masking import can_be_credential, mask
 from cypherfix_core.records.findings import Severity
-from cypherfix_core.reports.bandit_rules import SEVERITIES, covered_lines, split_message
+from cypherfix_core.reports.bandit_rules import SEVERITIES, Issue, covered_lines, split_message
 from cypherfix_core.weaknesses import classify
 
 MAX_BYTES = 2_000_000
@@ -43,23 +43,12 @@ class FileScan(Struct, frozen=True):
     error: str | None = None  # why the file was not scanned; no hits then says nothing about it
 
 
-class Issue(Struct, frozen=True):
-    """What Bandit says, before masking."""
-
-    rule: str
-    severity: str
-    message: str
-    line: int
-    end_line: int
-    cwe: int
-
-
 class UnscannableError(Exception):
     """The message says why, and quotes nothing from the file."""
 
 
 def can_scan(path: str) -> bool:
-    return path.endswith((".py", ".pyw"))
+    return path.endswith(".py")
 
 
 def scan_file(path: str, content: bytes) -> FileScan:
@@ -178,7 +167,5 @@ def _tests() -> Any:
     from bandit.core.test_set import BanditTestSet
 
     # Bandit's log lines quote the source, secrets included.
-    log = logging.getLogger("bandit")
-    log.addHandler(logging.NullHandler())
-    log.propagate = False
+    logging.getLogger("bandit").setLevel(logging.CRITICAL + 1)
     return BanditTestSet(BanditConfig())

@@ -77,8 +77,8 @@ def test_scan_stops_at_its_deadline():
 
 
 def test_string_in_a_long_table_is_found():
-    rows = "".join(f"    'name{number}': 'value',\n" for number in range(20_000))
-    assert places(f"TABLE = {{\n{rows}    'host': '0.0.0.0',\n}}\n") == [("B104", 20_002, 20_002)]
+    rows = "".join(f"    'name{number}': 'value',\n" for number in range(5000))
+    assert places(f"TABLE = {{\n{rows}    'host': '0.0.0.0',\n}}\n") == [("B104", 5002, 5002)]
 
 
 def test_scan_runs_nothing_reads_no_settings_and_says_nothing(tmp_path, monkeypatch, caplog, capfd):

@@ -1,0 +1,60 @@
+"""The built-in scan: Bandit over every Python file of a repository."""
+
+import re
+from collections.abc import Set
+from pathlib import PurePosixPath
+
+from msgspec.structs import replace
+
+from cypherfix_core.reports.bandit_rules import observe
+from cypherfix_core.reports.formats import bandit
+from cypherfix_core.reports.interface import Reading, Report, Target
+from cypherfix_core.reports.normalising import make_report
+from cypherfix_core.reports.notes import note
+from cypherfix_core.reports.paths import is_installed_code
+from cypherfix_core.reports.scan import UnscannableError, can_scan, find_issues
+
+SCOPE = "built-in"
+
+_ASSERT = "B101"
+_TEST_FILE = re.compile(
+    r"(?:^|/)(?:(?:tests?|testing)/|(?:test_[^/]*|tests?|conftest)\.py$)|_tests?\.py$"
+)
+
+
+def scan_tree(target: Target, path: str) -> Report:
+    """`path` is only the name that the report is listed under."""
+    files = sorted(filter(can_scan, target.tree.paths))
+    environments = {
+        file.parent for file in map(PurePosixPath, target.tree.paths) if file.name == "pyvenv.cfg"
+    }
+    observations, skipped, failed, asserts = [], [], [], 0
+    for file in files:
+        if folder := _foreign_folder(file, environments):
+            skipped.append(f"{folder}/")
+            continue
+        try:
+            if (content := target.tree.read(file)) is None:
+                raise UnscannableError("kept in LFS or too large")
+            issues = find_issues(content)
+        except UnscannableError as error:
+            failed.append(f"{file} ({error})")
+            continue
+        for issue in issues:
+            if issue.rule == _ASSERT and _TEST_FILE.search(file):
+                asserts += 1
+            else:
+                observations.append(observe(issue, file, {}))
+    notes = [
+        *([] if files else ["no Python files: the built-in scan reads no other language"]),
+        *note("file", "that Bandit could not scan", failed),
+        *note("file", "skipped as vendored or installed code", skipped),
+        *note("result", "set aside (assert in a test file)", asserts),
+    ]
+    reading = Reading(len(observations) + asserts, observations, notes)
+    return make_report(path, bandit.NAME, SCOPE, reading, [replace(target, named=True)])
+
+
+def _foreign_folder(file: str, environments: Set[PurePosixPath]) -> PurePosixPath | None:
+    folders = PurePosixPath(file).parents[-2::-1]  # from the top down, without the root
+    return next((f for f in folders if f in environments or is_installed_code(f.name)), None)

@@ -1,0 +1,72 @@
+"""Bandit's JSON, old and new."""
+
+import re
+
+from msgspec import Struct
+
+from cypherfix_core.errors import InputError
+from cypherfix_core.reports.bandit_rules import Issue, covered_lines, observe
+from cypherfix_core.reports.document import Document
+from cypherfix_core.reports.interface import Observation, Reading
+from cypherfix_core.reports.notes import note
+
+NAME = "bandit"
+LABEL = "Bandit"
+MARKS: tuple[str, ...] = ('"issue_confidence"', '"CONFIDENCE.HIGH"')
+
+_NUMBERED_LINE = re.compile(r"^(\d{1,9})(?:[ \t](.*))?$", re.MULTILINE)
+
+
+class _Cwe(Struct, frozen=True):
+    id: int = 0
+
+
+class _Result(Struct, frozen=True):
+    test_id: str
+    filename: str
+    line_number: int
+    issue_text: str = ""
+    issue_severity: str | None = None
+    issue_cwe: _Cwe | None = None
+    line_range: tuple[int, ...] | None = None
+    code: str | None = None
+
+
+class _Error(Struct, frozen=True):
+    filename: str = ""
+    reason: str = ""
+
+
+class _Report(Struct, frozen=True):
+    results: list[_Result]
+    errors: list[_Error] | None = None
+    metrics: dict[str, dict[str, float]] | None = None
+
+
+def recognises(document: Document) -> bool:
+    keys = document.keys
+    has_mark = "generated_at" in keys and {"errors", "metrics"} <= keys
+    return has_mark or ("results" in keys and '"issue_severity"' in document.text)
+
+
+def read(document: Document) -> Reading:
+    report = document.parse(_Report)
+    failed = {error.filename: f"{error.filename} ({error.reason})" for error in report.errors or ()}
+    notes = note("file", "that Bandit could not scan", failed.values())
+    metrics = report.metrics or {}
+    if failed and not report.results and metrics.keys() <= {"_totals", *failed}:
+        raise InputError(f"nothing was scanned, with {notes[0]}; run the scanner again")
+    totals = metrics.get("_totals", {})
+    silenced = totals.get("nosec", 0) + totals.get("skipped_tests", 0)
+    notes += note("result", "silenced by # nosec", int(silenced) if 0 < silenced < 1e9 else 0)
+    return Reading(len(report.results), [_observe(result) for result in report.results], notes)
+
+
+def _observe(result: _Result) -> Observation:
+    line, end_line = covered_lines(result.test_id, result.line_number, result.line_range or ())
+    cwe = result.issue_cwe.id if result.issue_cwe else 0
+    issue = Issue(
+        result.test_id, result.issue_severity or "", result.issue_text, line, end_line, cwe
+    )
+    snippet = {int(number): text for number, text in _NUMBERED_LINE.findall(result.code or "")}
+    return observe(issue, result.filename, snippet)

@@ -1,0 +1,69 @@
+"""pip-audit's JSON: an object, or the bare array of its early versions."""
+
+from msgspec import Struct
+from packaging.utils import canonicalize_name
+
+from cypherfix_core.records.findings import Kind, Package
+from cypherfix_core.reports.document import Document
+from cypherfix_core.reports.interface import Observation, Reading
+from cypherfix_core.reports.notes import note
+
+NAME = "pip_audit"
+LABEL = "pip-audit"
+MARKS: tuple[str, ...] = ('"vulns"', '"skip_reason"')
+
+
+class _Vulnerability(Struct, frozen=True):
+    id: str
+    fix_versions: tuple[str, ...] | None = None
+    aliases: tuple[str, ...] | None = None
+    description: str | None = None
+
+
+class _Dependency(Struct, frozen=True):
+    name: str
+    version: str = ""
+    vulns: list[_Vulnerability] | None = None  # absent when the package was not audited
+
+
+class _Report(Struct, frozen=True):
+    dependencies: list[_Dependency]
+
+
+def recognises(document: Document) -> bool:
+    if document.rows is not None:
+        return all("name" in row for row in document.rows) and (
+            not document.rows or any(row.keys() & {"vulns", "skip_reason"} for row in document.rows)
+        )
+    if document.keys == {"dependencies", "fixes"}:
+        return True
+    # A package.json may hold nothing but "dependencies" too, as an object.
+    return document.keys == {"dependencies"} and document.text.partition(":")[2].lstrip()[0] == "["
+
+
+def read(document: Document) -> Reading:
+    if document.rows is None:
+        dependencies = document.parse(_Report).dependencies
+    else:
+        dependencies = document.parse(list[_Dependency])
+    observations = [
+        _observe(dependency, vulnerability)
+        for dependency in dependencies
+        for vulnerability in dependency.vulns or ()
+    ]
+    skipped = [dependency.name for dependency in dependencies if dependency.vulns is None]
+    return Reading(len(observations), observations, note("package", "not audited", skipped))
+
+
+def _observe(dependency: _Dependency, vulnerability: _Vulnerability) -> Observation:
+    name = canonicalize_name(dependency.name)
+    return Observation(
+        kind=Kind.DEPENDENCY,
+        tool="pip-audit",
+        rule=vulnerability.id,
+        title=f"{vulnerability.id} in {name} {dependency.version}",
+        severity=None,
+        package=Package("PyPI", name, dependency.version, vulnerability.fix_versions or ()),
+        description=vulnerability.description or "",
+        advisories=tuple(dict.fromkeys((vulnerability.id, *(vulnerability.aliases or ())))),
+    )

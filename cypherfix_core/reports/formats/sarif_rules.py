@@ -1,0 +1,147 @@
+"""Find a SARIF result's rule, and read what the two say of severity, CWEs and wording."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from cypherfix_core.records.findings import Severity
+from cypherfix_core.reports.formats.sarif_schema import (
+    Component,
+    Message,
+    Reference,
+    Result,
+    Rule,
+    Run,
+)
+
+_T = TypeVar("_T")
+
+_LEVELS = {
+    "error": Severity.HIGH,
+    "warning": Severity.MEDIUM,
+    "note": Severity.LOW,
+    "none": Severity.INFO,
+}
+_WORDS = {severity.value: severity for severity in Severity}
+_BANDS = ((9, Severity.CRITICAL), (7, Severity.HIGH), (4, Severity.MEDIUM), (0, Severity.LOW))
+_CWE = re.compile(r"\bcwe[-:/ ]0*+(\d{1,5})\b", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(\d{1,3})\}")
+_LINK_TO_LOCATION = re.compile(r"\[([^\[\]]*+)\]\(\d++\)")
+
+
+class Described(Struct, frozen=True):
+    """A rule, with what is worked out once for all its results."""
+
+    rule: Rule
+    component: Component
+    tags: frozenset[str]
+    cwes: tuple[str, ...]
+    level: str | None
+
+
+class Rules:
+    def __init__(self, run: Run) -> None:
+        self._driver, self._extensions = run.tool.driver, run.tool.extensions or ()
+        self._levels = {
+            override.descriptor.id or self._id_at(override.descriptor): override.configuration.level
+            for invocation in run.invocations or ()
+            for override in invocation.rule_configuration_overrides or ()
+        }
+        self._by_id = {
+            rule.id: (rule, component)
+            for component in (*reversed(self._extensions), self._driver)
+            for rule in component.rules or ()
+        }
+        self._described: dict[tuple[str, Reference], Described] = {}
+
+    def find(self, result: Result) -> Described:
+        reference = result.rule or Reference()
+        if result.rule_index is not None and reference.index < 0:
+            reference = Reference(reference.id, result.rule_index, "", reference.tool_component)
+        key = (result.rule_id or reference.id, reference)
+        if key not in self._described:
+            self._described[key] = self._describe(*self._look_up(*key))
+        return self._described[key]
+
+    def _look_up(self, rule_id: str, reference: Reference) -> tuple[Rule, Component]:
+        component = self._component(reference)
+        rule = _at(component.rules, reference.index)
+        # Some tools write a wrong index. An id may add a part to its rule's: "CA5350/md5".
+        if rule and (not rule_id or f"{rule_id}/".startswith(f"{rule.id}/")):
+            return rule, component
+        found = self._by_id.get(rule_id) or self._by_id.get(rule_id.rpartition("/")[0] or rule_id)
+        return found or (Rule(id=rule_id), component)
+
+    def _component(self, reference: Reference) -> Component:
+        index = reference.tool_component.index if reference.tool_component else -1
+        return _at(self._extensions, index) or self._driver
+
+    def _id_at(self, reference: Reference) -> str:
+        rule = _at(self._component(reference).rules, reference.index)
+        return rule.id if rule else ""
+
+    def _describe(self, rule: Rule, component: Component) -> Described:
+        default = rule.default_configuration.level if rule.default_configuration else None
+        taxa = [relationship.target for relationship in rule.relationships or ()]
+        tags = frozenset(tag.lower() for tag in _texts(rule.properties, "tags"))
+        cwes = find_cwes(rule.properties, taxa)
+        return Described(rule, component, tags, cwes, self._levels.get(rule.id) or default)
+
+
+def find_cwes(properties: Mapping[str, Any] | None, taxa: Iterable[Reference]) -> tuple[str, ...]:
+    texts = [*_texts(properties, "tags"), *_texts(properties, "cwe")]
+    for taxon in taxa:
+        is_cwe = taxon.tool_component and taxon.tool_component.name.upper() == "CWE"
+        texts.append(f"CWE-{taxon.id}" if is_cwe else taxon.id)
+    return tuple(dict.fromkeys(f"CWE-{number}" for number in _CWE.findall("\n".join(texts))))
+
+
+def find_severity(result: Result, described: Described) -> Severity | None:
+    """The tool's own word, else its score, else the level."""
+    bags = (result.properties, described.rule.properties)
+    words = [*_texts(result.properties, "issue_severity"), *_texts(bags[1], "security-severity")]
+    if len(tagged := described.tags & _WORDS.keys()) == 1:
+        words += tagged
+    for word in words:
+        if word.lower() in _WORDS:
+            return _WORDS[word.lower()]
+    if score := find_score("security-severity", *bags):
+        return next(severity for lowest, severity in _BANDS if score >= lowest)
+    return _LEVELS.get((result.level or described.level or "").lower())
+
+
+def find_score(key: str, *bags: Mapping[str, Any] | None) -> float | None:
+    for bag in bags:
+        if bag and key in bag:
+            with contextlib.suppress(TypeError, ValueError, OverflowError):
+                if 0 < (score := float(bag[key])) <= 10:
+                    return score
+    return None
+
+
+def render(message: Message, described: Described) -> str:
+    text = plain(message)
+    if not text:
+        own, shared = described.rule.message_strings, described.component.global_message_strings
+        text = plain((own or {}).get(message.id) or (shared or {}).get(message.id))
+    if arguments := message.arguments:
+        text = _PLACEHOLDER.sub(
+            lambda match: (_at(arguments, int(match[1])) or "") if match[1] else match[0][0], text
+        )
+    return _LINK_TO_LOCATION.sub(r"\1", text) if "](" in text else text
+
+
+def plain(message: Message | None) -> str:
+    return (message.text or message.markdown or "") if message else ""
+
+
+def _texts(properties: Mapping[str, Any] | None, key: str) -> list[str]:
+    value = properties.get(key) if properties else None
+    return [text for text in (value if isinstance(value, list) else [value]) if type(text) is str]
+
+
+def _at(items: Sequence[_T] | None, index: int) -> _T | None:
+    return items[index] if items and 0 <= index < len(items) else None

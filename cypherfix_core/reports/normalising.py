@@ -1,0 +1,141 @@
+"""Make findings of a scanner's observations: tied, masked and with lasting ids."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from cypherfix_core.records.findings import Finding, Kind, Location, Severity, Signal, fingerprint
+from cypherfix_core.reports.interface import Reading, Report, Target
+from cypherfix_core.reports.notes import note
+from cypherfix_core.reports.secrets import Secrets, is_exposed
+from cypherfix_core.reports.sources import LONGEST_LINE, shown
+from cypherfix_core.reports.tying import Tied, tie
+from cypherfix_core.weaknesses import Weakness, classify
+
+_MAX_LINE = 200
+_MAX_NOTE = 500
+_MAX_DESCRIPTION = 4000
+
+_classify = lru_cache(maxsize=4096)(classify)
+
+
+def make_report(
+    path: str, format_name: str, scope: str, reading: Reading, targets: Sequence[Target]
+) -> Report:
+    results = sorted(
+        _without_repeats(tie(reading.observations, targets)),
+        key=lambda tied: (tied.repository or "", tied.path, tied.line, tied.observation.rule),
+    )
+    secrets = Secrets(results)
+    seen = Counter[str]()
+    findings = []
+    for tied in results:
+        finding = _finding(tied, scope, secrets)
+        seen[finding.id] += 1  # identical lines are told apart by their order in the file
+        if (order := seen[finding.id]) > 1:
+            finding = replace(finding, id=fingerprint(finding.id, order))
+        findings.append(finding)
+    untied = [_subject(tied) for tied in results if tied.repository is None]
+    missing = [_subject(tied) for tied in results if tied.is_missing]
+    notes = (
+        *reading.notes,
+        *note("finding", "tied to no repository (name one with --repo)", untied),
+        *note("finding", "in files that the repository does not have", missing),
+    )
+    lines = tuple(_one_line(secrets.hide(text), _MAX_NOTE) for text in notes)
+    return Report(path, format_name, reading.results, tuple(findings), lines)
+
+
+def _without_repeats(results: Iterable[Tied]) -> Iterator[Tied]:
+    """Advisory databases list the same entry more than once."""
+    seen = set()
+    for tied in results:
+        if package := tied.observation.package:
+            key = (
+                tied.repository,
+                tied.path,
+                tied.observation.tool,
+                tied.observation.rule,
+                package,
+            )
+            if key in seen:
+                continue
+            seen.add(key)
+        yield tied
+
+
+def _finding(tied: Tied, scope: str, secrets: Secrets) -> Finding:
+    seen = tied.observation
+    title = _one_line(secrets.hide(seen.title, tied), _MAX_LINE)
+    line = secrets.line(tied, tied.line).strip() if tied.line in tied.excerpt else ""
+    line = line if len(line) <= LONGEST_LINE else ""
+    hidden = secrets.hide(line, tied)
+    # A session finds the line again with the detectors alone, so other masking spoils the match.
+    is_findable = line and hidden == secrets.mask(tied.excerpt[tied.line].strip(), ())
+    location = Location(tied.path, tied.line, tied.end_line, hidden if is_findable else "")
+    is_secret = seen.kind is Kind.SECRET
+    if seen.package:
+        identity = seen.package.name
+    elif seen.place and seen.place.fragment and not is_secret:
+        identity = secrets.hide(seen.place.fragment.strip(), tied)
+    else:
+        identity = hidden or title
+    return Finding(
+        id=fingerprint(tied.repository, seen.tool, seen.rule, tied.path, identity),
+        kind=seen.kind,
+        tool=seen.tool,
+        scope=scope,
+        rule=seen.rule,
+        title=title,
+        severity=seen.severity or Severity.MEDIUM,
+        severity_assumed=seen.severity is None,
+        weakness=_weakness(tied),
+        repository=tied.repository,
+        location=location if tied.path else None,
+        package=seen.package,
+        description=_clipped(secrets.hide(seen.description, tied), _MAX_DESCRIPTION),
+        evidence=_evidence(tied, secrets),
+        solution=_clipped(secrets.hide(seen.solution, tied), _MAX_DESCRIPTION),
+        advisories=seen.advisories,
+        cwes=seen.cwes,
+        cvss=seen.cvss,
+        signals=(Signal.SECRET_EXPOSED,) if is_secret and is_exposed(tied) else (),
+    )
+
+
+def _weakness(tied: Tied) -> str:
+    seen = tied.observation
+    if seen.kind is Kind.SECRET:
+        return Weakness.HARDCODED_SECRET.value
+    # An advisory's CWE is about the package's code, which no recipe should look for here.
+    return _classify(seen.tool, seen.rule, () if seen.advisories else seen.cwes)
+
+
+def _evidence(tied: Tied, secrets: Secrets) -> str:
+    numbers = [number for number in shown(tied.line, tied.end_line) if number in tied.excerpt]
+    lines = (secrets.line(tied, number).rstrip() for number in numbers)
+    text = "\n".join(line if len(line) <= LONGEST_LINE else "…" for line in lines)
+    hidden = secrets.hide(text, tied).split("\n")
+    return "\n".join(
+        f"{number} {_clipped(line, _MAX_LINE)}"
+        for number, line in zip(numbers, hidden, strict=False)
+        if line
+    )
+
+
+def _subject(tied: Tied) -> str:
+    seen = tied.observation
+    if seen.package:
+        return seen.package.name
+    return tied.path or (seen.place.path if seen.place else "")
+
+
+def _one_line(text: str, limit: int) -> str:
+    return _clipped(" ".join(text.split()), limit)
+
+
+def _clipped(text: str, limit: int) -> str:
+    """Only for masked text: half a token no longer looks like one."""
+    return text if len(text) <= limit else text[: limit - 1] + "…"

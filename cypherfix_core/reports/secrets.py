@@ -1,0 +1,90 @@
+"""The secrets that a report points at, so that none of its findings repeats them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+
+from cypherfix_core.masking import MASK, can_be_credential, find_secrets, mask
+from cypherfix_core.records.findings import Kind
+from cypherfix_core.reports.sources import LONGEST_LINE
+from cypherfix_core.reports.tying import Tied
+
+_PREFIX = 8
+_MAX_LINES = 200
+_WORDS = re.compile(r"[A-Za-z_ .-]++")
+_LITERAL = re.compile(r"""(?=(?:"([^"]*+)"|'([^']*+)'))""")
+
+
+class Secrets:
+    """A distinctive value is hidden everywhere. One that could be a word ("admin") is hidden where
+    it is a string in its own file. Where the value is not known, its lines are withheld."""
+
+    def __init__(self, results: Iterable[Tied]) -> None:
+        self._distinctive: set[str] = set()
+        self._lengths: dict[str, set[int]] = defaultdict(set)  # of the values with each prefix
+        self._words: dict[str, set[str]] = defaultdict(set)
+        self._withheld: set[tuple[str, int]] = set()
+        self.mask = lru_cache(maxsize=4096)(mask)
+        self._distinctive_in = lru_cache(maxsize=4096)(self._search)
+        for tied in results:
+            if tied.observation.kind is Kind.SECRET:
+                self._add(tied)
+
+    def hide(self, text: str, tied: Tied | None = None) -> str:
+        known = self._distinctive_in(text) if self._distinctive else ()
+        if tied and (words := self._words.get(tied.path)):
+            known += tuple(words.intersection(_literals(text)))
+        if tied and (own := tied.observation.secret) and can_be_credential(own):
+            known += (own,)
+        return self.mask(text, known)
+
+    def line(self, tied: Tied, number: int) -> str:
+        """A line of the excerpt, unless it holds a secret that `hide` would miss."""
+        return MASK if (tied.path, number) in self._withheld else tied.excerpt[number]
+
+    def _add(self, tied: Tied) -> None:
+        value, code = tied.observation.secret, _code(tied)
+        if value is not None and not can_be_credential(value):
+            return
+        values = find_secrets(code) if value is None else [value]
+        # Source may spell a value with escapes, or in pieces.
+        lines = _short(tied.excerpt.values()).split("\n")
+        if not values or (value and tied.excerpt and not any(value in line for line in lines)):
+            last = min(tied.end_line, tied.line + _MAX_LINES)
+            self._withheld.update((tied.path, number) for number in range(tied.line, last + 1))
+        for piece in (line.strip() for value in values for line in value.splitlines()):
+            if piece.startswith("-----"):
+                continue
+            if len(piece) >= 20 or (len(piece) >= _PREFIX and not _WORDS.fullmatch(piece)):
+                self._distinctive.add(piece)
+                self._lengths[piece[:_PREFIX]].add(len(piece))
+            else:
+                self._words[tied.path].add(piece)
+
+    def _search(self, text: str) -> tuple[str, ...]:
+        lengths = self._lengths
+        starts = [i for i in range(len(text)) if text[i : i + _PREFIX] in lengths]
+        pieces = (text[i : i + length] for i in starts for length in lengths[text[i : i + _PREFIX]])
+        return tuple(self._distinctive.intersection(pieces))
+
+
+def is_exposed(tied: Tied) -> bool:
+    """Whether a secret finding's match can be a credential."""
+    if (value := tied.observation.secret) is not None:
+        return can_be_credential(value)
+    code = _code(tied)
+    return bool(find_secrets(code)) or all(map(can_be_credential, _literals(code)[-1:]))
+
+
+def _code(tied: Tied) -> str:
+    own = (text for number, text in tied.excerpt.items() if tied.line <= number <= tied.end_line)
+    return _short(own)
+
+
+def _short(lines: Iterable[str]) -> str:
+    return "\n".join(line for line in lines if len(line) <= LONGEST_LINE)
+
+
+def _literals(text: str) -> list[str]:
+    return [double or single for double, single in _LITERAL.findall(text)]

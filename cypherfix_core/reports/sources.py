@@ -1,0 +1,79 @@
+"""The lines of a repository's files, and of the code that a result is about."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from importlib.util import decode_source
+
+from cypherfix_core.records.repositories import Tree
+from cypherfix_core.reports.document import decode_text
+from cypherfix_core.reports.interface import Place
+
+LONGEST_LINE = 2000  # a longer one is minified or generated, and is not quoted
+
+_SHOWN_LINES = 6
+_MAX_CANDIDATES = 50
+
+
+class Sources:
+    """Keeps few files in memory, so ask about one file at a time."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.paths = frozenset(tree.paths)
+        self._tree = tree
+        self.lines = lru_cache(maxsize=8)(self._read)
+        self._index = lru_cache(maxsize=8)(self._numbers)
+
+    def numbers_of(self, path: str, code: str) -> Sequence[int]:
+        """The lines that read `code` when stripped."""
+        return self._index(path).get(code, ())
+
+    def excerpt(self, path: str, place: Place) -> Mapping[int, str]:
+        """The lines around a place as the scanner saw them, numbered as it did."""
+        if not place.line or place.line in place.snippet:
+            return place.snippet
+        lines = self.lines(path)
+        shift = self._shift(path, place.snippet) if place.snippet else 0
+        if shift is None:
+            return place.snippet
+        numbers = shown(place.line, place.end_line)
+        excerpt = {n: lines[n + shift - 1] for n in numbers if 0 < n + shift <= len(lines)}
+        matched = place.fragment.partition("\n")[0].strip()
+        return excerpt if matched in excerpt.get(place.line, "") else place.snippet
+
+    def _shift(self, path: str, snippet: Mapping[int, str]) -> int | None:
+        """How far a snippet has moved in the file, if it is still there."""
+        lines = self.lines(path)
+        anchor = max(snippet, key=lambda number: len(snippet[number].strip()))
+        candidates = self.numbers_of(path, snippet[anchor].strip())[:_MAX_CANDIDATES]
+        for shift in sorted({0, *(number - anchor for number in candidates)}, key=abs):
+            if all(
+                0 < number + shift <= len(lines)
+                and lines[number + shift - 1].strip() == text.strip()
+                for number, text in snippet.items()
+            ):
+                return shift
+        return None
+
+    def _read(self, path: str) -> list[str]:
+        content = (self._tree.read(path) if path in self.paths else None) or b""
+        try:
+            text = (
+                decode_source(content) if path.endswith(".py") else decode_text(content, "replace")
+            )
+        except (SyntaxError, ValueError, LookupError):
+            return []
+        lines = re.split(r"\r\n|\r|\n", text)
+        return lines if lines[-1] else lines[:-1]
+
+    def _numbers(self, path: str) -> Mapping[str, list[int]]:
+        numbers = defaultdict(list)
+        for number, line in enumerate(self.lines(path), 1):
+            numbers[line.strip()].append(number)
+        return numbers
+
+
+def shown(line: int, end_line: int) -> range:
+    """The lines that evidence shows: the first few of a result's own, and one on each side."""
+    return range(line - 1, min(end_line, line + _SHOWN_LINES - 1) + 2)
