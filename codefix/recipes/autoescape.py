@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python import arguments
-from codefix.recipes.python.flow import sources
+from codefix.recipes.python.evidence import sources
 from codefix.recipes.python.imports import reference
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import is_constant, last_name, words

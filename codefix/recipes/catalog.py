@@ -16,6 +16,8 @@ from codefix.recipes import (
     yaml_loading,
 )
 from codefix.recipes.interface import Declined, Proposal, Recipe, UnsureError
+from codefix.recipes.shell import recipe as shell
+from codefix.recipes.sql import recipe as sql
 from cypherfix_core.records.changes import Origin
 from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.repositories import Tree
@@ -26,6 +28,8 @@ RECIPES: tuple[Recipe, ...] = (
     flask_debug.RECIPE,
     pins.RECIPE,
     randomness.RECIPE,
+    shell.RECIPE,
+    sql.RECIPE,
     temp_files.RECIPE,
     timeouts.RECIPE,
     tls.RECIPE,

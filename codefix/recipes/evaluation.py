@@ -3,7 +3,7 @@
 import ast
 
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.python.flow import sources
+from codefix.recipes.python.evidence import sources
 from codefix.recipes.python.imports import reference
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import last_name, words

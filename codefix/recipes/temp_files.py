@@ -4,7 +4,7 @@ import ast
 
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python import arguments
-from codefix.recipes.python.flow import is_logged
+from codefix.recipes.python.evidence import is_logged
 from codefix.recipes.python.imports import reference
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import FUNCTIONS, last_name

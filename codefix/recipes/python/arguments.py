@@ -60,7 +60,8 @@ def remove(source: Source, call: ast.Call, target: Node) -> Splice:
     if index:
         previous, _ = _tail(source, given[index - 1], start)
         between = source.text[previous:start]
-        if "#" not in between and (not following or source.before(target).strip()):
+        leads_line = not source.before(target).strip() and (following or "#" in rest)
+        if "#" not in between and not leads_line:
             return Splice(previous, end, "")
     return Splice(start, (comma or end) + len(rest) - len(rest.lstrip(" \t")), "")
 

@@ -144,6 +144,8 @@ def _delete(module: Module, statements: set[ast.Import | ast.ImportFrom]) -> Ite
     for statement in statements:
         whole: ast.stmt = statement
         parent = names.parent[statement]
+        if isinstance(parent, ast.ExceptHandler):
+            parent = names.parent[parent]
         if isinstance(parent, ast.Try):
             inside = {one for one in ast.walk(parent) if isinstance(one, ast.stmt)} - {parent}
             whole = parent if inside <= statements else statement

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from codefix.recipes.interface import read
+from codefix.recipes.python.flow import Variable
 from codefix.recipes.python.names import FUNCTIONS, Names, words
 from codefix.recipes.python.source import Source
 from cypherfix_core.records.repositories import Tree
@@ -23,6 +24,7 @@ class Module:
         self.content = read(tree, path)
         self.source = Source(self.content)
         self.names = Names(self.source.root)
+        self._variables: dict[ast.AST, Variable] = {}
         self._searches: dict[tuple[str, tuple[str, ...]], dict[str, str]] = {}
 
     @cached_property
@@ -37,6 +39,12 @@ class Module:
 
     def calls_to(self, *names: str) -> list[ast.Call]:
         return [call for call in self.calls if self.names.qualified(call.func) in names]
+
+    def variable(self, mention: ast.Name) -> Variable:
+        key = next(iter(self.names.bindings(mention.id, mention)), mention)
+        if key not in self._variables:
+            self._variables[key] = Variable(self.names, mention)
+        return self._variables[key]
 
     def assignments(self) -> Iterator[tuple[ast.expr, ast.expr]]:
         """The target and value of each plain assignment."""

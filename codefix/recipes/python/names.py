@@ -23,9 +23,12 @@ class Names:
         self.parent: dict[ast.AST, ast.AST] = {}
         self.scope: dict[ast.AST, ast.AST] = {}
         self.imports: dict[ast.alias, str] = {}  # the dotted name that each one binds
-        self._reads: dict[str, list[ast.Name]] = defaultdict(list)
+        self._reads: dict[tuple[ast.AST, str], list[ast.Name]] = defaultdict(list)
         self._bindings: dict[tuple[ast.AST, str], list[ast.AST]] = defaultdict(list)
         self._outer: set[tuple[ast.AST, str]] = set()  # declared global or nonlocal
+        self._modules: set[str] = set()
+        self._fields: dict[str, list[ast.expr]] = defaultdict(list)  # what `self.NAME` is given
+        self._blocks: dict[ast.stmt, list[ast.stmt]] = {}
         self._index()
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
@@ -37,9 +40,19 @@ class Names:
         return next(one for one in (node, *self.ancestors(node)) if isinstance(one, ast.stmt))
 
     def block(self, statement: ast.stmt) -> list[ast.stmt]:
-        parent = self.parent[statement]
-        blocks = (getattr(parent, field, []) for field in ("body", "orelse", "finalbody"))
-        return next(block for block in blocks if statement in block)
+        """The list of statements that this one is in."""
+        if statement not in self._blocks:
+            for field in ("body", "orelse", "finalbody"):
+                block = getattr(self.parent[statement], field, [])
+                self._blocks |= dict.fromkeys(block, block)
+        return self._blocks[statement]
+
+    def adopt(self, expression: ast.expr, parent: ast.expr) -> None:
+        """Index an expression that was parsed out of a string, as a part of that string."""
+        self.parent[expression] = parent
+        for node in ast.walk(expression):
+            self.scope[node] = self.scope[parent]
+            self.parent |= dict.fromkeys(ast.iter_child_nodes(node), node)
 
     def bindings(self, name: str, at: ast.AST) -> list[ast.AST]:
         """Everything that binds the variable which `name` means at that node."""
@@ -47,8 +60,7 @@ class Names:
 
     def reads(self, name: str, at: ast.AST) -> list[ast.Name]:
         """Every use of the variable which `name` means at that node."""
-        owner = self._owner(name, self.scope[at])
-        return [one for one in self._reads[name] if self._owner(name, self.scope[one]) is owner]
+        return self._reads.get((self._owner(name, self.scope[at]), name), [])
 
     def assigned(self, name: ast.Name) -> list[ast.expr]:
         """The expressions that are assigned or added to a variable, anywhere."""
@@ -123,8 +135,6 @@ class Names:
         return scope
 
     def _index(self) -> None:
-        self._modules: set[str] = set()
-        self._fields: dict[str, list[ast.expr]] = defaultdict(list)  # what `self.NAME` is given
         bound: list[tuple[str, ast.AST]] = []
         stack: list[tuple[ast.AST, ast.AST, int]] = [(self.root, self.root, 0)]
         while stack:
@@ -147,6 +157,9 @@ class Names:
             scope = self.scope[node]
             owner = self._owner(name, scope) if (scope, name) in self._outer else scope
             self._bindings[owner, name].append(node)
+        for node in self.nodes:
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+                self._reads[self._owner(node.id, self.scope[node]), node.id].append(node)
 
     def _runs_outside(self, node: ast.AST, scope: ast.AST) -> bool:
         """Defaults, decorators, bases and `:=` targets belong to the scope around theirs."""
@@ -160,7 +173,7 @@ class Names:
         """Index one node, and return the name that it binds."""
         match node:
             case ast.Name(ctx=ast.Load()):
-                self._reads[node.id].append(node)
+                return None
             case ast.Name(id=name) | ast.arg(arg=name):
                 return name
             case ast.Attribute(ctx=ast.Store()) if value := self.value_of(node):

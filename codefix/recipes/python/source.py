@@ -85,6 +85,10 @@ class Source:
         rest = self.after(node).strip()
         return not self.before(node).strip() and (not rest or rest.startswith("#"))
 
+    def has_comment(self, node: ast.expr) -> bool:
+        tokens = tokenize.generate_tokens(io.StringIO(f"({self.of(node)})", newline=None).readline)
+        return any(token.type == tokenize.COMMENT for token in tokens)
+
     def replace(self, node: Node, text: str) -> Splice:
         return Splice(self.start(node), self.end(node), text)
 
@@ -116,3 +120,11 @@ class Source:
 
 def last_line(node: Node) -> int:
     return node.end_lineno or node.lineno
+
+
+def begins(node: ast.AST) -> tuple[int, int]:
+    return getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
+
+
+def ends(node: Node) -> tuple[int, int]:
+    return last_line(node), node.end_col_offset or 0

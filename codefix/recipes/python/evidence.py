@@ -1,0 +1,76 @@
+"""What the code shows about a value: where it comes from, its type, and whether it is logged."""
+
+import ast
+from collections.abc import Iterator
+
+from codefix.recipes.python.names import Names, last_name
+
+_LOGGERS = {"print", "debug", "info", "warn", "warning", "error", "exception", "critical", "log"}
+_TEXT_METHODS = {"strip", "lstrip", "rstrip", "lower", "upper", "format", "decode", "isoformat"}
+_TEXT_FUNCTIONS = {"str", "input", "json.dumps"}
+
+
+def is_logged(names: Names, use: ast.expr) -> bool:
+    """Whether a value is only printed there, in a way that works for any type."""
+    parent = names.parent[use]
+    match parent:
+        case ast.FormattedValue(format_spec=None) | ast.JoinedStr() | ast.BinOp(op=ast.Mod()):
+            return getattr(parent, "left", None) is not use and is_logged(names, parent)
+        case ast.Call(func=ast.Attribute(value=ast.Constant(), attr="format")):
+            return is_logged(names, parent)
+    return isinstance(parent, ast.Call) and last_name(parent.func) in _LOGGERS
+
+
+def sources(names: Names, value: ast.expr) -> Iterator[ast.expr]:
+    """A value, and what the file evidently sets it to: assignments, defaults and branches."""
+    seen, queue = {value}, [value]
+    while queue:
+        yield (node := queue.pop())
+        found: list[ast.expr] = []
+        match node:
+            case ast.Name():
+                found = names.assigned(node) + _defaults(names, node)
+            case ast.IfExp():
+                found = [node.body, node.orelse]
+            case ast.BoolOp():
+                found = node.values
+        queue += [one for one in found if one not in seen]
+        seen.update(found)
+
+
+def is_a(names: Names, value: ast.expr, kind: type[str] | type[int], hops: int = 3) -> bool:
+    """Whether the code shows that a value is of that type."""
+    match value:
+        case ast.Constant():
+            return type(value.value) is kind
+        case ast.JoinedStr():
+            return kind is str
+        case ast.Call(func=function):
+            name = names.qualified(function)
+            if kind is int:
+                return name in ("int", "len")
+            return name in _TEXT_FUNCTIONS or last_name(function) in _TEXT_METHODS
+        case ast.Subscript(value=ast.Attribute(attr="args" | "form" | "GET" | "POST") as mapping):
+            return kind is str and last_name(mapping.value) == "request"
+        case ast.Name() if hops and (bindings := names.bindings(value.id, value)):
+            return all(_binds_a(names, binding, kind, hops - 1) for binding in bindings)
+    return False
+
+
+def _binds_a(names: Names, binding: ast.AST, kind: type[str] | type[int], hops: int) -> bool:
+    if isinstance(binding, ast.arg):
+        return isinstance(binding.annotation, ast.Name) and binding.annotation.id == kind.__name__
+    value = names.value_of(binding)
+    return value is not None and is_a(names, value, kind, hops)
+
+
+def _defaults(names: Names, name: ast.Name) -> list[ast.expr]:
+    for binding in names.bindings(name.id, name):
+        if isinstance(given := names.parent[binding], ast.arguments):
+            positional = (given.posonlyargs + given.args)[::-1]
+            pairs = [
+                *zip(positional, given.defaults[::-1], strict=False),
+                *zip(given.kwonlyargs, given.kw_defaults, strict=True),
+            ]
+            return [default for one, default in pairs if one is binding and default]
+    return []

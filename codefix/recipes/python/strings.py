@@ -1,0 +1,267 @@
+"""Take apart a string built with `%`, `+`, `.format` or an f-string, into text and holes."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from codefix.recipes.interface import UnsureError
+from codefix.recipes.python.evidence import is_a
+from codefix.recipes.python.module import Module
+from codefix.recipes.python.source import parse_expression
+
+_TOKEN = re.compile(
+    r"""#[^\r\n]*|(?P<prefix>[a-zA-Z]*)(?P<quote>'''|\"\"\"|'|")(?P<body>(?:\\.|[^\\])*?)(?P=quote)""",
+    re.DOTALL,
+)
+_ESCAPE = re.compile(r"\\(?:\r\n|N\{[^}]*\}|x..|u.{4}|U.{8}|[0-7]{1,3}|[\r\n\\'\"abfnrtv])")
+_PERCENT_FIELD = re.compile(r"%(?:\((?P<key>\w+)\))?(?P<type>[sdi])")
+_FORMAT_FIELD = re.compile(r"\{(?P<key>\w*)(?P<path>(?:\.\w+)*)(?:!s)?(?::(?P<type>[sd]?))?\}")
+_F_STRING_FIELD = re.compile(r"\{(?P<code>[^{}]*?)(?:!s)?(?::(?P<type>[sd]?))?\}")
+_FORMATTED = "a value is formatted with a width, a precision or `repr`, which would be lost"
+
+
+class Char(Struct, frozen=True):
+    value: str  # empty for a backslash that joins two lines
+    spelling: str
+
+
+class Hole(Struct, frozen=True):
+    value: ast.expr
+    code: str
+    is_text: bool = False  # the way it is added works only for a string
+    is_integer: bool = False  # it is formatted as one
+
+
+Piece = Char | Hole
+
+
+class Literal(Struct, frozen=True):
+    """One pair of quotation marks in the source, with the holes in it or next to it."""
+
+    start: int
+    end: int
+    prefix: str
+    quote: str
+    pieces: list[Piece]
+
+
+def is_built(node: ast.AST) -> bool:
+    match node:
+        case ast.JoinedStr() | ast.Call(func=ast.Attribute(ast.Constant(str()), "format")):
+            return True
+        case ast.BinOp(op=ast.Add() | ast.Mod()):
+            return any(is_literal(side) or is_built(side) for side in (node.left, node.right))
+    return False
+
+
+def is_literal(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, str)
+
+
+def has_f_string(node: ast.AST) -> bool:
+    return any(isinstance(one, ast.JoinedStr) for one in ast.walk(node))
+
+
+def template_of(node: ast.expr) -> ast.expr | None:
+    """The left side of `%` or `.format`."""
+    match node:
+        case ast.BinOp(left, ast.Mod()) | ast.Call(func=ast.Attribute(left, "format")):
+            return left
+    return None
+
+
+def take_apart(module: Module, node: ast.expr) -> list[Literal]:
+    literals: list[Literal] = []
+    leading: list[Piece] = []
+    for term in _terms(node):
+        template = template_of(term)
+        if is_literal(term) or isinstance(term, ast.JoinedStr):
+            literals += _literals(module, term)
+        elif template and is_literal(template):
+            literals += fill(module, template, term)
+        elif is_built(term):
+            raise UnsureError("the string is formatted in several rounds; build it in one")
+        else:
+            hole = Hole(term, _code(module, term), is_text=True)
+            (literals[-1].pieces if literals else leading).append(hole)
+    if not literals:
+        raise UnsureError("the whole string comes from elsewhere; fix it where it is built")
+    literals[0].pieces[:0] = leading
+    return literals
+
+
+def fill(module: Module, template: ast.expr, formatting: ast.expr) -> list[Literal]:
+    """The literals of a template, with the values that `%` or `.format` gives it."""
+    values = _values(formatting)
+    by_percent = isinstance(formatting, ast.BinOp)
+    field, marks = (_PERCENT_FIELD, "%") if by_percent else (_FORMAT_FIELD, "{}")
+    keys: list[str] = []
+
+    def hole(match: re.Match[str]) -> Hole:
+        key = match["key"] or str(sum(map(str.isdigit, keys)))
+        keys.append(key)
+        if key not in values:
+            raise UnsureError("the values are not listed one by one beside the string")
+        value = values[key]
+        if keys.count(key) > 1 and any(isinstance(one, ast.Call) for one in ast.walk(value)):
+            raise UnsureError("a computed value is used twice; put it in a variable")
+        code = _code(module, value)
+        if path := match.groupdict().get("path"):
+            value = parse_expression(code := f"{operand(value, code)}{path}")
+            module.names.adopt(value, formatting)
+        return Hole(value, code, is_integer=match["type"] in ("d", "i"))
+
+    literals = _literals(module, template)
+    for literal in literals:
+        found = _fields([one for one in literal.pieces if isinstance(one, Char)], field, marks)
+        literal.pieces[:] = [one if isinstance(one, Char) else hole(one) for one in found]
+    if set(keys) != set(values):
+        raise UnsureError("the string does not use every value that it is given")
+    return literals
+
+
+def text_code(module: Module, hole: Hole) -> str:
+    """Code for the very text that the hole put into the string."""
+    if hole.is_integer and not is_a(module.names, hole.value, int):
+        return builtin(module, "str", builtin(module, "int", hole.code, hole), hole)
+    if hole.is_text or is_a(module.names, hole.value, str):
+        return hole.code
+    return builtin(module, "str", hole.code, hole)
+
+
+def builtin(module: Module, name: str, code: str, hole: Hole) -> str:
+    if module.names.bindings(name, hole.value):
+        raise UnsureError(f"the fix needs the built-in `{name}`, which is shadowed here")
+    return f"{name}({code})"
+
+
+def join(module: Module, parts: Sequence[str | Hole], quote: str, *, f_string: bool) -> str:
+    """Code for one string made of these parts."""
+    codes = [part.code for part in parts if isinstance(part, Hole)]
+    plain = not any(isinstance(part, Hole) and part.is_integer for part in parts)
+    if f_string and codes and plain and len(parts) > 1 and re.fullmatch(r"[\w.]+", "".join(codes)):
+        body = "".join(
+            f"{{{part.code}}}" if isinstance(part, Hole) else re.sub(r"[{}]", r"\g<0>\g<0>", part)
+            for part in parts
+        )
+        return f"f{spell(body, quote)}"
+    if len(parts) == 1 and isinstance(parts[0], Hole):
+        return text_code(module, parts[0])
+    terms = []
+    for part in parts:
+        code = spell(part, quote) if isinstance(part, str) else text_code(module, part)
+        terms.append(operand(parse_expression(code), code))
+    return " + ".join(terms) or quote * 2
+
+
+def merged(pieces: Sequence[Piece]) -> list[str | Hole]:
+    parts: list[str | Hole] = []
+    for piece in pieces:
+        if isinstance(piece, Char) and parts and isinstance(parts[-1], str):
+            parts[-1] += piece.value
+        else:
+            parts.append(piece.value if isinstance(piece, Char) else piece)
+    return parts
+
+
+def spell(text: str, quote: str) -> str:
+    """A literal for the text, in that quotation mark."""
+    escaped = (f"\\{one}" if one == quote[0] else repr(one)[1:-1] for one in text)
+    return quote + "".join(escaped) + quote
+
+
+def operand(node: ast.expr, code: str) -> str:
+    tight = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.Constant, ast.JoinedStr)
+    return code if isinstance(node, tight) else f"({code})"
+
+
+def _code(module: Module, node: ast.expr) -> str:
+    if isinstance(node, ast.Starred | ast.NamedExpr | ast.Yield | ast.Tuple | ast.List):
+        raise UnsureError("the values are not listed one by one beside the string")
+    return module.source.of(node)
+
+
+def _terms(node: ast.expr) -> list[ast.expr]:
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+        return _terms(node.left) + _terms(node.right)
+    return [node]
+
+
+def _values(formatting: ast.expr) -> dict[str, ast.expr]:
+    match formatting:
+        case ast.BinOp(right=ast.Dict(keys, values)):
+            names = (str(key.value) if isinstance(key, ast.Constant) else "" for key in keys)
+            return dict(zip(names, values, strict=True))
+        case ast.BinOp(right=ast.Tuple(values)):
+            return {str(index): value for index, value in enumerate(values)}
+        case ast.BinOp(right=value):
+            return {"0": value}
+    assert isinstance(formatting, ast.Call)
+    numbered = {str(index): value for index, value in enumerate(formatting.args)}
+    return numbered | {one.arg or "": one.value for one in formatting.keywords}
+
+
+def _literals(module: Module, node: ast.expr) -> list[Literal]:
+    """The literals that stand side by side in one string."""
+    source = module.source
+    literals = []
+    for token in _TOKEN.finditer(source.text, source.start(node), source.end(node)):
+        if token["quote"]:
+            prefix = token["prefix"].lower()
+            chars = list(_chars(token["body"], raw="r" in prefix))
+            pieces = _interpolated(module, chars, node) if "f" in prefix else list[Piece](chars)
+            kept = re.sub("[fF]", "", token["prefix"])
+            literals.append(Literal(*token.span(), kept, token["quote"], pieces))
+    holes = [one.value for literal in literals for one in literal.pieces if isinstance(one, Hole)]
+    fields = [one.value for one in getattr(node, "values", ()) if not is_literal(one)]
+    if list(map(ast.dump, holes)) != list(map(ast.dump, fields)):
+        raise UnsureError("an expression in the f-string is too involved; put it in a variable")
+    return literals
+
+
+def _chars(body: str, *, raw: bool) -> Iterator[Char]:
+    at = 0
+    while at < len(body):
+        if not raw and (escape := _ESCAPE.match(body, at)):
+            char = Char(ast.literal_eval(f'"{escape[0]}"'), escape[0])
+        elif body[at] == "\r":
+            char = Char("\n", "\r\n" if body.startswith("\r\n", at) else "\r")
+        else:
+            char = Char(body[at], body[at])
+        yield char
+        at += len(char.spelling)
+
+
+def _fields(
+    chars: list[Char], field: re.Pattern[str], marks: str
+) -> Iterator[Char | re.Match[str]]:
+    text = "".join(char.value or "\0" for char in chars)
+    at = 0
+    while at < len(text):
+        if text[at] not in marks or text.startswith(text[at] * 2, at):
+            yield chars[at]
+            at += 2 if text[at] in marks else 1
+        elif match := field.match(text, at):
+            yield match
+            at = match.end()
+        else:
+            raise UnsureError(_FORMATTED)
+
+
+def _interpolated(module: Module, chars: list[Char], string: ast.expr) -> list[Piece]:
+    pieces: list[Piece] = []
+    for found in _fields(chars, _F_STRING_FIELD, "{}"):
+        if isinstance(found, Char):
+            pieces.append(found)
+            continue
+        try:
+            value = parse_expression(code := found["code"].strip())
+        except (SyntaxError, ValueError):
+            raise UnsureError(_FORMATTED) from None
+        if isinstance(value, ast.NamedExpr | ast.Tuple):
+            raise UnsureError("an expression in the f-string is too involved; put it in a variable")
+        module.names.adopt(value, string)
+        pieces.append(Hole(value, code, is_integer=found["type"] == "d"))
+    return pieces

@@ -1,0 +1,1 @@
+"""Pass the values in an SQL statement as parameters."""

@@ -1,0 +1,104 @@
+"""Move the values out of a statement that is built from strings, into the call's parameters."""
+
+import ast
+from collections.abc import Iterator, Sequence
+
+from codefix.recipes.interface import UnsureError
+from codefix.recipes.python import arguments, strings
+from codefix.recipes.python.module import Module
+from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
+from codefix.recipes.python.source import Splice
+from codefix.recipes.python.strings import Char, Hole
+from codefix.recipes.sql import binding, drivers, layout, queries, statement, values
+from codefix.recipes.sql.drivers import Driver
+from codefix.recipes.sql.queries import Query
+from codefix.recipes.sql.statement import Statement
+from cypherfix_core.weaknesses import Weakness
+
+
+def _rewrite(module: Module, place: ast.expr) -> Rewrite:
+    call = place if queries.is_execution(place) else queries.execution_of(module, place)
+    query = (
+        queries.query_of(module, call)
+        if call
+        else Query({place: strings.take_apart(module, place)})
+    )
+    if not any(isinstance(piece, Hole) for piece in query.pieces):
+        raise UnsureError("the statement holds no values, so nothing can be injected; dismiss it")
+    # That no driver could take these parameters is a more useful reason than any below.
+    statement.read(query.pieces, drivers.MOST_LENIENT)
+    if call is None:
+        raise UnsureError("the string does not go straight to an `execute` call in this function")
+    driver = drivers.driver_of(module, call)
+    if len(call.args) > 2 or call.keywords or arguments.is_unpacked(call):
+        raise UnsureError("the call has arguments besides the statement and its parameters")
+    given = call.args[1] if len(call.args) == 2 else None
+    read = statement.read(query.pieces, driver)
+    if driver.positional == "%s" and read.has_quoted_placeholder and not _doubles(driver, given):
+        raise UnsureError("the driver would take the `%s` in a quoted text for a placeholder")
+
+    keys = binding.keys(driver, read, given)
+    splices = [*query.cleanup, *_constants(module, query, read, keys, driver, given)]
+    quote = query.literals[0].quote if len(query.literals[0].quote) == 1 else module.quote
+    undouble = driver.doubles_percent and given is not None
+    codes = [values.parameter(module, slot, query, quote, undouble) for slot in read.slots]
+    collection = binding.collection(codes, keys, quote)
+    if not queries.values_can_move(module, query, call):
+        if given is not None or len(query.steps) > 1:
+            raise UnsureError("the values may change between building the statement and running it")
+        # Named after the statement's variable, since two statements may be waiting at once.
+        name = module.names.unused(f"{query.variable}_params", call)
+        splices.append(module.source.line_after(query.steps[0], f"{name} = {collection}"))
+        collection = name
+    if given is None:
+        return Rewrite([*splices, *arguments.append(module.source, call, collection)])
+    return Rewrite([*splices, *binding.extend(module, given, read, codes, keys, quote)])
+
+
+def _doubles(driver: Driver, given: ast.expr | None) -> bool:
+    """Whether each % must now be doubled: drivers read it as a mark only when given parameters."""
+    return driver.doubles_percent and given is None
+
+
+def _constants(
+    module: Module,
+    query: Query,
+    read: Statement,
+    keys: Sequence[str],
+    driver: Driver,
+    given: ast.expr | None,
+) -> Iterator[Splice]:
+    """Each expression of the statement as a constant, with placeholders in the slots."""
+    marks = [driver.named.format(key) for key in keys] or [driver.positional] * len(read.slots)
+    changed: dict[int, list[Char]] = {}
+    for slot, mark in zip(read.slots, marks, strict=True):
+        changed |= {index: [] for index in range(slot.start, slot.end)}
+        changed[slot.start] = [Char(char, char) for char in mark]
+    index = 0
+    for node, literals in query.parts.items():
+        contents: list[list[Char]] = []
+        for literal in literals:
+            contents.append([])
+            for piece in literal.pieces:
+                if index in changed:
+                    contents[-1] += changed[index]
+                elif isinstance(piece, Char):
+                    contents[-1] += [piece] * (
+                        2 if piece.value == "%" and _doubles(driver, given) else 1
+                    )
+                index += 1
+        splice = layout.constant(module, node, literals, contents)
+        if splice.text != module.source.of(node):
+            yield splice
+
+
+RECIPE = PythonRecipe(
+    weakness=Weakness.SQL_INJECTION,
+    looks_for="SQL built from strings, or `execute` call,",
+    find=queries.places,
+    rewrite=_rewrite,
+    summary=(
+        "Passed the values to the database as parameters, instead of writing them into the SQL. "
+        "Each is now always data: a caller can no longer pass SQL, or text that it quoted itself."
+    ),
+)

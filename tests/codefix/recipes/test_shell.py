@@ -1,0 +1,131 @@
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.codefix.recipes.fixing import attempt, fixed, load, reason
+
+SHELL = "shell-injection"
+
+
+def function(body):
+    lines = "".join(f"    {line}\n" for line in body.split("\n"))
+    return f"import os\nimport shlex\nimport subprocess\nimport sys\ndef run(x):\n{lines}"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'return subprocess.check_output("echo %s" % x, shell=True)',
+        'return subprocess.run("echo -n " + x, shell=True, capture_output=True).stdout',
+        "return subprocess.check_output(shell=True, args=f\"echo 'a  b' --name={x}\")",
+        'cmd = "echo {}".format(x)\nprint(cmd)\nreturn subprocess.check_output(cmd, shell=True)',
+    ],
+)
+def test_injected_command_no_longer_runs_and_honest_output_is_the_same(body, tmp_path):
+    old, new = load(function(body))["run"], load(fixed(SHELL, function(body)))["run"]
+    assert new("hello") == old("hello")
+
+    proof = tmp_path / "injected"
+    new(f"x; touch {proof}")
+    assert not proof.exists()
+    old(f"x; touch {proof}")
+    assert proof.exists()
+
+
+WORDS = st.sampled_from(
+    ["a", " ", "\t", "'b c'", '"d\'e"', "''", "=", "{x}", "'{x}'", "'$*|'", "é"]
+)
+
+
+@given(st.lists(WORDS, max_size=7))
+def test_program_receives_the_words_that_the_shell_gave_it(words):
+    command = "printf '<%s>' " + "".join(words)
+    before = function(f"return subprocess.check_output(f{command!r}, shell=True)")
+    assert load(fixed(SHELL, before))["run"]("v") == load(before)["run"]("v")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("subprocess.call('ls -l ' + x, shell=True)", "subprocess.call(['ls', '-l', x])"),
+        (
+            'subprocess.call(f"cat {shlex.quote(x)} {shlex.os.sep}x", shell=True, cwd=x)',
+            'subprocess.call(["cat", x, f"{shlex.os.sep}x"], cwd=x)',
+        ),
+        (
+            'subprocess.run(\n    "gzip %s.log" % x,\n    shell=True,  #!\n    check=True,\n)',
+            'subprocess.run(\n    ["gzip", str(x) + ".log"],\n    check=True,\n)',
+        ),
+        (
+            'if os.system("rm " + os.fspath(x)) != 0: pass',
+            'if subprocess.call(["rm", os.fspath(x)]) != 0: pass',
+        ),
+    ],
+)
+def test_call_keeps_its_quotes_and_layout(before, after):
+    assert fixed(SHELL, function(before)) == function(after)
+
+
+def test_os_system_becomes_subprocess_and_its_import_follows(tmp_path):
+    after = fixed(SHELL, 'import os\n\ndef run(x):\n    os.system("touch " + x)\n')
+    assert after == 'import subprocess\n\ndef run(x):\n    subprocess.call(["touch", x])\n'
+    load(after)["run"](str(tmp_path / "a b"))
+    assert [path.name for path in tmp_path.iterdir()] == ["a b"]
+
+
+def test_running_interpreter_is_a_known_program():
+    body = 'return subprocess.check_output(f"{sys.executable} -V", shell=True, text=True)'
+    assert sys.version.split()[0] in load(fixed(SHELL, function(body)))["run"](None)
+
+
+def test_summary_warns_of_options():
+    assert "`-`" in attempt(SHELL, function('subprocess.run("ls " + x, shell=True)')).summary
+
+
+@pytest.mark.parametrize(
+    ("command", "why"),
+    [
+        ('f"cat {x} | wc"', "a pipe"),
+        ('f"cat {x} > out"', "redirection"),
+        ('f"cat {x}/*.log"', "a wildcard"),
+        ('f"cat $HOME/{x}"', "a variable"),
+        ("""f'cat "$HOME" {x}'""", "a variable"),
+        ('f"cat ~/{x}"', "a variable"),
+        ('f"make && cat {x}"', "several commands"),
+        ('f"LANG=C cat {x}"', "env="),
+        ('f"cd {x}"', "built into the shell"),
+        ('f"{x} --help"', "program itself"),
+        ("x", "whole command"),
+        ('" ".join(x)', "whole command"),
+        ('["ls", x]', "Windows"),
+        ('"ls " + " ".join(x)', "several arguments"),
+        ('f"ls {x.options}"', "several arguments"),
+        ("""f"sh -c 'ls {x}'\"""", "runs its arguments"),
+        ('f"/usr/bin/ssh host ls {x}"', "runs its arguments"),
+        ('f"python3 -c {x}"', "runs its arguments"),
+        ('f"docker exec box {x}"', "runs its arguments"),
+        ("""f"cat '{x}\"""", "unbalanced"),
+        ('f"cat {x}", executable="bash"', "own shell"),
+    ],
+)
+def test_command_that_needs_the_shell_is_declined(command, why):
+    assert why in reason(SHELL, function(f"subprocess.run({command}, shell=True)"))
+
+
+@pytest.mark.parametrize(
+    ("body", "why"),
+    [
+        ('return os.system("ls " + x)', "wait status"),
+        ('os.system("clear")', "constant"),
+        ('os.popen("ls " + x)', "always uses a shell"),
+        ('x.run("ls " + x, shell=True)', "not a function of `subprocess`"),
+        ('v = "-l -a" if x else ""\nsubprocess.run(f"ls {v}", shell=True)', "several arguments"),
+        ('v = shlex.quote(x)\nsubprocess.run(f"ls {v}", shell=True)', "quoted for the shell"),
+        ('c = "ls " + x\nprint("run " + c)\nsubprocess.run(c, shell=True)', "also used"),
+        ('return subprocess.call("git --version", shell=True) == 0', "missing program"),
+    ],
+)
+def test_change_of_meaning_is_declined(body, why):
+    assert why in reason(SHELL, function(body))
