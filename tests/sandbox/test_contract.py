@@ -145,6 +145,11 @@ def test_git_folder_cannot_be_changed_or_replaced(bench):
     assert sorted(path.name for path in bench.checkout.rglob("*")) == [".git", "config"]
 
 
+def test_git_files_cannot_be_changed_through_a_hard_link(bench):
+    bench.sh("ln .git/config alias; echo x >>alias")
+    assert (bench.checkout / ".git/config").read_text() == "[core]\n"
+
+
 def test_rest_of_the_host_is_out_of_view(bench):
     (neighbour := bench.folder / "other-checkout").mkdir()
     private = ["/etc/shadow", "/etc/ssl/private", "/etc/npmrc", "/etc/pip.conf", "/etc/gitconfig"]
