@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from cypherfix_core.records.findings import Finding, Severity, Signal
 from cypherfix_core.records.remediations import Points
 from triage.correlation import Witness
+from triage.prose import cut, listed
 
 _FIXED = {
     Signal.CHAIN_EXPLOIT_SUCCESS: (1200, "An attack chain exploited it"),
@@ -23,12 +24,13 @@ _FIXED = {
 }
 _SEVERITY = {Severity.CRITICAL: 50, Severity.HIGH: 40, Severity.MEDIUM: 20, Severity.LOW: 10}
 _MAX_CVSS_POINTS = 100
+_TITLE_LENGTH = 80
 
 
 def score(findings: Sequence[Finding], witnesses: Mapping[Signal, Witness]) -> tuple[Points, ...]:
     """Each signal at most once, the largest first."""
     earned = [
-        Points(signal, points, _reason(claim, witnesses[signal]))
+        Points(signal, points, f"{claim} ({_source(signal, witnesses[signal])})")
         for signal, (points, claim) in _FIXED.items()
         if signal in witnesses
     ]
@@ -36,9 +38,12 @@ def score(findings: Sequence[Finding], witnesses: Mapping[Signal, Witness]) -> t
     return tuple(sorted((each for each in earned if each.points > 0), key=lambda e: -e.points))
 
 
-def _reason(claim: str, witness: Witness) -> str:
-    source = f"{witness.finding.tool}: {witness.finding.title}"
-    return f"{claim} ({source})" + (f", linked by {witness.link}" if witness.link else "")
+def _source(signal: Signal, witness: Witness) -> str:
+    finding = witness.finding
+    if signal is Signal.CHAIN_REACHABILITY and finding.assets:
+        return listed(asset.name for asset in finding.assets)
+    link = witness.link and f"; linked by {witness.link}"
+    return f"{finding.tool}: {cut(finding.title, _TITLE_LENGTH)}{link}"
 
 
 def _cvss(findings: Sequence[Finding]) -> Points:

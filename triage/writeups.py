@@ -1,6 +1,6 @@
 """Writes a remediation's title, description, evidence and solution from its findings."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from cypherfix_core.records.findings import Finding, Kind, Signal
@@ -10,6 +10,7 @@ from triage.prose import cut, listed, sentences
 from triage.upgrades import lowest_upgrade
 
 _NAME_LENGTH = 100
+_TITLE_LENGTH = 300
 _FINDINGS_SHOWN = 20
 _EVIDENCE_LENGTH = 1500  # of each finding
 
@@ -33,7 +34,8 @@ def evidence(findings: Sequence[Finding]) -> str:
     """Where each finding is, who reported it, and what they saw."""
     entries = []
     for finding in findings[:_FINDINGS_SHOWN]:
-        heading = f"{_name(finding)} ({finding.tool} {finding.rule})"
+        source = finding.tool + ("" if finding.rule in finding.title else f" {finding.rule}")
+        heading = f"{cut(finding.title, _TITLE_LENGTH)} ({source})"
         place = str(finding.location or listed(_assets([finding])))
         seen = cut(finding.evidence.rstrip(), _EVIDENCE_LENGTH)
         entries.append(f"{place}: {heading}\n{seen}" if place else f"{heading}\n{seen}")

@@ -1,0 +1,1 @@
+"""Reads findings from a RedAmon graph: on a Neo4j server, or in a project export."""

@@ -1,0 +1,111 @@
+"""Loads a RedAmon project export into the embedded engine."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, field
+
+from cypherfix_core.errors import InputError
+from cypherfix_core.records.findings import fingerprint
+from cypherfix_core.records.repositories import Project
+from triage.graph import archive
+from triage.graph.queries import QUERY_NAMES, query_text
+from triage.graph.redaction import SECRET_PROPERTIES, Redactor
+from triage.graph.sources import SavedGraph
+
+# These carry the tenant of whichever project wrote them.
+_SHARED_LABELS = frozenset({"CVE", "MitreData", "Capec"})
+
+_Scalar = str | int | float | bool | None
+
+
+class Export(Struct, frozen=True):
+    source: SavedGraph
+    project: Project  # the tenant that the export is about, to be given to `run_query`
+
+
+class _Node(Struct, frozen=True):
+    labels: list[str]
+    properties: dict[str, Any]
+    id: str | int = field(name="_exportId")
+
+
+class _Relationship(Struct, frozen=True):
+    type: str
+    start: str | int = field(name="startExportId")
+    end: str | int = field(name="endExportId")
+
+
+class _Settings(Struct, frozen=True):
+    """All that is taken from project.json, which also holds tokens."""
+
+    id: str = ""
+
+
+def is_export(path: Path) -> bool:
+    """Whether this is an export's zip, or the very folder that it unzips to."""
+    return archive.holds_graph(path)
+
+
+def load_export(path: Path, folder: Path, wanted: Project | None = None) -> Export:
+    """Saves the graph under the folder. `wanted` chooses when the export has several tenants."""
+    from triage.graph import embedded  # slow to import, and `is_export` runs on every input
+
+    nodes = archive.parse(path, archive.NODES, list[_Node])
+    relationships = archive.parse(path, "neo4j/relationships.json", list[_Relationship])
+    if len({node.id for node in nodes}) < len(nodes):
+        raise InputError(f"{path}: two nodes have the same _exportId; export the project again")
+    project = _tenant(path, nodes, wanted)
+
+    # Only what a query names is saved, so a secret in any other property never reaches the disk.
+    words = _vocabulary()
+    redactor = Redactor(node.properties.get(name) for node in nodes for name in SECRET_PROPERTIES)
+    positions: dict[str | int, int] = {}
+    kept: list[embedded.Node] = []
+    for node in nodes:
+        if labels := sorted(words.intersection(node.labels), key=lambda x: (x == "Muted", x)):
+            named = {k: _flat(v) for k, v in node.properties.items() if k in words}
+            properties = {k: redactor.redact(v, k) for k, v in named.items() if v is not None}
+            positions[node.id] = len(kept)
+            kept.append(embedded.Node(tuple(labels), properties))
+    # An export leaves out the shared nodes that another project wrote, so an edge may dangle.
+    edges = [
+        embedded.Edge(positions[each.start], each.type, positions[each.end])
+        for each in relationships
+        if each.type in words and each.start in positions and each.end in positions
+    ]
+    saved = embedded.save(kept, edges, folder / f"{fingerprint(path.resolve())}.kgl")
+    return Export(saved, project)
+
+
+def _vocabulary() -> frozenset[str]:
+    texts = (re.sub(r"//.*", "", query_text(name)) for name in QUERY_NAMES)
+    return frozenset(word for text in texts for word in re.findall(r"[A-Za-z]\w*", text))
+
+
+def _flat(value: Any) -> _Scalar | list[_Scalar]:
+    """A property is a scalar or a list of them. Anything deeper is kept as its text."""
+    if isinstance(value, list):
+        return [item if isinstance(item, _Scalar) else str(item) for item in value]
+    return value if isinstance(value, _Scalar) else str(value)
+
+
+def _tenant(path: Path, nodes: list[_Node], wanted: Project | None) -> Project:
+    owned = [node.properties for node in nodes if _SHARED_LABELS.isdisjoint(node.labels)]
+    tags = ((properties.get("project_id"), properties.get("user_id")) for properties in owned)
+    tenants = {Project(p, u) for p, u in tags if isinstance(p, str) and isinstance(u, str)}
+    if not owned:
+        return wanted or Project("", "")
+    if not tenants:
+        raise InputError(f"{path}: no node has a project_id and a user_id; export it from RedAmon")
+    if wanted in tenants:
+        return wanted
+    if len(tenants) == 1:
+        return tenants.pop()
+    exported = archive.parse(path, "project.json", _Settings, _Settings()).id
+    for project_id in (wanted and wanted.id, exported):
+        if len(matching := [tenant for tenant in tenants if tenant.id == project_id]) == 1:
+            return matching[0]
+    names = ", ".join(sorted(f"{tenant.id!r} of user {tenant.user!r}" for tenant in tenants)[:5])
+    raise InputError(f"{path}: holds several projects ({names}); choose with --project and --user")

@@ -1,0 +1,59 @@
+"""The nine queries. One set of Cypher texts runs on Neo4j and on the embedded engine."""
+
+from pathlib import Path
+from typing import Any
+
+from cypherfix_core.records.repositories import Project
+from triage.graph.sources import GraphSource, Neo4jServer
+
+QUERY_NAMES = (
+    "vulnerabilities",
+    "cve_chains",
+    "secrets",
+    "exploits",
+    "assets",
+    "chain_findings",
+    "attack_chains",
+    "certificates",
+    "security_checks",
+)
+QUERY_SECONDS = 120
+
+Row = dict[str, Any]
+
+
+def query_text(name: str) -> str:
+    return (Path(__file__).parent / "cypher" / f"{name}.cypher").read_text(encoding="utf-8")
+
+
+def run_query(name: str, source: GraphSource, project: Project) -> list[Row]:
+    """Plain, masked rows, which are equal on both engines for the same graph."""
+    text, tenant = query_text(name), {"userId": project.user, "projectId": project.id}
+    # Each engine is slow to import, and an actor needs only one.
+    if isinstance(source, Neo4jServer):
+        from triage.graph import server
+
+        rows = server.read(source, name, text, tenant, QUERY_SECONDS)
+    else:
+        from triage.graph import embedded
+
+        rows = embedded.read(source, name, text, tenant, QUERY_SECONDS)
+    return sorted(map(_canonical, rows), key=repr)
+
+
+def check_connection(server: Neo4jServer) -> None:
+    """Raises `CypherFixError` unless the server answers a query from this user."""
+    from triage.graph.server import check
+
+    check(server)
+
+
+def _canonical(value: Any) -> Any:
+    """Removes what is accidental: order, the repeats that parallel edges cause, and blanks."""
+    if isinstance(value, dict):
+        entries = ((key, _canonical(value[key])) for key in sorted(value))
+        return {key: entry for key, entry in entries if entry not in (None, "", [])}
+    if isinstance(value, list):
+        items = {repr(item): item for item in map(_canonical, value) if item not in (None, "")}
+        return [items[text] for text in sorted(items)]
+    return value

@@ -1,0 +1,49 @@
+"""Masks a graph's properties, by the detectors and by the secret values that the graph holds."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from cypherfix_core.masking import can_be_credential, mask
+
+SECRET_PROPERTIES = ("password", "sample", "secret_value", "secret_values", "paired_secret")
+
+_PROSE = frozenset({"title", "description", "evidence", "output", "objective", "final_outcome"})
+_HEAD = 3  # the length of the shortest credential
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[Any]) -> None:
+        """Each of the secrets is the value of one of `SECRET_PROPERTIES`: a text or a list."""
+        self._by_head: defaultdict[str, set[str]] = defaultdict(set)
+        for secret in secrets:
+            for value in secret if isinstance(secret, list) else [secret]:
+                for line in filter(can_be_credential, str(value or "").splitlines()):
+                    self._by_head[line.strip()[:_HEAD]].add(line.strip())
+        self._text = cache(self._mask)
+
+    def redact(self, value: Any, name: str = "") -> Any:
+        """The value in plain types, with every text masked."""
+        if isinstance(value, dict):
+            return {key: self.redact(entry, key) for key, entry in value.items()}
+        if isinstance(value, list):
+            return [self.redact(item, name) for item in value]
+        if value is None or isinstance(value, int | float):
+            return value
+        return self._text(str(value), name in _PROSE)
+
+    def _mask(self, text: str, is_prose: bool) -> str:
+        text = text.encode(errors="replace").decode()  # an export may hold half an emoji
+        if is_prose or " " in text.partition("?")[0]:
+            return mask(text, self._known_in(text))
+        # The password "admin" must not rename the host admin.example.com or the path /admin.
+        address, mark, query = text.partition("?")
+        return mask(address + mark + (query and mask(query, self._known_in(query))))
+
+    def _known_in(self, text: str) -> list[str]:
+        """Narrows the values to those worth a search, since a graph can hold thousands."""
+        if not self._by_head:
+            return []
+        heads = {text[start : start + _HEAD] for start in range(len(text))}
+        return [value for head in self._by_head.keys() & heads for value in self._by_head[head]]

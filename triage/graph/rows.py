@@ -1,0 +1,176 @@
+"""The rows of the nine queries as typed records. Any property may be absent from the graph."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from cypherfix_core.errors import CypherFixError
+
+# Depending on the scanner, the same property holds one text or a list.
+Texts = tuple[str, ...] | str
+
+
+class Place(Struct, frozen=True):
+    """A node that a finding is attached to."""
+
+    labels: tuple[str, ...] = ()
+    name: str = ""
+    version: str = ""
+    address: str = ""
+    ip_address: str = ""
+    port: int | None = None
+    url: str = ""
+    baseurl: str = ""
+    path: str = ""
+    method: str = ""
+    is_injectable: bool = False
+
+
+class Cve(Struct, frozen=True):
+    id: str = ""
+    severity: str = ""
+    description: str = ""
+    cvss: float | None = None
+    epss: float | None = None
+    kev: bool = False
+    cwes: tuple[str, ...] = ()
+    capecs: tuple[str, ...] = ()
+
+
+class Vulnerability(Struct, frozen=True):
+    """A row of vulnerabilities, security_checks or exploits. Each scanner has its own names."""
+
+    id: str = ""
+    source: str = "redamon"
+    name: str = ""
+    title: str = ""
+    description: str = ""
+    severity: str = ""
+    solution: str = ""
+    solution_type: str = ""
+    recommendation: str = ""
+    template_id: str = ""
+    matcher_name: str = ""
+    oid: str = ""
+    type: str = ""
+    vulnerability_type: str = ""
+    missing_header: str = ""
+    category: str = ""
+    evidence: Texts = ""
+    output: str = ""
+    state: str = ""
+    cve_ids: Texts = ()
+    cves: Texts = ()
+    cve_id: Texts = ()
+    aliases: Texts = ()
+    cwe_ids: Texts = ()
+    cvss: float | None = None
+    qod: int = 0
+    cisa_kev: bool = False
+    remediated: bool = False
+    is_dast_finding: bool = False
+    fuzzing_parameter: str = ""
+    matched_at: str = ""
+    endpoint: str = ""
+    url: str = ""
+    target_hostname: str = ""
+    hostname: str = ""
+    host: str = ""
+    target_ip: str = ""
+    matched_ip: str = ""
+    ip_address: str = ""
+    port: int | None = None
+    places: tuple[Place, ...] = ()
+    linked_cves: tuple[Cve, ...] = ()
+    confirmed_by: tuple[str, ...] = ()
+
+
+class Technology(Struct, frozen=True):
+    name: str = "Unknown software"
+    version: str = ""
+    linked_cves: tuple[Cve, ...] = ()
+    places: tuple[Place, ...] = ()
+
+
+class File(Struct, frozen=True):
+    repository: str = ""
+    path: str = ""
+
+
+class Secret(Struct, frozen=True):
+    labels: tuple[str, ...] = ()
+    secret_type: str = "Secret"
+    severity: str = ""
+    verified: bool = False
+    repository: str = ""
+    path: str = ""
+    line: int = 0
+    matches: int = 0
+    source_url: str = ""
+    base_url: str = ""
+    files: tuple[File, ...] = ()
+
+
+class Host(Struct, frozen=True):
+    name: str = ""
+    address: str = ""
+    resolves_to: tuple[str, ...] = ()
+    urls: tuple[str, ...] = ()
+
+
+class ChainFinding(Struct, frozen=True):
+    finding_type: str
+    finding_id: str = ""
+    chain_id: str = ""
+    attack_type: str = ""
+    severity: str = ""
+    title: str = ""
+    description: str = ""
+    evidence: Texts = ""
+    cve_ids: Texts = ()
+    target_ip: str = ""
+    port: int | None = None
+    tools: tuple[str, ...] = ()
+    places: tuple[Place, ...] = ()
+    linked_cves: tuple[Cve, ...] = ()
+
+
+class AttackChain(Struct, frozen=True):
+    chain_id: str = ""
+    title: str = ""
+    objective: str = ""
+    attack_path_type: str = ""
+    final_outcome: str = ""
+
+
+class Certificate(Struct, frozen=True):
+    subject_cn: str = ""
+    issuer: Texts = ""
+    not_after: str = ""
+    is_valid: bool = True
+    places: tuple[Place, ...] = ()
+
+
+class Graph(Struct, frozen=True):
+    vulnerabilities: list[Vulnerability]
+    cve_chains: list[Technology]
+    secrets: list[Secret]
+    exploits: list[Vulnerability]
+    assets: list[Host]
+    chain_findings: list[ChainFinding]
+    attack_chains: list[AttackChain]
+    certificates: list[Certificate]
+    security_checks: list[Vulnerability]
+
+
+def parse(rows: Mapping[str, list[dict[str, Any]]], scope: str) -> Graph:
+    try:
+        return msgspec.convert(rows, Graph, strict=False)
+    except msgspec.ValidationError as error:
+        raise CypherFixError(f"{scope}: the graph is not as RedAmon writes it: {error}") from error
+
+
+def joined(texts: Texts) -> str:
+    return texts if isinstance(texts, str) else ", ".join(texts)

@@ -1,0 +1,149 @@
+"""Findings from what scanners saw on hosts: vulnerabilities, exploits and known CVEs."""
+
+from collections.abc import Iterator
+
+from cypherfix_core.records.findings import Asset, Finding, Kind, Severity, Signal, fingerprint
+from cypherfix_core.weaknesses import Weakness, classify
+from triage.graph.hosts import Hosts, host_of, parse_address
+from triage.graph.ratings import cve_names, cwe_names, named_weakness, rated, software
+from triage.graph.rows import Technology, Vulnerability, joined
+
+_RELIABLE_QOD = 70
+_WEAKNESSES = frozenset(weakness.value for weakness in Weakness)
+
+
+def from_technology(row: Technology, hosts: Hosts, scope: str) -> Iterator[Finding]:
+    package, assets = software(row.name, row.version), hosts.at(row.places)
+    signals = hosts.reachability(assets)
+    for cve in row.linked_cves:
+        finding = Finding(
+            id=fingerprint("technology", package.name, package.version, cve.id),
+            kind=Kind.TECHNOLOGY,
+            tool="redamon",
+            scope=scope,
+            rule=cve.id,
+            title=f"{cve.id} in {package.name} {package.version}".strip(),
+            severity=Severity.MEDIUM,
+            package=package,
+            description=cve.description,
+            evidence="" if package.version else "The version is unknown, so it may be unaffected.",
+            advisories=cve_names(cve.id),
+            assets=assets,
+            signals=signals,
+        )
+        yield rated(finding, cve.severity, [cve])
+
+
+def from_vulnerability(
+    row: Vulnerability, hosts: Hosts, scope: str, *, exploited: bool = False
+) -> Finding:
+    title = row.name or row.title or row.template_id or row.type or row.vulnerability_type
+    check = row.template_id or row.oid or row.type or row.vulnerability_type or title or row.id
+    rule = ":".join(filter(None, (check, row.matcher_name, row.missing_header.lower())))
+    # A name can mention a CVE that it is not about, so it counts only when that is all it is.
+    own = [text for text in (row.name, row.template_id) if cve_names(text) == (text.upper(),)]
+    linked = tuple(cve.id for cve in row.linked_cves)
+    cves = cve_names(row.cve_ids, row.cves, row.cve_id, row.aliases, linked, *own)
+    cwes = cwe_names(row.cwe_ids)
+    technology = next((place for place in row.places if "Technology" in place.labels), None)
+    kind = _kind(row, has_cves=bool(cves), has_technology=technology is not None)
+    assets = _endpoints(row, hosts) if kind is Kind.ENDPOINT else _hosts(row, hosts)
+    weakness = f"{row.source}:{rule}"
+    if kind is Kind.ENDPOINT:
+        by_name = named_weakness(row.category, row.vulnerability_type)
+        by_cwe = classify(row.source, rule, cwes)
+        weakness = by_name or (by_cwe if by_cwe in _WEAKNESSES else weakness)
+    finding = Finding(
+        id=fingerprint(row.source, rule, title, exploited, *_whereabouts(row)),
+        kind=kind,
+        tool="redamon" if row.source == "security_check" else row.source.lower(),
+        scope=scope,
+        rule=rule,
+        title=title or rule or "Unnamed vulnerability",
+        severity=Severity.MEDIUM,
+        weakness=weakness,
+        package=software(technology.name, technology.version) if technology else None,
+        description=row.description,
+        evidence=_evidence(row),
+        solution=row.solution or row.recommendation or _header_advice(row),
+        advisories=cves,
+        cwes=cwes,
+        cvss=row.cvss,
+        assets=assets,
+        signals=_signals(row, exploited) + hosts.reachability(assets),
+    )
+    return rated(finding, row.severity, row.linked_cves)
+
+
+def _kind(row: Vulnerability, *, has_cves: bool, has_technology: bool) -> Kind:
+    if row.source == "security_check":
+        return Kind.CONFIGURATION
+    if has_cves and not row.is_dast_finding:
+        return Kind.TECHNOLOGY if has_technology else Kind.HOST
+    if row.category == "misconfiguration" or row.solution_type in ("Mitigation", "Workaround"):
+        return Kind.CONFIGURATION
+    at_endpoint = any("Endpoint" in place.labels and place.baseurl for place in row.places)
+    at_url = "://" in (row.endpoint or row.matched_at) and not row.hostname
+    return Kind.ENDPOINT if at_endpoint or at_url else Kind.HOST
+
+
+def _endpoints(row: Vulnerability, hosts: Hosts) -> tuple[Asset, ...]:
+    return hosts.endpoints(row.places) or (hosts.endpoint(row.endpoint or row.matched_at),)
+
+
+def _hosts(row: Vulnerability, hosts: Hosts) -> tuple[Asset, ...]:
+    name, ip = _own_host(row)
+    if not name and not ip:
+        return hosts.at(row.places)
+    own = hosts.host(name, ip, row.port)
+    others = (each for each in hosts.at(row.places) if each.name not in (own.name, own.ip))
+    # The parent of a finding about a subdomain may be the whole domain.
+    return own, *(each for each in others if not own.name.endswith(f".{each.name}"))
+
+
+def _own_host(row: Vulnerability) -> tuple[str, str]:
+    name = row.url or row.target_hostname or row.hostname or row.matched_at or row.host
+    return name or row.endpoint, row.target_ip or row.matched_ip or row.ip_address
+
+
+def _whereabouts(row: Vulnerability) -> tuple[object, ...]:
+    """What tells two findings of one rule apart. RedAmon's ids and payloads change on a rescan."""
+    name, ip = _own_host(row)
+    parents = () if name or ip else sorted({(host_of(p), p.path, p.port or 0) for p in row.places})
+    methods = sorted({place.method for place in row.places if place.method})
+    where = parse_address(row.endpoint or name)
+    return *where, "" if name else ip, row.port, *parents, *methods, *_parameters(row)
+
+
+def _parameters(row: Vulnerability) -> list[str]:
+    names = {place.name for place in row.places if "Parameter" in place.labels}
+    return sorted({*names, row.fuzzing_parameter} - {""})
+
+
+def _signals(row: Vulnerability, exploited: bool) -> tuple[Signal, ...]:
+    shown = {
+        Signal.CONFIRMED_EXPLOIT: exploited,
+        Signal.CISA_KEV: row.cisa_kev,
+        Signal.DAST_CONFIRMED: row.is_dast_finding,
+        Signal.INJECTABLE_PARAM: any(place.is_injectable for place in row.places),
+        Signal.GVM_QOD: row.qod >= _RELIABLE_QOD,
+    }
+    return tuple(signal for signal, holds in shown.items() if holds)
+
+
+def _evidence(row: Vulnerability) -> str:
+    parameters = ", ".join(_parameters(row))
+    lines = (
+        row.matched_at and f"Matched at {row.matched_at}",
+        parameters and f"Parameter: {parameters}",
+        row.state and f"State: {row.state}",
+        joined(row.evidence),
+        row.output,
+        "GVM has since marked this as remediated." * row.remediated,
+    )
+    return "\n".join(filter(None, lines))
+
+
+def _header_advice(row: Vulnerability) -> str:
+    header = row.missing_header
+    return header and f"Send the {header} header, best from a proxy that these hosts share."
