@@ -1,0 +1,54 @@
+"""Runs a suite on the base, and says why it cannot judge a change when it cannot."""
+
+import re
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from codefix.gate.interface import BaseTests, Outcome, Suite
+from codefix.gate.runners.interface import Job
+from codefix.gate.runs import Run
+from codefix.gate.suites import run_suite
+from codefix.gate.wording import listing
+from cypherfix_core.masking import mask
+from sandbox.interface import Sandbox
+
+_MISSING_MODULE = re.compile(r"No module named '?(\w+)")
+_MISSING_PROGRAM = re.compile(r"([\w.-]+): (?:command )?not found")
+_ERROR_LINE = re.compile(r"^.*(?:error|cannot|disabled).*$", re.IGNORECASE | re.MULTILINE)
+_PYTEST_FOUND_NOTHING = 5
+
+
+def run_base_tests(
+    suite: Suite, sandboxed: Callable[[], AbstractContextManager[Sandbox]]
+) -> BaseTests:
+    with sandboxed() as sandbox:
+        run = run_suite(Job(suite, sandbox))
+    return BaseTests(run.outcomes, run.ran.status, run.ran.seconds, _problem(run))
+
+
+def _problem(run: Run) -> str | None:
+    ran = run.ran
+    if ran.exceeded:
+        return (
+            f"the suite cannot run on the base: it passed the sandbox's {ran.exceeded} limit; "
+            "name a smaller one with --test-command"
+        )
+    if run.named(Outcome.PASSED) or (run.outcomes is None and ran.status == 0):
+        return None
+    found_nothing = run.outcomes is not None and ran.status in (0, _PYTEST_FOUND_NOTHING)
+    if found_nothing and not run.named(Outcome.FAILED, Outcome.ERROR):
+        return "no test ran (all are skipped)" if run.outcomes else "no test ran"
+    return f"the suite cannot run on the base: {_cause(mask(ran.output), ran.status)}"
+
+
+def _cause(output: str, status: int) -> str:
+    if modules := _MISSING_MODULE.findall(output):
+        return (
+            f"its Python lacks {listing(modules)}; name an environment that has the project's "
+            "dependencies with `cypherfix repo add REPO --venv PATH`, or use --test-command"
+        )
+    if programs := _MISSING_PROGRAM.findall(output[-2000:]):
+        return f"{listing(programs)} is not installed; install it, or use --test-command"
+    lines = _ERROR_LINE.findall(output[-4000:]) or output.strip().splitlines()[-1:]
+    said = f" ({lines[0].strip()})" if lines else ""
+    return f"it exits with {status} and no test passes{said}; mend it, or use --test-command"

@@ -1,0 +1,81 @@
+"""Reads the pins of pip's requirements files, and holds them against advisories."""
+
+import codecs
+import re
+from collections.abc import Iterable, Sequence
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from codefix.gate.sources import text_of
+from cypherfix_core.records.changes import Edit
+from cypherfix_core.records.findings import Package
+
+_FILE = re.compile(r"(requirements|constraints)[^/]*(/[^/]+)?\.(txt|in)$", re.IGNORECASE)
+_COMMENT_OR_OPTION = re.compile(r"(^|\s)(#|--?[a-z]).*")
+
+
+def is_requirements_file(path: str) -> bool:
+    return bool(_FILE.search(path))
+
+
+def requirements_in(content: bytes | None) -> dict[str, list[Requirement]]:
+    """By canonical name. A package can be listed once for each platform."""
+    # PowerShell's `pip freeze >` writes UTF-16, and pip reads it.
+    if content and content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        content = content.decode("utf-16", errors="replace").encode()
+    found: dict[str, list[Requirement]] = {}
+    text = re.sub(r"(?m)^[ \t]*#.*", "", text_of(content))
+    for line in re.sub(r"\\\r?\n", "", text).splitlines():
+        try:
+            requirement = Requirement(_COMMENT_OR_OPTION.sub("", line).strip())
+        except InvalidRequirement:
+            continue  # a blank, an option, a path or a bare URL
+        found.setdefault(canonicalize_name(requirement.name), []).append(requirement)
+    return found
+
+
+def pinned_version(requirement: Requirement) -> Version | None:
+    exact = (each.version for each in requirement.specifier if each.operator in ("==", "==="))
+    return next(iter(_versions(exact)), None)
+
+
+def changed_pins(edits: Sequence[Edit]) -> dict[str, list[str]]:
+    """The versions that the edits newly pin, by package."""
+    pins: dict[str, list[str]] = {}
+    for edit in edits:
+        if is_requirements_file(edit.path):
+            before = requirements_in(edit.before)
+            for name, requirements in requirements_in(edit.after).items():
+                old = {None, *map(pinned_version, before.get(name, ()))}
+                for version in map(pinned_version, requirements):
+                    if version not in old:
+                        pins.setdefault(name, []).append(str(version))
+    return pins
+
+
+def is_vulnerable(version: Version, package: Package) -> bool | None:
+    """None when the advisory names no fix by which to tell.
+
+    Advisories name one fix for each release line. With fixes in 2.2.28 and 3.2.13, 2.2.29 is
+    clear and 3.0 is not, though it is higher.
+    """
+    reported = _versions([package.version])
+    if version in reported:
+        return True
+    fixes = _versions(package.fixed_versions)
+    if not fixes or any(each >= max(fixes) for each in reported):
+        return None
+    on_its_line = [fix for fix in fixes if (fix.major, fix.minor) == (version.major, version.minor)]
+    return version < max(on_its_line or fixes)
+
+
+def _versions(texts: Iterable[str]) -> list[Version]:
+    versions = []
+    for text in texts:
+        try:
+            versions.append(Version(text))
+        except InvalidVersion:
+            continue  # a wildcard, or a commit in an advisory
+    return versions

@@ -1,0 +1,63 @@
+"""What pytest, unittest and Django projects have in common."""
+
+import re
+from pathlib import PurePosixPath
+
+from codefix.gate.runners.interface import Folder
+
+_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "manage.py")
+_PYTEST_SECTION = re.compile(r"^\[(tool[.:])?pytest\b", re.MULTILINE)
+_TEST_MODULE = re.compile(r"(^|/)(test[^/]*|[^/]*_tests?)\.py$")
+_NOT_OURS = re.compile(r"(^|/)(\.[^/]+|site-packages|node_modules|venv|build|dist)/")
+_PYTEST_STYLE = re.compile(
+    r"^(import pytest\b|from pytest\b|(async )?def test_|class Test\w*(\((object)?\))?:)",
+    re.MULTILINE,
+)
+
+
+def test_modules(folder: Folder) -> list[str]:
+    """Empty, unless the folder is the root of a Python project."""
+    is_declared = folder.has(*_MANIFESTS)
+    if not is_declared and folder.path != "." and not _is_application(folder):
+        return []
+    modules = [n for n in folder.files if _TEST_MODULE.search(n) and not _NOT_OURS.search(n)]
+    return modules if is_declared else [n for n in modules if not _in_inner_project(folder, n)]
+
+
+def _is_application(folder: Folder) -> bool:
+    is_part = folder.has("__init__.py") or PurePosixPath(folder.path).name in ("test", "tests")
+    return folder.has("requirements.txt") and not is_part
+
+
+def _in_inner_project(folder: Folder, module: str) -> bool:
+    parents = PurePosixPath(module).parents
+    return any(folder.has(str(parent / name)) for parent in parents for name in _MANIFESTS)
+
+
+def configures_pytest(folder: Folder) -> bool:
+    return (
+        folder.has("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+        or folder.has("conftest.py", "tests/conftest.py", "test/conftest.py")
+        or any(_PYTEST_SECTION.search(folder.text(name)) for name in _MANIFESTS)
+    )
+
+
+def needs_pytest(folder: Folder, modules: list[str]) -> bool:
+    """Whether unittest would pass over some of these tests."""
+    return any(_PYTEST_STYLE.search(folder.text(name)) for name in modules)
+
+
+def import_roots(folder: Folder) -> tuple[str, ...]:
+    sources = [
+        folder / name
+        for name in ("src", "lib")
+        if not folder.has(f"{name}/__init__.py")
+        and any(file.startswith(f"{name}/") and file.endswith(".py") for file in folder.files)
+    ]
+    return (*sources, folder.path)
+
+
+def discovery_start(folder: Folder, module: str) -> str:
+    """Where unittest must start to find a module: it descends only into packages."""
+    parents = PurePosixPath(module).parents
+    return next((str(p) for p in parents if not folder.has(str(p / "__init__.py"))), ".")

@@ -1,0 +1,126 @@
+"""A bench over files held in memory, with the real sandbox and the real scan."""
+
+import sys
+import tempfile
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from textwrap import dedent
+
+from codefix.gate.baseline import run_base_tests
+from codefix.gate.interface import Candidate
+from codefix.gate.verdict import judge
+from cypherfix_core.records.changes import Edit, Origin
+from cypherfix_core.records.findings import Finding, Kind, Location, Package, Severity
+from cypherfix_core.reports.scan import scan_file
+from sandbox.bubblewrap import Bubblewrap
+from sandbox.toolchain import find_toolchain
+from tests.trees import MemoryTree
+
+toolchain_for = cache(find_toolchain)
+
+
+class Bench:
+    def __init__(self, files, *, test_command=None, has_sandbox=True, venv=Path(sys.prefix)):
+        self.tree = MemoryTree({path: as_bytes(text) for path, text in files.items()})
+        self.test_command = test_command
+        self.has_sandbox = has_sandbox
+        self.venv = venv
+        self.sandboxes = 0
+        self.base_scan = scan_file
+        self.base_tests = cache(lambda suite: run_base_tests(suite, lambda: self.sandboxed(())))
+
+    @contextmanager
+    def sandboxed(self, edits):
+        """Each checkout gets its number in a file, so that a test can flake on cue."""
+        self.sandboxes += 1
+        files = self.tree.files | {edit.path: edit.after for edit in edits}
+        files["run-number"] = str(self.sandboxes).encode()
+        with tempfile.TemporaryDirectory() as folder:
+            checkout = Path(folder, "checkout")
+            write_files(checkout, files)
+            with Bubblewrap(checkout, toolchain_for(self.venv)) as sandbox:
+                yield sandbox
+
+    def candidate(self, changes, claims=None, origin=Origin.REWRITE):
+        """A change is a file's new text, None, or a pair to replace. It claims Bandit's hits."""
+        edits = []
+        for path, change in changes.items():
+            before = self.tree.read(path)
+            if isinstance(change, tuple):
+                assert change[0].encode() in before
+                change = before.replace(*map(str.encode, change))
+            edits.append(Edit(path, before, as_bytes(change)))
+        if claims is None:
+            claims = [
+                claim(edit.path, hit.line, hit.weakness, hit.rule)
+                for edit in edits
+                for hit in scan_file(edit.path, edit.before or b"").hits
+                if hit.severity is not Severity.LOW
+            ]
+        return Candidate(tuple(edits), tuple(claims), origin)
+
+    def judge(self, changes, claims=None, origin=Origin.REWRITE, **options):
+        return judge(self.candidate(changes, claims, origin), self, **options)
+
+
+def as_bytes(text):
+    return dedent(text).lstrip("\n").encode() if isinstance(text, str) else text
+
+
+def write_files(folder, files):
+    for path, content in files.items():
+        if content is not None:
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(as_bytes(content))
+
+
+def claim(path, line=1, weakness="eval", rule="some-rule"):
+    return _finding(Kind.CODE, rule, weakness=weakness, location=Location(path, line, line))
+
+
+def advisory(name, version, *fixed, path="requirements.txt"):
+    package = Package("PyPI", name, version, fixed)
+    return _finding(Kind.DEPENDENCY, "ADVISORY-1", package=package, location=Location(path))
+
+
+def _finding(kind, rule, **fields):
+    common = {"id": rule, "tool": "scanner", "scope": "", "title": rule}
+    return Finding(kind=kind, rule=rule, severity=Severity.HIGH, **common, **fields)
+
+
+def check(verdict, name):
+    found = next(check for check in verdict.checks if check.name == name)
+    return f"{found.result}: {found.detail}"
+
+
+APP = """
+    import ast
+
+    def parse(text):
+        return eval(text)
+
+    def double(number):
+        return number * 2
+    """
+FIX = {"app.py": ("eval(", "ast.literal_eval(")}
+UNITTESTS = """
+    import unittest
+    import app
+
+    class Parse(unittest.TestCase):
+        def test_list(self):
+            self.assertEqual(app.parse("[1]"), [1])
+
+        def test_double(self):
+            self.assertEqual(app.double(2), 4)
+    """
+PYTESTS = """
+    import app
+
+    def test_list():
+        assert app.parse("[1]") == [1]
+
+    def test_double():
+        assert app.double(2) == 4
+    """

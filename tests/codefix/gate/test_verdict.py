@@ -1,0 +1,102 @@
+import pickle
+
+import pytest
+
+from codefix.gate.suites import detect_suites
+from cypherfix_core.records.changes import Origin
+from tests.codefix.gate.bench import (
+    APP,
+    FIX,
+    PYTESTS,
+    UNITTESTS,
+    Bench,
+    advisory,
+    check,
+    claim,
+    write_files,
+)
+
+pytestmark = pytest.mark.usefixtures("_bubblewrap")
+
+PROJECT = {"app.py": APP, "test_app.py": UNITTESTS}
+
+
+@pytest.mark.parametrize("tests", [PYTESTS, UNITTESTS], ids=["pytest", "unittest"])
+def test_executed_rewrite_is_verified_with_one_run_beside_the_base(tests):
+    bench = Bench({"app.py": APP, "tests/test_app.py": tests})
+    started = []
+    verdict = bench.judge(FIX, on_check=started.append)
+    assert verdict.verified, verdict
+    assert started == ["scope", "syntax", "rescan", "tests", "proof"]
+    assert [c.result for c in verdict.checks] == ["passed"] * 4 + ["skipped"]
+    assert "2 tests passed" in check(verdict, "tests")
+    assert bench.sandboxes == 2
+
+
+def test_base_results_can_travel_between_processes():
+    bench = Bench(PROJECT)
+    [suite] = detect_suites(bench.tree, (), None)
+    copy, base = pickle.loads(pickle.dumps((suite, bench.base_tests(suite))))
+    assert {suite: 1}[copy]
+    assert (copy.description, base.summary) == ("unittest", "2 of 2 tests pass")
+
+
+def test_silent_scanner_and_passing_tests_do_not_verify_a_models_change():
+    verdict = Bench(PROJECT).judge(FIX, origin=Origin.AGENT)
+    assert (verdict.verified, verdict.failure) == (False, None)
+    assert "no regression test" in verdict.reason
+
+
+def test_rewrite_that_no_scanner_confirms_is_not_verified():
+    verdict = Bench(PROJECT).judge(FIX, [claim("app.py", 4, "xss")])
+    assert (verdict.verified, verdict.failure) == (False, None)
+    assert verdict.reason.startswith("not rescanned")
+
+
+def test_no_repository_code_runs_without_a_sandbox():
+    bench = Bench(PROJECT, has_sandbox=False)
+    verdict = bench.judge(FIX)
+    assert [c.result for c in verdict.checks] == ["passed"] * 3 + ["skipped"] * 2
+    assert (verdict.verified, bench.sandboxes) == (False, 0)
+
+
+def test_no_test_runs_after_a_failure():
+    bench = Bench(PROJECT)
+    verdict = bench.judge({"app.py": ("eval(text)", "eval(text)  # nosec")})
+    assert check(verdict, "tests") == "skipped: not run, because scope failed"
+    assert (verdict.failure.name, verdict.verified, bench.sandboxes) == ("scope", False, 0)
+
+
+def test_secrets_in_test_names_and_output_are_masked():
+    secret = "plainly-fake-value"
+    tests = f"{UNITTESTS}\n    setattr(Parse, 'test_{secret}', lambda self: app.parse('1+1'))"
+    verdict = Bench({"app.py": APP, "test_app.py": tests}).judge(FIX, secrets=[secret])
+    assert "ValueError" in verdict.failure.output
+    assert secret not in repr(verdict)
+
+
+class TestUpgrade:
+    @pytest.fixture
+    def upgrade(self, bare_venv, site_packages):
+        def upgrade(installed, tests=UNITTESTS):
+            metadata = f"Metadata-Version: 2.1\nName: Tiny_Lib\nVersion: {installed}\n"
+            write_files(site_packages, {f"tiny_lib-{installed}.dist-info/METADATA": metadata})
+            files = {"app.py": APP, "test_app.py": tests, "requirements.txt": "tiny-lib==1.0\n"}
+            change = {"requirements.txt": "tiny-lib==1.2.0\n"}
+            claims = [advisory("Tiny.Lib", "1.0", "1.2")]
+            return Bench(files, venv=bare_venv).judge(change, claims, Origin.UPGRADE)
+
+        return upgrade
+
+    def test_is_verified_when_the_tests_ran_on_the_new_version(self, upgrade):
+        assert upgrade("1.2").verified
+
+    def test_is_not_tested_against_the_old_version(self, upgrade):
+        verdict = upgrade("1.0")
+        assert check(verdict, "tests").startswith("skipped")
+        assert "has tiny-lib 1.0, not the upgraded 1.2.0" in verdict.reason
+
+    def test_is_not_excused_by_a_base_that_ran_on_the_new_version_too(self, upgrade):
+        verdict = upgrade("1.2", UNITTESTS.replace("(2), 4", "(2), 5"))
+        assert not verdict.verified
+        assert "the upgrade may be what breaks test_app.Parse.test_double" in verdict.reason
