@@ -15,6 +15,8 @@ from triage.graph.sources import Neo4jServer
 
 CONNECT_SECONDS = 5
 
+_NOT_BOLT = "not a Bolt address; set NEO4J_URI to something like bolt://localhost:7687"
+
 # A password that one node records is often quoted in the evidence of another.
 _SECRET_VALUES = """
 MATCH (n:ChainFinding|GithubSecret|Secret|TrufflehogFinding|MultiscannerFinding
@@ -45,7 +47,10 @@ def check(server: Neo4jServer) -> None:
 
 @contextmanager
 def _session(server: Neo4jServer, task: str) -> Iterator[Session]:
-    where = "Neo4j at " + re.sub(r"(^|(?<=://))(?!\w[\w+]*://).*@", "", server.uri)
+    where = "Neo4j at " + re.sub(r"^([\w+]+://)?.*@", r"\1", server.uri)
+    # The driver would try an http address too, through a preview of another protocol.
+    if not server.uri.startswith(("bolt", "neo4j")):
+        raise CypherFixError(f"{where}: {_NOT_BOLT}")
     try:
         with (
             GraphDatabase.driver(
@@ -62,9 +67,9 @@ def _session(server: Neo4jServer, task: str) -> Iterator[Session]:
     except AuthError:
         problem = f"refused the user {server.user!r}; check NEO4J_USER and NEO4J_PASSWORD"
     except Neo4jError as error:
-        problem = f"{task} failed: {(error.message or error.code or '').splitlines()[0]}"
+        problem = f"{task} failed: {(error.message or str(error)).splitlines()[0]}"
     except ConfigurationError:
-        problem = "not a Bolt address; set NEO4J_URI to something like bolt://localhost:7687"
+        problem = _NOT_BOLT
     except (DriverError, OSError, ValueError):
         problem = "no answer over Bolt; check NEO4J_URI and that the server is running"
     else:

@@ -109,10 +109,10 @@ def _own_host(row: Vulnerability) -> tuple[str, str]:
 def _whereabouts(row: Vulnerability) -> tuple[object, ...]:
     """What tells two findings of one rule apart. RedAmon's ids and payloads change on a rescan."""
     name, ip = _own_host(row)
-    parents = () if name or ip else sorted({(host_of(p), p.path, p.port or 0) for p in row.places})
-    methods = sorted({place.method for place in row.places if place.method})
+    parents = () if name or ip else sorted({(host_of(p), p.port or 0) for p in row.places})
+    routes = sorted({(place.method, place.path) for place in row.places if place.path})
     where = parse_address(row.endpoint or name)
-    return *where, "" if name else ip, row.port, *parents, *methods, *_parameters(row)
+    return *where, "" if name else ip, row.port, *parents, *routes, *_parameters(row)
 
 
 def _parameters(row: Vulnerability) -> list[str]:
