@@ -1,1 +1,17 @@
-"""Ray actors, and starting the cluster that hosts them."""
+"""Ray actors, and starting the cluster that hosts them.
+
+Ray reads some settings when it is imported, so they are made here, before any module below runs.
+"""
+
+import os
+
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+# Despite its name this holds on Linux too: Ray binds to loopback, and probes no public address.
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+# Under `uv run`, Ray would upload the current folder and start workers inside it.
+os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = "0"
+
+# A worker inherits the cluster's stand-in home, but git and the toolchains need the user's.
+USER_HOME_VARIABLE = "CYPHERFIX_USER_HOME"
+if USER_HOME_VARIABLE in os.environ:
+    os.environ["HOME"] = os.environ[USER_HOME_VARIABLE]

@@ -1,4 +1,35 @@
+import pytest
 from hypothesis import settings
+
+from sandbox.interface import SandboxChoice, SandboxError
+from sandbox.selection import choose
+from tests import github_stand_in
+from tests.components import require
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _nothing_of_the_users(monkeypatch, tmp_path):
+    """No test reaches the user's store, forge or database."""
+    for name in ("DATABASE_URL", "CYPHERFIX_REPOS_BASE", "GITHUB_TOKEN", "NEO4J_URI"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("CYPHERFIX_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("GITHUB_API_URL", "http://127.0.0.1:9/api/v3")
+
+
+@pytest.fixture
+def github(tmp_path, monkeypatch):
+    with github_stand_in.serving(tmp_path / "github") as server:
+        monkeypatch.setenv("GITHUB_API_URL", server.api_url)
+        monkeypatch.setenv("GITHUB_TOKEN", server.token)
+        yield server
+
+
+@pytest.fixture(scope="session")
+def bubblewrap(tmp_path_factory):
+    try:
+        return choose(SandboxChoice.BUBBLEWRAP, tmp_path_factory.mktemp("trial"))
+    except SandboxError as error:
+        return require(False, str(error))

@@ -57,7 +57,17 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     fixed: tuple[str, ...]  # finding ids
     left_open: tuple[str, ...] = ()  # a line for each finding that stays, with the reason
     verdict: Verdict
+    # How the gate ran, and must run again if the change is redone after its review.
+    sandbox: str
+    test_command: str | None = None
 
     @property
     def is_draft(self) -> bool:
         return bool(self.left_open) or not self.verdict.verified
+
+    @property
+    def standing(self) -> str:
+        """One line on how far the change can be trusted."""
+        lead = "verified" if self.verdict.verified else "not verified"
+        partial = f"; {len(self.left_open)} left open" if self.left_open else ""
+        return f"{lead}: {self.verdict.reason}{partial}"

@@ -18,6 +18,7 @@ class Repository(Struct, frozen=True, kw_only=True, omit_defaults=True):
     url: str  # what git fetches from and pushes to
     slug: str | None = None  # "owner/name", when pull requests can be opened on it
     branch: str | None = None  # the base branch; None means the repository's own default
+    default_branch: str | None = None  # what that default was when last fetched
     test_command: str | None = None
     venv: str | None = None  # the Python environment that its tests run in
     reports: tuple[str, ...] = ()  # read by a triage that names no input

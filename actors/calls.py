@@ -1,0 +1,41 @@
+"""Starts actors, and turns whatever goes wrong in one into an error that a user can read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from cypherfix_core.errors import CypherFixError
+from cypherfix_core.masking import mask
+
+Handle = Any  # Ray makes a handle's methods at run time
+
+
+def spawn(
+    actor: type, *arguments: object, name: str, node_id: str | None = None, threads: int = 1
+) -> Handle:
+    """Our actors mostly wait, so they reserve no CPU: a campaign sets its own concurrency."""
+    options: dict[str, object] = {"name": name, "num_cpus": 0, "max_concurrency": threads}
+    if node_id:
+        options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(node_id, soft=False)
+    return ray.remote(actor).options(**options).remote(*arguments)
+
+
+def this_node() -> str:
+    return ray.get_runtime_context().get_node_id()
+
+
+@contextmanager
+def explained(who: str) -> Iterator[None]:
+    try:
+        yield
+    except RayTaskError as error:
+        if isinstance(error.cause, CypherFixError):
+            raise error.cause from None
+        cause = mask(f"{type(error.cause).__name__}: {error.cause}").partition("\n")[0]
+        raise CypherFixError(f"{who} met an internal error ({cause})") from error
+    except RayError as error:
+        raise CypherFixError(f"{who} died ({type(error).__name__})") from error

@@ -1,0 +1,35 @@
+"""The graph's nine queries, each in an actor of its own, all at once."""
+
+from typing import Any
+
+import ray
+
+from actors.calls import explained, spawn
+from cypherfix_core.records.repositories import Project
+from triage.graph.queries import QUERY_NAMES, run_query
+from triage.graph.sources import GraphSource
+
+Rows = list[dict[str, Any]]
+
+
+class QueryActor:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def run(self, source: GraphSource, project: Project) -> Rows:
+        return run_query(self._name, source, project)
+
+
+def collect(source: GraphSource, project: Project) -> dict[str, Rows]:
+    """Every query's rows. One that fails, fails them all: it must not read as no findings."""
+    actors = {name: spawn(QueryActor, name, name=f"query-{name}") for name in QUERY_NAMES}
+    calls = {name: actor.run.remote(source, project) for name, actor in actors.items()}
+    rows: dict[str, Rows] = {}
+    try:
+        for name, call in calls.items():
+            with explained(f"the {name} query"):
+                rows[name] = ray.get(call)
+    finally:
+        for actor in actors.values():
+            ray.kill(actor)
+    return rows

@@ -1,0 +1,36 @@
+"""The bench on which the gate tries a session's change."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
+from codefix.gate.interface import BaseTests, Suite
+from codefix.git.checkout import Checkout
+from codefix.jobs import Job, Workshop
+from codefix.node import Shared, sandboxed
+from cypherfix_core.records.changes import Edit
+from cypherfix_core.reports.scan import FileScan
+from sandbox.interface import Sandbox, SandboxChoice
+
+
+class SessionBench:
+    def __init__(self, job: Job, tree: Checkout, workshop: Workshop, node: Shared) -> None:
+        self.tree = tree
+        self.test_command = job.base.repository.test_command
+        self.has_sandbox = workshop.sandbox is not SandboxChoice.NONE
+        self._job = job
+        self._workshop = workshop
+        self._node = node
+
+    def sandboxed(self, edits: Sequence[Edit]) -> AbstractContextManager[Sandbox]:
+        # By way of a patch, so that what is tested is what would be published.
+        patches = [change.patch for change in self._job.beneath]
+        if edits:
+            patches.append(self.tree.patch(edits))
+        base = self._job.base
+        return sandboxed(self._workshop, base, self._node.prepare(base), patches)
+
+    def base_scan(self, path: str, content: bytes) -> FileScan:
+        return self._node.base_scan(path, content)
+
+    def base_tests(self, suite: Suite) -> BaseTests:
+        return self._node.base_tests(self._job.base, suite)

@@ -1,0 +1,36 @@
+"""Who does a campaign's work. On a cluster they are actors."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from codefix.git.mirror import Base
+from codefix.jobs import Job
+from codefix.publishing.grouping import Footprint
+from codefix.publishing.publisher import Published, Withheld
+from codefix.publishing.text import Entry
+from cypherfix_core.errors import CypherFixError
+from cypherfix_core.records.campaigns import Fix, Outcome
+from cypherfix_core.records.changes import Change
+
+
+class Crew(Protocol):
+    """Whatever goes wrong in one of these calls is raised as a `CypherFixError`."""
+
+    async def fix(self, job: Job) -> Change | Fix:
+        """`Session.run`, as soon as there is room for another. Jobs start in the order asked."""
+
+    async def group(
+        self, base: Base, changes: Sequence[Change], published_on: Mapping[str, str]
+    ) -> list[list[Footprint]]: ...
+
+    async def publish(
+        self, base: Base, branch: str, entries: Sequence[Entry]
+    ) -> Published | Withheld: ...
+
+
+async def attempt(crew: Crew, job: Job) -> Change | Fix:
+    """One session. If it breaks down, that is its own outcome and disturbs no other."""
+    try:
+        return await crew.fix(job)
+    except CypherFixError as error:
+        return Fix(job.remediation.id, Outcome.FAILED, str(error))

@@ -1,0 +1,1 @@
+"""Git on the host: mirrors, checkouts and the one way that they call it."""

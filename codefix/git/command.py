@@ -1,0 +1,123 @@
+"""Runs git with a deadline, and with nothing switched on that could run a repository's code."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psutil
+
+from cypherfix_core.errors import CypherFixError
+from cypherfix_core.masking import mask
+from cypherfix_core.records.forges import Forge
+
+LOCAL_SECONDS = 120
+REMOTE_SECONDS = 600
+
+NAME, EMAIL = "CypherFix", "cypherfix@noreply.invalid"
+IDENTITY = {
+    "GIT_AUTHOR_NAME": NAME,
+    "GIT_AUTHOR_EMAIL": EMAIL,
+    "GIT_COMMITTER_NAME": NAME,
+    "GIT_COMMITTER_EMAIL": EMAIL,
+}
+
+_SETTINGS = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "core.attributesFile": os.devnull,
+    "gc.autoDetach": "false",
+    "fetch.unpackLimit": "1",  # a few packs are quicker to link than many loose objects
+}
+_CONSTANTS = {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
+_TRANSPORT_VARIABLES = ("GIT_SSH", "GIT_SSL", "GIT_CONFIG", "GIT_PROXY", "GIT_ASKPASS")
+
+
+class GitError(CypherFixError):
+    pass
+
+
+def git(
+    folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+) -> bytes:
+    """Works on a repository without the user's configuration, whose filters would alter bytes."""
+    isolated = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1", **(env or {})}
+    return _run(folder, arguments, _SETTINGS, isolated, stdin, LOCAL_SECONDS)
+
+
+def git_remote(folder: Path, url: str, forge: Forge, *arguments: str) -> bytes:
+    """Talks to `url` with the user's proxies and keys, and with the token if it is the forge's."""
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name.startswith(_TRANSPORT_VARIABLES)
+    }
+    env["GIT_ALLOW_PROTOCOL"] = "file:git:http:https:ssh"
+    settings = dict(_SETTINGS)
+    if forge.token and url.startswith(f"{forge.web_url}/"):
+        address = urlsplit(forge.web_url)
+        settings["credential.helper"] = ""  # a helper would write the token down
+        env |= {
+            "GIT_ASKPASS": str(Path(__file__).with_name("askpass")),
+            "CYPHERFIX_SCHEME": address.scheme,
+            "CYPHERFIX_HOST": address.netloc,
+            "CYPHERFIX_TOKEN": forge.token,
+        }
+    try:
+        return _run(folder, arguments, settings, env, b"", REMOTE_SECONDS)
+    except GitError as error:
+        cause = mask(str(error), [forge.token] if forge.token else [])
+        if "could not read Username" in cause or "Authentication failed" in cause:
+            cause = "it does not exist, or needs a valid GITHUB_TOKEN or git credential"
+        raise GitError(f"{url}: {cause}") from None
+
+
+def _run(
+    folder: Path,
+    arguments: tuple[str, ...],
+    settings: Mapping[str, str],
+    env: Mapping[str, str],
+    stdin: bytes,
+    seconds: float,
+) -> bytes:
+    options = [word for name, value in settings.items() for word in ("-c", f"{name}={value}")]
+    try:
+        process = subprocess.Popen(
+            ["git", "-C", str(folder), *options, *arguments],
+            env={**env, **_CONSTANTS},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+    except FileNotFoundError:
+        raise GitError("git is not installed; install it and run this again") from None
+    with process:
+        try:
+            output, complaints = process.communicate(stdin, seconds)
+        except subprocess.TimeoutExpired:
+            raise GitError(f"git {arguments[0]} did not finish in {seconds:g} s") from None
+        finally:
+            if process.returncode is None:
+                _kill_tree(process.pid)
+    if process.returncode:
+        raise GitError(f"git {arguments[0]}: {_cause(complaints.decode(errors='replace'))}")
+    return output
+
+
+def _kill_tree(pid: int) -> None:
+    parent = psutil.Process(pid)
+    for process in [*parent.children(recursive=True), parent]:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def _cause(complaints: str) -> str:
+    """The line that says why: git's first `fatal:` or rejection, among its hints."""
+    lines = [" ".join(line.split()) for line in complaints.splitlines() if line.strip()]
+    for marker in ("! ", "fatal: ", "error: "):
+        for line in lines:
+            if line.startswith(marker):
+                return line.removeprefix(marker)
+    return lines[-1] if lines else "it failed without a message"

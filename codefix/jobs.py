@@ -1,0 +1,30 @@
+"""What a fix session is asked to do, and where."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from codefix.git.mirror import Base
+from cypherfix_core.records.changes import Change
+from cypherfix_core.records.findings import Finding
+from cypherfix_core.records.remediations import Remediation
+from sandbox.interface import SandboxChoice
+
+
+class Workshop(Struct, frozen=True):
+    """What all the sessions of a campaign have in common."""
+
+    mirrors: Path
+    work: Path
+    sandbox: SandboxChoice  # never `auto`
+    secrets: tuple[str, ...] = ()  # known values, to be masked
+
+    def __repr__(self) -> str:
+        return f"Workshop({self.work})"
+
+
+class Job(Struct, frozen=True):
+    remediation: Remediation
+    findings: tuple[Finding, ...]
+    base: Base
+    beneath: tuple[Change, ...] = ()  # changes that it must be redone on top of

@@ -1,0 +1,83 @@
+"""What the sessions on one machine share: mirrors, toolchains and the base's results."""
+
+import threading
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from codefix.gate.baseline import run_base_tests
+from codefix.gate.interface import BaseTests, Suite
+from codefix.git.checkout import check_out
+from codefix.git.mirror import Base, Mirror
+from codefix.jobs import Workshop
+from cypherfix_core.records.forges import Forge
+from cypherfix_core.reports.scan import FileScan, scan_file
+from sandbox.interface import Sandbox
+from sandbox.selection import open_sandbox
+from sandbox.toolchain import Toolchain, find_toolchain
+
+T = TypeVar("T")
+
+
+class Shared(Protocol):
+    """A `Node`, as a session sees it from another process."""
+
+    def prepare(self, base: Base) -> Toolchain: ...
+
+    def base_scan(self, path: str, content: bytes) -> FileScan: ...
+
+    def base_tests(self, base: Base, suite: Suite) -> BaseTests: ...
+
+
+class Node:
+    """Works each answer out once, however many threads ask for it at the same moment."""
+
+    def __init__(self, workshop: Workshop, forge: Forge) -> None:
+        self._workshop = workshop
+        self._forge = forge
+        self._answers: dict[Hashable, Future[Any]] = {}
+        self._lock = threading.Lock()
+
+    def prepare(self, base: Base) -> Toolchain:
+        """Makes the base available for checkouts, and says what runs its tests."""
+        return self._once(self._prepare, base)
+
+    def base_scan(self, path: str, content: bytes) -> FileScan:
+        return self._once(scan_file, path, content)
+
+    def base_tests(self, base: Base, suite: Suite) -> BaseTests:
+        return self._once(self._base_tests, base, suite)
+
+    def _prepare(self, base: Base) -> Toolchain:
+        Mirror(self._workshop.mirrors, base.repository).ensure(base.commit, self._forge)
+        return find_toolchain(Path(base.repository.venv) if base.repository.venv else None)
+
+    def _base_tests(self, base: Base, suite: Suite) -> BaseTests:
+        toolchain = self.prepare(base)
+        return run_base_tests(suite, lambda: sandboxed(self._workshop, base, toolchain))
+
+    def _once(self, compute: Callable[..., T], *arguments: Hashable) -> T:
+        mine: Future[T] = Future()
+        with self._lock:
+            answer: Future[T] = self._answers.setdefault((compute, *arguments), mine)
+        if answer is mine:
+            try:
+                mine.set_result(compute(*arguments))
+            except BaseException as error:
+                mine.set_exception(error)
+        return answer.result()
+
+
+@contextmanager
+def sandboxed(
+    workshop: Workshop, base: Base, toolchain: Toolchain, patches: Sequence[bytes] = ()
+) -> Iterator[Sandbox]:
+    """A sandbox around a clean checkout plus exactly these patches."""
+    mirror = Mirror(workshop.mirrors, base.repository)
+    with (
+        check_out(mirror, base.commit, workshop.work, patches) as checkout,
+        open_sandbox(workshop.sandbox, checkout.root, toolchain) as sandbox,
+    ):
+        yield sandbox

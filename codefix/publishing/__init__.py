@@ -1,0 +1,1 @@
+"""Takes checked changes out: to branches, and to pull requests."""

@@ -1,0 +1,120 @@
+"""Builds fix branches in the publisher's mirror, and pushes them."""
+
+import os
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from codefix.git.command import EMAIL, IDENTITY, GitError, git, git_remote
+from codefix.git.mirror import USUAL_DEFAULTS, Base, Mirror
+from codefix.publishing.grouping import Span
+from cypherfix_core.errors import CypherFixError
+from cypherfix_core.records.changes import Change
+from cypherfix_core.records.forges import Forge
+
+PREFIX = "cypherfix/"
+
+# Pushing to a path starts git on the other side too, and our settings do not reach it.
+_LOCAL_RECEIVER = (
+    f"git -c core.hooksPath={os.devnull} -c core.fsmonitor=false -c core.alternateRefsCommand=true"
+    " -c receive.denyCurrentBranch=refuse -c receive.autoGc=false receive-pack"
+)
+_HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? ", re.MULTILINE)
+_WHOLE_FILE = 0, 2**31
+
+
+class Commit(Struct, frozen=True):
+    message: str
+    patch: bytes
+
+
+class Head(Struct, frozen=True):
+    commit: str
+    is_ours: bool
+
+
+class BranchTakenError(CypherFixError):
+    """Someone else has committed to one of our branches."""
+
+
+class Branches:
+    """One repository's fix branches, as they were when this was made."""
+
+    def __init__(self, mirror: Mirror, base: Base, forge: Forge) -> None:
+        self._folder = mirror.path
+        self._base = base
+        self._forge = forge
+        mirror.fetch_branches(PREFIX, forge)
+        fields = "--format=%(refname:lstrip=2) %(objectname) %(authoremail)%(committeremail)"
+        listing = git(self._folder, "for-each-ref", fields, f"refs/heads/{PREFIX}")
+        # We never build on another's commit, and amending or rebasing ours changes its committer.
+        # So a branch whose last commit is ours holds nobody else's work.
+        self.heads = {
+            name: Head(commit, people == f"<{EMAIL}>" * 2)
+            for name, commit, people in (
+                line.split(" ", 2) for line in listing.decode(errors="replace").split("\n")[:-1]
+            )
+        }
+
+    def spans(self, change: Change) -> tuple[Span, ...] | None:
+        """What a change touches on the base, or None when it no longer applies there."""
+        try:
+            tree = self._apply(self._base.commit, change.patch)
+        except GitError:
+            return None
+        # These options give the hunks that git's merge sees.
+        diff = ("diff-tree", "-U0", "--histogram", "--no-indent-heuristic", self._base.commit, tree)
+        return tuple(
+            Span(path, *gaps)
+            for path in change.paths
+            for gaps in _gaps(git(self._folder, *diff, "--", path))
+        )
+
+    def push(self, branch: str, commits: Sequence[Commit]) -> None:
+        """Makes the branch the base plus these commits."""
+        if not branch.startswith(PREFIX) or branch in (self._base.branch, *USUAL_DEFAULTS):
+            raise CypherFixError(f"{branch}: CypherFix pushes only to its own {PREFIX} branches")
+        head = self.heads.get(branch)
+        if head and not head.is_ours:
+            raise BranchTakenError(f"someone else has pushed to {branch}, so it was left alone")
+
+        tip = self._base.commit
+        for commit in commits:
+            arguments = ("commit-tree", self._apply(tip, commit.patch), "-p", tip)
+            made = git(self._folder, *arguments, stdin=commit.message.encode(), env=IDENTITY)
+            tip = made.decode().strip()
+        if head and self._history(head.commit) == self._history(tip):
+            return  # a push would only restart its CI and dismiss its approvals
+
+        url, ref = self._base.repository.url, f"refs/heads/{branch}"
+        options = [f"--force-with-lease={ref}:{head.commit if head else ''}"]
+        if url.startswith(("/", "file://")):
+            options.append(f"--receive-pack={_LOCAL_RECEIVER}")
+        options += ["--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
+        git_remote(self._folder, url, self._forge, "push", *options, "--", url, f"{tip}:{ref}")
+        self.heads[branch] = Head(tip, is_ours=True)
+
+    def _apply(self, commit: str, patch: bytes) -> str:
+        with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
+            env = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
+            git(self._folder, "read-tree", commit, env=env)
+            git(self._folder, "apply", "--cached", "--whitespace=nowarn", stdin=patch, env=env)
+            return git(self._folder, "write-tree", env=env).decode().strip()
+
+    def _history(self, tip: str) -> bytes:
+        """A branch's own commits and the one that they stand on, apart from their dates."""
+        return git(
+            self._folder, "log", "--boundary", "--format=%T%B", f"{self._base.commit}..{tip}"
+        )
+
+
+def _gaps(diff: bytes) -> list[tuple[int, int]]:
+    gaps = []
+    for hunk in _HUNK.finditer(diff):
+        start, count = int(hunk[1]), int(hunk[2] or 1)
+        gaps.append((start - 1, start + count - 1) if count else (start, start))
+    is_plain = gaps and b"\n+++ /dev/null" not in diff
+    return gaps if is_plain else [_WHOLE_FILE]

@@ -1,0 +1,55 @@
+"""Decides which changes must share a branch, so that branches merge in any order."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+
+class Span(Struct, frozen=True, order=True):
+    """The base's lines that a hunk replaces, as the gaps around them: gap 0 is above line 1.
+
+    Git cannot merge two hunks that share a gap, which is why neighbouring lines conflict.
+    """
+
+    path: str
+    first_gap: int
+    last_gap: int
+
+
+class Footprint(Struct, frozen=True):
+    remediation_id: str
+    spans: tuple[Span, ...]
+    branch: str | None  # the one that it was published on, if that still exists
+
+
+def entangled(footprints: Sequence[Footprint]) -> list[list[Footprint]]:
+    """Groups what conflicts, directly or through others, or is on one branch. Order is kept."""
+    leaders = list(range(len(footprints)))
+
+    def leader(member: int) -> int:
+        while leaders[member] != member:
+            leaders[member] = leaders[leaders[member]]
+            member = leaders[member]
+        return member
+
+    def join(one: int, other: int) -> None:
+        leaders[leader(one)] = leader(other)
+
+    first_on_branch: dict[str, int] = {}
+    for member, footprint in enumerate(footprints):
+        if footprint.branch:
+            join(member, first_on_branch.setdefault(footprint.branch, member))
+
+    path, reach, reacher = None, 0, 0
+    for span, member in sorted((s, n) for n, one in enumerate(footprints) for s in one.spans):
+        if span.path == path and span.first_gap <= reach:
+            join(member, reacher)
+            reach = max(reach, span.last_gap)
+        else:
+            path, reach, reacher = span.path, span.last_gap, member
+
+    groups = defaultdict(list)
+    for member, footprint in enumerate(footprints):
+        groups[leader(member)].append(footprint)
+    return list(groups.values())

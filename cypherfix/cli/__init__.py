@@ -1,0 +1,38 @@
+"""The `cypherfix` command.
+
+Its modules import the service inside each command, so that none pays for what another needs.
+"""
+
+import sys
+
+import typer
+
+from cypherfix.cli import browse, demo, doctor, fix, repo, review, triage
+from cypherfix.cli.command import command, common_options_last
+
+app = typer.Typer(
+    help="Security findings in, checked pull requests out.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+repositories = typer.Typer(help="Manage the project's repositories.", no_args_is_help=True)
+
+app.command("demo")(command(demo.demo, default_project="demo"))
+app.command("run")(command(fix.run))
+app.command("triage")(command(triage.triage))
+app.command("fix")(command(fix.fix))
+app.command("list")(command(browse.list_remediations))
+app.command("show")(command(browse.show))
+app.command("dismiss")(command(browse.dismiss))
+app.command("review")(command(review.review))
+app.command("doctor")(command(doctor.doctor))
+app.add_typer(repositories, name="repo")
+repositories.command("add")(command(repo.add))
+repositories.command("list")(command(repo.list_repositories))
+repositories.command("remove")(command(repo.remove))
+
+
+def main() -> None:
+    app(common_options_last(sys.argv[1:]))

@@ -1,0 +1,128 @@
+"""`list`, `show` and `dismiss`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+from rich.console import RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+from typer import Option
+
+from cypherfix.cli import options, views
+from cypherfix.cli.screen import Screen, plain
+from cypherfix.service import rows, selection
+from cypherfix.service.context import Context
+from cypherfix_core.records.campaigns import Status, Tracked
+from cypherfix_core.records.findings import Finding
+from cypherfix_core.records.remediations import MAX_SCORE, Remediation
+
+ROWS_SHOWN = 50
+
+
+def list_remediations(
+    context: Context,
+    screen: Screen,
+    severity: options.Level = None,
+    status: Annotated[Status | None, Option(case_sensitive=False, help="Only these.")] = None,
+    everything: Annotated[
+        bool, Option("--all", help=f"Show more than the first {ROWS_SHOWN}.")
+    ] = False,
+) -> None:
+    """List the remediations, the most urgent first."""
+    stored = context.store.remediations.all()
+    listed = [
+        tracked
+        for tracked in stored
+        if status in (None, tracked.status)
+        and (severity is None or tracked.remediation.severity.rank >= severity.rank)
+    ]
+    screen.answer({"remediations": rows.remediation_rows(context, listed)})
+    if not stored:
+        screen.show(f"Project {context.project.id} has no remediations; see `cypherfix triage -h`.")
+    elif not listed:
+        screen.show(f"None of the {views.count(len(stored), 'remediation')} matches.")
+    else:
+        show_ranked(screen, listed, len(listed) if everything else ROWS_SHOWN)
+
+
+def show_ranked(screen: Screen, remediations: Sequence[Tracked], most: int = ROWS_SHOWN) -> None:
+    screen.show(views.remediations_table(remediations[:most]))
+    if len(remediations) > most:
+        screen.show(f"... and {len(remediations) - most} more; see `cypherfix list --all`.")
+
+
+def show(context: Context, screen: Screen, remediation_id: options.Id) -> None:
+    """Explain one remediation: its evidence, its score and its fix."""
+    (tracked,) = selection.by_ids(context, [remediation_id])
+    remediation = tracked.remediation
+    findings = context.store.findings.get(remediation.finding_ids)
+    fix = tracked.last_fix
+    (row,) = rows.remediation_rows(context, [tracked])
+    screen.answer(
+        row
+        | {
+            "reasons": {earned.signal.value: earned.reason for earned in remediation.points},
+            "findings": [rows.finding_row(finding) for finding in findings],
+            "lastFix": rows.fix_row(fix) if fix else None,
+        }
+    )
+    facts = [remediation.id, remediation.repository or "tied to no repository"]
+    screen.show(
+        plain(remediation.title, "bold"),
+        Text(" · ").join(
+            [views.label(remediation.severity), views.state(tracked), *map(plain, facts)]
+        ),
+        *_explanation(remediation, findings),
+        *views.section("Branch", tracked.branch or ""),
+        *views.section("Pull request", tracked.pr_url or ""),
+        *views.section("Notes", tracked.notes),
+    )
+    if fix and fix.verdict:
+        screen.show("", *views.checked_diff(fix.diff, fix.verdict))
+
+
+def dismiss(
+    context: Context,
+    screen: Screen,
+    remediation_id: options.Id,
+    reason: Annotated[str, Option(metavar="TEXT", help="Why, for whoever looks later.")] = "",
+    undo: Annotated[bool, Option("--undo", help="Open it again.")] = False,
+) -> None:
+    """Set a remediation aside. It stays so when triage runs again."""
+    (tracked,) = selection.by_ids(context, [remediation_id])
+    key = tracked.remediation.id
+    with context.store.transaction():
+        context.store.changes.discard_unpublished(key)
+        status = tracked.open_status if undo else Status.DISMISSED
+        context.store.remediations.set_status(key, status, reason)
+    screen.answer(rows.remediation_rows(context, context.store.remediations.get([key]))[0])
+    screen.show(f"{'Opened' if undo else 'Dismissed'} {key}: {tracked.remediation.title}")
+
+
+def _explanation(remediation: Remediation, findings: Sequence[Finding]) -> Iterator[RenderableType]:
+    yield from views.section("Problem", remediation.description)
+    yield from views.section("Evidence", remediation.evidence)
+    yield from views.section("Attack path", remediation.attack_path)
+    yield from views.section("Solution", remediation.solution)
+    names = [*remediation.cves, *remediation.cwes, *remediation.capecs]
+    yield from views.section("References", ", ".join(names))
+
+    points = Table.grid(Column(justify="right"), Column(no_wrap=True), Column(), padding=(0, 2))
+    for earned in remediation.points:
+        points.add_row(f"+{earned.points}", earned.signal, plain(earned.reason))
+    score = f"Score {remediation.score} of {MAX_SCORE} (priority {remediation.priority})"
+    yield from views.section(score, points if remediation.points else "No signal applies.")
+
+    seen = Table.grid(Column(no_wrap=True), Column(), Column(overflow="fold"), padding=(0, 2))
+    for finding in sorted(findings, key=_place)[:ROWS_SHOWN]:
+        severity = views.label(finding.severity) + (
+            " (assumed)" if finding.severity_assumed else ""
+        )
+        where = finding.location or ", ".join(asset.name for asset in finding.assets)
+        seen.add_row(severity, plain(f"{finding.tool} {finding.rule}"), plain(where))
+    more = f", of which the first {ROWS_SHOWN}" if len(findings) > ROWS_SHOWN else ""
+    yield from views.section(views.count(len(findings), "finding") + more, seen)
+
+
+def _place(finding: Finding) -> tuple[str, int]:
+    return (finding.location.path, finding.location.line) if finding.location else ("", 0)

@@ -1,0 +1,89 @@
+"""What every command has in common: three options, a context, and how it ends."""
+
+import inspect
+import signal
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Concatenate, ParamSpec
+
+import typer
+
+from cypherfix.cli.screen import Screen
+from cypherfix.service.context import Context
+from cypherfix_core.errors import CypherFixError, InputError
+from cypherfix_core.home import Home
+from cypherfix_core.records.repositories import Project
+
+DEFAULT_PROJECT = "default"
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+P = ParamSpec("P")
+
+
+def command(
+    function: Callable[Concatenate[Context, Screen, P], None],
+    default_project: str = DEFAULT_PROJECT,
+) -> Callable[..., None]:
+    """Wraps a function that takes a context and a screen as one that takes the common options."""
+
+    def common(
+        project: Annotated[
+            str,
+            typer.Option(metavar="ID", help="The project to work in.", rich_help_panel="Common"),
+        ] = default_project,
+        user: Annotated[
+            str, typer.Option(metavar="ID", help="Its owner in Neo4j.", rich_help_panel="Common")
+        ] = "default",
+        as_json: Annotated[
+            bool, typer.Option("--json", help="Print one JSON document.", rich_help_panel="Common")
+        ] = False,
+    ) -> None: ...
+
+    @wraps(function, assigned=("__name__", "__doc__"))
+    def run(project: str, user: str, as_json: bool, **arguments: object) -> None:
+        _run(function, project, user, Screen(as_json), arguments)
+
+    own = list(inspect.signature(function).parameters.values())[2:]
+    parameters = [*own, *inspect.signature(common).parameters.values()]
+    del run.__wrapped__
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    return run
+
+
+def _run(
+    function: Callable[..., None],
+    project: str,
+    user: str,
+    screen: Screen,
+    arguments: dict[str, object],
+) -> None:
+    # Being told to end, or losing the terminal, cleans up as Ctrl-C does.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupt)
+    try:
+        with Context(Home.from_environment(), Project(project, user), screen.tell) as context:
+            function(context, screen, **arguments)
+    except KeyboardInterrupt:
+        screen.fail("interrupted; what was finished is kept")
+        sys.exit(INTERRUPTED)
+    except CypherFixError as error:
+        screen.fail(str(error))
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)
+
+
+def _interrupt(*_: object) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # a second Ctrl-C would cut the clean-up short
+    raise KeyboardInterrupt
+
+
+def common_options_last(arguments: list[str]) -> list[str]:
+    """Lets the common options stand before the command's name too."""
+    end = 0
+    while end < len(arguments):
+        name, equals, _ = arguments[end].partition("=")
+        if name not in ("--project", "--user", "--json"):
+            break
+        end += 1 if equals or name == "--json" else 2
+    return arguments[end:] + arguments[:end]

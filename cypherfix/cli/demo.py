@@ -1,0 +1,53 @@
+"""`demo`."""
+
+import os
+import shlex
+import shutil
+import sys
+
+from codefix.options import FixOptions, Mode
+from cypherfix.cli import options
+from cypherfix.cli.browse import show_ranked
+from cypherfix.cli.screen import Screen, plain
+from cypherfix.cli.triage import show_inputs
+from cypherfix.service import rows
+from cypherfix.service.context import Context
+from cypherfix.service.selection import Filter, select
+from cypherfix_core.records.campaigns import Outcome
+from sandbox.interface import SandboxChoice
+
+
+def demo(context: Context, screen: Screen, sandbox: options.Sandbox = SandboxChoice.AUTO) -> None:
+    """Triage and fix a small vulnerable web shop, through the real pipeline."""
+    from cypherfix.cli.campaign import watch
+    from cypherfix.demo import EXPORT, create_bookshop
+    from cypherfix.service.fixing import prove_sandbox
+    from cypherfix.service.sources import Sources
+    from cypherfix.service.triage import store_triage
+
+    how = FixOptions(Mode.PUBLISH, sandbox=prove_sandbox(context, sandbox))
+    repository = create_bookshop(context.home.root / "demo" / "bookshop")
+
+    screen.show(plain("Triage: an attack-surface graph, and a scan of the code", "bold"))
+    sources = Sources(context, repository)
+    reports = [*sources.read(EXPORT), *sources.scan()]
+    remediations = store_triage(context, reports, repository)
+    show_inputs(screen, reports)
+    screen.show("")
+    show_ranked(screen, remediations)
+
+    screen.show(plain("\nFixing: an actor, a checkout and a sandbox for each", "bold"))
+    finished = watch(context, screen, select(remediations, Filter()).chosen, how)
+    screen.answer(rows.campaign_row(finished.campaign_id, finished.fixes))
+
+    program = "cypherfix" if shutil.which("cypherfix") else os.path.relpath(sys.argv[0])
+    show = f"{program} show --project {shlex.quote(context.project.id)}"
+    stopped = [fix.remediation_id for fix in finished.fixes if fix.outcome is Outcome.FAILED]
+    steps = [
+        ("The branches", f"git -C {shlex.quote(repository.url)} log --patch --all --not main"),
+        *(("Why the gate stopped a fix", f"{show} {key}") for key in stopped),
+        ("Why the first one ranks first", f"{show} {remediations[0].remediation.id}"),
+        ("Your own repository", f"{program} run --repo PATH --dry-run"),
+    ]
+    for heading, command in steps:
+        screen.show(plain(f"\n{heading}", "bold"), f"  {command}")

@@ -1,0 +1,71 @@
+"""`repo add`, `repo list` and `repo remove`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from cypherfix.cli import options, views
+from cypherfix.cli.screen import Screen, plain
+from cypherfix.service import rows
+from cypherfix.service.context import Context
+from cypherfix_core.records.repositories import Repository
+
+Named = Annotated[str, Argument(metavar="REPO", help=options.REPO_HELP)]
+
+
+def add(
+    context: Context,
+    screen: Screen,
+    repo: Named,
+    branch: Annotated[
+        str | None, Option(metavar="NAME", help="The base branch, if not its default.")
+    ] = None,
+    test_command: options.TestCommand = None,
+    venv: Annotated[
+        Path | None, Option(metavar="PATH", help="The Python environment for its tests.")
+    ] = None,
+    reports: Annotated[
+        list[Path] | None,
+        Option("--report", metavar="PATH", help="A report or folder that triage reads for it."),
+    ] = None,
+) -> None:
+    """Add a repository, or change the settings of one."""
+    from cypherfix.service import repositories
+
+    base = repositories.add(
+        context, repo, branch=branch, test_command=test_command, venv=venv, reports=reports or ()
+    )
+    screen.answer(rows.repository_row(base.repository))
+    _show(screen, base.repository)
+
+
+def list_repositories(context: Context, screen: Screen) -> None:
+    """List the project's repositories."""
+    repositories = context.store.repositories.all().values()
+    screen.answer({"repositories": [rows.repository_row(one) for one in repositories]})
+    for repository in repositories:
+        _show(screen, repository)
+    if not repositories:
+        screen.show(f"No repositories yet; add one with {views.hint(context, 'repo add REPO')}.")
+
+
+def remove(context: Context, screen: Screen, repo: Named) -> None:
+    """Take a repository out of the project. Its branches and remediations stay."""
+    from cypherfix.service import repositories
+
+    repository = repositories.remove(context, repo)
+    screen.answer({"removed": repository.name})
+    screen.show(f"Removed {repository.name}.")
+
+
+def _show(screen: Screen, repository: Repository) -> None:
+    settings = {
+        "url": repository.url if repository.url != repository.name else None,
+        "branch": repository.branch or f"{repository.default_branch} (its default)",
+        "tests": repository.test_command or "detected",
+        "venv": repository.venv,
+        "reports": ", ".join(repository.reports),
+    }
+    screen.show(plain(repository.name, "bold"))
+    screen.show(*(f"  {name:<8} {value}" for name, value in settings.items() if value))

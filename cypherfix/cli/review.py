@@ -1,0 +1,104 @@
+"""`review`."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+from typer import Option
+
+from cypherfix.cli import options, views
+from cypherfix.cli.screen import Screen, plain
+from cypherfix.service import review as service
+from cypherfix.service import rows
+from cypherfix.service.context import Context
+from cypherfix.service.review import Waiting
+from cypherfix.service.selection import by_ids
+from cypherfix_core.errors import InputError
+
+
+def review(
+    context: Context,
+    screen: Screen,
+    ids: options.Ids = None,
+    accept: Annotated[bool, Option("--accept", help="Publish them.")] = False,
+    reject: Annotated[bool, Option("--reject", help="Drop them.")] = False,
+    everything: Annotated[bool, Option("--all", help="Every waiting change.")] = False,
+    verified: Annotated[bool, Option("--verified", help="Only the verified ones.")] = False,
+    reason: Annotated[str, Option(metavar="TEXT", help="Why they are rejected.")] = "",
+) -> None:
+    """Show the changes that wait for review, and accept or reject them.
+
+    In a terminal it asks about each one. Elsewhere, pass --accept or --reject.
+    """
+    if accept and reject:
+        raise InputError("pass --accept or --reject, not both")
+    if (accept or reject) and not (ids or everything or verified):
+        raise InputError("say which changes: ID..., --verified or --all")
+    queue = [one for one in _queue(context, ids) if one.change.verdict.verified or not verified]
+
+    if accept and queue:
+        _publish(context, screen, queue)
+    elif reject and queue:
+        service.reject(context, queue, reason)
+        screen.answer({"rejected": [waiting.change.remediation_id for waiting in queue]})
+        screen.show(f"Rejected {views.count(len(queue), 'change')}.")
+    elif queue and sys.stdin.isatty() and sys.stdout.isatty() and not screen.as_json:
+        _publish(context, screen, _ask(context, screen, queue))
+    else:
+        screen.answer({"changes": [rows.change_row(one.tracked, one.change) for one in queue]})
+        for waiting in queue:
+            _show(screen, waiting)
+        decide = views.hint(context, "review ID --accept", "review ID --reject")
+        screen.show(f"\nNext: {decide}" if queue else "No such change is waiting for review.")
+
+
+def _queue(context: Context, ids: Sequence[str] | None) -> list[Waiting]:
+    waiting = {one.change.remediation_id: one for one in service.queue(context)}
+    wanted = [tracked.remediation.id for tracked in by_ids(context, ids)] if ids else list(waiting)
+    for key in wanted:
+        if key not in waiting:
+            raise InputError(f"{key}: has no change waiting; see `cypherfix show {key}`")
+    return [waiting[key] for key in wanted]
+
+
+def _ask(context: Context, screen: Screen, queue: Sequence[Waiting]) -> list[Waiting]:
+    from rich.prompt import Prompt
+
+    accepted = []
+    for number, waiting in enumerate(queue, 1):
+        _show(screen, waiting)
+        question = f"\n{number} of {len(queue)}: (a)ccept, (r)eject, (s)kip or (q)uit?"
+        try:
+            match Prompt.ask(
+                question, choices=list("arsq"), show_choices=False, case_sensitive=False
+            ):
+                case "a":
+                    accepted.append(waiting)
+                case "r":
+                    service.reject(context, [waiting], Prompt.ask("Why (optional)"))
+                case "q":
+                    break
+        except EOFError:
+            break
+    return accepted
+
+
+def _show(screen: Screen, waiting: Waiting) -> None:
+    remediation, change = waiting.tracked.remediation, waiting.change
+    screen.show(
+        plain(f"\n{remediation.id}  {remediation.title}", "bold"),
+        views.label(remediation.severity) + plain(f" · {remediation.repository}"),
+        change.summary,
+        "",
+        *views.checked_diff(change.diff, change.verdict),
+        *views.section("Still open", "\n".join(change.left_open)),
+        plain(f"\n{change.standing}", "yellow" if change.is_draft else "green"),
+    )
+
+
+def _publish(context: Context, screen: Screen, accepted: Sequence[Waiting]) -> None:
+    from cypherfix.cli.campaign import conclude, watch
+
+    if campaigns := service.accept(context, accepted):
+        finished = [watch(context, screen, chosen, how) for how, chosen in campaigns.items()]
+        conclude(context, screen, finished)

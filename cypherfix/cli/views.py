@@ -1,0 +1,92 @@
+"""How remediations, checks and diffs look in a terminal."""
+
+from collections.abc import Iterator, Sequence
+from shlex import quote
+
+from rich import box
+from rich.console import RenderableType
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
+
+from cypherfix.cli.command import DEFAULT_PROJECT
+from cypherfix.cli.screen import plain
+from cypherfix.service.context import Context
+from cypherfix_core.records.campaigns import Outcome, Status, Tracked
+from cypherfix_core.records.changes import Result, Verdict
+from cypherfix_core.records.findings import Severity
+
+_STYLES: dict[str, str] = {
+    Severity.CRITICAL: "bold red",
+    Severity.HIGH: "red",
+    Severity.MEDIUM: "yellow",
+    Severity.LOW: "cyan",
+    Result.PASSED: "green",
+    Outcome.PR_CREATED: "green",
+    Outcome.BRANCH_CREATED: "green",
+    Outcome.AWAITING_REVIEW: "yellow",
+    Outcome.FAILED: "red",
+}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def label(word: str) -> Text:
+    """A severity, a result, an outcome or a status, in its colour."""
+    return Text(word.replace("_", " "), _STYLES.get(word, "dim"))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def hint(context: Context, *commands: str) -> str:
+    """Commands to try next, in the same project."""
+    project = (
+        "" if context.project.id == DEFAULT_PROJECT else f" --project {quote(context.project.id)}"
+    )
+    return " or ".join(f"`cypherfix {command}{project}`" for command in commands)
+
+
+def table(*headers: str, wrapped: str) -> Table:
+    """Only one column gives way in a narrow window, so that ids are never cut."""
+    columns = [Column(name, no_wrap=name != wrapped, overflow="fold") for name in headers]
+    return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+
+
+def state(tracked: Tracked) -> Text:
+    """The last outcome says more than the status, which has only RedAmon's words."""
+    says_more = tracked.status in (Status.PENDING, Status.CODE_REVIEW)
+    return label(tracked.last_fix.outcome if says_more and tracked.last_fix else tracked.status)
+
+
+def remediations_table(remediations: Sequence[Tracked]) -> Table:
+    rows = table("ID", "Score", "Severity", "Status", "Remediation", wrapped="Remediation")
+    rows.columns[1].justify = "right"
+    repositories = {tracked.remediation.repository for tracked in remediations}
+    for tracked in remediations:
+        remediation = tracked.remediation
+        title = plain(remediation.title)
+        if remediation.repository is None or len(repositories) > 1:
+            title += plain(f" ({remediation.repository or 'no repository'})", "dim")
+        score, severity = str(remediation.score), label(remediation.severity)
+        rows.add_row(remediation.id, score, severity, state(tracked), title)
+    return rows
+
+
+def section(heading: str, body: RenderableType) -> Iterator[RenderableType]:
+    if body:
+        yield plain(f"\n{heading}", "bold")
+        yield Padding(plain(body) if isinstance(body, str) else body, (0, 0, 0, 2), expand=False)
+
+
+def checked_diff(diff: str, verdict: Verdict) -> Iterator[RenderableType]:
+    for line in plain(diff).plain.rstrip("\n").split("\n"):
+        if not line.startswith(("diff --git ", "index ")):
+            is_header = line.startswith(("--- a/", "+++ b/"))
+            yield Text(line, "bold" if is_header else _DIFF_STYLES.get(line[:1], ""))
+    checks = Table.grid(Column(no_wrap=True), Column(no_wrap=True), Column(), padding=(0, 2))
+    for check in verdict.checks:
+        checks.add_row(check.name, label(check.result), plain(check.detail))
+    yield from section("Checks", checks)
+    if verdict.failure:
+        yield from section(f"What {verdict.failure.name} printed", verdict.failure.output)

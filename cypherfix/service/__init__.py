@@ -1,0 +1,1 @@
+"""What CypherFix does, whichever front end asks."""

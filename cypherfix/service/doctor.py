@@ -1,0 +1,138 @@
+"""Tries what CypherFix needs on this machine, and what the gate can check in a repository."""
+
+import platform
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+from pathlib import Path
+
+from msgspec import Struct
+
+from codefix.gate.suites import detect_suites
+from codefix.git.checkout import check_out
+from codefix.git.command import git
+from codefix.git.mirror import Mirror
+from codefix.jobs import Workshop
+from codefix.languages import language_of
+from codefix.node import Node
+from cypherfix.service.context import Context
+from cypherfix.service.repositories import fetch, for_testing
+from cypherfix.service.sources import neo4j_server
+from cypherfix_core.errors import CypherFixError
+from cypherfix_core.records.repositories import Repository
+from cypherfix_core.reports.scan import can_scan
+from sandbox.interface import SandboxChoice
+from sandbox.selection import choose, limits_enforced_by
+from sandbox.toolchain import find_toolchain
+from triage.graph.queries import check_connection
+
+
+class Health(StrEnum):
+    WORKS = "works"
+    ABSENT = "absent"  # CypherFix does less without it
+    BROKEN = "broken"
+
+
+class Diagnosis(Struct, frozen=True):
+    part: str
+    health: Health
+    detail: str
+
+
+class _AbsentError(CypherFixError):
+    pass
+
+
+def examine_machine(context: Context) -> Iterator[Diagnosis]:
+    for part, probe in _PROBES.items():
+        try:
+            yield Diagnosis(part, Health.WORKS, probe(context))
+        except CypherFixError as error:
+            health = Health.ABSENT if isinstance(error, _AbsentError) else Health.BROKEN
+            yield Diagnosis(part, health, str(error))
+
+
+def examine_repository(context: Context, repository: Repository) -> Iterator[Diagnosis]:
+    base = fetch(context, for_testing(repository))
+    yield Diagnosis("base", Health.WORKS, f"{repository.name} at {base.branch} ({base.commit[:8]})")
+    with check_out(Mirror(context.home.mirrors, repository), base.commit, context.work) as tree:
+        languages = Counter(filter(None, map(language_of, tree.paths)))
+        scannable = sum(map(can_scan, tree.paths))
+        suites = detect_suites(tree, (), repository.test_command)
+
+    def check(name: str, can_run: object, how: str, why_not: str) -> Diagnosis:
+        health = Health.WORKS if can_run else Health.ABSENT
+        return Diagnosis(f"{name} check", health, how if can_run else why_not)
+
+    yield Diagnosis("scope check", Health.WORKS, "runs on every change")
+    counts = ", ".join(f"{name} {count}" for name, count in languages.most_common())
+    yield check("syntax", languages, f"files by language: {counts}", "no file has a grammar")
+    yield check("rescan", scannable, f"Bandit reads {scannable} files", "no file is Python")
+    if not suites:
+        yield Diagnosis("tests check", Health.ABSENT, "no tests found; set --test-command")
+    try:
+        sandbox = choose(SandboxChoice.AUTO, context.work)
+    except CypherFixError:
+        yield Diagnosis("tests check", Health.ABSENT, "tests run only in a sandbox")
+        return
+    workshop = Workshop(context.home.mirrors, context.work, sandbox, context.settings.secrets)
+    node = Node(workshop, context.settings.forge)
+    for suite in suites:
+        tests = node.base_tests(base, suite)
+        summary = f"{suite.description}: {tests.summary}"
+        yield check("tests", not tests.problem, summary, summary)
+
+
+def _git(_: Context) -> str:
+    return git(Path.cwd(), "version").decode().strip()
+
+
+def _store(context: Context) -> str:
+    return f"{len(context.store.remediations.all())} remediations; state in {context.home.root}"
+
+
+def _sandbox(context: Context) -> str:
+    return f"{choose(SandboxChoice.AUTO, context.work)}, limited by {limits_enforced_by()}"
+
+
+def _toolchain(_: Context) -> str:
+    return f"sandboxes have {', '.join(find_toolchain().programs)}"
+
+
+def _ripgrep(_: Context) -> str:
+    if path := shutil.which("rg"):
+        return path
+    raise _AbsentError("not installed; your system's package is called ripgrep")
+
+
+def _ray(context: Context) -> str:
+    context.need_cluster()
+    return "a local cluster starts, on loopback"
+
+
+def _neo4j(context: Context) -> str:
+    if not context.settings.neo4j_uri:
+        raise _AbsentError("NEO4J_URI is not set; reports and exports work without it")
+    check_connection(server := neo4j_server(context.settings))
+    return f"{server.uri} answers"
+
+
+def _forge(context: Context) -> str:
+    forge = context.settings.forge
+    if not forge.token:
+        raise _AbsentError("GITHUB_TOKEN is not set; fixes become branches, not pull requests")
+    return f"a token is set for {forge.api_url} (not tried until a pull request is due)"
+
+
+_PROBES: dict[str, Callable[[Context], str]] = {
+    "python": lambda _: platform.python_version(),
+    "git": _git,
+    "store": _store,
+    "sandbox": _sandbox,
+    "toolchain": _toolchain,
+    "ripgrep": _ripgrep,
+    "ray": _ray,
+    "neo4j": _neo4j,
+    "github": _forge,
+}

@@ -1,0 +1,134 @@
+"""Turns what a user calls a repository into one of the project's."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from msgspec.structs import replace
+
+from codefix.git.mirror import Base, Mirror
+from cypherfix.service.context import Context
+from cypherfix_core.errors import InputError
+from cypherfix_core.masking import mask
+from cypherfix_core.records.forges import Forge
+from cypherfix_core.records.repositories import Repository
+
+_SLUG = re.compile(r"\w[\w.-]*/[\w.-]+")
+_SCP_STYLE = re.compile(r"(\w[\w.-]*@\w[\w.-]*):(.+)")
+_SCHEMES = ("https", "http", "ssh", "git")
+_VENV_NAMES = (".venv", "venv", "env")
+
+
+def find(context: Context, text: str) -> Repository:
+    """The project's repository that `text` names, or a new one that is not yet stored."""
+    known = context.store.repositories.all()
+    if text in known:
+        return known[text]
+    repository = identify(text, context.settings.forge)
+    return known.get(repository.name, repository)
+
+
+def add(
+    context: Context,
+    text: str,
+    *,
+    branch: str | None = None,
+    test_command: str | None = None,
+    venv: Path | None = None,
+    reports: Sequence[Path] = (),
+) -> Base:
+    """Adds a repository or changes its settings, once its base branch proves to be there."""
+    for path in reports:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+    if venv and not (venv / "pyvenv.cfg").is_file():
+        raise InputError(f"{venv}: not a Python virtual environment (it has no pyvenv.cfg)")
+    given = {
+        "branch": branch,
+        "test_command": test_command,
+        "venv": str(venv.resolve()) if venv else None,
+        "reports": tuple(str(path.resolve()) for path in reports) or None,
+    }
+    changes = {name: value or None for name, value in given.items() if value is not None}
+    base = fetch(context, replace(find(context, text), **changes))
+    context.store.repositories.save(base.repository)
+    return base
+
+
+def remove(context: Context, text: str) -> Repository:
+    repository = find(context, text)
+    if repository.name not in context.store.repositories.all():
+        raise InputError(f"{text}: not in project {context.project.id}; see `cypherfix repo list`")
+    context.store.repositories.remove(repository.name)
+    return repository
+
+
+def fetch(context: Context, repository: Repository) -> Base:
+    """The base branch as it was when this command first looked."""
+    if repository.name not in context.bases:
+        mirror = Mirror(context.home.mirrors, repository)
+        context.bases[repository.name] = mirror.update(context.settings.forge)
+    base = context.bases[repository.name]
+    if repository.branch is None:
+        repository = replace(repository, default_branch=base.branch)
+    return replace(base, repository=repository)
+
+
+def for_testing(repository: Repository, test_command: str | None = None) -> Repository:
+    """With this run's test command, and the working tree's own environment if none was set."""
+    beside = (Path(repository.url, name) for name in _VENV_NAMES if repository.url.startswith("/"))
+    # A link could be committed, and point at any environment on this machine.
+    own = (str(v) for v in beside if not v.is_symlink() and (v / "pyvenv.cfg").is_file())
+    return replace(
+        repository,
+        test_command=test_command or repository.test_command,
+        venv=repository.venv or next(own, None),
+    )
+
+
+def identify(text: str, forge: Forge) -> Repository:
+    if text.startswith("file://"):
+        return _local(Path(unquote(urlsplit(text).path)))
+    if "://" in text:
+        return _remote(text, text, forge)
+    if (path := Path(text).expanduser()).exists():
+        return _local(path)
+    if scp_style := _SCP_STYLE.fullmatch(text):
+        return _remote(text, f"ssh://{scp_style[1]}/{scp_style[2]}", forge)
+    if _SLUG.fullmatch(text):
+        url = f"{forge.web_url}/{text.removesuffix('.git')}.git"
+        return _remote(url, url, forge)
+    raise InputError(f"{mask(text)}: no such folder, and not a git URL or owner/name")
+
+
+def _local(path: Path) -> Repository:
+    path = path.resolve()
+    for folder in (path, *path.parents):
+        if (folder / ".git").exists() or _is_bare(folder):
+            return Repository(name=str(folder), url=str(folder))
+    raise InputError(f"{path}: not in a git repository; run `git init` there and commit the code")
+
+
+def _is_bare(folder: Path) -> bool:
+    return folder.name != ".git" and all((folder / name).exists() for name in ("HEAD", "objects"))
+
+
+def _remote(url: str, spelled_out: str, forge: Forge) -> Repository:
+    try:
+        address = urlsplit(spelled_out)
+    except ValueError:
+        raise InputError(f"{mask(url)}: not a git URL") from None
+    if address.password or (address.username and address.scheme != "ssh"):
+        raise InputError(
+            f"the URL for {address.hostname} holds a credential; leave it out and set GITHUB_TOKEN"
+        )
+    if address.scheme not in _SCHEMES or not address.hostname:
+        raise InputError(f"{url}: not a git URL (it may start with {', '.join(_SCHEMES)})")
+    if address.scheme == "ssh" and address.hostname == urlsplit(forge.web_url).hostname:
+        path = address.path.lstrip("/")
+    else:
+        path = url.removeprefix(f"{forge.web_url}/")
+    if _SLUG.fullmatch(slug := path.rstrip("/").removesuffix(".git")):
+        return Repository(name=slug, url=url, slug=slug)
+    return Repository(name=url, url=url)

@@ -1,0 +1,140 @@
+"""Our records as the JSON that programs read, in RedAmon's shapes where it has one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import to_builtins
+
+from cypherfix.service.context import Context
+from cypherfix_core.records.campaigns import Fix, Tracked
+from cypherfix_core.records.changes import Change, Verdict
+from cypherfix_core.records.findings import Finding, Signal
+from cypherfix_core.records.repositories import Repository
+from cypherfix_core.reports.interface import Report
+
+Json = dict[str, Any]
+
+_EXPLOITED = (Signal.CONFIRMED_EXPLOIT, Signal.CHAIN_EXPLOIT_SUCCESS)
+
+
+def remediation_rows(context: Context, remediations: Sequence[Tracked]) -> list[Json]:
+    project_id, repositories = context.project.id, context.store.repositories.all()
+    return [
+        _remediation_row(project_id, one, repositories.get(one.remediation.repository or ""))
+        for one in remediations
+    ]
+
+
+def _remediation_row(project_id: str, tracked: Tracked, repository: Repository | None) -> Json:
+    remediation = tracked.remediation
+    return {
+        "id": remediation.id,
+        "projectId": project_id,
+        "createdAt": tracked.created_at,
+        "updatedAt": tracked.updated_at,
+        "title": remediation.title,
+        "description": remediation.description,
+        "severity": remediation.severity,
+        "remediationType": remediation.type,
+        "fixComplexity": remediation.complexity,
+        "category": remediation.category,
+        "priority": remediation.priority,
+        "estimatedFiles": len(remediation.files),
+        "cvssScore": remediation.cvss,
+        "affectedAssets": to_builtins(remediation.assets),
+        "cveIds": remediation.cves,
+        "cweIds": remediation.cwes,
+        "capecIds": remediation.capecs,
+        "exploitAvailable": any(map(remediation.has, _EXPLOITED)),
+        "cisaKev": remediation.has(Signal.CISA_KEV),
+        "evidence": remediation.evidence,
+        "attackChainPath": remediation.attack_path,
+        "solution": remediation.solution,
+        "targetRepo": remediation.repository or "",
+        "targetBranch": (repository and (repository.branch or repository.default_branch)) or "main",
+        "status": tracked.status,
+        "fixBranch": tracked.branch or "",
+        "prUrl": tracked.pr_url or "",
+        "prStatus": "open" if tracked.pr_url else "none",
+        "agentSessionId": tracked.campaign_id or "",
+        "agentNotes": tracked.notes,
+        "fileChanges": [],
+        "score": remediation.score,
+        "signals": {earned.signal.value: earned.points for earned in remediation.points},
+        "findingIds": remediation.finding_ids,
+        "files": remediation.files,
+    }
+
+
+def finding_row(finding: Finding) -> Json:
+    return {
+        "id": finding.id,
+        "tool": finding.tool,
+        "rule": finding.rule,
+        "title": finding.title,
+        "severity": finding.severity,
+        "severityAssumed": finding.severity_assumed,
+        "path": finding.location.path if finding.location else None,
+        "line": (finding.location.line or None) if finding.location else None,
+    }
+
+
+def input_row(report: Report) -> Json:
+    return {
+        "path": report.path,
+        "format": report.format,
+        "results": report.results,
+        "notes": report.notes,
+    }
+
+
+def campaign_row(campaign_id: str, fixes: Sequence[Fix]) -> Json:
+    return {
+        "campaignId": campaign_id,
+        "fixes": [fix_row(fix) for fix in fixes],
+        "usage": {"inputTokens": 0, "outputTokens": 0, "costUsd": 0.0},  # recipes call no model
+    }
+
+
+def fix_row(fix: Fix) -> Json:
+    return {
+        "remediationId": fix.remediation_id,
+        "outcome": fix.outcome,
+        "reason": fix.reason,
+        "branch": fix.branch,
+        "prUrl": fix.pr_url,
+        "diff": fix.diff,
+        **_verdict_fields(fix.verdict),
+    }
+
+
+def change_row(tracked: Tracked, change: Change) -> Json:
+    return {
+        "remediationId": change.remediation_id,
+        "title": tracked.remediation.title,
+        "summary": change.summary,
+        "leftOpen": change.left_open,
+        "diff": change.diff,
+        **_verdict_fields(change.verdict),
+    }
+
+
+def _verdict_fields(verdict: Verdict | None) -> Json:
+    return {
+        "verified": bool(verdict and verdict.verified),
+        "checks": {
+            check.name: {"result": check.result, "detail": check.detail, "output": check.output}
+            for check in (verdict.checks if verdict else ())
+        },
+    }
+
+
+def repository_row(repository: Repository) -> Json:
+    return {
+        "name": repository.name,
+        "url": repository.url,
+        "branch": repository.branch or repository.default_branch,
+        "testCommand": repository.test_command,
+        "venv": repository.venv,
+        "reports": repository.reports,
+    }

@@ -1,0 +1,110 @@
+"""Reads a triage's sources into findings: reports, graph exports, Neo4j and the built-in scan."""
+
+import tempfile
+from functools import cached_property
+from pathlib import Path
+
+from codefix.git.checkout import check_out
+from codefix.git.mirror import Mirror
+from cypherfix.service.context import Context
+from cypherfix.service.repositories import fetch
+from cypherfix_core.errors import InputError
+from cypherfix_core.records.repositories import Project, Repository
+from cypherfix_core.reports.builtin import scan_tree
+from cypherfix_core.reports.interface import Report, Target, UnknownReportError
+from cypherfix_core.reports.reading import read_report
+from cypherfix_core.settings import Settings
+from triage.graph.export import is_export, load_export
+from triage.graph.findings import read_graph
+from triage.graph.queries import check_connection
+from triage.graph.sources import GraphSource, Neo4jServer
+
+
+class Sources:
+    """With `named`, the user says that these sources are about that repository."""
+
+    def __init__(self, context: Context, named: Repository | None) -> None:
+        self._context = context
+        self._named = named
+        self._known = context.store.repositories.all() | ({named.name: named} if named else {})
+
+    def read(self, path: Path) -> list[Report]:
+        """A report, an export, or all of them below a folder."""
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        reports = self._read_below(path) if path.is_dir() else [self._read_file(path)]
+        if not reports:
+            hint = "; to scan a repository, use --repo" if (path / ".git").exists() else ""
+            raise InputError(f"{path}: holds no report or export that CypherFix knows{hint}")
+        return reports
+
+    def neo4j(self) -> Report:
+        server = neo4j_server(self._context.settings)
+        check_connection(server)
+        return self._graph(server, self._context.project, server.uri, "neo4j")
+
+    def scan(self) -> list[Report]:
+        reports = []
+        for target in self._targets:
+            self._context.tell(f"Scanning {target.name} with Bandit")
+            reports.append(scan_tree(target, target.name))
+        return reports
+
+    def _read_below(self, folder: Path) -> list[Report]:
+        if is_export(folder):
+            return [self._read_file(folder)]
+        reports = []
+        for path in sorted(folder.iterdir()):
+            if path.name.startswith(".") or (path.is_symlink() and path.is_dir()):
+                continue
+            try:
+                reports += self._read_below(path) if path.is_dir() else [self._read_file(path)]
+            except UnknownReportError:
+                self._context.tell(f"Passed over {path}: not a report")
+        return reports
+
+    def _read_file(self, path: Path) -> Report:
+        if not is_export(path):
+            return read_report(path, self._targets)
+        export = load_export(path, Path(tempfile.mkdtemp(dir=self._context.work)))
+        return self._graph(export.source, export.project, str(path), "redamon-export")
+
+    def _graph(self, source: GraphSource, tenant: Project, path: str, form: str) -> Report:
+        self._context.need_cluster()
+        from actors.query import collect
+
+        rows = collect(source, tenant)
+        counts = ", ".join(f"{name} {len(found)}" for name, found in rows.items())
+        self._context.tell(f"Nine queries answered: {counts}")
+        findings = read_graph(
+            rows,
+            scope=f"graph of {tenant.id}",
+            repositories=list(self._known.values()),
+            named=self._named,
+        )
+        results = sum(map(len, rows.values()))
+        empty = f"nothing belongs to user {tenant.user} and project {tenant.id} (--user, --project)"
+        return Report(path, form, results, tuple(findings), () if results else (empty,))
+
+    @cached_property
+    def _targets(self) -> list[Target]:
+        return [
+            self._target(one) for one in ([self._named] if self._named else self._known.values())
+        ]
+
+    def _target(self, repository: Repository) -> Target:
+        context = self._context
+        base = fetch(context, repository)
+        context.tell(f"Reading {repository.name} at {base.branch} ({base.commit[:8]})")
+        mirror = Mirror(context.home.mirrors, repository)
+        tree = context.enter_context(check_out(mirror, base.commit, context.work))
+        return Target(repository.name, repository.slug, tree, named=self._named is not None)
+
+
+def neo4j_server(settings: Settings) -> Neo4jServer:
+    if not settings.neo4j_uri or not settings.neo4j_password:
+        raise InputError(
+            "--neo4j needs NEO4J_URI and NEO4J_PASSWORD (and NEO4J_USER, if not neo4j)"
+        )
+    password = settings.neo4j_password.get_secret_value()
+    return Neo4jServer(settings.neo4j_uri, settings.neo4j_user, password)

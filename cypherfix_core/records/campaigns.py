@@ -1,0 +1,85 @@
+"""How a fix ended, and how far a remediation has come."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from msgspec import Struct
+
+from cypherfix_core.records.changes import Change, Verdict
+from cypherfix_core.records.remediations import Remediation
+
+
+class Outcome(StrEnum):
+    PR_CREATED = "pr_created"
+    BRANCH_CREATED = "branch_created"
+    AWAITING_REVIEW = "awaiting_review"
+    NO_FIX = "no_fix"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+    STOPPED = "stopped"
+
+
+class Fix(Struct, frozen=True, omit_defaults=True):
+    """How one remediation fared in one campaign."""
+
+    remediation_id: str
+    outcome: Outcome
+    reason: str
+    verdict: Verdict | None = None
+    diff: str = ""
+    branch: str | None = None
+    pr_url: str | None = None
+
+    @property
+    def verified(self) -> bool:
+        return self.verdict is not None and self.verdict.verified
+
+
+class Status(StrEnum):
+    """RedAmon's statuses."""
+
+    PENDING = "pending"
+    IN_PROGRESS = "in_progress"
+    NO_FIX = "no_fix"
+    CODE_REVIEW = "code_review"
+    PR_CREATED = "pr_created"
+    RESOLVED = "resolved"
+    DISMISSED = "dismissed"
+
+    @property
+    def is_closed(self) -> bool:
+        return self in (Status.RESOLVED, Status.DISMISSED)
+
+
+class Tracked(Struct, frozen=True, kw_only=True):
+    """A remediation, with what has been done about it."""
+
+    remediation: Remediation
+    status: Status
+    notes: str
+    last_fix: Fix | None
+    branch: str | None
+    pr_url: str | None
+    campaign_id: str | None  # the one that is working on it now
+    created_at: datetime
+    updated_at: datetime
+
+    @property
+    def open_status(self) -> Status:
+        """The status to go back to, going by what has been published."""
+        if self.pr_url:
+            return Status.PR_CREATED
+        return Status.CODE_REVIEW if self.branch else Status.PENDING
+
+
+class Stage(StrEnum):
+    """Where a checked change stands on its way out."""
+
+    AWAITING_REVIEW = "awaiting_review"
+    ACCEPTED = "accepted"
+    PUBLISHED = "published"
+
+
+class Staged(Struct, frozen=True):
+    change: Change
+    stage: Stage

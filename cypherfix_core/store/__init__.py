@@ -1,0 +1,30 @@
+"""The store: everything that outlives a process."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cypherfix_core.home import Home
+from cypherfix_core.store.changes import Changes
+from cypherfix_core.store.database import Database
+from cypherfix_core.store.events import EventLog
+from cypherfix_core.store.findings import Findings
+from cypherfix_core.store.remediations import Remediations
+from cypherfix_core.store.repositories import Repositories
+
+
+class Store:
+    """One project's view of the database. No method reaches another project's rows."""
+
+    def __init__(self, home: Home, project_id: str) -> None:
+        self._database = Database(home)
+        self.repositories = Repositories(self._database, project_id)
+        self.findings = Findings(self._database, project_id)
+        self.remediations = Remediations(self._database, project_id)
+        self.changes = Changes(self._database, project_id)
+        self.events = EventLog(self._database, project_id)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Everything that this thread writes inside is stored whole, or not at all."""
+        with self._database.writing():
+            yield

@@ -1,0 +1,46 @@
+"""Repositories, findings, remediations, changes and the event log."""
+
+from alembic import op
+from sqlalchemy import BigInteger, Column, Float, Integer, String, Text
+from sqlalchemy.schema import SchemaItem
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    _create_record_table("repositories")
+    _create_record_table("findings")
+    _create_record_table(
+        "remediations",
+        Column("status", String, nullable=False),
+        Column("notes", Text, nullable=False),
+        Column("last_fix", Text),
+        Column("branch", String),
+        Column("pr_url", String),
+        Column("claimed_by", String),
+        Column("claimed_until", Float, nullable=False),
+        Column("created_at", Float, nullable=False),
+        Column("updated_at", Float, nullable=False),
+    )
+    _create_record_table("changes", Column("stage", String, nullable=False))
+    op.create_table(
+        "events",
+        Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+        Column("project_id", String, nullable=False),
+        Column("campaign_id", String, nullable=False),
+        Column("at", Float, nullable=False),
+        Column("record", Text, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("events_by_campaign", "events", ["campaign_id", "number"])
+
+
+def _create_record_table(name: str, *columns: SchemaItem) -> None:
+    op.create_table(
+        name,
+        Column("project_id", String, primary_key=True),
+        Column("id", String, primary_key=True),
+        Column("record", Text, nullable=False),
+        *columns,
+    )

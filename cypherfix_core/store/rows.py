@@ -1,0 +1,61 @@
+"""What the store's tables have in common: rows of one project, each holding a record."""
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
+from typing import Any, ClassVar
+
+from msgspec import Struct, json
+from sqlalchemy import ColumnElement, Row, Table, bindparam
+
+from cypherfix_core.store.database import Database
+
+IDS_PER_QUERY = 10_000  # databases limit a statement's parameters
+
+
+class ProjectRows:
+    _table: ClassVar[Table]
+
+    def __init__(self, database: Database, project_id: str) -> None:
+        self._database = database
+        self._project_id = project_id
+        self._mine = self._table.c.project_id == project_id
+
+    def _select(self, *conditions: ColumnElement[bool]) -> Sequence[Row[Any]]:
+        query = self._table.select().where(self._mine, *conditions)
+        with self._database.reading() as connection:
+            return connection.execute(query.order_by(*self._table.primary_key)).all()
+
+    def _select_ids(self, ids: Collection[str]) -> list[Row[Any]]:
+        rows: list[Row[Any]] = []
+        remaining = iter(ids)
+        while batch := list(islice(remaining, IDS_PER_QUERY)):
+            rows += self._select(self._table.c.id.in_(batch))
+        return rows
+
+    def _insert(self, rows: Sequence[Mapping[str, object]]) -> None:
+        if rows:
+            with self._database.writing() as connection:
+                connection.execute(self._table.insert().values(project_id=self._project_id), rows)
+
+    def _update(self, *conditions: ColumnElement[bool], **values: object) -> int:
+        """Returns how many rows matched."""
+        statement = self._table.update().where(self._mine, *conditions).values(values)
+        with self._database.writing() as connection:
+            return connection.execute(statement).rowcount
+
+    def _delete(self, ids: Collection[str]) -> None:
+        if ids:
+            statement = self._table.delete().where(self._mine, self._table.c.id == bindparam("key"))
+            with self._database.writing() as connection:
+                connection.execute(statement, [{"key": key} for key in ids])
+
+    def _replace(self, records: Mapping[str, Struct], **values: object) -> None:
+        with self._database.writing():
+            self._delete(records)
+            self._insert(
+                [{"id": key, "record": encode(record), **values} for key, record in records.items()]
+            )
+
+
+def encode(record: Struct) -> str:
+    return json.encode(record).decode()

@@ -1,0 +1,72 @@
+"""The tables as they are today. A change here needs a migration, and a new `REVISION`."""
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Float,
+    Index,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    Text,
+)
+
+REVISION = "0001"
+
+# A `record` column holds one of our records as JSON. Times are seconds since the epoch.
+metadata = MetaData()
+
+repositories = Table(
+    "repositories",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("id", String, primary_key=True),
+    Column("record", Text, nullable=False),
+)
+
+findings = Table(
+    "findings",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("id", String, primary_key=True),
+    Column("record", Text, nullable=False),
+)
+
+remediations = Table(
+    "remediations",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("id", String, primary_key=True),
+    Column("record", Text, nullable=False),
+    Column("status", String, nullable=False),
+    Column("notes", Text, nullable=False),
+    Column("last_fix", Text),
+    Column("branch", String),
+    Column("pr_url", String),
+    Column("claimed_by", String),
+    Column("claimed_until", Float, nullable=False),
+    Column("created_at", Float, nullable=False),
+    Column("updated_at", Float, nullable=False),
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("id", String, primary_key=True),  # its remediation's
+    Column("record", Text, nullable=False),
+    Column("stage", String, nullable=False),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("project_id", String, nullable=False),
+    Column("campaign_id", String, nullable=False),
+    Column("at", Float, nullable=False),
+    Column("record", Text, nullable=False),
+    Index("events_by_campaign", "campaign_id", "number"),
+    sqlite_autoincrement=True,
+)

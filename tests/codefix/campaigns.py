@@ -1,0 +1,91 @@
+"""Runs real campaigns without a cluster: threads take the place of the actors."""
+
+import asyncio
+import sys
+import uuid
+from pathlib import Path
+
+from codefix.campaign import Campaign
+from codefix.jobs import Workshop
+from codefix.node import Node
+from codefix.options import FixOptions, Mode
+from codefix.publishing.publisher import Publisher
+from codefix.session import Session
+from cypherfix.service import repositories
+from cypherfix.service.context import Context
+from cypherfix.service.fixing import plan_campaign
+from cypherfix.service.selection import Filter, select
+from cypherfix.service.triage import read_sources, store_triage
+from cypherfix_core.events import FixEnded
+from cypherfix_core.home import Home
+from cypherfix_core.records.repositories import Project
+from cypherfix_core.store import Store
+from sandbox.interface import SandboxChoice
+
+
+class ThreadCrew:
+    def __init__(self, context, sandbox):
+        settings = context.settings
+        self.workshop = Workshop(context.home.mirrors, context.work, sandbox, settings.secrets)
+        self.node = Node(self.workshop, settings.forge)
+        self.publisher = Publisher(context.home, settings.forge)
+
+    async def fix(self, job):
+        return await asyncio.to_thread(Session(job, self.workshop, self.node, lambda _: None).run)
+
+    async def group(self, *arguments):
+        return self.publisher.group(*arguments)
+
+    async def publish(self, *arguments):
+        return self.publisher.publish(*arguments)
+
+
+class User:
+    """Each method is one command, with a context of its own."""
+
+    def __init__(self, folder):
+        self.home = Home.at(folder)
+        self.store = Store(self.home, "default")
+
+    def context(self):
+        return Context(self.home, Project("default", "default"))
+
+    def triage(self, repository, *reports):
+        with self.context() as context:
+            named = repositories.add(context, str(repository), venv=Path(sys.prefix)).repository
+            read = read_sources(context, reports, neo4j=False, repository=named)
+            return store_triage(context, read, named)
+
+    def fix(self, chosen=None, mode=Mode.PUBLISH, sandbox=SandboxChoice.NONE, crew=ThreadCrew):
+        """The fixes, by their remediation's title."""
+        chosen = select(chosen or self.store.remediations.all(), Filter()).chosen
+        with self.context() as context:
+            plan = plan_campaign(context, uuid.uuid4().hex, chosen, FixOptions(mode))
+            asyncio.run(Campaign(plan, context.store, crew(context, sandbox)).run())
+        titles = {
+            one.remediation.id: one.remediation.title for one in self.store.remediations.all()
+        }
+        events = [logged.event for logged in self.store.events.read(plan.id)]
+        return Fixes(
+            {titles[e.fix.remediation_id]: e.fix for e in events if isinstance(e, FixEnded)}
+        )
+
+    def run(self, repository, *reports, **options):
+        return self.fix(self.triage(repository, *reports), **options)
+
+    def tracked(self, *words):
+        return [
+            tracked
+            for tracked in self.store.remediations.all()
+            if any(word in tracked.remediation.title for word in words)
+        ]
+
+
+class Fixes(dict):
+    def about(self, word):
+        (fix,) = [fix for title, fix in self.items() if word in title]
+        return fix
+
+    @property
+    def outcomes(self):
+        return sorted(fix.outcome for fix in self.values())

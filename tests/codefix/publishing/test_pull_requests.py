@@ -1,0 +1,163 @@
+import pytest
+
+from codefix.options import Mode
+from codefix.publishing.publisher import MAX_OPEN_PULL_REQUESTS
+from cypherfix_core.errors import CypherFixError
+from cypherfix_core.records.campaigns import Outcome, Status
+from tests import gitea_server, github_stand_in
+from tests.github_stand_in import SLUG
+from tests.repositories import CLIENT, FEED, FEED_TEST, commit, git, make_repository
+
+
+@pytest.fixture
+def shop(tmp_path, github):
+    folder = make_repository(tmp_path / "shop", {"feed.py": FEED, "test_feed.py": FEED_TEST})
+    github.host(folder)
+    return folder
+
+
+def test_pull_request_gives_the_evidence_and_every_check(user, github, shop, bubblewrap):
+    (fix,) = user.run(SLUG, sandbox=bubblewrap).values()
+
+    (pull,) = github.pulls
+    (tracked,) = user.store.remediations.all()
+    assert (fix.outcome, fix.pr_url) == (Outcome.PR_CREATED, pull["html_url"])
+    assert (tracked.status, tracked.pr_url) == (Status.PR_CREATED, pull["html_url"])
+    assert (pull["title"], pull["draft"]) == (f"fix: {tracked.remediation.title}", False)
+    assert "yaml.load(text, Loader=yaml.Loader)" in pull["body"]
+    for row in ("scope | ✅", "syntax | ✅", "rescan | ✅", "tests | ✅", "proof | ⚪"):
+        assert row in pull["body"]
+
+
+def test_unverified_change_is_a_draft_that_says_why(user, github, shop):
+    (fix,) = user.run(SLUG).values()
+
+    assert github.pulls[0]["draft"]
+    assert "**Not verified:**" in github.pulls[0]["body"]
+    assert fix.reason.startswith("not verified")
+
+
+def test_without_drafts_the_title_says_so(user, github, shop):
+    github.has_drafts = False
+
+    user.run(SLUG)
+
+    assert github.pulls[0]["title"].startswith("WIP: fix: ")
+
+
+def test_second_run_updates_its_own_pull_request(user, github, shop, bubblewrap):
+    user.run(SLUG, sandbox=bubblewrap)
+    base = commit(shop, {"feed.py": "# moved\n" + FEED})
+    git(shop, "push", "--quiet", str(github.bare), "main")
+
+    (fix,) = user.run(SLUG).values()
+
+    (pull,) = github.pulls
+    assert git(github.bare, "rev-parse", f"{fix.branch}^") == base
+    assert pull["title"].startswith("WIP: ")
+    assert "**Not verified:**" in pull["body"]
+
+
+def test_pull_request_that_appeared_meanwhile_is_updated_not_doubled(user, github, shop):
+    user.run(SLUG)
+    github.pulls[0]["body"] = "stale"
+    github.hidden_from_one_listing = list(github.pulls)
+
+    assert user.run(SLUG).outcomes == [Outcome.PR_CREATED]
+    assert [pull["body"] != "stale" for pull in github.pulls] == [True]
+
+
+def test_other_refusals_are_not_taken_for_a_duplicate(user, github, shop, monkeypatch):
+    monkeypatch.setattr(github, "refusal", lambda _: {"field": "base", "code": "invalid"})
+
+    (fix,) = user.run(SLUG).values()
+
+    assert fix.outcome is Outcome.FAILED
+    assert "422 Validation Failed: base is invalid" in fix.reason
+
+
+def test_rate_limit_is_waited_out(user, github, shop):
+    github.limited_requests = 1
+
+    assert user.run(SLUG).outcomes == [Outcome.PR_CREATED]
+
+
+def test_forks_pull_request_on_a_branch_of_our_name_is_not_ours(user, github, shop):
+    (tracked,) = user.triage(SLUG)
+    theirs = github.add_pull(f"cypherfix/{tracked.remediation.id}", owner="fork/shop", title="Mine")
+
+    (fix,) = user.fix().values()
+
+    assert fix.pr_url != theirs["html_url"]
+    assert theirs["title"] == "Mine"
+
+
+def test_change_past_the_cap_waits_for_a_later_run(user, github, shop):
+    for number in range(MAX_OPEN_PULL_REQUESTS):
+        github.add_pull(f"cypherfix/{number}")
+
+    (fix,) = user.run(SLUG).values()
+
+    assert fix.outcome is Outcome.SKIPPED
+    assert git(github.bare, "branch", "--list", "cypherfix/*") == ""
+    github.pulls[0]["state"] = "closed"
+    assert user.fix(mode=Mode.REVIEW).outcomes == [Outcome.PR_CREATED]
+
+
+def test_repository_is_fetched_once_and_the_token_is_written_nowhere(user, github, tmp_path):
+    github.host(make_repository(tmp_path / "shop", {"a.py": FEED, "b.py": FEED}))
+
+    assert user.run(SLUG).outcomes == [Outcome.PR_CREATED] * 2
+
+    assert github.fetches == 1
+    files = [path for path in user.home.root.rglob("*") if path.is_file()]
+    assert files
+    assert not [path for path in files if github.token.encode() in path.read_bytes()]
+
+
+def test_token_goes_to_no_other_server_even_by_redirect(user, github, shop, tmp_path):
+    with github_stand_in.serving(tmp_path / "elsewhere") as elsewhere:
+        github.redirect_to = elsewhere.url
+        for name in (SLUG, f"{elsewhere.url}/{SLUG}.git"):
+            with pytest.raises(CypherFixError, match="needs a valid GITHUB_TOKEN"):
+                user.triage(name)
+
+    assert elsewhere.credentials_seen == []
+
+
+def test_wrong_token_is_named_and_not_shown(user, github, shop, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "plainly-wrong")
+
+    with pytest.raises(CypherFixError, match="needs a valid GITHUB_TOKEN") as refusal:
+        user.triage(SLUG)
+
+    assert "plainly-wrong" not in str(refusal.value)
+
+
+def test_real_gitea_takes_updates_and_merges_the_pull_requests(
+    user, tmp_path, monkeypatch, bubblewrap
+):
+    files = {"feed.py": FEED, "test_feed.py": FEED_TEST, "client.py": CLIENT}
+    with gitea_server.serving(tmp_path / "gitea") as gitea:
+        monkeypatch.setenv("GITHUB_API_URL", gitea.api_url)
+        monkeypatch.setenv("GITHUB_TOKEN", gitea.token)
+        slug = gitea.host(make_repository(tmp_path / "shop", files), "shop")
+
+        first = user.run(slug, sandbox=bubblewrap)
+        gitea.call("POST", f"/repos/{slug}/contents/README", content="aGk=", message="Move on")
+        second = user.run(slug, sandbox=bubblewrap)
+
+        assert first.outcomes == [Outcome.PR_CREATED] * 3
+        assert {t: fix.pr_url for t, fix in second.items()} == {
+            t: f.pr_url for t, f in first.items()
+        }
+        pulls = gitea.call("GET", f"/repos/{slug}/pulls").json()
+        assert {"client.py" in pull["title"]: pull["draft"] for pull in pulls} == {
+            True: True,
+            False: False,
+        }
+        for pull in pulls:
+            route = f"/repos/{slug}/pulls/{pull['number']}"
+            gitea.call("PATCH", route, title=pull["title"].removeprefix("WIP: "))
+            gitea_server.until(lambda route=route: gitea.call("POST", f"{route}/merge", Do="merge"))
+        assert user.triage(slug) == []

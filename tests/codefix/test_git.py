@@ -1,0 +1,86 @@
+import socket
+
+import psutil
+import pytest
+
+from codefix.git import command
+from codefix.git.checkout import check_out
+from codefix.git.mirror import Mirror
+from codefix.work import work_folder
+from cypherfix_core.errors import CypherFixError, InputError
+from cypherfix_core.records.changes import Edit
+from cypherfix_core.records.forges import Forge
+from cypherfix_core.records.repositories import Repository
+from tests.repositories import commit, git, make_repository
+
+FORGE = Forge("http://127.0.0.1:9/api/v3")
+
+
+def mirror_of(url, tmp_path, **settings):
+    return Mirror(tmp_path / "mirrors", Repository(name="shop", url=str(url), **settings))
+
+
+def test_base_is_the_default_branch_whatever_is_checked_out(tmp_path):
+    origin = make_repository(tmp_path / "origin", {"a": "1"}, branch="trunk")
+    git(tmp_path, "clone", "--quiet", "origin", "clone")
+    git(tmp_path / "clone", "switch", "--quiet", "--create", "main")
+
+    assert mirror_of(origin, tmp_path).update(FORGE).branch == "trunk"
+    assert mirror_of(tmp_path / "clone", tmp_path).update(FORGE).branch == "trunk"
+
+
+def test_configured_branch_is_fetched_anew_each_time(tmp_path):
+    folder = make_repository(tmp_path / "shop", {"a": "1"})
+    git(folder, "switch", "--quiet", "--create", "release/1")
+    mirror = mirror_of(folder, tmp_path, branch="release/1")
+    mirror.update(FORGE)
+
+    assert commit(folder, {"a": "2"}) == mirror.update(FORGE).commit
+
+
+def test_missing_branch_is_named_beside_those_that_exist(tmp_path):
+    folder = make_repository(tmp_path / "shop", {"a": "1"})
+
+    with pytest.raises(InputError, match=r"has no branch nope;.*it has main"):
+        mirror_of(folder, tmp_path, branch="nope").update(FORGE)
+
+
+def test_checkout_stands_without_its_mirror_and_patches_round_trip(tmp_path):
+    mirror = mirror_of(make_repository(tmp_path / "shop", {"a": "1", "b": "2"}), tmp_path)
+    base = mirror.update(FORGE)
+    edits = [Edit("a", b"1", b"\0\xff\r\n"), Edit("b", b"2", None), Edit("new/-c *", None, b"3")]
+
+    with check_out(mirror, base.commit, tmp_path) as checkout:
+        mirror.path.rename(tmp_path / "hidden")
+        patch = checkout.patch(edits)
+        assert checkout.read("a") == b"1"
+        checkout.apply(patch)
+
+        assert {path: checkout.read(path) for path in checkout.paths} == {
+            "a": b"\0\xff\r\n",
+            "new/-c *": b"3",
+        }
+        assert git(checkout.root, "rev-parse", "HEAD^{commit}") == base.commit
+    assert not checkout.root.exists()
+
+
+def test_server_that_never_answers_meets_the_deadline_and_leaves_no_process(tmp_path, monkeypatch):
+    monkeypatch.setattr(command, "REMOTE_SECONDS", 0.5)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/shop.git"
+
+        with pytest.raises(CypherFixError, match="did not finish"):
+            mirror_of(url, tmp_path).update(FORGE)
+
+        assert not [p for p in psutil.process_iter(["cmdline"]) if url in (p.info["cmdline"] or [])]
+
+
+def test_work_folder_of_a_dead_process_is_removed_and_a_live_ones_is_not(tmp_path):
+    (tmp_path / "work" / "dead").mkdir(parents=True)
+    (tmp_path / "work" / "dead.lock").touch()
+
+    with work_folder(tmp_path / "work") as live, work_folder(tmp_path / "work"):
+        assert live.exists()
+        assert not (tmp_path / "work" / "dead").exists()
+
+    assert list((tmp_path / "work").iterdir()) == []

@@ -1,0 +1,142 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
+
+from cypherfix_core.errors import CypherFixError
+from cypherfix_core.events import CampaignEnded, CampaignStarted
+from cypherfix_core.home import Home
+from cypherfix_core.records.campaigns import Fix, Outcome, Stage, Staged, Status
+from cypherfix_core.store import Store, schema
+from tests.samples import change, finding, remediation
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home.at(tmp_path / "a folder? with 100% odd #name")
+
+
+@pytest.fixture
+def store(home):
+    store = Store(home, "shop")
+    store.remediations.replace_all([remediation(id="a")])
+    return store
+
+
+def status_of(store):
+    return store.remediations.all()[0].status
+
+
+def test_migrations_build_exactly_todays_schema(home, store):
+    with create_engine(home.database_url).connect() as connection:
+        context = MigrationContext.configure(
+            connection, opts={"version_table": "cypherfix_version"}
+        )
+
+        assert context.get_current_revision() == schema.REVISION
+        assert compare_metadata(context, schema.metadata) == []
+
+
+def test_store_of_a_newer_release_is_refused(home, store):
+    with sqlite3.connect(home.root / "cypherfix.db") as connection:
+        connection.execute("UPDATE cypherfix_version SET version_num = '9999'")
+
+    with pytest.raises(CypherFixError, match="newer CypherFix"):
+        Store(home, "shop")
+
+
+def test_file_that_is_no_database_is_named(home):
+    home.root.mkdir()
+    (home.root / "cypherfix.db").write_text("not a database" * 100)
+
+    with pytest.raises(CypherFixError, match="not a database"):
+        Store(home, "shop")
+
+
+def test_another_project_sees_and_changes_nothing(home, store):
+    store.findings.save([finding()])
+    store.changes.save(change(), Stage.ACCEPTED)
+    store.events.append("campaign", CampaignEnded(stopped=False))
+    other = Store(home, "other")
+
+    other.remediations.set_status("a", Status.DISMISSED, "")
+    other.remediations.replace_all([])
+
+    assert (other.findings.all(), other.changes.all(), other.events.read("campaign")) == (
+        {},
+        {},
+        [],
+    )
+    assert status_of(store) is Status.PENDING
+    assert store.changes.all() == {"sample": Staged(change(), Stage.ACCEPTED)}
+
+
+def test_failed_transaction_stores_nothing(store):
+    def write_then_fail():
+        with store.transaction():
+            store.findings.save([finding()])
+            store.remediations.replace_all([])
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write_then_fail()
+
+    assert store.findings.all() == {}
+    assert len(store.remediations.all()) == 1
+
+
+def test_triage_again_keeps_what_was_done(store):
+    store.remediations.record(Fix("a", Outcome.PR_CREATED, "", branch="b", pr_url="u"))
+    (before,) = store.remediations.all()
+
+    store.remediations.replace_all([remediation(id="a", title="Sharper")])
+
+    (after,) = store.remediations.all()
+    assert after.remediation.title == "Sharper"
+    assert (after.status, after.pr_url) == (Status.PR_CREATED, "u")
+    assert after.created_at == before.created_at
+
+
+def test_failed_second_try_leaves_the_pull_request_on_record(store):
+    store.remediations.record(Fix("a", Outcome.PR_CREATED, "", branch="b", pr_url="u"))
+    store.remediations.record(Fix("a", Outcome.FAILED, "why"))
+
+    (tracked,) = store.remediations.all()
+    assert (tracked.status, tracked.pr_url, tracked.notes) == (Status.PR_CREATED, "u", "why")
+
+
+def test_dismissal_outlasts_a_fix_that_ends_after_it(store):
+    store.remediations.set_status("a", Status.DISMISSED, "")
+    store.remediations.record(Fix("a", Outcome.AWAITING_REVIEW, ""))
+
+    assert status_of(store) is Status.DISMISSED
+
+
+def test_one_of_many_campaigns_gets_the_claim(home, store):
+    def claim(number):
+        return Store(home, "shop").remediations.claim("a", str(number), seconds=60)
+
+    with ThreadPoolExecutor(8) as threads:
+        assert sum(threads.map(claim, range(8))) == 1
+    assert status_of(store) is Status.IN_PROGRESS
+
+
+def test_claim_of_a_dead_campaign_expires(store):
+    store.remediations.claim("a", "dead", seconds=-1)
+
+    assert status_of(store) is Status.PENDING
+    assert store.remediations.claim("a", "next", seconds=60)
+
+
+def test_reader_of_the_log_gets_what_it_missed_in_order(store):
+    events = [CampaignStarted((str(number),)) for number in range(12)]
+    for event in events:
+        store.events.append("mine", event)
+        store.events.append("theirs", event)
+
+    seen = store.events.read("mine")[2].number
+
+    assert [logged.event for logged in store.events.read("mine", after=seen)] == events[3:]
