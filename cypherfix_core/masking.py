@@ -14,8 +14,10 @@ _PASSES = 4
 
 # Every repeat below is possessive, bounded or entered once per run of its characters, which keeps
 # the time linear in hostile text.
+
+# A token starts a word, or follows an escape or a colour code.
 _TOKEN = re.compile(
-    r"""(?<![A-Za-z0-9])(?:
+    r"""(?:(?<![A-Za-z0-9]) | (?<=\\[nrt]) | (?<=%\w\w) | (?<=[\[;]\dm) | (?<=[\[;]\d\dm))(?:
         (?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16,}+                            # AWS
       | gh[pousr]_[A-Za-z0-9]{30,}+ | github_pat_\w{30,}+ | glpat-[\w-]{20,}+
       | (?:xox[abeoprs]|xapp)-\d[\w-]{9,}+                               # Slack
@@ -39,7 +41,7 @@ _KEY_LINE = re.compile(
 _URL_PASSWORD = re.compile(r"://[^\s/:\"']*+:(?P<value>[^\s/\"']+)@")
 _CURL_USER = re.compile(r"\s(?:-u|--user|--proxy-user)[ =]?[\"']?[^\s:\"']*+:(?P<value>[^\s\"']++)")
 _AUTHORIZATION = re.compile(
-    r"""(?:authorization\\?["']?\]?[ \t]*+[:=,][ \t]*+(?P<quote>\\?["'])?
+    r"""(?:(?<![a-z])authorization\\?["']?\]?[ \t]*+[:=,][ \t]*+(?P<quote>\\?["'])?
            (?P<scheme>(?:basic|bearer|token|negotiate|ntlm|apikey|bot)[ ]++)?
          | \bbearer[ ]++)
         (?P<value>[\w.~+/-]{6,}+=*+)(?![(\[{])""",
@@ -103,10 +105,9 @@ def mask(text: str, known: Iterable[str] = ()) -> str:
     values = {line.strip() for value in known for line in value.splitlines()} - {""}
     # Hiding one secret can put a word boundary in front of the next.
     for _ in range(_PASSES):
-        spans = _merged([*_detected(text), *_occurrences(text, values)])
-        if not spans:
+        if not (spans := [*_detected(text), *_occurrences(text, values)]):
             break
-        edges = [0, *(edge for span in spans for edge in span), len(text)]
+        edges = [0, *(edge for span in _merged(spans) for edge in span), len(text)]
         text = MASK.join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
     return text
 

@@ -1,5 +1,6 @@
 """Make findings of a scanner's observations: tied, masked and with lasting ids."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -17,6 +18,7 @@ from cypherfix_core.weaknesses import Weakness, classify
 _MAX_LINE = 200
 _MAX_NOTE = 500
 _MAX_DESCRIPTION = 4000
+_CONTROL = re.compile(r"\x1b\[[\d;]*+m|[\x00-\x08\x0e-\x1f\x7f]")
 
 _classify = lru_cache(maxsize=4096)(classify)
 
@@ -94,10 +96,10 @@ def _finding(tied: Tied, scope: str, secrets: Secrets) -> Finding:
         weakness=_weakness(tied),
         repository=tied.repository,
         location=location if tied.path else None,
-        package=seen.package,
-        description=_clipped(secrets.hide(seen.description, tied), _MAX_DESCRIPTION),
+        package=seen.package and replace(seen.package, version=secrets.hide(seen.package.version)),
+        description=_for_display(secrets.hide(seen.description, tied), _MAX_DESCRIPTION),
         evidence=_evidence(tied, secrets),
-        solution=_clipped(secrets.hide(seen.solution, tied), _MAX_DESCRIPTION),
+        solution=_for_display(secrets.hide(seen.solution, tied), _MAX_DESCRIPTION),
         advisories=seen.advisories,
         cwes=seen.cwes,
         cvss=seen.cvss,
@@ -119,7 +121,7 @@ def _evidence(tied: Tied, secrets: Secrets) -> str:
     text = "\n".join(line if len(line) <= LONGEST_LINE else "…" for line in lines)
     hidden = secrets.hide(text, tied).split("\n")
     return "\n".join(
-        f"{number} {_clipped(line, _MAX_LINE)}"
+        f"{number} {_for_display(line, _MAX_LINE)}"
         for number, line in zip(numbers, hidden, strict=False)
         if line
     )
@@ -133,9 +135,10 @@ def _subject(tied: Tied) -> str:
 
 
 def _one_line(text: str, limit: int) -> str:
-    return _clipped(" ".join(text.split()), limit)
+    return _for_display(" ".join(text.split()), limit)
 
 
-def _clipped(text: str, limit: int) -> str:
-    """Only for masked text: half a token no longer looks like one."""
+def _for_display(text: str, limit: int) -> str:
+    """Clipped, without control characters. Mask first: half a token no longer looks like one."""
+    text = _CONTROL.sub("", text)
     return text if len(text) <= limit else text[: limit - 1] + "…"

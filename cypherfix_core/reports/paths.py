@@ -9,6 +9,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from unicodedata import normalize
 from urllib.parse import unquote
 
 from msgspec import Struct
@@ -19,7 +20,7 @@ from cypherfix_core.reports.sources import Sources
 _Parts = tuple[str, ...]
 
 _INSTALLED = re.compile(
-    r"(?:site|dist)-packages|node_modules|\.?venv|\.[nt]ox|\.eggs|python\d[\d.]*"
+    r"(?:site|dist)-packages|node_modules|\.?venv|\.[nt]ox|\.eggs|python\d\.\d+"
     r"|_?vendor(?:ed)?|third[_-]?party",
     re.IGNORECASE,
 )
@@ -66,7 +67,7 @@ class _Resolver:
         self._files: dict[_Parts, str] = {}
         self._bases: dict[_Parts, _Parts | None] = {}  # by a path's ending; None when ambiguous
         for file in sorted(sources.paths):
-            parts = tuple((file.lower() if self._ignores_case else file).split("/"))
+            parts = tuple(self._folded(file).split("/"))
             if parts[-1] in names:
                 self._files[parts] = file
                 for cut in range(1, len(parts)):
@@ -147,7 +148,11 @@ class _Resolver:
         return len(root) if self._paths[path][: len(root)] == root else 0
 
     def _key(self, path: str) -> _Parts:
-        return tuple(map(str.lower, _split(path))) if self._ignores_case else _split(path)
+        return tuple(map(self._folded, _split(path)))
+
+    def _folded(self, name: str) -> str:
+        """macOS spells an accent as two characters, where git has one."""
+        return normalize("NFC", name.lower() if self._ignores_case else name)
 
 
 def _roots(parts: _Parts, mounts: Mapping[_Parts, object]) -> list[_Parts]:

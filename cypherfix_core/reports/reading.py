@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cypherfix_core.errors import InputError
+from cypherfix_core.masking import mask
 from cypherfix_core.reports.document import Document
 from cypherfix_core.reports.formats import bandit, pip_audit, sarif
 from cypherfix_core.reports.interface import Format, Report, Target, UnknownReportError
@@ -20,7 +21,8 @@ def read_report(path: Path, targets: Sequence[Target]) -> Report:
     try:
         reading = reader.read(document)
     except InputError as error:
-        raise InputError(f"{path}: {reader.LABEL} report: {error}") from None
+        cause = " ".join(mask(str(error)).split())  # it may quote the scanner
+        raise InputError(f"{path}: {reader.LABEL} report: {cause}") from None
     return make_report(str(path), reader.NAME, str(path.absolute()), reading, targets)
 
 

@@ -11,6 +11,7 @@ from cypherfix_core.reports.sources import LONGEST_LINE
 from cypherfix_core.reports.tying import Tied
 
 _PREFIX = 8
+_LONG = 20
 _MAX_LINES = 200
 _WORDS = re.compile(r"[A-Za-z_ .-]++")
 _LITERAL = re.compile(r"""(?=(?:"([^"]*+)"|'([^']*+)'))""")
@@ -56,7 +57,7 @@ class Secrets:
         for piece in (line.strip() for value in values for line in value.splitlines()):
             if piece.startswith("-----"):
                 continue
-            if len(piece) >= 20 or (len(piece) >= _PREFIX and not _WORDS.fullmatch(piece)):
+            if len(piece) >= _LONG or (len(piece) >= _PREFIX and not _WORDS.fullmatch(piece)):
                 self._distinctive.add(piece)
                 self._lengths[piece[:_PREFIX]].add(len(piece))
             else:
@@ -71,9 +72,11 @@ class Secrets:
 
 def is_exposed(tied: Tied) -> bool:
     """Whether a secret finding's match can be a credential."""
-    if (value := tied.observation.secret) is not None:
-        return can_be_credential(value)
     code = _code(tied)
+    if (value := tied.observation.secret) is not None:
+        # Machines make tokens, so a word that is called one belongs to a parser.
+        is_syntax = _WORDS.fullmatch(value) and len(value) < _LONG and "token" in code.lower()
+        return can_be_credential(value) and (not is_syntax or bool(find_secrets(code)))
     return bool(find_secrets(code)) or all(map(can_be_credential, _literals(code)[-1:]))
 
 

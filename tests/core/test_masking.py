@@ -124,6 +124,7 @@ headers = {"Authorization": auth_header}
 headers["Authorization"] = oauth2_header
 headers["Authorization"] = base64.b64encode(pair)
 response.headers["Set-Cookie"] = f"sid={sid}"
+names = ["ASAuthorization", "ASAuthorizationAppleIDButton"]
 # Uses bearer authentication.
 curl -u "$USER:$PASSWORD" http://localhost/
 bypass = "cache-layer-2"
@@ -151,6 +152,11 @@ def test_value_is_known_by_its_place(place, value):
 @pytest.mark.parametrize("prefix", ["", "+", "-    "])
 def test_ordinary_code_is_left_alone(line, prefix):
     assert mask(prefix + line) == prefix + line
+
+
+@pytest.mark.parametrize("before", ["\x1b[1m", "\x1b[0;31m", "one\\n", "key%3D"])
+def test_token_is_seen_after_an_escape_or_a_colour_code(before):
+    assert [find_secrets(before + token) for token in TOKENS] == [[token] for token in TOKENS]
 
 
 def test_url_password_may_hold_an_at_sign():

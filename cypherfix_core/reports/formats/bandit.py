@@ -1,6 +1,7 @@
 """Bandit's JSON, old and new."""
 
 import re
+from typing import Any
 
 from msgspec import Struct
 
@@ -25,7 +26,7 @@ class _Result(Struct, frozen=True):
     test_id: str
     filename: str
     line_number: int
-    issue_text: str = ""
+    issue_text: str | None = None
     issue_severity: str | None = None
     issue_cwe: _Cwe | None = None
     line_range: tuple[int, ...] | None = None
@@ -40,7 +41,7 @@ class _Error(Struct, frozen=True):
 class _Report(Struct, frozen=True):
     results: list[_Result]
     errors: list[_Error] | None = None
-    metrics: dict[str, dict[str, float]] | None = None
+    metrics: dict[str, dict[str, Any]] | None = None
 
 
 def recognises(document: Document) -> bool:
@@ -57,8 +58,8 @@ def read(document: Document) -> Reading:
     if failed and not report.results and metrics.keys() <= {"_totals", *failed}:
         raise InputError(f"nothing was scanned, with {notes[0]}; run the scanner again")
     totals = metrics.get("_totals", {})
-    silenced = totals.get("nosec", 0) + totals.get("skipped_tests", 0)
-    notes += note("result", "silenced by # nosec", int(silenced) if 0 < silenced < 1e9 else 0)
+    counts = (totals.get("nosec"), totals.get("skipped_tests"))
+    notes += note("result", "silenced by # nosec", sum(n for n in counts if type(n) is int))
     return Reading(len(report.results), [_observe(result) for result in report.results], notes)
 
 
@@ -66,7 +67,7 @@ def _observe(result: _Result) -> Observation:
     line, end_line = covered_lines(result.test_id, result.line_number, result.line_range or ())
     cwe = result.issue_cwe.id if result.issue_cwe else 0
     issue = Issue(
-        result.test_id, result.issue_severity or "", result.issue_text, line, end_line, cwe
+        result.test_id, result.issue_severity or "", result.issue_text or "", line, end_line, cwe
     )
     snippet = {int(number): text for number, text in _NUMBERED_LINE.findall(result.code or "")}
     return observe(issue, result.filename, snippet)

@@ -13,7 +13,7 @@ ADVISORY = re.compile(
 )
 
 _MESSAGES = (
-    re.compile(r"Package: (?P<name>.+)\nInstalled Version: (?P<version>.*)"),  # Trivy
+    re.compile(r"Package: (?P<name>.+)\nInstalled Version: (?P<version>[!-~]*)"),  # Trivy
     re.compile(r"Package '(?P<name>[^']+)@(?P<version>[^'@]*+)' is vulnerable"),  # OSV-Scanner
     re.compile(  # Grype
         r"An? \w+ vulnerability in \S+ package: (?P<name>[^,]++), version (?P<version>\S++)"
@@ -35,16 +35,17 @@ _MANIFESTS = {
 
 
 def find_package(message: str, rule_help: str, path: str) -> Package | None:
+    message = "\n".join(" ".join(line.split()) for line in message.strip().splitlines())
     match = next(filter(None, (pattern.match(message) for pattern in _MESSAGES)), None)
     if not match:
         return None
     ecosystem = _ecosystem("/" + path.replace("\\", "/"))
-    name = match["name"].strip()
+    name = match["name"]
     fixed = _FIXED.search(message) or _FIXED.search(rule_help)
     return Package(
         ecosystem,
         canonicalize_name(name) if ecosystem == "PyPI" else name,
-        match["version"].strip(),
+        match["version"],
         tuple(fixed[1].replace(",", " ").split()) if fixed else (),
     )
 

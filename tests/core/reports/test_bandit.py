@@ -71,7 +71,7 @@ def test_built_in_scan_agrees_with_a_real_report(real_report):
         "1 file that Bandit could not scan: shop/old.py (syntax error at line 1)",
     )
     assert "old.py (syntax error" in theirs.notes[0]
-    assert theirs.notes[1] == "1 result silenced by # nosec"
+    assert theirs.notes[1] == "2 results silenced by # nosec"
 
 
 def test_location_covers_the_call_and_quotes_its_first_line():
@@ -144,6 +144,11 @@ def test_only_a_possible_credential_counts_as_exposed(value, is_exposed):
     assert finding.signals == ((Signal.SECRET_EXPOSED,) if is_exposed else ())
 
 
+def test_word_that_a_parser_calls_a_token_is_not_exposed():
+    report = scanned({"app.py": "if token == 'collate':\n    token = 'zq81kfh2'\n"})
+    assert [finding.signals for finding in report.findings] == [(), (Signal.SECRET_EXPOSED,)]
+
+
 def test_other_peoples_code_and_asserts_in_tests_are_left_out_and_counted():
     skipped = ["py3/lib/a.py", "web/node_modules/a.py", "shop/_vendor/a.py"]
     files = dict.fromkeys(
@@ -170,6 +175,11 @@ def test_repository_without_python_is_not_called_clean():
 def test_old_report_gets_its_cwe_from_the_rule(tmp_path):
     (finding,) = read(tmp_path, bandit(bandit_result(rule="B608"))).findings
     assert finding.cwes == ("CWE-89",)
+
+
+def test_odd_metrics_or_a_missing_message_lose_no_result(tmp_path):
+    content = bandit(bandit_result(issue_text=None), metrics={"_totals": {"nosec": "N/A"}})
+    assert [finding.title for finding in read(tmp_path, content).findings] == ["B307"]
 
 
 def test_every_rule_of_the_installed_bandit_has_its_cwe():

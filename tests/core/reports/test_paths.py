@@ -10,6 +10,7 @@ from tests.core.reports.samples import target
 FILES = {
     "utils.py": "mine()\n",
     "setup.py": "",
+    "caf\u00e9.py": "",
     "shop/utils.py": "",
     "shop/My Views.py": "",
     "backend/api/models.py": "",
@@ -69,6 +70,10 @@ def test_one_file_under_a_foreign_folder_needs_a_witness():
     assert resolved("/app/utils.py", code="mine()") == ["utils.py"]
     assert resolved("/app/utils.py", named=True) == ["utils.py"]
     assert resolved("/app/utils.py", "/app/setup.py") == ["utils.py", "setup.py"]
+
+
+def test_accent_as_macos_spells_it_resolves():
+    assert resolved("cafe\u0301.py") == ["caf\u00e9.py"]
 
 
 def test_files_of_one_report_share_their_root():

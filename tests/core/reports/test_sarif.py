@@ -81,6 +81,11 @@ def test_cwe_names_the_weakness(only, fields):
     assert (finding.cwes, finding.weakness) == (("CWE-89",), "sql-injection")
 
 
+def test_terminal_codes_in_a_message_are_dropped(only):
+    finding = only(result(text="\x1b[31mBad\x1b[0m\tcall\0\x1b"))
+    assert (finding.title, finding.description) == ("Bad call", "Bad\tcall")
+
+
 def test_message_template_is_filled_in(only):
     rules = [rule("R1", messageStrings={"m": {"text": "{1} reaches [{0}](2) in {{braces}}"}})]
     finding = only(result(message={"id": "m", "arguments": ["run", "{0}"]}), rules=rules)
@@ -155,6 +160,13 @@ def test_failed_scan_is_not_an_empty_report(tmp_path, content):
         read(tmp_path, content)
 
 
+def test_cause_of_a_failed_scan_is_masked(tmp_path):
+    error = {"level": "error", "message": {"text": "cannot fetch https://ci:hunter22@localhost/"}}
+    invocation = FAILED | {"toolExecutionNotifications": [error]}
+    with pytest.raises(InputError, match=r"https://ci:\[MASKED\]@"):
+        read(tmp_path, sarif(run(invocations=[invocation])))
+
+
 def test_failed_scan_with_results_is_read_with_a_warning(tmp_path):
     report = read(tmp_path, sarif(run(result(), invocations=[FAILED])), target({"app.py": ""}))
     assert len(report.findings) == 1
@@ -174,6 +186,7 @@ def test_other_versions_are_refused_by_name(tmp_path):
             "Package: PyYAML\nInstalled Version: 5.3\nFixed Version: 5.3.1, 5.4\nLink: x",
             ("5.3.1", "5.4"),
         ),
+        ("Trivy", " Package:\u00a0PyYAML \r\nInstalled Version: 5.3\r\n", ()),
         ("osv-scanner", "Package 'PyYAML@5.3' is vulnerable to 'CVE-2020-1747'.", ()),
         ("Grype", "A high vulnerability in python package: PyYAML, version 5.3 was found", ()),
     ],
