@@ -18,6 +18,7 @@ _CLASSES = ("jinja2.Environment", "jinja2.environment.Environment", "jinja2.Temp
 _CLASSES_IN_SANDBOX = ("jinja2.sandbox.SandboxedEnvironment",)
 _MARKUP = (".html", ".htm", ".xml")  # what `select_autoescape` escapes by default
 _TEMPLATE_SUFFIX = re.compile(r"\.(j2|jinja2?|tmpl|tpl|template|in)$")
+_SHORT_FILE_LINES = 200
 _TAG = re.compile(r"</[a-zA-Z]\w*>|<(br|hr|img|input|meta)\b|text/html")
 _OTHER_FORMATS = {"yaml", "yml", "sql", "latex", "tex", "markdown", "md", "rst", "ini", "toml"}
 _OTHER_FORMATS |= {"dockerfile", "bash", "sh", "shell", "nginx", "conf", "txt", "csv", "codegen"}
@@ -46,7 +47,7 @@ def _rewrite(module: Module, call: ast.Call) -> Rewrite:
             f"its templates, such as {example}, are not HTML; escaping would harm them"
         )
     if not templates:
-        _check_file_is_about_html(module)
+        _check_is_for_html(module, call)
     value, references, notes = "True", [], []
     if markup != templates:
         if not all(name.endswith(_MARKUP) for name in markup):
@@ -92,17 +93,16 @@ def _is_markup(module: Module, template: str) -> bool:
     return any(_TAG.search((module.tree.read(path) or b"").decode("latin-1")) for path in paths)
 
 
-def _check_file_is_about_html(module: Module) -> None:
-    text = f"{module.path} {module.source.text}"
-    said = set(words(text))
-    if "html" in said or _TAG.search(text):
+def _check_is_for_html(module: Module, call: ast.Call) -> None:
+    """With no template to look at, go by the code: in a long file, by this function alone."""
+    source, scope = module.source, module.names.scope[call]
+    is_long = len(source.lines) > _SHORT_FILE_LINES
+    nearby = source.of(scope) if is_long and isinstance(scope, ast.stmt) else source.text
+    if "html" in words(nearby) or _TAG.search(nearby):
         return
-    if formats := sorted(said & _OTHER_FORMATS):
-        raise UnsureError(
-            f"the file speaks of {formats[0]} and never of HTML; escaping may harm it"
-        )
-    if "{{" in text or "{%" in text:
-        raise UnsureError("the templates in this file are not HTML; escaping would harm them")
+    text = f"{module.path} {source.text}"
+    if _OTHER_FORMATS.intersection(words(text)) or re.search(r"from_string|\{[{%]", text):
+        raise UnsureError("its templates seem to be text that is not HTML; escaping would harm it")
 
 
 RECIPE = PythonRecipe(

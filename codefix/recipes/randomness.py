@@ -5,12 +5,15 @@ import ast
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python.imports import reference
 from codefix.recipes.python.module import Module
+from codefix.recipes.python.names import last_name, words
 from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
 from cypherfix_core.weaknesses import Weakness
 
 _DRAWS = "choice choices getrandbits randbytes randint random randrange sample shuffle triangular"
 _NAMES = [f"random.{name}" for name in (*_DRAWS.split(), "uniform", "Random")]
 _STATE = ("seed", "getstate", "setstate")
+_ENTROPY = {"time", "now", "getpid", "urandom"}  # seeds that are meant never to repeat
+_CHOSEN_SEED = r"^[ \t]*random\.seed\((\d|.*(?i:seed))"
 
 
 def _find(module: Module) -> list[ast.Call]:
@@ -20,7 +23,7 @@ def _find(module: Module) -> list[ast.Call]:
 def _rewrite(module: Module, call: ast.Call) -> Rewrite:
     name = module.names.qualified(call.func).removeprefix("random.")
     if name == "Random":
-        if call.args or call.keywords or module.search(rf"\.({'|'.join(_STATE)})\("):
+        if call.args or call.keywords or any(last_name(one) in _STATE for one in module.calls):
             raise UnsureError("the generator is seeded, so its values are meant to repeat")
     elif path := _seeded_in(module):
         raise UnsureError(f"{path} seeds the generator, so its values may be meant to repeat")
@@ -30,10 +33,13 @@ def _rewrite(module: Module, call: ast.Call) -> Rewrite:
 
 
 def _seeded_in(module: Module) -> str | None:
-    """The generator is shared by the whole program, so a seed in any file counts."""
-    if module.calls_to(*(f"random.{name}" for name in _STATE)):
-        return module.path
-    return next(iter(module.search(r"^[ \t]*random\.seed\([^)]").values()), None)
+    """The generator is shared by the whole program, so a chosen seed in any file counts."""
+    for call in module.calls_to(*(f"random.{name}" for name in _STATE)):
+        is_seed = module.names.qualified(call.func) == "random.seed"
+        given = " ".join(map(ast.unparse, [*call.args, *call.keywords]))
+        if not is_seed or (given and not _ENTROPY.intersection(words(given))):
+            return module.path
+    return next(iter(module.search(_CHOSEN_SEED).values()), None)
 
 
 RECIPE = PythonRecipe(

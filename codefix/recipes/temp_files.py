@@ -1,6 +1,7 @@
 """Create a temporary file at once, instead of choosing a name that someone else may take first."""
 
 import ast
+from collections.abc import Sequence
 
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python import arguments
@@ -9,7 +10,7 @@ from codefix.recipes.python.imports import reference
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import FUNCTIONS, last_name
 from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
-from codefix.recipes.python.source import Splice
+from codefix.recipes.python.source import Splice, begins, ends
 from cypherfix_core.weaknesses import Weakness
 
 _OPENERS = {"open", "io.open", "codecs.open", "gzip.open", "bz2.open", "lzma.open", "tarfile.open"}
@@ -55,18 +56,15 @@ def _check_first_use(module: Module, target: ast.expr, statement: ast.stmt) -> N
     source, names = module.source, module.names
     scope = names.scope[statement]
     path = source.of(target)
-    uses = [
-        node
-        for node in ast.walk(scope)
-        if isinstance(node, ast.Name | ast.Attribute)
-        and isinstance(node.ctx, ast.Load)
-        and source.start(node) > source.end(statement)
-        and source.of(node) == path
-        and not is_logged(names, node)
-    ]
-    if not uses or not isinstance(scope, (*FUNCTIONS, ast.Module)):
+    if isinstance(target, ast.Name):
+        mentions: Sequence[ast.expr] = names.reads(target.id, target)
+    else:
+        attributes = (node for node in ast.walk(scope) if isinstance(node, ast.Attribute))
+        mentions = [node for node in attributes if source.of(node) == path]
+    later = sorted((node for node in mentions if begins(node) > ends(statement)), key=begins)
+    first = next((node for node in later if not is_logged(names, node)), None)
+    if first is None or not isinstance(scope, (*FUNCTIONS, ast.Module)):
         raise UnsureError(f"`{path}` is used elsewhere, where an existing file may not suit it")
-    first = min(uses, key=source.start)
     if not _is_written(module, first):
         raise UnsureError(
             f"line {first.lineno} does not simply write to `{path}`; "

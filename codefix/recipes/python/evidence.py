@@ -10,15 +10,27 @@ _TEXT_METHODS = {"strip", "lstrip", "rstrip", "lower", "upper", "format", "decod
 _TEXT_FUNCTIONS = {"str", "input", "json.dumps"}
 
 
-def is_logged(names: Names, use: ast.expr) -> bool:
-    """Whether a value is only printed there, in a way that works for any type."""
+def is_logged(names: Names, use: ast.AST, *, as_text: bool = False) -> bool:
+    """Whether a value is only printed there. Unless it stays text, any type must do for that."""
     parent = names.parent[use]
     match parent:
-        case ast.FormattedValue(format_spec=None) | ast.JoinedStr() | ast.BinOp(op=ast.Mod()):
-            return getattr(parent, "left", None) is not use and is_logged(names, parent)
-        case ast.Call(func=ast.Attribute(value=ast.Constant(), attr="format")):
-            return is_logged(names, parent)
-    return isinstance(parent, ast.Call) and last_name(parent.func) in _LOGGERS
+        case ast.Call(function) if last_name(function) in _LOGGERS:
+            return True
+        case ast.BinOp(left, ast.Mod()):
+            passes = left is not use
+        case ast.FormattedValue(format_spec=None) | ast.JoinedStr() | ast.Tuple():
+            passes = True
+        case ast.Call(ast.Attribute(ast.Constant(), "format")):
+            passes = True
+        case (
+            ast.BinOp(op=ast.Add())
+            | ast.Attribute(attr="strip")
+            | ast.Call(ast.Attribute(attr="strip"))
+        ):
+            passes = as_text
+        case _:
+            passes = False
+    return passes and is_logged(names, parent, as_text=as_text)
 
 
 def sources(names: Names, value: ast.expr) -> Iterator[ast.expr]:

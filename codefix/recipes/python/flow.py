@@ -30,7 +30,7 @@ class Variable:
                 self.uses[step].append(use)
         self.uncertain = [use for use, steps in self.steps.items() if not steps]
 
-    def sole_steps(self, use: ast.Name) -> list[Step]:
+    def sole_steps(self, use: ast.Name, *, stays_text: bool) -> list[Step]:
         """The steps of a value that may be changed, because only this use and logs read it."""
         names, steps = self._names, self.steps[use]
         if not steps:
@@ -46,7 +46,7 @@ class Variable:
             or begins(other) > ends(steps[0])
         )
         for other in (*self.uses[steps[0]], *unknown):
-            if other is not use and not is_logged(names, other):
+            if other is not use and not is_logged(names, other, as_text=stays_text):
                 raise UnsureError(f"`{use.id}` is also used on line {other.lineno}")
         for binding in self._bindings[self._bound_before(use) :][:1]:
             if isinstance(step := names.parent[binding], ast.AugAssign):

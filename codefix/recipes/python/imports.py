@@ -71,7 +71,8 @@ def _is_ready(module: Module, alias: ast.alias, at: ast.expr) -> bool:
     if alias not in bindings or set(same) != {names.imports[alias]}:
         return False
     block = names.block(names.statement(alias))
-    on_the_way = any(ancestor in block for ancestor in names.ancestors(at))
+    statements = (one for one in names.ancestors(at) if isinstance(one, ast.stmt))
+    on_the_way = any(names.block(statement) is block for statement in statements)
     deferred = block is names.root.body and isinstance(names.scope[at], FUNCTIONS)
     return on_the_way and (alias.lineno < at.lineno or deferred)
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -38,7 +39,14 @@ class Module:
         return "'" if text.count("'") > text.count('"') else '"'
 
     def calls_to(self, *names: str) -> list[ast.Call]:
-        return [call for call in self.calls if self.names.qualified(call.func) in names]
+        return [call for name in names for call in self._calls_by_name.get(name, ())]
+
+    @cached_property
+    def _calls_by_name(self) -> dict[str, list[ast.Call]]:
+        calls = defaultdict(list)
+        for call in self.calls:
+            calls[self.names.qualified(call.func)].append(call)
+        return calls
 
     def variable(self, mention: ast.Name) -> Variable:
         key = next(iter(self.names.bindings(mention.id, mention)), mention)

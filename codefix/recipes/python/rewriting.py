@@ -1,6 +1,7 @@
 """Turn a recipe's rewrite of one place into a proposal for all the findings in a file."""
 
 import ast
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Generic, TypeVar
@@ -24,6 +25,19 @@ class Rewrite(Struct, frozen=True):
     splices: Sequence[Splice]
     references: Sequence[Reference] = ()
     notes: Sequence[str] = ()  # sentences for the summary that hold only for this place
+
+
+def _combined(splices: list[Splice], new: list[Splice]) -> list[Splice]:
+    """Both lists as one, in order. Findings that point at the same code bring the same splices."""
+    combined = splices.copy()
+    for splice in new:
+        index = bisect_left(combined, splice)
+        neighbours = combined[max(index - 1, 0) : index + 1]
+        if any(map(splice.overlaps, neighbours)):
+            raise UnsureError("it is nested in code that another fix rewrites")
+        if splice not in neighbours:
+            combined.insert(index, splice)
+    return combined
 
 
 class PythonRecipe(Struct, Generic[Place], frozen=True, kw_only=True):
@@ -61,14 +75,12 @@ class PythonRecipe(Struct, Generic[Place], frozen=True, kw_only=True):
             try:
                 rewrites = [rewrite(place) for place in self._places_of(finding, places)]
                 new = [splice for one in rewrites for splice in one.splices]
-                if any(one.overlaps(other) for one in new for other in (*splices, *new)):
-                    raise UnsureError("it is nested in code that another fix rewrites")
+                splices = _combined(splices, new)
             except UnsureError as reason:
                 declined.append(Declined(finding.id, str(reason)))
             else:
                 fixed.append(finding.id)
                 accepted += rewrites
-                splices += new
         if not fixed:
             return Proposal((), self.origin, "", (), tuple(declined))
         splices += imports.tidy(

@@ -44,7 +44,7 @@ class Source:
         if len(content) > MAX_BYTES:
             raise UnsureError(f"the file is larger than {MAX_BYTES:,} bytes")
         try:
-            self._encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
+            self._encoding, _ = tokenize.detect_encoding(iter(content.splitlines(True)).__next__)
             self.text = content.decode(self._encoding)
             self.root = parse(self.text)
         except (SyntaxError, ValueError, LookupError) as error:

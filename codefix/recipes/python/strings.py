@@ -2,13 +2,14 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from msgspec import Struct
 
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.python.evidence import is_a
+from codefix.recipes.python.evidence import sources
 from codefix.recipes.python.module import Module
+from codefix.recipes.python.names import last_name
 from codefix.recipes.python.source import parse_expression
 
 _TOKEN = re.compile(
@@ -19,6 +20,7 @@ _ESCAPE = re.compile(r"\\(?:\r\n|N\{[^}]*\}|x..|u.{4}|U.{8}|[0-7]{1,3}|[\r\n\\'\
 _PERCENT_FIELD = re.compile(r"%(?:\((?P<key>\w+)\))?(?P<type>[sdi])")
 _FORMAT_FIELD = re.compile(r"\{(?P<key>\w*)(?P<path>(?:\.\w+)*)(?:!s)?(?::(?P<type>[sd]?))?\}")
 _F_STRING_FIELD = re.compile(r"\{(?P<code>[^{}]*?)(?:!s)?(?::(?P<type>[sd]?))?\}")
+_NOT_LISTED = "the values are not listed one by one beside the string"
 _FORMATTED = "a value is formatted with a width, a precision or `repr`, which would be lost"
 
 
@@ -94,7 +96,7 @@ def take_apart(module: Module, node: ast.expr) -> list[Literal]:
 
 def fill(module: Module, template: ast.expr, formatting: ast.expr) -> list[Literal]:
     """The literals of a template, with the values that `%` or `.format` gives it."""
-    values = _values(formatting)
+    values = _values(module, formatting)
     by_percent = isinstance(formatting, ast.BinOp)
     field, marks = (_PERCENT_FIELD, "%") if by_percent else (_FORMAT_FIELD, "{}")
     keys: list[str] = []
@@ -102,74 +104,28 @@ def fill(module: Module, template: ast.expr, formatting: ast.expr) -> list[Liter
     def hole(match: re.Match[str]) -> Hole:
         key = match["key"] or str(sum(map(str.isdigit, keys)))
         keys.append(key)
-        if key not in values:
-            raise UnsureError("the values are not listed one by one beside the string")
+        path = match.groupdict().get("path") or ""
+        is_integer = match["type"] in ("d", "i")
+        if values is None and key.isidentifier():
+            return Hole(_parsed(module, key + path, formatting), key + path, is_integer=is_integer)
+        if values is None or key not in values:
+            raise UnsureError(_NOT_LISTED)
         value = values[key]
         if keys.count(key) > 1 and any(isinstance(one, ast.Call) for one in ast.walk(value)):
             raise UnsureError("a computed value is used twice; put it in a variable")
         code = _code(module, value)
-        if path := match.groupdict().get("path"):
-            value = parse_expression(code := f"{operand(value, code)}{path}")
-            module.names.adopt(value, formatting)
-        return Hole(value, code, is_integer=match["type"] in ("d", "i"))
+        if path:
+            code = operand(value, code) + path
+            value = _parsed(module, code, formatting)
+        return Hole(value, code, is_integer=is_integer)
 
     literals = _literals(module, template)
     for literal in literals:
         found = _fields([one for one in literal.pieces if isinstance(one, Char)], field, marks)
         literal.pieces[:] = [one if isinstance(one, Char) else hole(one) for one in found]
-    if set(keys) != set(values):
+    if values is not None and set(keys) != set(values):
         raise UnsureError("the string does not use every value that it is given")
     return literals
-
-
-def text_code(module: Module, hole: Hole) -> str:
-    """Code for the very text that the hole put into the string."""
-    if hole.is_integer and not is_a(module.names, hole.value, int):
-        return builtin(module, "str", builtin(module, "int", hole.code, hole), hole)
-    if hole.is_text or is_a(module.names, hole.value, str):
-        return hole.code
-    return builtin(module, "str", hole.code, hole)
-
-
-def builtin(module: Module, name: str, code: str, hole: Hole) -> str:
-    if module.names.bindings(name, hole.value):
-        raise UnsureError(f"the fix needs the built-in `{name}`, which is shadowed here")
-    return f"{name}({code})"
-
-
-def join(module: Module, parts: Sequence[str | Hole], quote: str, *, f_string: bool) -> str:
-    """Code for one string made of these parts."""
-    codes = [part.code for part in parts if isinstance(part, Hole)]
-    plain = not any(isinstance(part, Hole) and part.is_integer for part in parts)
-    if f_string and codes and plain and len(parts) > 1 and re.fullmatch(r"[\w.]+", "".join(codes)):
-        body = "".join(
-            f"{{{part.code}}}" if isinstance(part, Hole) else re.sub(r"[{}]", r"\g<0>\g<0>", part)
-            for part in parts
-        )
-        return f"f{spell(body, quote)}"
-    if len(parts) == 1 and isinstance(parts[0], Hole):
-        return text_code(module, parts[0])
-    terms = []
-    for part in parts:
-        code = spell(part, quote) if isinstance(part, str) else text_code(module, part)
-        terms.append(operand(parse_expression(code), code))
-    return " + ".join(terms) or quote * 2
-
-
-def merged(pieces: Sequence[Piece]) -> list[str | Hole]:
-    parts: list[str | Hole] = []
-    for piece in pieces:
-        if isinstance(piece, Char) and parts and isinstance(parts[-1], str):
-            parts[-1] += piece.value
-        else:
-            parts.append(piece.value if isinstance(piece, Char) else piece)
-    return parts
-
-
-def spell(text: str, quote: str) -> str:
-    """A literal for the text, in that quotation mark."""
-    escaped = (f"\\{one}" if one == quote[0] else repr(one)[1:-1] for one in text)
-    return quote + "".join(escaped) + quote
 
 
 def operand(node: ast.expr, code: str) -> str:
@@ -179,7 +135,7 @@ def operand(node: ast.expr, code: str) -> str:
 
 def _code(module: Module, node: ast.expr) -> str:
     if isinstance(node, ast.Starred | ast.NamedExpr | ast.Yield | ast.Tuple | ast.List):
-        raise UnsureError("the values are not listed one by one beside the string")
+        raise UnsureError(_NOT_LISTED)
     return module.source.of(node)
 
 
@@ -189,14 +145,33 @@ def _terms(node: ast.expr) -> list[ast.expr]:
     return [node]
 
 
-def _values(formatting: ast.expr) -> dict[str, ast.expr]:
+def _parsed(module: Module, code: str, inside: ast.expr) -> ast.expr:
+    value = parse_expression(code)
+    module.names.adopt(value, inside)
+    return value
+
+
+def _values(module: Module, formatting: ast.expr) -> dict[str, ast.expr] | None:
+    """The values by their number or key. None if they are the local variables."""
     match formatting:
+        case (
+            ast.BinOp(right=ast.Call(ast.Name("locals")))
+            | ast.Call(args=[], keywords=[ast.keyword(None, ast.Call(ast.Name("locals")))])
+        ):
+            return None
         case ast.BinOp(right=ast.Dict(keys, values)):
             names = (str(key.value) if isinstance(key, ast.Constant) else "" for key in keys)
             return dict(zip(names, values, strict=True))
         case ast.BinOp(right=ast.Tuple(values)):
             return {str(index): value for index, value in enumerate(values)}
         case ast.BinOp(right=value):
+            for source in sources(module.names, value):
+                if isinstance(source, ast.Tuple) or last_name(source) in (
+                    "args",
+                    "params",
+                    "tuple",
+                ):
+                    raise UnsureError(_NOT_LISTED)
             return {"0": value}
     assert isinstance(formatting, ast.Call)
     numbered = {str(index): value for index, value in enumerate(formatting.args)}
@@ -257,11 +232,10 @@ def _interpolated(module: Module, chars: list[Char], string: ast.expr) -> list[P
             pieces.append(found)
             continue
         try:
-            value = parse_expression(code := found["code"].strip())
+            value = _parsed(module, code := found["code"].strip(), string)
         except (SyntaxError, ValueError):
             raise UnsureError(_FORMATTED) from None
         if isinstance(value, ast.NamedExpr | ast.Tuple):
             raise UnsureError("an expression in the f-string is too involved; put it in a variable")
-        module.names.adopt(value, string)
         pieces.append(Hole(value, code, is_integer=found["type"] == "d"))
     return pieces

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.python import arguments, strings
+from codefix.recipes.python import arguments, spelling, strings
 from codefix.recipes.python.imports import reference
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import FUNCTIONS, is_constant, words
@@ -78,7 +78,7 @@ def _as_list(module: Module, command: ast.expr) -> tuple[Splice, bool]:
     if isinstance(command, ast.Name):
         match module.variable(command).steps[command]:
             case [ast.Assign(value=value)]:
-                module.variable(command).sole_steps(command)
+                module.variable(command).sole_steps(command, stays_text=False)
                 command = value
             case _:
                 raise UnsureError(f"`{command.id}` holds the whole command; build it as a list")
@@ -94,7 +94,7 @@ def _as_list(module: Module, command: ast.expr) -> tuple[Splice, bool]:
     split = splitting.split(module, [piece for one in literals for piece in one.pieces])
     quote = literals[0].quote[0]
     f_string = strings.has_f_string(command)
-    items = [strings.join(module, word, quote, f_string=f_string) for word in split]
+    items = [spelling.join(module, word, quote, f_string=f_string) for word in split]
     has_values = any(isinstance(part, Hole) for word in split for part in word)
     return module.source.replace(command, f"[{', '.join(items)}]"), has_values
 

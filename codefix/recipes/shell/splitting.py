@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.python import strings
+from codefix.recipes.python import spelling, strings
 from codefix.recipes.python.evidence import sources
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import last_name, words
@@ -55,7 +55,7 @@ _SEVERAL |= {"pattern", "glob", "wildcard", "switches", "targets", "filenames", 
 
 
 def split(module: Module, pieces: Sequence[Piece]) -> list[Word]:
-    found = [strings.merged(word) for word in _words(module, pieces)]
+    found = [spelling.merged(word) for word in _words(module, pieces)]
     if not found:
         raise UnsureError("the command is empty")
     _check_program(module, found)

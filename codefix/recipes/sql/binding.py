@@ -8,7 +8,7 @@ from codefix.recipes.interface import UnsureError
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import last_name
 from codefix.recipes.python.source import Splice
-from codefix.recipes.python.strings import spell
+from codefix.recipes.python.spelling import spell
 from codefix.recipes.sql.drivers import Driver
 from codefix.recipes.sql.statement import Statement
 

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.source import Splice, parse, parse_expression
-from codefix.recipes.python.strings import Char, Literal, spell
+from codefix.recipes.python.spelling import spell
+from codefix.recipes.python.strings import Char, Literal
 
 _STRING = re.compile(r"""'[^'\n]*'|"[^"\n]*\"""")
 

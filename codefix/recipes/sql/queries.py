@@ -85,12 +85,12 @@ def execution_of(module: Module, built: ast.expr) -> ast.Call | None:
 def query_of(module: Module, call: ast.Call) -> Query:
     sql = _unwrapped(module, call.args[0])
     if isinstance(sql, ast.Name):
-        steps = module.variable(sql).sole_steps(sql)
+        steps = module.variable(sql).sole_steps(sql, stays_text=True)
         parts = {step.value: strings.take_apart(module, step.value) for step in steps if step.value}
         return Query(parts, steps, sql.id)
     template = strings.template_of(sql)
     if isinstance(template, ast.Name):
-        match module.variable(template).sole_steps(template):
+        match module.variable(template).sole_steps(template, stays_text=True):
             case [ast.Assign(value=text)] if strings.is_literal(text):
                 cleanup = [module.source.replace(sql, template.id)]
                 return Query({text: strings.fill(module, text, sql)}, cleanup=cleanup)

@@ -4,7 +4,7 @@ import ast
 import re
 
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.python import strings
+from codefix.recipes.python import spelling, strings
 from codefix.recipes.python.evidence import is_a, sources
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import last_name, words
@@ -28,17 +28,17 @@ def parameter(
         doubled = slot.quote + "%" * percent_is_doubled
         parts = [
             re.sub(rf"([{doubled}])\1", r"\1", part) if isinstance(part, str) else part
-            for part in strings.merged(inside[1:-1])
+            for part in spelling.merged(inside[1:-1])
         ]
         f_string = any(map(strings.has_f_string, query.parts))
-        return strings.join(module, parts, quote, f_string=f_string)
+        return spelling.join(module, parts, quote, f_string=f_string)
     hole = slot.hole
     value, code = hole.value, hole.code
     match value:
         case ast.Call(args=[inner], keywords=[]) if module.names.qualified(value.func) == "str":
             value, code = inner, code.partition("(")[2][:-1].strip().removesuffix(",")
     if (hole.is_integer or slot.is_count) and not is_a(module.names, value, int):
-        return strings.builtin(module, "int", code, hole)
+        return spelling.builtin(module, "int", code, hole)
     return code
 
 

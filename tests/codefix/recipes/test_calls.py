@@ -102,6 +102,7 @@ def test_call_is_rewritten(weakness, before, after):
         (DEBUG, "if args.debug:\n  app.run(debug=True)", "option"),
         (JINJA, "import jinja2\njinja2.Environment().get_template('a.yaml.j2')", "not HTML"),
         (JINJA, "import jinja2\njinja2.Environment().from_string('Dear {{ a }}')", "not HTML"),
+        (JINJA, "import jinja2\njinja2.Environment().from_string(name)", "not HTML"),
         (JINJA, "import jinja2\njinja2.Environment(**options)", "unpacked"),
         (TEMP, "import os, tempfile\np = tempfile.mktemp()  #!\nos.mkdir(p)", "directory"),
         (TEMP, "import tempfile\np = tempfile.mktemp()  #!\nopen(p, 'x')", "does not exist"),
@@ -190,6 +191,17 @@ def test_random_values_no_longer_follow_the_seed():
 
     assert repeats(before)
     assert not repeats(fixed(RANDOM, before))
+
+
+def test_html_far_away_in_a_long_file_is_no_evidence():
+    code = "import jinja2\nMAIL = '<br>'" + "\n" * 300
+    code += "def command(text):\n    return jinja2.Environment().from_string(text)"
+    assert "not HTML" in reason(JINJA, code)
+
+
+def test_seed_from_the_clock_is_not_meant_to_repeat():
+    code = "import random\nrandom.seed()\nrandom.seed(time.time())\nrandom.random()"
+    assert "SystemRandom" in fixed(RANDOM, code, {"worker.py": "random.seed(os.getpid())"})
 
 
 def test_seed_in_another_file_of_the_product_counts():
