@@ -28,8 +28,10 @@ def _rewrite(module: Module, call: ast.Call) -> Rewrite:
     elif path := _seeded_in(module):
         raise UnsureError(f"{path} seeds the generator, so its values may be meant to repeat")
     system = reference(module, "random.SystemRandom", call.func)
-    text = system.text if name == "Random" else f"{system.text}().{name}"
-    return Rewrite([module.source.replace(call.func, text)], [system])
+    if name == "Random":
+        note = "Unlike `Random`, a `SystemRandom` cannot be pickled or copied."
+        return Rewrite([module.source.replace(call.func, system.text)], [system], [note])
+    return Rewrite([module.source.replace(call.func, f"{system.text}().{name}")], [system])
 
 
 def _seeded_in(module: Module) -> str | None:

@@ -4,6 +4,7 @@ import ast
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python.module import Module
@@ -68,6 +69,8 @@ def _driver_behind(module: Module, receiver: ast.expr) -> Driver:
     if not libraries:
         raise UnsureError("no known database driver is imported, so its placeholder is unknown")
     drivers = {_LIBRARIES[name] for name in libraries}
+    if len(drivers) > 1:  # they may differ only in what double quotes mean
+        drivers = {one and replace(one, double_quotes_text=False) for one in drivers}
     if len(drivers) > 1:
         raise UnsureError(
             f"the placeholder differs among {', '.join(libraries)}, which are all used"

@@ -121,6 +121,7 @@ def test_placeholders_are_the_drivers_own(imports, before, after):
     assert fixed(SQL, code) == function(f"cur.execute({after})", imports)
 
 
+@pytest.mark.filterwarnings("ignore:Accessing the database during app initialization")
 def test_django_runs_the_rewritten_statement():
     from django.conf import settings
     from django.db.utils import ConnectionHandler
@@ -173,6 +174,12 @@ def test_driver_comes_from_the_repository_when_only_one_is_used():
     files["app/cache.py"] = "import sqlite3\n"
     assert "psycopg, sqlite3" in reason(SQL, function(BY_ID, "import app.db"), files)
     assert "no known database driver" in reason(SQL, function(BY_ID, "import app.db"))
+
+
+def test_drivers_that_share_a_placeholder_are_no_ambiguity():
+    imports = "import psycopg2, MySQLdb"
+    assert "id = %s" in fixed(SQL, function(BY_ID, imports))
+    assert "a column" in reason(SQL, function(BY_ID.replace("{x}", '\\"{x}\\"'), imports))
 
 
 def test_driver_follows_the_connection_when_a_file_uses_two():
