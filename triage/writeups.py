@@ -79,8 +79,8 @@ def _dependency(lead: Finding, findings: Sequence[Finding]) -> WriteUp:
     if upgrade:
         title = f"Upgrade {name} to {upgrade.version}{where}"
         solution = sentences(
-            f"Upgrade to {upgrade.version}, the lowest version with every published fix, and "
-            "refresh the lock file if there is one.",
+            f"Upgrade {name} to {upgrade.version}, the lowest version with every reported fix, "
+            "and refresh the lock file if there is one.",
             "This is a new major version: read its changelog first." * upgrade.is_major,
             unfixed and f"No fixed version is reported for {unfixed}.",
         )
@@ -198,7 +198,8 @@ def _advice(lead: Finding, findings: Sequence[Finding]) -> Advice:
         "vulnerability",
         Complexity.MEDIUM,
         lead.description or lead.title,
-        _given(findings) or f"Remove what {lead.tool} reports under {lead.rule}: {lead.title}",
+        _given(findings)
+        or f"Follow {lead.tool}'s guide to {lead.rule}, or dismiss it if intended.",
     )
 
 
