@@ -8,6 +8,7 @@ from codefix.recipes.python.imports import reference
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import last_name, words
 from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
+from codefix.recipes.python.source import parse_expression
 from cypherfix_core.weaknesses import Weakness
 
 _CODE = {"code", "expr", "expression", "formula", "equation", "statement", "stmt", "script"}
@@ -46,6 +47,8 @@ def _check_input(module: Module, value: ast.expr) -> None:
             raise UnsureError("the text that is evaluated is code, not a literal")
         case ast.BinOp() | ast.JoinedStr() | ast.Call(func=ast.Attribute(attr="format" | "join")):
             raise UnsureError("the text that is evaluated is assembled here, so it is likely code")
+        case ast.Call(ast.Name("repr" | "ascii")):
+            raise UnsureError("the `repr` of an object may call its class, which is code")
         case ast.Call(func=ast.Attribute(value=inner, attr="strip" | "lower" | "replace")):
             _check_input(module, inner)
     if _CODE.intersection(words(name)[-1:]) or name == "source":
@@ -74,7 +77,7 @@ def _check_result(module: Module, call: ast.Call) -> None:
 
 def _is_literal(text: str) -> bool:
     try:
-        ast.literal_eval(text)
+        ast.literal_eval(parse_expression(text))
     except (SyntaxError, ValueError, TypeError):
         return False
     return True

@@ -200,7 +200,7 @@ def _chars(body: str, *, raw: bool) -> Iterator[Char]:
     at = 0
     while at < len(body):
         if not raw and (escape := _ESCAPE.match(body, at)):
-            char = Char(ast.literal_eval(f'"{escape[0]}"'), escape[0])
+            char = Char(ast.literal_eval(parse_expression(f'"{escape[0]}"')), escape[0])
         elif body[at] == "\r":
             char = Char("\n", "\r\n" if body.startswith("\r\n", at) else "\r")
         else:

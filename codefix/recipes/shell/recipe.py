@@ -12,12 +12,26 @@ from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
 from codefix.recipes.python.source import Splice
 from codefix.recipes.python.strings import Hole
 from codefix.recipes.shell import splitting
+from codefix.recipes.shell.splitting import Word
 from cypherfix_core.weaknesses import Weakness
 
 _SUBPROCESS = {
     f"subprocess.{name}" for name in ("run", "call", "check_call", "check_output", "Popen")
 }
 _ALWAYS_SHELL = {"os.popen", "subprocess.getoutput", "subprocess.getstatusoutput"}
+_ON_EVERY_SYSTEM = {"cat", "chmod", "cp", "date", "df", "du", "echo", "grep", "id", "ls", "mkdir"}
+_ON_EVERY_SYSTEM |= {
+    "mv",
+    "printf",
+    "pwd",
+    "rm",
+    "sleep",
+    "sync",
+    "touch",
+    "true",
+    "uname",
+    "whoami",
+}
 _DASH = "A value that starts with `-` can still be read as an option."
 
 
@@ -44,10 +58,11 @@ def _rewrite(module: Module, call: ast.Call) -> Rewrite:
         raise UnsureError("`shell` is computed, so the shell is needed in some cases")
     if arguments.keyword(call, "executable") or arguments.is_unpacked(call):
         raise UnsureError("the call may choose its own shell, with `executable`")
-    splice, has_values = _as_list(module, command)
-    if not has_values and _expects_failure(module, call):
+    splice, split = _as_list(module, command)
+    has_values = _has_values(split)
+    if not has_values and split[0][0] not in _ON_EVERY_SYSTEM and _expects_failure(module, call):
         raise UnsureError(
-            "the command is constant, and the code handles its failure; "
+            "the command is constant, and the code carries on if it fails; "
             "without a shell, a missing program would raise OSError instead"
         )
     removal = arguments.remove(module.source, call, shell)
@@ -66,15 +81,15 @@ def _rewrite_system(module: Module, call: ast.Call) -> Rewrite:
             )
     if len(call.args) != 1 or call.keywords:
         raise UnsureError("the command is not the call's one plain argument")
-    splice, has_values = _as_list(module, call.args[0])
-    if not has_values:
+    splice, split = _as_list(module, call.args[0])
+    if not _has_values(split):
         raise UnsureError("the command is constant, so nothing can be injected; dismiss it")
     run = reference(module, "subprocess.call", call.func)
     return Rewrite([module.source.replace(call.func, run.text), splice], [run], [_DASH])
 
 
-def _as_list(module: Module, command: ast.expr) -> tuple[Splice, bool]:
-    """The command as a list, and whether any value goes into it."""
+def _as_list(module: Module, command: ast.expr) -> tuple[Splice, list[Word]]:
+    """The splice that makes the command a list, and the words in it."""
     if isinstance(command, ast.Name):
         match module.variable(command).steps[command]:
             case [ast.Assign(value=value)]:
@@ -95,8 +110,11 @@ def _as_list(module: Module, command: ast.expr) -> tuple[Splice, bool]:
     quote = literals[0].quote[0]
     f_string = strings.has_f_string(command)
     items = [spelling.join(module, word, quote, f_string=f_string) for word in split]
-    has_values = any(isinstance(part, Hole) for word in split for part in word)
-    return module.source.replace(command, f"[{', '.join(items)}]"), has_values
+    return module.source.replace(command, f"[{', '.join(items)}]"), split
+
+
+def _has_values(split: list[Word]) -> bool:
+    return any(isinstance(part, Hole) for word in split for part in word)
 
 
 def _expects_failure(module: Module, call: ast.Call) -> bool:
@@ -109,8 +127,9 @@ def _expects_failure(module: Module, call: ast.Call) -> bool:
             caught |= set(words(module.source.of(handler.type))) if handler.type else {"exception"}
     if caught & {"os", "exception", "found", "environment"}:
         return False
-    is_tested = isinstance(module.names.parent[call], ast.Compare | ast.If | ast.UnaryOp)
-    return "called" in caught or (is_tested and module.names.qualified(call.func).endswith(".call"))
+    check = arguments.keyword(call, "check")
+    raises = "check" in words(module.names.qualified(call.func))
+    return "called" in caught or not (raises or (check and is_constant(check.value, True)))
 
 
 RECIPE = PythonRecipe(

@@ -93,6 +93,7 @@ def test_call_is_rewritten(weakness, before, after):
         (EVAL, "x = eval(request.args['expr'])", "holds code"),
         (EVAL, "def calculate(text):\n  return eval(text)", "computes"),
         (EVAL, "x = eval(sock.recv(9))", "bytes"),
+        (EVAL, "x = eval(repr(thing))", "its class"),
         (EVAL, "exec(text)", "statements"),
         (EVAL, "from lisp import eval\nx = eval(text)", "no call to the built-in"),
         (TLS, "import requests\nif insecure:\n  requests.get(u, verify=False)", "option"),

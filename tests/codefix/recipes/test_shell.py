@@ -49,6 +49,8 @@ def test_program_receives_the_words_that_the_shell_gave_it(words):
 @pytest.mark.parametrize(
     ("before", "after"),
     [
+        ("subprocess.call('ls -l', shell=True)", "subprocess.call(['ls', '-l'])"),
+        ("subprocess.check_call('make', shell=True)", "subprocess.check_call(['make'])"),
         ("subprocess.call('ls -l ' + x, shell=True)", "subprocess.call(['ls', '-l', x])"),
         (
             'subprocess.call(f"cat {shlex.quote(x)} {shlex.os.sep}x", shell=True, cwd=x)',
@@ -118,6 +120,7 @@ def test_command_that_needs_the_shell_is_declined(command, why):
     ("body", "why"),
     [
         ('return os.system("ls " + x)', "wait status"),
+        ('return subprocess.run("git log", shell=True).stdout', "missing program"),
         ('os.system("clear")', "constant"),
         ('os.popen("ls " + x)', "always uses a shell"),
         ('x.run("ls " + x, shell=True)', "not a function of `subprocess`"),
