@@ -16,6 +16,7 @@ _MISSING_MODULE = re.compile(r"No module named '?(\w+)")
 _MISSING_PROGRAM = re.compile(r"([\w.-]+): (?:command )?not found")
 _ERROR_LINE = re.compile(r"^.*(?:error|cannot|disabled).*$", re.IGNORECASE | re.MULTILINE)
 _PYTEST_FOUND_NOTHING = 5
+_READ_CHARACTERS = 100_000
 
 
 def run_base_tests(
@@ -38,7 +39,8 @@ def _problem(run: Run) -> str | None:
     found_nothing = run.outcomes is not None and ran.status in (0, _PYTEST_FOUND_NOTHING)
     if found_nothing and not run.named(Outcome.FAILED, Outcome.ERROR):
         return "no test ran (all are skipped)" if run.outcomes else "no test ran"
-    return f"the suite cannot run on the base: {_cause(mask(ran.output), ran.status)}"
+    output = mask(ran.output[-_READ_CHARACTERS:])
+    return f"the suite cannot run on the base: {_cause(output, ran.status)}"
 
 
 def _cause(output: str, status: int) -> str:
@@ -50,5 +52,5 @@ def _cause(output: str, status: int) -> str:
     if programs := _MISSING_PROGRAM.findall(output[-2000:]):
         return f"{listing(programs)} is not installed; install it, or use --test-command"
     lines = _ERROR_LINE.findall(output[-4000:]) or output.strip().splitlines()[-1:]
-    said = f" ({lines[0].strip()})" if lines else ""
+    said = f" ({lines[0].strip()[:200]})" if lines else ""
     return f"it exits with {status} and no test passes{said}; mend it, or use --test-command"

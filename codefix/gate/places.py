@@ -69,7 +69,13 @@ def _changed_places(edit: Edit) -> list[Place]:
     before, after = parse_python(edit.before), parse_python(edit.after)
     if before is None or after is None:
         return []
-    old, new = _flatten(before), _flatten(after)
+    # Most of a file is definitions that did not change, and comparing their text is far cheaper.
+    sides = _definitions(before, edit.before), _definitions(after, edit.after)
+    untouched = set(sides[0].values()) & set(sides[1].values())
+    old, new = (
+        _flatten([node for node in module.body if texts.get(node) not in untouched])
+        for module, texts in zip((before, after), sides, strict=True)
+    )
     places: list[Place] = []
     for removed, added in differences([shape(s.node) for s in old], [shape(s.node) for s in new]):
         old_calls = {shape(call) for statement in old[removed] for call in _calls(statement.node)}
@@ -80,9 +86,22 @@ def _changed_places(edit: Edit) -> list[Place]:
     return list(dict.fromkeys(places))
 
 
-def _flatten(module: ast.Module) -> list[_Statement]:
+def _definitions(module: ast.Module, content: bytes | None) -> dict[ast.stmt, bytes]:
+    lines = (content or b"").splitlines()
+    return {
+        node: b"\n".join(lines[_first_line(node) - 1 : node.end_lineno])
+        for node in module.body
+        if isinstance(node, Function | ast.ClassDef)
+    }
+
+
+def _first_line(definition: Function | ast.ClassDef) -> int:
+    return min([definition.lineno, *(each.lineno for each in definition.decorator_list)])
+
+
+def _flatten(body: list[ast.stmt]) -> list[_Statement]:
     flat = []
-    stack = [_Statement(node, 0, False) for node in reversed(module.body)]
+    stack = [_Statement(node, 0, False) for node in reversed(body)]
     while stack:
         statement = stack.pop()
         if not isinstance(statement.node, _INERT) and not is_docstring(statement.node):

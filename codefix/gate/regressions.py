@@ -64,7 +64,9 @@ def _compare(first: Run, candidate: Candidate, suite: Suite, bench: Bench) -> Ch
     suspects = _broken(base, first)
     for _ in range(1 if first.ran.exceeded is Exceeded.TIME else RERUNS):
         if suspects - unstable:
-            unstable |= _broken(base, run_with((), suite, bench))
+            again = run_with((), suite, bench)
+            # A run that was cut short would excuse every test that it never reached.
+            unstable |= set() if again.ran.exceeded else _broken(base, again)
         if suspects - unstable:
             runs.append(run_with(candidate.edits, suite, bench))
     suspects -= unstable
@@ -83,6 +85,8 @@ def _compare(first: Run, candidate: Candidate, suite: Suite, bench: Bench) -> Ch
 
 def _broken(base: BaseTests, run: Run) -> set[str]:
     broken = base.named(Outcome.PASSED) - run.named(Outcome.PASSED)
+    # The base does not know the tests that came with the change, or with those beneath it.
+    broken |= run.named(Outcome.FAILED, Outcome.ERROR) - (base.outcomes or {}).keys()
     if not broken and (run.ran.exceeded or (base.status == 0 and run.ran.status != 0)):
         return {_WHOLE_SUITE}
     return broken
@@ -93,9 +97,8 @@ def _failure(names: list[str], run: Run) -> str:
         stopped = f"stopped at its {run.ran.exceeded} limit after {run.ran.seconds:.0f} s"
         return f"{stopped}, with the change; unfinished: {listing(names)}"
     if names == [_WHOLE_SUITE]:
-        failing = sorted(run.named(Outcome.FAILED, Outcome.ERROR))
-        cause = f"failing: {listing(failing)}" if failing else "compared exit statuses"
-        return f"exits with 0 on the base and {run.ran.status} with the change ({cause})"
+        statuses = f"0 on the base and {run.ran.status} with the change"
+        return f"exits with {statuses} (compared exit statuses)"
     outcomes = run.outcomes or {}
     notes = {None: " (vanished)", Outcome.SKIPPED: " (now skipped)"}
     described = [name + notes.get(outcomes.get(name), "") for name in names]

@@ -1,6 +1,7 @@
 """The `syntax` check: no changed file has a new parse error."""
 
 import json
+import time
 import tomllib
 import warnings
 from collections.abc import Callable, Sequence
@@ -11,6 +12,9 @@ from codefix.gate.wording import counted, listing
 from codefix.languages import grammar_for
 from cypherfix_core.records.changes import Check, Edit, Result
 
+DEADLINE_SECONDS = 30.0
+
+_CHUNK_BYTES = 4096
 _LFS_POINTER = b"version https://git-lfs"
 
 # These are stricter than a grammar, which lets bad indentation and a repeated keyword through.
@@ -80,8 +84,16 @@ def _error_lines(path: str, content: bytes) -> list[int]:
         raise _UnparsedError("no grammar for")
     from tree_sitter import Parser
 
+    deadline = time.monotonic() + DEADLINE_SECONDS
+    try:
+        tree = Parser(grammar).parse(
+            lambda offset, _: content[offset : offset + _CHUNK_BYTES],
+            progress_callback=lambda *_: time.monotonic() > deadline,
+        )
+    except ValueError:
+        raise _UnparsedError("too slow to parse:") from None
     lines = []
-    stack = [Parser(grammar).parse(content).root_node]
+    stack = [tree.root_node]
     while stack:
         node = stack.pop()
         broken = [child for child in node.children if child.has_error]

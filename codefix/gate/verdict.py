@@ -53,8 +53,8 @@ def judge(
             check = Check(name, Result.SKIPPED, "without a sandbox, no repository code is run")
         else:
             check = step()
-        # Masked before it is cut, so that no secret is cut out of recognition.
-        output = mask(check.output, secrets)[-MAX_OUTPUT:]
+        # Far more is masked than is kept, so that no secret is cut out of recognition.
+        output = mask(check.output[-25 * MAX_OUTPUT :], secrets)[-MAX_OUTPUT:]
         checks[name] = Check(name, check.result, _one_line(check.detail, secrets), output)
         if check.result is Result.FAILED:
             failure = failure or checks[name]

@@ -72,6 +72,11 @@ def test_a_rewrite_inside_a_pytest_assertion_is_verified():
         ("a(1,\n  verify=False,\n)\nb()\n", "a(1,\n)\nb()\n", {1}),
         ("def f():\n  a()\n  s.verify = False\nb()\n", "def f():\n  a()\nb()\n", {2}),
         ("def f(v=False):\n  'doc'\n  a(v)\n", "def f(v=True):\n  'doc'\n  a(v)\n", {3}),
+        (
+            "def f():\n  a()\n@b(1)\ndef g():\n  a()\n",
+            "def f():\n  a()\n@b(2)\ndef g():\n  a()\n",
+            {5},
+        ),
         ("if a:\n  b()\n", "if a:\n  b()\n  c()\n", {3}),
     ],
 )

@@ -56,6 +56,11 @@ def test_a_test_that_proves_nothing_blocks(test, cause):
 def test_a_new_test_that_fails_with_the_change_blocks_even_on_a_red_base():
     files = {"app.py": APP, "test_app.py": UNITTESTS.replace("(2), 4", "(2), 5")}
     verdict = judge(regression("assert False"), files)
+    assert verdict.failure.detail.endswith("breaks 1 test: test_regression.R.test_it")
+
+
+def test_a_repositorys_first_test_must_pass_with_the_change():
+    verdict = judge(regression("assert False"), {"app.py": APP})
     assert check(verdict, "proof") == "failed: test_regression.R.test_it fails with the change"
 
 

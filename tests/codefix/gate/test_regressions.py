@@ -51,10 +51,11 @@ def test_an_unstable_test_does_not_excuse_a_broken_one():
     )
 
 
-def test_a_change_that_hangs_fails(monkeypatch):
+@pytest.mark.parametrize("hangs", ["fixed", "run > 1"])
+def test_a_change_that_hangs_fails_and_a_stalled_base_excuses_nothing(monkeypatch, hangs):
     monkeypatch.setattr(regressions, "GRACE_SECONDS", 1.5)
     monkeypatch.setattr(regressions, "SLOWDOWN", 2)
-    found = result(with_test("while fixed: __import__('time').sleep(1)"))
+    found = result(with_test(f"while {hangs}: __import__('time').sleep(1)"))
     assert found.startswith("failed: unittest: stopped at its time limit")
 
 

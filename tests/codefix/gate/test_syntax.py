@@ -1,5 +1,6 @@
 import pytest
 
+from codefix.gate import syntax as syntax_module
 from codefix.gate.syntax import check_syntax
 from codefix.languages import LANGUAGES, language_of
 from cypherfix_core.records.changes import Edit
@@ -65,3 +66,12 @@ def test_a_file_that_cannot_be_parsed_is_skipped_with_the_reason():
     assert syntax("a.txt", "a", "b") == "skipped: no grammar for a.txt"
     assert syntax("a.js", "a", "b" * 3_000_000) == "skipped: too large to parse: a.js"
     assert syntax("a.js", "a", "version https://git-lfs\n") == "skipped: kept in LFS: a.js"
+
+
+def test_a_parse_has_a_deadline(monkeypatch):
+    monkeypatch.setattr(syntax_module, "DEADLINE_SECONDS", -1)
+    assert syntax("a.js", "a", "f();" * 10_000) == "skipped: too slow to parse: a.js"
+
+
+def test_characters_of_several_bytes_parse_wherever_they_fall():
+    assert syntax("a.js", "a", "名前();" * 10_000).startswith("passed")
