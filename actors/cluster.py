@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import signal
 import site
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -10,6 +11,7 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 
 import ray
+import ray._private.worker
 
 from actors import USER_HOME_VARIABLE
 from cypherfix_core.errors import CypherFixError
@@ -43,6 +45,9 @@ def _start(folder: Path) -> None:
     }
     # Workers import from the current folder, which may be a repository with its own `yaml.py`.
     with _environment(inherited), chdir(folder):
+        # Otherwise Ray announces a worker's death on standard output, in the middle of `--json`.
+        ray._private.worker._worker_logs_enabled = False
+        on_termination = signal.getsignal(signal.SIGTERM)
         try:
             ray.init(
                 address="local",
@@ -57,6 +62,7 @@ def _start(folder: Path) -> None:
         except Exception as error:  # Ray raises plain exceptions when a process will not start
             cause = str(error).strip().partition("\n")[0]
             raise CypherFixError(f"Ray could not start: {cause}") from error
+        signal.signal(signal.SIGTERM, on_termination)  # Ray has put its own in place
 
 
 @contextmanager

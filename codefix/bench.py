@@ -20,6 +20,7 @@ class SessionBench:
         self._job = job
         self._workshop = workshop
         self._node = node
+        self._base_tests: dict[Suite, BaseTests] = {}
 
     def sandboxed(self, edits: Sequence[Edit]) -> AbstractContextManager[Sandbox]:
         # By way of a patch, so that what is tested is what would be published.
@@ -33,4 +34,6 @@ class SessionBench:
         return self._node.base_scan(path, content)
 
     def base_tests(self, suite: Suite) -> BaseTests:
-        return self._node.base_tests(self._job.base, suite)
+        if suite not in self._base_tests:
+            self._base_tests[suite] = self._node.base_tests(self._job.base, suite)
+        return self._base_tests[suite]

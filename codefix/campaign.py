@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from codefix.crew import Crew, attempt
+from codefix.crew import Crew
 from codefix.delivery import Delivery
+from codefix.dispatch import Dispatch
 from codefix.git.mirror import Base
-from codefix.jobs import Job
 from codefix.ledger import LEASE_SECONDS, Ledger
 from codefix.options import Mode
 from cypherfix_core.events import Phase, PhaseEntered
@@ -44,28 +44,31 @@ class Campaign:
                     claimed.remove(fix.remediation_id)
                     self._ledger.end(fix)
             remediations = [one.remediation for one in self._store.remediations.get(claimed)]
+            findings = self._store.findings.all()
             async with asyncio.TaskGroup() as repositories:
                 for base in self._plan.bases:
                     its = [one for one in remediations if one.repository == base.repository.name]
-                    repositories.create_task(self._fix_repository(base, its))
+                    dispatch = Dispatch(base, findings, self._crew)
+                    repositories.create_task(self._fix_repository(dispatch, its))
         finally:
             renewal.cancel()
             self._ledger.close()
 
-    async def _fix_repository(self, base: Base, remediations: Sequence[Remediation]) -> None:
-        results = await asyncio.gather(*(self._fix(base, one) for one in remediations))
+    async def _fix_repository(
+        self, dispatch: Dispatch, remediations: Sequence[Remediation]
+    ) -> None:
+        results = await asyncio.gather(*(self._fix(dispatch, one) for one in remediations))
         if accepted := {change.remediation_id for change in results if change}:
-            await Delivery(base, self._store, self._ledger, self._crew).run(accepted)
+            await Delivery(dispatch, self._store, self._ledger).run(accepted)
 
-    async def _fix(self, base: Base, remediation: Remediation) -> Change | None:
+    async def _fix(self, dispatch: Dispatch, remediation: Remediation) -> Change | None:
         """Returns the change if it is to be published."""
         key, mode = remediation.id, self._plan.mode
         earlier = self._earlier.get(key)
         if earlier and mode is Mode.PUBLISH_ACCEPTED:
             return earlier.change
 
-        findings = self._store.findings.get(remediation.finding_ids)
-        change = await attempt(self._crew, Job(remediation, findings, base))
+        change = await dispatch.fix(remediation)
         if isinstance(change, Fix):
             self._end_without_change(change)
             return None

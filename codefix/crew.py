@@ -8,8 +8,7 @@ from codefix.jobs import Job
 from codefix.publishing.grouping import Footprint
 from codefix.publishing.publisher import Published, Withheld
 from codefix.publishing.text import Entry
-from cypherfix_core.errors import CypherFixError
-from cypherfix_core.records.campaigns import Fix, Outcome
+from cypherfix_core.records.campaigns import Fix
 from cypherfix_core.records.changes import Change
 
 
@@ -26,11 +25,3 @@ class Crew(Protocol):
     async def publish(
         self, base: Base, branch: str, entries: Sequence[Entry]
     ) -> Published | Withheld: ...
-
-
-async def attempt(crew: Crew, job: Job) -> Change | Fix:
-    """One session. If it breaks down, that is its own outcome and disturbs no other."""
-    try:
-        return await crew.fix(job)
-    except CypherFixError as error:
-        return Fix(job.remediation.id, Outcome.FAILED, str(error))

@@ -3,9 +3,7 @@
 import asyncio
 from collections.abc import Collection, Sequence
 
-from codefix.crew import Crew, attempt
-from codefix.git.mirror import Base
-from codefix.jobs import Job
+from codefix.dispatch import Dispatch
 from codefix.ledger import Ledger
 from codefix.publishing.branches import PREFIX
 from codefix.publishing.grouping import Footprint
@@ -21,16 +19,17 @@ from cypherfix_core.store import Store
 class Delivery:
     """Changes from earlier campaigns take part too: published ones, and those awaiting review."""
 
-    def __init__(self, base: Base, store: Store, ledger: Ledger, crew: Crew) -> None:
-        self._base = base
+    def __init__(self, dispatch: Dispatch, store: Store, ledger: Ledger) -> None:
+        self._dispatch = dispatch
+        self._base = dispatch.base
         self._store = store
         self._ledger = ledger
-        self._crew = crew
+        self._crew = dispatch.crew
         self._staged = store.changes.all()
         self._tracked = {
             tracked.remediation.id: tracked
             for tracked in store.remediations.get(self._staged)
-            if tracked.remediation.repository == base.repository.name
+            if tracked.remediation.repository == self._base.repository.name
         }
 
     async def run(self, accepted: Collection[str]) -> None:
@@ -94,9 +93,7 @@ class Delivery:
             remediation = self._tracked[key].remediation
             change = self._staged[key].change
             if entries or change.base_commit != self._base.commit:
-                findings = self._store.findings.get(remediation.finding_ids)
-                beneath = tuple(entry.change for entry in entries)
-                redone = await attempt(self._crew, Job(remediation, findings, self._base, beneath))
+                redone = await self._dispatch.fix(remediation, [one.change for one in entries])
                 if isinstance(redone, Fix):
                     self._ledger.withdraw(redone)
                     continue

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from codefix.git.mirror import Base
 from cypherfix_core.records.changes import Change
-from cypherfix_core.records.findings import Finding
+from cypherfix_core.records.findings import Finding, Location
 from cypherfix_core.records.remediations import Remediation
 from sandbox.interface import SandboxChoice
 
@@ -27,4 +27,5 @@ class Job(Struct, frozen=True):
     remediation: Remediation
     findings: tuple[Finding, ...]
     base: Base
+    secrets_at: tuple[Location, ...]  # where the repository holds reported secrets
     beneath: tuple[Change, ...] = ()  # changes that it must be redone on top of

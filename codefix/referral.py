@@ -21,5 +21,6 @@ def referral(remediation: Remediation, repositories: Collection[str]) -> str | N
     if remediation.files:
         return None
     if remediation.type is RemediationType.DEPENDENCY_UPDATE:
-        return "needs a person: no manifest in the repository pins this package"
+        cause = "a host runs this software" if remediation.assets else "no manifest pins it"
+        return f"needs a person: {cause}"
     return "needs a model: the findings name no file"

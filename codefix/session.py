@@ -12,6 +12,7 @@ from codefix.locate import follow, locate
 from codefix.node import Shared
 from codefix.recipes.catalog import propose
 from codefix.recipes.interface import Proposal
+from codefix.reported_secrets import secrets_at
 from cypherfix_core.events import Event, Phase, PhaseEntered
 from cypherfix_core.masking import mask
 from cypherfix_core.records.campaigns import Fix, Outcome
@@ -28,6 +29,7 @@ class Session:
         self._workshop = workshop
         self._node = node
         self._report = report
+        self._secrets = workshop.secrets
 
     def run(self) -> Change | Fix:
         base = self._job.base
@@ -35,6 +37,7 @@ class Session:
         self._node.prepare(base)
         mirror = Mirror(self._workshop.mirrors, base.repository)
         with check_out(mirror, base.commit, self._workshop.work) as checkout:
+            self._secrets += secrets_at(self._job.secrets_at, checkout)
             return self._fix(checkout)
 
     def _fix(self, checkout: Checkout) -> Change | Fix:
@@ -76,7 +79,7 @@ class Session:
                 proposal.edits, tuple(map(by_id.__getitem__, proposal.fixed)), proposal.origin
             ),
             SessionBench(self._job, checkout, self._workshop, self._node),
-            secrets=self._workshop.secrets,
+            secrets=self._secrets,
             on_check=lambda name: self._enter(Phase.VERIFYING_FIX, f"checking {name}"),
         )
         patch = checkout.patch(proposal.edits)
@@ -108,4 +111,4 @@ class Session:
         self._report(PhaseEntered(self._id, phase, description))
 
     def _mask(self, text: str) -> str:
-        return mask(text, self._workshop.secrets)
+        return mask(text, self._secrets)

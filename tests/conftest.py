@@ -5,6 +5,7 @@ from sandbox.interface import SandboxChoice, SandboxError
 from sandbox.selection import choose
 from tests import github_stand_in
 from tests.components import require
+from tests.neo4j_server import neo4j_server  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

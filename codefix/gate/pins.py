@@ -2,15 +2,16 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from codefix.gate.sources import text_of
 from cypherfix_core.records.changes import Edit
 from cypherfix_core.records.findings import Package
+from cypherfix_core.versions import clears, parse_versions
 
 _FILE = re.compile(r"(requirements|constraints)[^/]*(/[^/]+)?\.(txt|in)$", re.IGNORECASE)
 _COMMENT_OR_OPTION = re.compile(r"(^|\s)(#|--?[a-z]).*")
@@ -38,7 +39,7 @@ def requirements_in(content: bytes | None) -> dict[str, list[Requirement]]:
 
 def pinned_version(requirement: Requirement) -> Version | None:
     exact = (each.version for each in requirement.specifier if each.operator in ("==", "==="))
-    return next(iter(_versions(exact)), None)
+    return next(iter(parse_versions(exact)), None)
 
 
 def changed_pins(edits: Sequence[Edit]) -> dict[str, list[str]]:
@@ -56,26 +57,11 @@ def changed_pins(edits: Sequence[Edit]) -> dict[str, list[str]]:
 
 
 def is_vulnerable(version: Version, package: Package) -> bool | None:
-    """None when the advisory names no fix by which to tell.
-
-    Advisories name one fix for each release line. With fixes in 2.2.28 and 3.2.13, 2.2.29 is
-    clear and 3.0 is not, though it is higher.
-    """
-    reported = _versions([package.version])
+    """None when the advisory names no fix by which to tell."""
+    reported = parse_versions([package.version])
     if version in reported:
         return True
-    fixes = _versions(package.fixed_versions)
+    fixes = parse_versions(package.fixed_versions)
     if not fixes or any(each >= max(fixes) for each in reported):
         return None
-    on_its_line = [fix for fix in fixes if (fix.major, fix.minor) == (version.major, version.minor)]
-    return version < max(on_its_line or fixes)
-
-
-def _versions(texts: Iterable[str]) -> list[Version]:
-    versions = []
-    for text in texts:
-        try:
-            versions.append(Version(text))
-        except InvalidVersion:
-            continue  # a wildcard, or a commit in an advisory
-    return versions
+    return not clears(version, fixes)

@@ -3,18 +3,18 @@
 import codecs
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from msgspec import Struct
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import Specifier
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from codefix.recipes.interface import Declined, Proposal, UnsureError, read
 from cypherfix_core.records.changes import Edit, Origin
 from cypherfix_core.records.findings import Finding, Kind
 from cypherfix_core.records.repositories import Tree
+from cypherfix_core.versions import clears, lowest_clearing, parse_versions
 
 _MANIFEST = re.compile(r"requirements[^/]*\.txt$|(^|/)requirements/[^/]+\.txt$", re.IGNORECASE)
 _LOGICAL_LINE = re.compile(r"(?:\\\r?\n|[^\r\n#])+|#[^\r\n]*")
@@ -27,9 +27,7 @@ class _Advisory(Struct, frozen=True):
     fixes: tuple[Version, ...]  # one for each release line
 
     def is_cleared_by(self, version: Version) -> bool:
-        """A fix holds on its own release line; only the newest holds on later lines too."""
-        on_line = [fix for fix in self.fixes if _line(fix) == _line(version)]
-        return version >= max(on_line or self.fixes)
+        return clears(version, self.fixes)
 
 
 class _Pin(Struct, frozen=True):
@@ -100,24 +98,13 @@ def package_name(finding: Finding) -> str:
     return canonicalize_name(finding.package.name) if finding.package else ""
 
 
-def _line(version: Version) -> tuple[int, int, int]:
-    return version.epoch, version.major, version.minor
-
-
-def _versions(texts: Sequence[str]) -> Iterator[Version]:
-    for text in texts:
-        with suppress(InvalidVersion):  # some advisories name a commit
-            yield Version(text)
-
-
 def _fixes(finding: Finding, findings: Sequence[Finding]) -> tuple[Version, ...]:
     """The fixes above the version seen, from another scanner's report if this one gives none."""
     names = set(finding.advisories)
     for report in (finding, *(other for other in findings if names & set(other.advisories))):
         if package := report.package:
-            seen = next(_versions([package.version]), None)
-            fixes = [fix for fix in _versions(package.fixed_versions) if not seen or fix > seen]
-            if fixes:
+            seen = max(parse_versions([package.version]), default=None)
+            if fixes := parse_versions(package.fixed_versions, above=seen):
                 return tuple(fixes)
     return ()
 
@@ -144,7 +131,7 @@ def _pins(text: str, name: str) -> Iterator[_Pin]:
 
 def _floor(requirement: Requirement) -> Specifier:
     floors = [one for one in requirement.specifier if one.operator in ("==", "===", "~=", ">=")]
-    if len(floors) != 1 or not any(_versions([floors[0].version])):
+    if len(floors) != 1 or not parse_versions([floors[0].version]):
         raise UnsureError(f"{requirement.name} is not pinned to one version or minimum; pin it")
     return floors[0]
 
@@ -152,9 +139,7 @@ def _floor(requirement: Requirement) -> Specifier:
 def _target(pin: _Pin, advisories: Sequence[_Advisory]) -> Version:
     if all(advisory.is_cleared_by(pin.version) for advisory in advisories):
         return pin.version
-    candidates = {fix for advisory in advisories for fix in advisory.fixes if fix > pin.version}
-    clear = [fix for fix in candidates if all(one.is_cleared_by(fix) for one in advisories)]
-    target = min(clear, key=lambda version: (version.is_prerelease, version))
+    target = lowest_clearing([advisory.fixes for advisory in advisories], above=pin.version)
     name = pin.requirement.name
     for limit in pin.requirement.specifier:
         if limit != pin.floor and not limit.contains(target, prereleases=True):

@@ -3,6 +3,7 @@
 Its modules import the service inside each command, so that none pays for what another needs.
 """
 
+import gc
 import sys
 
 import typer
@@ -35,4 +36,5 @@ repositories.command("remove")(command(repo.remove))
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports and reports make many objects, and hardly any garbage
     app(common_options_last(sys.argv[1:]))

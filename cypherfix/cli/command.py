@@ -4,7 +4,6 @@ import inspect
 import signal
 import sys
 from collections.abc import Callable
-from functools import wraps
 from typing import Annotated, Concatenate, ParamSpec
 
 import typer
@@ -40,13 +39,13 @@ def command(
         ] = False,
     ) -> None: ...
 
-    @wraps(function, assigned=("__name__", "__doc__"))
     def run(project: str, user: str, as_json: bool, **arguments: object) -> None:
         _run(function, project, user, Screen(as_json), arguments)
 
     own = list(inspect.signature(function).parameters.values())[2:]
     parameters = [*own, *inspect.signature(common).parameters.values()]
-    del run.__wrapped__
+    run.__doc__ = function.__doc__
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     vars(run)["__signature__"] = inspect.Signature(parameters)
     return run
 

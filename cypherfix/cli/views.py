@@ -62,7 +62,7 @@ def state(tracked: Tracked) -> Text:
 def remediations_table(remediations: Sequence[Tracked]) -> Table:
     rows = table("ID", "Score", "Severity", "Status", "Remediation", wrapped="Remediation")
     rows.columns[1].justify = "right"
-    repositories = {tracked.remediation.repository for tracked in remediations}
+    repositories = {tracked.remediation.repository for tracked in remediations} - {None}
     for tracked in remediations:
         remediation = tracked.remediation
         title = plain(remediation.title)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cypherfix_core.home import Home
-from cypherfix_core.records.repositories import Project
+from cypherfix_core.records.repositories import Project, Tree
 
 if TYPE_CHECKING:
     from codefix.git.mirror import Base
@@ -24,6 +24,7 @@ class Context(ExitStack):
         self.project = project
         self.tell = tell  # takes a line of progress
         self.bases: dict[str, Base] = {}  # by repository, so that each is fetched once
+        self.trees: dict[str, Tree] = {}
         self._has_cluster = False
 
     @cached_property

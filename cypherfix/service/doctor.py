@@ -10,14 +10,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from codefix.gate.suites import detect_suites
-from codefix.git.checkout import check_out
 from codefix.git.command import git
-from codefix.git.mirror import Mirror
 from codefix.jobs import Workshop
 from codefix.languages import language_of
 from codefix.node import Node
 from cypherfix.service.context import Context
-from cypherfix.service.repositories import fetch, for_testing
+from cypherfix.service.repositories import fetch, for_testing, tree
 from cypherfix.service.sources import neo4j_server
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.records.repositories import Repository
@@ -56,10 +54,10 @@ def examine_machine(context: Context) -> Iterator[Diagnosis]:
 def examine_repository(context: Context, repository: Repository) -> Iterator[Diagnosis]:
     base = fetch(context, for_testing(repository))
     yield Diagnosis("base", Health.WORKS, f"{repository.name} at {base.branch} ({base.commit[:8]})")
-    with check_out(Mirror(context.home.mirrors, repository), base.commit, context.work) as tree:
-        languages = Counter(filter(None, map(language_of, tree.paths)))
-        scannable = sum(map(can_scan, tree.paths))
-        suites = detect_suites(tree, (), repository.test_command)
+    files = tree(context, repository)
+    languages = Counter(filter(None, map(language_of, files.paths)))
+    scannable = sum(map(can_scan, files.paths))
+    suites = detect_suites(files, (), repository.test_command)
 
     def check(name: str, can_run: object, how: str, why_not: str) -> Diagnosis:
         health = Health.WORKS if can_run else Health.ABSENT

@@ -7,12 +7,13 @@ from urllib.parse import unquote, urlsplit
 
 from msgspec.structs import replace
 
+from codefix.git.checkout import check_out
 from codefix.git.mirror import Base, Mirror
 from cypherfix.service.context import Context
 from cypherfix_core.errors import InputError
 from cypherfix_core.masking import mask
 from cypherfix_core.records.forges import Forge
-from cypherfix_core.records.repositories import Repository
+from cypherfix_core.records.repositories import Repository, Tree
 
 _SLUG = re.compile(r"\w[\w.-]*/[\w.-]+")
 _SCP_STYLE = re.compile(r"(\w[\w.-]*@\w[\w.-]*):(.+)")
@@ -73,6 +74,16 @@ def fetch(context: Context, repository: Repository) -> Base:
     if repository.branch is None:
         repository = replace(repository, default_branch=base.branch)
     return replace(base, repository=repository)
+
+
+def tree(context: Context, repository: Repository) -> Tree:
+    """The base's files, checked out once for this command."""
+    if repository.name not in context.trees:
+        base = fetch(context, repository)
+        context.tell(f"Reading {repository.name} at {base.branch} ({base.commit[:8]})")
+        checkout = check_out(Mirror(context.home.mirrors, repository), base.commit, context.work)
+        context.trees[repository.name] = context.enter_context(checkout)
+    return context.trees[repository.name]
 
 
 def for_testing(repository: Repository, test_command: str | None = None) -> Repository:

@@ -4,10 +4,8 @@ import tempfile
 from functools import cached_property
 from pathlib import Path
 
-from codefix.git.checkout import check_out
-from codefix.git.mirror import Mirror
 from cypherfix.service.context import Context
-from cypherfix.service.repositories import fetch
+from cypherfix.service.repositories import tree
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.repositories import Project, Repository
 from cypherfix_core.reports.builtin import scan_tree
@@ -59,15 +57,16 @@ class Sources:
                 continue
             try:
                 reports += self._read_below(path) if path.is_dir() else [self._read_file(path)]
-            except UnknownReportError:
-                self._context.tell(f"Passed over {path}: not a report")
+            except UnknownReportError as error:
+                self._context.tell(f"Passed over {error}")
         return reports
 
     def _read_file(self, path: Path) -> Report:
         if not is_export(path):
             return read_report(path, self._targets)
-        export = load_export(path, Path(tempfile.mkdtemp(dir=self._context.work)))
-        return self._graph(export.source, export.project, str(path), "redamon-export")
+        folder = Path(tempfile.mkdtemp(dir=self._context.work))
+        export = load_export(path, folder, self._context.project)
+        return self._graph(export.source, export.project, str(path), "redamon_export")
 
     def _graph(self, source: GraphSource, tenant: Project, path: str, form: str) -> Report:
         self._context.need_cluster()
@@ -88,17 +87,11 @@ class Sources:
 
     @cached_property
     def _targets(self) -> list[Target]:
+        repositories = [self._named] if self._named else self._known.values()
         return [
-            self._target(one) for one in ([self._named] if self._named else self._known.values())
+            Target(one.name, one.slug, tree(self._context, one), named=self._named is not None)
+            for one in repositories
         ]
-
-    def _target(self, repository: Repository) -> Target:
-        context = self._context
-        base = fetch(context, repository)
-        context.tell(f"Reading {repository.name} at {base.branch} ({base.commit[:8]})")
-        mirror = Mirror(context.home.mirrors, repository)
-        tree = context.enter_context(check_out(mirror, base.commit, context.work))
-        return Target(repository.name, repository.slug, tree, named=self._named is not None)
 
 
 def neo4j_server(settings: Settings) -> Neo4jServer:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from codefix.reported_secrets import without_secrets
 from cypherfix.service.context import Context
 from cypherfix.service.repositories import fetch
 from cypherfix.service.sources import Sources
@@ -49,10 +50,14 @@ def store_triage(
         for key in seen.keys() & stored.keys():
             if seen[key].repository is None:
                 seen[key] = replace(seen[key], repository=stored[key].repository)
-        remediations = rank(context.project.id, (stored | seen).values())
+        findings = stored | seen
+        for name, tree in context.trees.items():
+            its = [finding for finding in findings.values() if finding.repository == name]
+            findings |= {finding.id: finding for finding in without_secrets(its, tree)}
+        remediations = rank(context.project.id, findings.values())
         if named:
             store.repositories.save(named)
-        store.findings.save(finding for key, finding in seen.items() if finding != stored.get(key))
+        store.findings.save(one for key, one in findings.items() if one != stored.get(key))
         store.remediations.replace_all(remediations)
     current = [one.id for one in remediations if not seen.keys().isdisjoint(one.finding_ids)]
     return store.remediations.get(current)

@@ -310,3 +310,20 @@ def test_report_and_built_in_scan_agree_on_the_remediation(user, tmp_path):
     assert reported.remediation.id == scanned.remediation.id
     assert reported.remediation.finding_ids == scanned.remediation.finding_ids
     assert reported.status is Status.DISMISSED
+
+
+def test_secret_that_only_its_scanner_knows_is_masked_in_the_diff(user, tmp_path):
+    secret = "wk93" + "hfPq0zLm"
+    source = FEED.replace("    return", f"    login({secret!r})\n    return")
+    repository = make_repository(tmp_path / "shop", {"feed.py": source})
+    region = {"startLine": 5, "snippet": {"text": secret}}
+    place = {"physicalLocation": {"artifactLocation": {"uri": "feed.py"}, "region": region}}
+    leak = {"ruleId": "shop-key", "message": {"text": "A key"}, "locations": [place]}
+    run = {"tool": {"driver": {"name": "gitleaks"}}, "results": [leak]}
+    (tmp_path / "leaks.sarif").write_text(json.dumps({"version": "2.1.0", "runs": [run]}))
+    user.triage(repository, tmp_path / "leaks.sarif")
+
+    (fix,) = user.run(repository).values()
+
+    assert "login('[MASKED]')" in fix.diff
+    assert secret not in repr([user.store.findings.all(), user.store.remediations.all()])

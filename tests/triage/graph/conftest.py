@@ -1,6 +1,6 @@
 import pytest
 
-from tests.neo4j_server import neo4j_server, replace_graph  # noqa: F401
+from tests.neo4j_server import replace_graph
 from tests.triage.graph.graphs import OURS, Graph, Triage
 from triage.graph.export import load_export
 

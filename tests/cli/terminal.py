@@ -1,0 +1,55 @@
+"""Runs the installed `cypherfix` command, as a user would."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+
+PROGRAM = str(Path(sys.executable).with_name("cypherfix"))
+
+
+def cypherfix(*arguments, status=0, wrapper=(), **options):
+    command = [*wrapper, PROGRAM, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def answer(*arguments, **options):
+    return json.loads(cypherfix(*arguments, "--json", **options).stdout)
+
+
+def start(*arguments):
+    """In a process group of its own, as a shell starts it."""
+    return subprocess.Popen(
+        [PROGRAM, *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    )
+
+
+def until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+def processes(command_starts):
+    """Those of this test, known by the state folder in their environment or arguments."""
+    home = os.environ["CYPHERFIX_HOME"]
+    return [
+        process
+        for process in psutil.process_iter(["cmdline", "environ"])
+        if process.pid != os.getpid()
+        and (line := " ".join(process.info["cmdline"] or [])).startswith(command_starts)
+        and (home in line or (process.info["environ"] or {}).get("CYPHERFIX_HOME") == home)
+    ]

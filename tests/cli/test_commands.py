@@ -1,0 +1,170 @@
+"""Commands that need no cluster."""
+
+import json
+import os
+import socket
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from cypherfix.cli.screen import plain
+from cypherfix.service.repositories import identify
+from cypherfix_core.errors import InputError
+from cypherfix_core.records.forges import Forge
+from tests.cli.terminal import answer, cypherfix
+from tests.repositories import FEED, ORDER, make_repository
+
+REDAMON_FIELDS = """id projectId createdAt updatedAt title description severity remediationType
+fixComplexity category priority estimatedFiles cvssScore affectedAssets cveIds cweIds capecIds
+exploitAvailable cisaKev evidence attackChainPath solution targetRepo targetBranch status fixBranch
+prUrl agentSessionId agentNotes prStatus fileChanges"""
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return make_repository(tmp_path / "shop", {"feed.py": FEED, "order.py": ORDER}, branch="trunk")
+
+
+def imported_by(*arguments):
+    done = cypherfix(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def dump():
+    with sqlite3.connect(Path(os.environ["CYPHERFIX_HOME"], "cypherfix.db")) as connection:
+        return list(connection.iterdump())
+
+
+def test_triage_list_show_and_dismiss(shop):
+    triaged = answer("triage", "--repo", shop)
+
+    assert [(one["format"], one["results"]) for one in triaged["inputs"]] == [("bandit", 2)]
+    assert answer("list") == {"remediations": triaged["remediations"]}
+    row = triaged["remediations"][0]
+    assert set(row) >= {*REDAMON_FIELDS.split(), "score", "signals", "findingIds"}
+    assert (row["score"], row["priority"], row["signals"]) == (20, 5830, {"SEVERITY_WEIGHT": 20})
+    assert (row["targetRepo"], row["targetBranch"]) == (str(shop), "trunk")
+    assert "+20  SEVERITY_WEIGHT" in cypherfix("show", row["id"][:6].upper()).stdout
+
+    cypherfix("dismiss", row["id"], "--reason", "ours alone")
+    again = answer("triage")["remediations"][0]
+    assert (again["id"], again["status"], again["agentNotes"]) == (
+        row["id"],
+        "dismissed",
+        "ours alone",
+    )
+    assert answer("dismiss", row["id"], "--undo")["status"] == "pending"
+    assert answer("--project", "other", "list") == {"remediations": []}
+
+
+def test_empty_selection_says_what_it_left_out(shop):
+    cypherfix("triage", "--repo", shop)
+
+    done = cypherfix("fix", "--severity", "CRITICAL", "--json")
+
+    assert "Selected 0 of 2; left out 2 below critical" in done.stderr
+    assert json.loads(done.stdout)["fixes"] == []
+
+
+def test_repository_keeps_its_settings_and_its_reports_are_read(shop, tmp_path):
+    (tmp_path / "scans").mkdir()
+    (tmp_path / "scans" / "audit.json").write_text('{"dependencies": []}')
+    (tmp_path / "scans" / "notes.txt").write_text("not a report")
+
+    cypherfix("repo", "add", shop, "--test-command", "make check")
+    cypherfix("repo", "add", ".", "--report", tmp_path / "scans", cwd=shop)
+
+    (row,) = answer("repo", "list")["repositories"]
+    assert (row["name"], row["branch"], row["testCommand"]) == (str(shop), "trunk", "make check")
+    triaged = cypherfix("triage")
+    assert "audit.json (pip_audit): 0 results" in triaged.stdout
+    assert "notes.txt: not a report" in triaged.stderr
+    cypherfix("repo", "remove", shop)
+    assert answer("repo", "list") == {"repositories": []}
+
+
+def test_bad_input_gives_one_line_and_leaves_the_store_as_it_was(shop, tmp_path, monkeypatch):
+    other = make_repository(tmp_path / "other", {"feed.py": FEED})
+    (tmp_path / "good.json").write_text('{"dependencies": []}')
+    (tmp_path / "cut.json").write_text('{"version": "2.1.0", "runs": [{"tool"')
+    cypherfix("triage", "--repo", shop)
+    before = dump()
+
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("NEO4J_URI", f"bolt://127.0.0.1:{closed.getsockname()[1]}")
+        monkeypatch.setenv("NEO4J_PASSWORD", "plainly-fake")
+        for arguments, status, named in [
+            (["triage", "good.json", "cut.json", "--repo", other], 2, "cut.json"),
+            (["triage", "absent.json"], 2, "absent.json"),
+            (["triage", "good.json", "--neo4j", "--repo", other], 1, "bolt://127.0.0.1"),
+            (["repo", "add", other, "--branch", "nope"], 2, "no branch nope"),
+            (["run", "--repo", tmp_path], 2, "not in a git repository"),
+            (["fix"], 2, "say what to fix"),
+            (["fix", "zzz"], 2, "no such remediation"),
+            (["review", "--accept"], 2, "say which changes"),
+        ]:
+            done = cypherfix(*arguments, "--json", status=status, cwd=tmp_path)
+            (line,) = [line for line in done.stderr.splitlines() if not line.startswith("Reading")]
+            assert named in line
+            assert named in json.loads(done.stdout)["error"]
+
+    assert dump() == before
+
+
+def test_campaign_without_a_working_sandbox_names_the_remedy(shop, tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / "bwrap").write_text("#!/bin/sh\necho 'bwrap: No permissions' >&2\nexit 1\n")
+    (tmp_path / "bin" / "bwrap").chmod(0o755)
+    broken = os.environ | {"PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"}
+
+    done = cypherfix("run", "--repo", shop, "--yes", status=1, env=broken)
+
+    assert "--sandbox none" in done.stderr
+    assert answer("list") == {"remediations": []}
+
+
+def test_quick_commands_load_nothing_heavy(shop, tmp_path):
+    (tmp_path / "audit.json").write_text('{"dependencies": []}')
+
+    assert "ray" not in imported_by("triage", tmp_path / "audit.json", "--repo", shop)
+    assert not imported_by("list") & {"ray", "pydantic", "alembic", "bandit"}
+    assert not imported_by("--help") & {"ray", "pydantic", "sqlalchemy"}
+
+
+def test_outside_text_cannot_drive_the_terminal():
+    assert plain("[red]a\x1b[2J\rb\u202e\r\n").plain == "[red]a\\x1b[2J\\rb\\u202e\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "example/shop",
+        "https://github.com/example/shop",
+        "https://github.com/example/shop.git/",
+        "git@github.com:example/shop.git",
+        "ssh://git@github.com/example/shop",
+    ],
+)
+def test_every_spelling_of_a_github_repository_has_one_name(text):
+    repository = identify(text, Forge("https://api.github.com"))
+
+    assert repository.name == repository.slug == "example/shop"
+
+
+def test_repository_on_another_host_gets_no_pull_requests():
+    url = "https://github.com.example.com/example/shop"
+
+    assert identify(url, Forge("https://api.github.com")).slug is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["ext::sh -c id", "--upload-pack=id", "ftp://example.com/a", "https://hunter2@example.com/a"],
+)
+def test_what_is_no_repository_is_refused(text):
+    with pytest.raises(InputError) as refusal:
+        identify(text, Forge("https://api.github.com"))
+
+    assert "hunter2" not in str(refusal.value)

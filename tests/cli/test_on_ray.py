@@ -1,0 +1,169 @@
+"""Commands that start a real cluster."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from cypherfix.demo import EXPORT
+from tests.cli.terminal import answer, cypherfix, processes, start, until
+from tests.components import require
+from tests.github_stand_in import SLUG
+from tests.neo4j_server import replace_graph
+from tests.repositories import CLIENT, FEED, FEED_TEST, fix_branches, make_repository
+
+# Passes at once on the base, and takes its time once a.py or b.py is fixed.
+SLOW = "grep -q yaml.Loader a.py && grep -q yaml.Loader b.py || sleep {}"
+
+
+def sleepers(process):
+    return [child for child in psutil.Process(process.pid).children(True) if is_sleep(child)]
+
+
+def is_sleep(process):
+    try:
+        return process.name() == "sleep"
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_demo_tells_its_story_and_stays_on_loopback(tmp_path, bubblewrap):
+    # In a network of its own, where a stray connection is seen and goes nowhere.
+    isolated = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    works = subprocess.run([*isolated, "strace", "-V"], capture_output=True).returncode == 0
+    require(works, "needs root, iproute2 and strace")
+    trace = tmp_path / "calls"
+    traced = ["strace", "-f", "--seccomp-bpf", "-e", "trace=bind,connect,sendto", "-o", trace]
+
+    fixes = answer("demo", wrapper=[*isolated, *traced])["fixes"]
+
+    rows = {row["id"]: row for row in answer("list", "--project", "demo")["remediations"]}
+    verified = [fix for fix in fixes if fix["verified"]]
+    (stopped,) = [fix for fix in fixes if fix["outcome"] == "failed"]
+    branches = fix_branches(Path(os.environ["CYPHERFIX_HOME"], "demo/bookshop"))
+    assert len(verified) == 6
+    assert {fix["branch"] for fix in verified} < set(branches)
+    assert rows[stopped["remediationId"]]["files"] == ["bookshop/orders.py"]
+    assert "test_order_may_count_in_cartons" in stopped["checks"]["tests"]["detail"]
+    assert any(fix["reason"].startswith("needs a model") for fix in fixes)
+    assert "CONFIRMED_EXPLOIT" in next(iter(rows.values()))["signals"]
+    addresses = set(re.findall(r'inet_(?:addr|pton)\((?:AF_INET6, )?"([^"]+)"', trace.read_text()))
+    assert "127.0.0.1" in addresses
+    assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+
+
+def test_run_from_inside_a_repository_imports_none_of_it_and_review_publishes(tmp_path, bubblewrap):
+    planted = f"open({str(tmp_path / 'imported')!r}, 'w')  # nosec\n"
+    names = ["yaml.py", "triage/__init__.py", "codefix.py", "bandit.py", "sitecustomize.py"]
+    shop = make_repository(tmp_path / "shop", {"client.py": CLIENT} | dict.fromkeys(names, planted))
+
+    waiting = answer("run", "--repo", ".", cwd=shop)["fixes"]
+    assert [fix["outcome"] for fix in waiting] == ["awaiting_review"] * 2
+    assert "-    return requests.get(url, verify=False)" in cypherfix("review", cwd=shop).stdout
+    assert fix_branches(shop) == []
+
+    published = answer("review", "--accept", "--all", cwd=shop)["fixes"]
+    assert [fix["branch"] for fix in published] == fix_branches(shop) * 2
+    assert answer("review") == {"changes": []}
+    assert not (tmp_path / "imported").exists()
+
+
+def test_run_opens_a_verified_pull_request(tmp_path, github, bubblewrap):
+    github.host(make_repository(tmp_path / "shop", {"feed.py": FEED, "test_feed.py": FEED_TEST}))
+    cypherfix("repo", "add", SLUG, "--venv", sys.prefix)
+
+    done = cypherfix("run", "--repo", SLUG, "--yes", "--json")
+
+    (fix,) = json.loads(done.stdout)["fixes"]
+    assert (fix["outcome"], fix["prUrl"]) == ("pr_created", github.pulls[0]["html_url"])
+    assert fix["verified"]
+    assert list(fix["checks"]) == ["scope", "syntax", "rescan", "tests", "proof"]
+    assert github.token not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_interrupt_leaves_no_process_sandbox_or_stuck_row(tmp_path, bubblewrap, number):
+    shop = make_repository(tmp_path / "shop", {"a.py": FEED, "b.py": FEED})
+    with start("run", "--repo", shop, "--yes", "--test-command", SLOW.format(600)) as run:
+        until(lambda: len(sleepers(run)) == 2)
+        family = psutil.Process(run.pid).children(recursive=True)
+        os.killpg(run.pid, number) if number == signal.SIGINT else run.send_signal(number)
+        _, complaints = run.communicate(timeout=60)
+
+    assert run.returncode == 130
+    assert "Traceback" not in complaints
+    until(lambda: not any(map(is_alive, family)), seconds=10)
+    assert [row["status"] for row in answer("list")["remediations"]] == ["pending"] * 2
+    assert list(Path(os.environ["CYPHERFIX_HOME"], "clones/work").iterdir()) == []
+
+
+def test_interrupt_while_ray_starts_leaves_no_process(tmp_path):
+    shop = make_repository(tmp_path / "shop", {"a.py": FEED})
+    with start("run", "--repo", shop, "--sandbox", "none") as run:
+        until(lambda: any("gcs_server" in process.name() for process in processes("/")))
+        os.killpg(run.pid, signal.SIGINT)
+        _, complaints = run.communicate(timeout=60)
+
+    assert run.returncode == 130
+    assert "Traceback" not in complaints
+    until(lambda: not processes(""), seconds=10)
+
+
+def test_killed_session_fails_alone_and_concurrency_is_kept(tmp_path, bubblewrap):
+    shop = make_repository(tmp_path / "shop", {"a.py": FEED, "b.py": FEED})
+    slow = ["--test-command", SLOW.format(3), "--concurrency", 1]
+    with start("run", "--repo", shop, "--yes", "--json", *slow) as run:
+        until(lambda: sleepers(run))
+        (actor,) = processes("ray::FixActor")
+        actor.kill()
+        output, _ = run.communicate(timeout=120)
+
+    assert run.returncode == 1
+    assert [fix["outcome"] for fix in json.loads(output)["fixes"]] == ["failed", "branch_created"]
+
+
+def test_doctor_tries_the_machine_and_the_repository(tmp_path, bubblewrap):
+    shop = make_repository(tmp_path / "shop", {"feed.py": FEED, "test_feed.py": FEED_TEST})
+    cypherfix("repo", "add", shop, "--venv", sys.prefix)
+
+    parts = {one["part"]: one for one in answer("doctor", "--repo", shop)["diagnoses"]}
+
+    assert [parts[name]["health"] for name in ("sandbox", "ray", "github")] == [
+        "works",
+        "works",
+        "absent",
+    ]
+    assert parts["tests check"]["detail"] == "unittest: 1 of 1 tests pass"
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_neo4j_and_its_export_give_the_same_remediations(neo4j_server, monkeypatch):
+    nodes, edges = (
+        json.loads((EXPORT / "neo4j" / f"{name}.json").read_text())
+        for name in ("nodes", "relationships")
+    )
+    replace_graph(neo4j_server, nodes, edges)
+    monkeypatch.setenv("NEO4J_URI", neo4j_server.uri)
+    monkeypatch.setenv("NEO4J_PASSWORD", neo4j_server.password)
+
+    with start("triage", "--neo4j", "--project", "demo", "--user", "demo", "--json") as run:
+        until(lambda: len(processes("ray::QueryActor")) == 9, seconds=60)
+        live = json.loads(run.communicate()[0])["remediations"]
+    exported = answer("triage", EXPORT)["remediations"]
+
+    assert [(row["title"], row["signals"]) for row in live] == [
+        (row["title"], row["signals"]) for row in exported
+    ]
+    assert [row["score"] for row in live] == [2155, 1700, 520, 320, 210, 200]
