@@ -32,10 +32,13 @@ def reference(module: Module, dotted: str, at: ast.expr) -> Reference:
         for alias, imported in names.imports.items():
             if imported == target and _is_ready(module, alias, at):
                 return Reference(bound_name(alias) + suffix)
-    if isinstance(at, ast.Name) and _is_free(module, name, dotted, at):
-        match [names.parent[binding] for binding in names.bindings(at.id, at)]:
-            case [ast.ImportFrom(level=0) as statement] if statement.module == library:
-                return Reference(name, joins=statement)
+    if _is_free(module, name, dotted, at):
+        # Always the first that will do, so that a file gains the name once.
+        for alias in sorted(names.imports, key=lambda alias: alias.lineno):
+            match names.parent[alias]:
+                case ast.ImportFrom(origin, _, 0) as statement if origin == library:
+                    if _is_ready(module, alias, at):
+                        return Reference(name, joins=statement)
     if _is_free(module, library, library, at):
         return Reference(f"{library}.{name}", f"import {library}")
     if _is_free(module, name, dotted, at):

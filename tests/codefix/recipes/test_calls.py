@@ -68,6 +68,11 @@ REWRITES = [
         "from random import choice as pick\npick(a)",
         "from random import SystemRandom\nSystemRandom().choice(a)",
     ),
+    (
+        RANDOM,
+        "from random import choice\nfrom random import randrange\nchoice(a), randrange(9)",
+        "from random import SystemRandom\nSystemRandom().choice(a), SystemRandom().randrange(9)",
+    ),
     (RANDOM, "import random\nr = random.Random()", "import random\nr = random.SystemRandom()"),
 ]
 
