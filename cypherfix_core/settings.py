@@ -20,6 +20,8 @@ class Settings(BaseSettings):
     neo4j_password: SecretStr | None = None
     github_api_url: str = "https://api.github.com"
     github_token: SecretStr | None = None
+    tavily_api_key: SecretStr | None = None
+    tavily_api_url: str = "https://api.tavily.com"
 
     @property
     def forge(self) -> Forge:

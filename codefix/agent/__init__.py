@@ -1,0 +1,1 @@
+"""The model-driven agent, for what recipes cannot fix."""

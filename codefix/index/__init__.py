@@ -1,0 +1,1 @@
+"""Symbols, definitions, references and the repo map of one commit."""
