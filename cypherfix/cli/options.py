@@ -30,6 +30,18 @@ Concurrency = Annotated[
 TestCommand = Annotated[
     str | None, Option(metavar="CMD", help="Runs the tests, in place of what is detected.")
 ]
+Model = Annotated[
+    str | None,
+    Option(
+        "--model",
+        metavar="M",
+        help="claude-..., an OpenAI model, or bedrock/, openrouter/ or openai_compat/ and a name.",
+    ),
+]
+BudgetUsd = Annotated[
+    float | None, Option(min=0, metavar="X", help="The most to spend in all.", show_default="25")
+]
+BudgetTokens = Annotated[int | None, Option(min=1, metavar="N", help="The most tokens in all.")]
 Sandbox = Annotated[
     SandboxChoice, Option(case_sensitive=False, help="With none, no repository code is run.")
 ]

@@ -32,13 +32,8 @@ def reference(module: Module, dotted: str, at: ast.expr) -> Reference:
         for alias, imported in names.imports.items():
             if imported == target and _is_ready(module, alias, at):
                 return Reference(bound_name(alias) + suffix)
-    if _is_free(module, name, dotted, at):
-        # Always the first that will do, so that a file gains the name once.
-        for alias in sorted(names.imports, key=lambda alias: alias.lineno):
-            match names.parent[alias]:
-                case ast.ImportFrom(origin, _, 0) as statement if origin == library:
-                    if _is_ready(module, alias, at):
-                        return Reference(name, joins=statement)
+    if _is_free(module, name, dotted, at) and (statement := _import_from(module, library, at)):
+        return Reference(name, joins=statement)
     if _is_free(module, library, library, at):
         return Reference(f"{library}.{name}", f"import {library}")
     if _is_free(module, name, dotted, at):
@@ -64,6 +59,16 @@ def tidy(module: Module, splices: Sequence[Splice], used: Collection[Reference])
             emptied.add(statement)
     changes += _delete(module, emptied)
     return changes + _add(source, sorted({one.statement for one in used} - {""}))
+
+
+def _import_from(module: Module, library: str, at: ast.expr) -> ast.ImportFrom | None:
+    """Always the first that will do, so that a file gains a name only once."""
+    for alias in sorted(module.names.imports, key=lambda alias: alias.lineno):
+        match module.names.parent[alias]:
+            case ast.ImportFrom(origin, _, 0) as statement if origin == library:
+                if _is_ready(module, alias, at):
+                    return statement
+    return None
 
 
 def _is_ready(module: Module, alias: ast.alias, at: ast.expr) -> bool:
