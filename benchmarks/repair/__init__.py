@@ -1,0 +1,1 @@
+"""Measures how many small vulnerable repositories CypherFix really fixes."""
