@@ -56,6 +56,9 @@ class Remediation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     cvss: float | None = None
     epss: float | None = None
     attack_path: str = ""
+    reviewed_by: str = ""  # a model's name
+    noise: str = ""  # why that model takes it for a false alarm
+    merged: tuple[str, ...] = ()  # the ids of the duplicates whose findings it took over
 
     @property
     def score(self) -> int:
@@ -72,3 +75,16 @@ class Remediation(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def has(self, signal: Signal) -> bool:
         return any(earned.signal is signal for earned in self.points)
+
+
+class Review(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a model said about a remediation. An empty text leaves the computed one."""
+
+    id: str  # the remediation's
+    basis: str  # a fingerprint of what was reviewed, the duplicates included
+    model: str
+    title: str = ""
+    description: str = ""
+    solution: str = ""
+    noise: str = ""
+    merged: tuple[str, ...] = ()

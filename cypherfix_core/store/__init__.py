@@ -10,6 +10,7 @@ from cypherfix_core.store.events import EventLog
 from cypherfix_core.store.findings import Findings
 from cypherfix_core.store.remediations import Remediations
 from cypherfix_core.store.repositories import Repositories
+from cypherfix_core.store.reviews import Reviews
 
 
 class Store:
@@ -20,6 +21,7 @@ class Store:
         self.repositories = Repositories(self._database, project_id)
         self.findings = Findings(self._database, project_id)
         self.remediations = Remediations(self._database, project_id)
+        self.reviews = Reviews(self._database, project_id)
         self.changes = Changes(self._database, project_id)
         self.events = EventLog(self._database, project_id)
 

@@ -50,6 +50,14 @@ remediations = Table(
     Column("updated_at", Float, nullable=False),
 )
 
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("id", String, primary_key=True),  # its remediation's
+    Column("record", Text, nullable=False),
+)
+
 changes = Table(
     "changes",
     metadata,
@@ -65,8 +73,11 @@ events = Table(
     Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
     Column("project_id", String, nullable=False),
     Column("campaign_id", String, nullable=False),
+    Column("remediation_id", String),
+    Column("kind", String, nullable=False),
     Column("at", Float, nullable=False),
     Column("record", Text, nullable=False),
     Index("events_by_campaign", "campaign_id", "number"),
+    Index("events_by_remediation", "remediation_id", "kind"),
     sqlite_autoincrement=True,
 )

@@ -11,6 +11,7 @@ down_revision = None
 def upgrade() -> None:
     _create_record_table("repositories")
     _create_record_table("findings")
+    _create_record_table("reviews")
     _create_record_table(
         "remediations",
         Column("status", String, nullable=False),
@@ -29,11 +30,14 @@ def upgrade() -> None:
         Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
         Column("project_id", String, nullable=False),
         Column("campaign_id", String, nullable=False),
+        Column("remediation_id", String),
+        Column("kind", String, nullable=False),
         Column("at", Float, nullable=False),
         Column("record", Text, nullable=False),
         sqlite_autoincrement=True,
     )
     op.create_index("events_by_campaign", "events", ["campaign_id", "number"])
+    op.create_index("events_by_remediation", "events", ["remediation_id", "kind"])
 
 
 def _create_record_table(name: str, *columns: SchemaItem) -> None:
