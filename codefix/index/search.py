@@ -1,0 +1,55 @@
+"""Asks ripgrep which files are worth parsing for a name."""
+
+import re
+import subprocess
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from codefix.index.outline import words_of
+from cypherfix_core.llm.tools import ToolError
+
+_SECONDS = 30
+_PATHS_PER_CALL = 2000
+
+# Each fits every line on which that language's query can find NAME defined. Where a definition
+# has no mark of its own, as in C or Java, any mention has to do.
+_DEFINING = {
+    "bash": r"\bfunction\b.*NAME|NAME\S*\s*[(=]",
+    "python": r"\b(?:def|class|type)\s+NAME|(?:^|[;:=])[\w\s,*]*NAME(?:\s*:|[\w\s,*]*=)",
+    "ruby": r"\b(?:def|class|module|alias)\b.*NAME|NAME\s*=|:NAME",
+    "scala": r"\b(?:def|class|object|trait|enum|case|type|va[lr]|given)\b.*NAME",
+    "swift": r"\b(?:func|class|actor|struct|enum|protocol|case|typealias|let|var)\b.*NAME"
+    r"|^\s*NAME|NAME[?!]?\s*[(<]",
+}
+
+
+def files_naming(root: Path, languages: Mapping[str, str], name: str, defined: bool) -> set[str]:
+    """`languages` gives the language of each file to search."""
+    word = re.escape(words_of(name.encode())[0].decode())
+    mention = rf"\b{word}\b" if word.isascii() else word
+    groups = defaultdict(list)
+    for path, language in languages.items():
+        groups[_DEFINING.get(language, "NAME") if defined else "NAME"].append(path)
+    return {
+        path
+        for pattern, paths in groups.items()
+        for path in _ripgrep(root, pattern.replace("NAME", mention), paths)
+    }
+
+
+def _ripgrep(root: Path, pattern: str, paths: Sequence[str]) -> Iterator[str]:
+    options = ["--no-config", "--no-unicode", "--text", "--files-with-matches", "--null"]
+    for start in range(0, len(paths), _PATHS_PER_CALL):
+        batch = [f"./{path}" for path in paths[start : start + _PATHS_PER_CALL]]
+        command = ["rg", *options, "--regexp", pattern, *batch]
+        try:
+            search = subprocess.run(command, cwd=root, capture_output=True, timeout=_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise ToolError(f"The search took over {_SECONDS} s. Name a directory.") from None
+        except FileNotFoundError:
+            search = None
+        if search is None or search.returncode not in (0, 1):
+            yield from paths[start : start + _PATHS_PER_CALL]  # slower, and as right
+        else:
+            yield from (path[2:] for path in search.stdout.decode().split("\0")[:-1])
