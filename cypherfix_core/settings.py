@@ -23,6 +23,25 @@ class Settings(BaseSettings):
     tavily_api_key: SecretStr | None = None
     tavily_api_url: str = "https://api.tavily.com"
 
+    openai_api_key: SecretStr | None = None
+    openai_base_url: str | None = None
+    anthropic_api_key: SecretStr | None = None
+    anthropic_base_url: str | None = None
+    openrouter_api_key: SecretStr | None = None
+    openrouter_base_url: str | None = None
+    openai_compat_api_key: SecretStr | None = None
+    openai_compat_base_url: str | None = None
+    aws_access_key_id: SecretStr | None = None
+    aws_secret_access_key: SecretStr | None = None
+    aws_session_token: SecretStr | None = None
+    aws_bearer_token_bedrock: SecretStr | None = None
+    aws_region: str | None = None
+    aws_default_region: str | None = None
+    aws_endpoint_url_bedrock_runtime: str | None = None
+    # Text until a model is chosen, so that a mistake here cannot stop a command that needs none.
+    cypherfix_model_window: str | None = None
+    cypherfix_model_price: str | None = None
+
     @property
     def forge(self) -> Forge:
         address = urlsplit(self.github_api_url)

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 
@@ -13,9 +15,13 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def _nothing_of_the_users(monkeypatch, tmp_path):
-    """No test reaches the user's store, forge or database."""
+    """No test reaches the user's store, forge, database or model."""
     for name in ("DATABASE_URL", "CYPHERFIX_REPOS_BASE", "GITHUB_TOKEN", "NEO4J_URI"):
         monkeypatch.delenv(name, raising=False)
+    providers = ("OPENAI_", "ANTHROPIC_", "OPENROUTER_", "AWS_", "TAVILY_", "CYPHERFIX_MODEL")
+    for name in [name for name in os.environ if name.startswith(providers)]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("CYPHERFIX_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("GITHUB_API_URL", "http://127.0.0.1:9/api/v3")
 
