@@ -1,1 +1,1 @@
-"""Talking to models. `interface` and `tools` are light; the rest loads the SDKs."""
+"""Talking to models. `interface`, `tools` and `routes` are light; the rest loads the SDKs."""

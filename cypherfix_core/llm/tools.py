@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from msgspec import DecodeError, Struct, ValidationError, convert, json
 
+from cypherfix_core.errors import CypherFixError
 from cypherfix_core.llm.interface import ToolCall, ToolSpec
 
 MAX_RESULT_CHARS = 20_000
@@ -12,7 +13,7 @@ MAX_RESULT_CHARS = 20_000
 A = TypeVar("A", bound=Struct)
 
 
-class ToolError(Exception):
+class ToolError(CypherFixError):
     """A call did nothing. The message tells the model what to do instead."""
 
 

@@ -1,0 +1,135 @@
+"""The actor that owns the model's key, back-off and budgets, and a session's line to it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from types import MappingProxyType
+from uuid import uuid4
+
+import ray
+from ray.exceptions import RayError
+
+from actors.calls import Handle, explained, spawn
+from cypherfix_core.errors import CypherFixError
+from cypherfix_core.llm.interface import Model, ModelFacts, Prompt, Reply
+from cypherfix_core.llm.routes import ModelConfig
+from cypherfix_core.records.spending import Budget, Usage
+
+_WHO = "the model's actor"
+_CHUNK_SECONDS = 0.2
+_STOP_SECONDS = 5
+
+
+class ModelActor:
+    def __init__(
+        self,
+        config: ModelConfig,
+        budget: Budget,
+        session_budget: Budget,
+        owner: Handle | None = None,
+        spent: Mapping[str, Usage] = MappingProxyType({}),
+    ) -> None:
+        # Here, so that importing RemoteModel loads no SDK.
+        from cypherfix_core.llm.gateway import Gateway
+
+        self._gateway = Gateway(config, budget, session_budget, self._report, spent)
+        self._owner = owner
+        self._reports: set[asyncio.Future[object]] = set()
+
+    async def check(self) -> ModelFacts:
+        return await self._gateway.check()
+
+    async def ask(
+        self, account: str, prompt: Prompt
+    ) -> AsyncIterator[tuple[str, Reply | CypherFixError | None]]:
+        """The text since the last item, with the outcome in the last one."""
+        pieces: list[str] = []
+        call = asyncio.create_task(self._outcome(account, prompt, pieces.append))
+        try:
+            is_over = False
+            while not is_over:
+                await asyncio.wait([call], timeout=_CHUNK_SECONDS)
+                text, is_over = "".join(pieces), call.done()
+                pieces.clear()
+                if text or is_over:
+                    yield text, call.result() if is_over else None
+        finally:
+            call.cancel()
+
+    async def close_account(self, account: str) -> None:
+        await self._gateway.close_account(account)
+        await self._delivered()
+
+    async def stop(self) -> None:
+        await self._gateway.stop()
+        await self._delivered()
+
+    async def total(self) -> Usage:
+        return self._gateway.total
+
+    async def _outcome(
+        self, account: str, prompt: Prompt, on_text: Callable[[str], object]
+    ) -> Reply | CypherFixError:
+        try:
+            return await self._gateway.ask(account, prompt, on_text)
+        except CypherFixError as error:
+            return error
+
+    def _report(self, account: str, usage: Usage) -> None:
+        if self._owner is not None:
+            report = asyncio.ensure_future(self._owner.spent.remote(account, usage))
+            self._reports.add(report)
+            report.add_done_callback(self._reports.discard)
+
+    async def _delivered(self) -> None:
+        await asyncio.gather(*self._reports, return_exceptions=True)  # the owner may be dead
+
+
+class RemoteModel:
+    def __init__(self, actor: Handle, facts: ModelFacts, account: str) -> None:
+        self._actor = actor
+        self._account = account
+        self.facts = facts
+
+    def ask(self, prompt: Prompt, on_text: Callable[[str], object] = lambda _: None) -> Reply:
+        with explained(_WHO):
+            stream = self._actor.ask.remote(self._account, prompt)
+            outcome: Reply | CypherFixError | None = None
+            try:
+                while outcome is None:
+                    text, outcome = ray.get(next(stream))
+                    if text:
+                        on_text(text)
+            finally:
+                if outcome is None:  # nobody is left to read what would still be paid for
+                    ray.cancel(stream)
+        if isinstance(outcome, CypherFixError):
+            raise outcome
+        return outcome
+
+
+@contextmanager
+def hosted_model(
+    config: ModelConfig, budget: Budget
+) -> Iterator[tuple[Model, Callable[[], Usage]]]:
+    """A checked model with one account, and what it has used, which can be asked afterwards too."""
+    actor = spawn(ModelActor, config, budget, budget, name=f"model-{uuid4().hex}", threads=1000)
+    used, is_running = Usage(), True
+
+    def total() -> Usage:
+        nonlocal used
+        if is_running:
+            with suppress(RayError):  # a dead actor spends no more
+                used = ray.get(actor.total.remote(), timeout=_STOP_SECONDS)
+        return used
+
+    try:
+        with explained(_WHO):
+            facts = ray.get(actor.check.remote())
+        yield RemoteModel(actor, facts, "driver"), total
+    finally:
+        with suppress(RayError):
+            ray.get(actor.stop.remote(), timeout=_STOP_SECONDS)
+        total()
+        is_running = False
+        ray.kill(actor)

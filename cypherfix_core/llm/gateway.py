@@ -1,0 +1,143 @@
+"""The one way to a model, shared by all sessions: it holds the key, the back-off and budgets."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from types import MappingProxyType
+
+from msgspec.structs import replace
+
+from cypherfix_core.errors import InputError
+from cypherfix_core.llm import failures
+from cypherfix_core.llm.backoff import Backoff, Patience
+from cypherfix_core.llm.budgets import CHECK_ACCOUNT, Budgets
+from cypherfix_core.llm.interface import (
+    BudgetError,
+    Message,
+    ModelError,
+    ModelFacts,
+    Prompt,
+    Reply,
+    ToolSpec,
+)
+from cypherfix_core.llm.line import Line, most_tokens
+from cypherfix_core.llm.prices import Tariff
+from cypherfix_core.llm.routes import ModelConfig
+from cypherfix_core.records.spending import Budget, Usage
+
+PATIENCE = Patience()
+_CANCEL_SECONDS = 2
+# It offers a tool, so that a server which cannot take any says so at the start.
+_CHECK = Prompt(
+    system="",
+    tools=(ToolSpec("wait", "Does nothing.", {"type": "object", "properties": {}}),),
+    turns=(Message("Reply with the word OK."),),
+    max_tokens=32,
+)
+
+
+def _ignore(_text: str) -> None:
+    pass
+
+
+class Gateway:
+    """An account is whatever has a session's budget. Use a gateway from one event loop."""
+
+    def __init__(
+        self,
+        config: ModelConfig,
+        budget: Budget,
+        session_budget: Budget,
+        on_usage: Callable[[str, Usage], object],
+        spent: Mapping[str, Usage] = MappingProxyType({}),
+        patience: Patience = PATIENCE,
+    ) -> None:
+        tariff = Tariff(config)
+        self._config = config
+        self._on_usage = on_usage
+        self._patience = patience
+        self._line = Line(config, tariff, patience)
+        self._budgets = Budgets(tariff, budget, session_budget, spent)
+        self._backoff = Backoff(patience)
+        self._calls: dict[asyncio.Task[Reply], str] = {}
+        self._is_stopped = False
+
+    @property
+    def total(self) -> Usage:
+        return self._budgets.total
+
+    async def check(self) -> ModelFacts:
+        try:
+            await self.ask(CHECK_ACCOUNT, _CHECK)
+        except failures.SetupError as error:
+            raise InputError(str(error)) from None
+        return self._line.facts
+
+    async def ask(
+        self, account: str, prompt: Prompt, on_text: Callable[[str], object] = _ignore
+    ) -> Reply:
+        """After a broken stream, `on_text` gets the next attempt's text from its start."""
+        if not self._is_stopped:
+            call = asyncio.create_task(self._persist(account, prompt, on_text))
+            self._calls[call] = account
+            call.add_done_callback(self._calls.pop)
+            try:
+                return await call
+            except asyncio.CancelledError:
+                if (caller := asyncio.current_task()) and caller.cancelling():
+                    raise
+        raise ModelError(f"{self._config.name}: the call was stopped")
+
+    async def close_account(self, account: str) -> None:
+        """Cancels its calls in flight. It keeps its spending, and may be used again."""
+        await _cancel(call for call, owner in self._calls.items() if owner == account)
+
+    async def stop(self) -> None:
+        """Cancels every call in flight, and refuses all later ones."""
+        self._is_stopped = True
+        await _cancel(self._calls)
+        await self._line.close()
+
+    async def _persist(
+        self, account: str, prompt: Prompt, on_text: Callable[[str], object]
+    ) -> Reply:
+        attempt = 0
+        while True:
+            attempt += 1
+            has_temperature = self._line.sends_temperature
+            try:
+                return await self._attempt(account, prompt, on_text)
+            except BudgetError:
+                raise
+            except Exception as error:  # any of an SDK's errors may quote the key
+                if has_temperature and failures.is_about_temperature(error):
+                    self._line.sends_temperature = False  # a model newer than pydantic-ai's list
+                    continue
+                allowed = failures.attempts_for(error, self._patience)
+                if account == CHECK_ACCOUNT:
+                    allowed = min(allowed, self._patience.check_attempts)
+                if attempt >= allowed:
+                    raise failures.explain(error, self._config, attempt) from None
+                await self._backoff.failed(attempt, failures.retry_after(error))
+
+    async def _attempt(
+        self, account: str, prompt: Prompt, on_text: Callable[[str], object]
+    ) -> Reply:
+        async with self._budgets.reserved(account, most_tokens(prompt), prompt.max_tokens) as room:
+            await self._backoff.wait()
+            charge = partial(self._charge, account)
+            reply = await self._line.attempt(replace(prompt, max_tokens=room), on_text, charge)
+        self._backoff.succeeded()
+        return reply
+
+    def _charge(self, account: str, usage: Usage) -> None:
+        self._budgets.charge(account, usage)
+        self._on_usage(account, usage)
+
+
+async def _cancel(calls: Iterable[asyncio.Task[Reply]]) -> None:
+    if running := list(calls):
+        for call in running:
+            if not call.cancelling():  # a second time would interrupt its hanging up
+                call.cancel()
+        await asyncio.wait(running, timeout=_CANCEL_SECONDS)

@@ -1,0 +1,97 @@
+"""One streamed attempt at a call, and what it cost, however it ends."""
+
+import asyncio
+import warnings
+from collections.abc import Callable
+
+from anyio import to_thread
+from msgspec.structs import replace
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.exceptions import ModelAPIError, ModelConnectionError, ModelTimeoutError
+from pydantic_ai.messages import ModelResponse
+from pydantic_ai.models import StreamedResponse
+from pydantic_ai.settings import ModelSettings
+
+from cypherfix_core.llm import translation
+from cypherfix_core.llm.backoff import Patience
+from cypherfix_core.llm.interface import Message, ModelFacts, Prompt, Reply
+from cypherfix_core.llm.prices import Tariff
+from cypherfix_core.llm.providers import MOST_CONNECTIONS, connect
+from cypherfix_core.llm.routes import ModelConfig
+from cypherfix_core.records.spending import Usage
+
+UNKNOWN_WINDOW = 32_768
+_BYTES_PER_TOKEN = 4
+_FRAMING_TOKENS = 800  # what a provider adds to explain tools to its model
+_RESULT_FRAMING_TOKENS = 50
+
+
+def most_tokens(prompt: Prompt) -> int:
+    """A bound and not a guess: no token is shorter than a byte."""
+    last = prompt.turns[-1]
+    results = len(last.results) if isinstance(last, Message) else 0
+    return sum(translation.prompt_size(prompt)) + _FRAMING_TOKENS + results * _RESULT_FRAMING_TOKENS
+
+
+class Line:
+    def __init__(self, config: ModelConfig, tariff: Tariff, patience: Patience) -> None:
+        # pydantic-ai leaves the temperature out where it is known to be refused, and says so.
+        warnings.filterwarnings("ignore", "Sampling parameters")
+        self._model, self.close = connect(config, patience.silence)
+        self._tariff = tariff
+        self._patience = patience
+        self.sends_temperature = True
+        window = config.context_window or self._model.context_window or UNKNOWN_WINDOW
+        self.facts = ModelFacts(config.name, window, tariff.is_priced)
+
+    async def attempt(
+        self, prompt: Prompt, on_text: Callable[[str], object], charge: Callable[[Usage], object]
+    ) -> Reply:
+        # boto3 blocks a thread for each open call, and anyio allows only forty.
+        to_thread.current_default_thread_limiter().total_tokens = MOST_CONNECTIONS
+        settings = ModelSettings(max_tokens=prompt.max_tokens, cache=True)
+        if self.sends_temperature:
+            settings["temperature"] = 0
+        request = model_request_stream(
+            self._model,
+            translation.messages(prompt),
+            model_settings=settings,
+            model_request_parameters=translation.parameters(prompt),
+            instrument=False,
+        )
+        stream: StreamedResponse | None = None
+        try:
+            async with asyncio.timeout(self._patience.whole_reply), request as stream:
+                async for event in stream:
+                    if text := translation.streamed_text(event):
+                        on_text(text)
+            response = stream.get()
+            if response.finish_reason in (None, "error"):
+                raise ModelAPIError(self.facts.name, "the reply broke off")
+        except BaseException as error:
+            if stream or _may_have_begun(error):
+                charge(self._usage(prompt, stream.get() if stream else ModelResponse([]), False))
+            raise
+        charge(usage := self._usage(prompt, response, is_whole=True))
+        return translation.reply(response, usage)
+
+    def _usage(self, prompt: Prompt, response: ModelResponse, is_whole: bool) -> Usage:
+        """What the provider reported, with an estimate for what it did not."""
+        told = response.usage
+        read, written = told.input_tokens, told.output_tokens
+        if not read:
+            counted, uncounted = translation.prompt_size(prompt)
+            read = counted + uncounted // _BYTES_PER_TOKEN
+        if not (is_whole and written):
+            seen = translation.written_bytes(response) // _BYTES_PER_TOKEN
+            written = max(written, min(seen, prompt.max_tokens))
+        usage = self._tariff.usage(read, written, told.cache_read_tokens, told.cache_write_tokens)
+        billed = (response.provider_details or {}).get("cost")  # OpenRouter says
+        return replace(usage, cost_usd=float(billed)) if billed else usage
+
+
+def _may_have_begun(error: BaseException) -> bool:
+    """A provider that has said nothing yet may be reading the prompt, and will charge for it."""
+    if isinstance(error, ModelConnectionError):
+        return isinstance(error, ModelTimeoutError) and error.phase == "read"
+    return isinstance(error, asyncio.CancelledError | TimeoutError)

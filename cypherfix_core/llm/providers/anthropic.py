@@ -1,0 +1,20 @@
+"""Claude, by Anthropic's Messages API."""
+
+from anthropic import AsyncAnthropic, Timeout
+from pydantic_ai.models.anthropic import AnthropicModel
+from pydantic_ai.providers.anthropic import AnthropicProvider
+
+from cypherfix_core.llm.providers import CONNECT_SECONDS, Connection, send_unchecked
+from cypherfix_core.llm.routes import ModelConfig
+
+
+def connect(config: ModelConfig, silence: float) -> Connection:
+    client = AsyncAnthropic(
+        api_key=config.credentials.api_key,
+        base_url=config.credentials.base_url,
+        max_retries=0,
+        timeout=Timeout(silence, connect=CONNECT_SECONDS),
+    )
+    send_unchecked(client.beta.messages, "messages", "tools")
+    provider = AnthropicProvider(anthropic_client=client)
+    return AnthropicModel(config.model, provider=provider), client.close
