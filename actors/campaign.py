@@ -1,7 +1,7 @@
 """The actor that owns a campaign, and the only one of its actors that writes to the store."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import ray
@@ -9,16 +9,17 @@ from msgspec import Struct
 from ray.exceptions import RayError
 
 from actors.calls import explained, spawn, this_node
-from actors.crew import ActorCrew
+from actors.crew import CALLS_AT_ONCE, ActorCrew, Engagement
 from codefix.campaign import Campaign, Plan
+from codefix.desk import Desk
 from codefix.jobs import Workshop
-from cypherfix_core.events import Event
+from cypherfix_core.events import BlockDecided, Event, Spent
 from cypherfix_core.home import Home
 from cypherfix_core.records.forges import Forge
+from cypherfix_core.records.spending import Usage
 from cypherfix_core.store import Store
 
 STOP_SECONDS = 10
-CALLS_AT_ONCE = 1000
 
 
 class Orders(Struct, frozen=True):
@@ -28,31 +29,50 @@ class Orders(Struct, frozen=True):
     forge: Forge
     workshop: Workshop
     concurrency: int
+    model: Engagement | None
 
 
 class CampaignActor:
     def __init__(self, orders: Orders) -> None:
-        self._plan = plan = orders.plan
+        self._orders = orders
         self._store = Store(orders.home, orders.project_id)
+        self._desk = Desk(self._store, orders.plan.id)
         self._crew = ActorCrew(
-            plan.id, orders.home, orders.forge, orders.workshop, orders.concurrency
+            orders.plan.id, orders.home, orders.forge, orders.workshop, orders.concurrency
         )
         self._task: asyncio.Task[None] | None = None
 
     async def run(self) -> None:
-        self._task = asyncio.create_task(Campaign(self._plan, self._store, self._crew).run())
+        self._task = asyncio.create_task(self._run())
         try:
             with suppress(asyncio.CancelledError):
                 await self._task
         finally:
-            self._crew.dismiss()
-
-    async def report(self, event: Event) -> None:
-        self._store.events.append(self._plan.id, event)
+            await self._crew.dismiss()
 
     async def stop(self) -> None:
         if self._task:
             self._task.cancel()
+
+    async def report(self, *events: Event) -> None:
+        self._desk.report(*events)
+
+    async def spent(self, remediation_id: str, usage: Usage) -> None:
+        self._desk.report(Spent(remediation_id, usage))
+
+    async def guidance(self, remediation_id: str) -> Sequence[str]:
+        return self._desk.guidance(remediation_id)
+
+    async def decision(self, remediation_id: str, block_id: str) -> BlockDecided | None:
+        return self._desk.decision(remediation_id, block_id)
+
+    async def decide(self, decision: BlockDecided) -> bool:
+        return self._desk.decide(decision)
+
+    async def _run(self) -> None:
+        if self._orders.model:
+            await self._crew.engage(self._orders.model)
+        await Campaign(self._orders.plan, self._store, self._crew).run()
 
 
 @contextmanager

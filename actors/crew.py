@@ -2,12 +2,17 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import count
 
 import ray
+from cypherfix_core.llm.routes import ModelConfig
+from msgspec import Struct
+from ray.exceptions import RayError
 
 from actors.calls import Handle, explained, spawn, this_node
 from actors.fix import FixActor
+from actors.model import ModelActor
 from actors.node import NodeActor
 from actors.publisher import PublisherActor
 from codefix.git.mirror import Base
@@ -17,11 +22,23 @@ from codefix.publishing.publisher import Published, Withheld
 from codefix.publishing.text import Entry
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.home import Home
+from cypherfix_core.llm.interface import ModelFacts
 from cypherfix_core.records.campaigns import Fix
 from cypherfix_core.records.changes import Change
 from cypherfix_core.records.forges import Forge
+from cypherfix_core.records.spending import Budget
 
 SESSION_SECONDS = 3600
+MODEL_STOP_SECONDS = 2
+CALLS_AT_ONCE = 10_000
+
+
+class Engagement(Struct, frozen=True):
+    """The model that a campaign may use, and how much of it."""
+
+    config: ModelConfig
+    budget: Budget
+    session_budget: Budget
 
 
 class ActorCrew:
@@ -41,19 +58,31 @@ class ActorCrew:
         self._idle: list[tuple[Handle, Handle]] = []
         self._nodes: dict[str, Handle] = {}
         self._publisher: Handle | None = None
+        self._model: tuple[Handle, ModelFacts] | None = None
+
+    async def engage(self, model: Engagement) -> None:
+        """Makes one call, so that a bad key fails the campaign here and not in every session."""
+        arguments = model.config, model.budget, model.session_budget, _this_actor()
+        actor = self._hire(
+            ModelActor, *arguments, role="model", node_id=this_node(), threads=CALLS_AT_ONCE
+        )
+        with explained("the model's actor"):
+            self._model = actor, await actor.check.remote()
 
     async def fix(self, job: Job) -> Change | Fix:
+        model = self._model if job.may_use_model else None
         async with self._room:
             with explained("the fix session"):
                 actor, node = self._idle.pop() if self._idle else await self._hire_fix_actor()
                 try:
                     async with asyncio.timeout(SESSION_SECONDS):
-                        result: Change | Fix = await actor.run.remote(job, node)
-                except TimeoutError:
-                    ray.kill(actor)
-                    raise CypherFixError(f"the session took over {SESSION_SECONDS} s") from None
-                except BaseException:
+                        result: Change | Fix = await actor.run.remote(job, node, model)
+                except BaseException as error:
                     ray.kill(actor)  # only one that ended cleanly is used again
+                    if model:
+                        model[0].close_account.remote(job.remediation.id)
+                    if isinstance(error, TimeoutError):
+                        raise CypherFixError(f"the session took over {SESSION_SECONDS} s") from None
                     raise
             self._idle.append((actor, node))
             return result
@@ -74,14 +103,18 @@ class ActorCrew:
             result: Published | Withheld = await call
         return result
 
-    def dismiss(self) -> None:
-        """A sandbox dies with the actor that started it."""
+    async def dismiss(self) -> None:
+        """A sandbox dies with the actor that started it. Calls in flight are still counted."""
+        if self._model:
+            with suppress(RayError, TimeoutError):
+                await asyncio.wait_for(self._model[0].stop.remote(), MODEL_STOP_SECONDS)
         for actor in self._hired:
             ray.kill(actor)
 
     async def _hire_fix_actor(self) -> tuple[Handle, Handle]:
-        owner = ray.get_runtime_context().current_actor
-        actor = self._hire(FixActor, self._workshop, owner, role=f"fix-{next(self._numbers)}")
+        actor = self._hire(
+            FixActor, self._workshop, _this_actor(), role=f"fix-{next(self._numbers)}"
+        )
         return actor, self._node(await actor.node_id.remote())
 
     def _node(self, node_id: str) -> Handle:
@@ -114,3 +147,7 @@ class ActorCrew:
         name = f"{self._name}-{role}"
         self._hired.append(spawn(kind, *arguments, name=name, node_id=node_id, threads=threads))
         return self._hired[-1]
+
+
+def _this_actor() -> Handle:
+    return ray.get_runtime_context().current_actor

@@ -1,13 +1,20 @@
 """The actor that hosts one fix session at a time."""
 
+import threading
+from collections.abc import Sequence
+from queue import Queue
+from typing import Any
+
 import ray
 
 from actors.calls import Handle, explained, this_node
 from codefix.gate.interface import BaseTests, Suite
 from codefix.git.mirror import Base
+from codefix.index.questions import Overlay, Question
 from codefix.jobs import Job, Workshop
-from codefix.session import Session
-from cypherfix_core.events import Event
+from codefix.session import run_session
+from cypherfix_core.events import BlockDecided, Event
+from cypherfix_core.llm.interface import ModelFacts
 from cypherfix_core.records.campaigns import Fix
 from cypherfix_core.records.changes import Change
 from cypherfix_core.reports.scan import FileScan
@@ -17,21 +24,53 @@ from sandbox.toolchain import Toolchain
 class FixActor:
     def __init__(self, workshop: Workshop, owner: Handle) -> None:
         self._workshop = workshop
-        self._owner = owner
+        self._owner = RemoteOwner(owner)
 
     def node_id(self) -> str:
         return this_node()
 
-    def run(self, job: Job, node: Handle) -> Change | Fix:
-        reports = []
+    def run(self, job: Job, node: Handle, model: tuple[Handle, ModelFacts] | None) -> Change | Fix:
+        from actors.model import RemoteModel
 
-        def report(event: Event) -> None:
-            reports.append(self._owner.report.remote(event))
-
+        line = RemoteModel(*model, job.remediation.id) if model else None
         try:
-            return Session(job, self._workshop, RemoteNode(node), report).run()
+            return run_session(job, self._workshop, RemoteNode(node), self._owner, line)
         finally:
-            ray.get(reports)  # so that the log has them before the session's outcome
+            self._owner.flush()  # so that the log has its events before its outcome
+
+
+class RemoteOwner:
+    """Sends events in order and in batches, so that a session never waits for the store."""
+
+    def __init__(self, actor: Handle) -> None:
+        self._actor = actor
+        self._unsent: Queue[Event] = Queue()
+        threading.Thread(target=self._send, daemon=True).start()
+
+    def report(self, *events: Event) -> None:
+        for event in events:
+            self._unsent.put(event)
+
+    def flush(self) -> None:
+        self._unsent.join()
+
+    def guidance(self, remediation_id: str) -> Sequence[str]:
+        given: Sequence[str] = _answer("the campaign", self._actor.guidance.remote(remediation_id))
+        return given
+
+    def decision(self, remediation_id: str, block_id: str) -> BlockDecided | None:
+        call = self._actor.decision.remote(remediation_id, block_id)
+        decision: BlockDecided | None = _answer("the campaign", call)
+        return decision
+
+    def decide(self, decision: BlockDecided) -> bool:
+        return bool(_answer("the campaign", self._actor.decide.remote(decision)))
+
+    def _send(self) -> None:
+        while batch := [self._unsent.get() for _ in range(self._unsent.qsize() or 1)]:
+            ray.wait([self._actor.report.remote(*batch)])
+            for _ in batch:
+                self._unsent.task_done()
 
 
 class RemoteNode:
@@ -39,16 +78,23 @@ class RemoteNode:
         self._actor = actor
 
     def prepare(self, base: Base) -> Toolchain:
-        with explained("the node's actor"):
-            toolchain: Toolchain = ray.get(self._actor.prepare.remote(base))
+        toolchain: Toolchain = _answer("the node's actor", self._actor.prepare.remote(base))
         return toolchain
 
     def base_scan(self, path: str, content: bytes) -> FileScan:
-        with explained("the scan of the base"):
-            scan: FileScan = ray.get(self._actor.base_scan.remote(path, content))
+        call = self._actor.base_scan.remote(path, content)
+        scan: FileScan = _answer("the scan of the base", call)
         return scan
 
     def base_tests(self, base: Base, suite: Suite) -> BaseTests:
-        with explained("the test run on the base"):
-            tests: BaseTests = ray.get(self._actor.base_tests.remote(base, suite))
+        call = self._actor.base_tests.remote(base, suite)
+        tests: BaseTests = _answer("the test run on the base", call)
         return tests
+
+    def look_up(self, base: Base, question: Question, overlay: Overlay) -> str:
+        return str(_answer("the code index", self._actor.look_up.remote(base, question, overlay)))
+
+
+def _answer(who: str, call: Any) -> Any:
+    with explained(who):
+        return ray.get(call)

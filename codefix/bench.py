@@ -21,12 +21,18 @@ class SessionBench:
         self._workshop = workshop
         self._node = node
         self._base_tests: dict[Suite, BaseTests] = {}
+        self._patches: dict[tuple[Edit, ...], bytes] = {}
+
+    def patch(self, edits: Sequence[Edit]) -> bytes:
+        if (key := tuple(edits)) not in self._patches:
+            self._patches[key] = self.tree.patch(edits)
+        return self._patches[key]
 
     def sandboxed(self, edits: Sequence[Edit]) -> AbstractContextManager[Sandbox]:
         # By way of a patch, so that what is tested is what would be published.
         patches = [change.patch for change in self._job.beneath]
         if edits:
-            patches.append(self.tree.patch(edits))
+            patches.append(self.patch(edits))
         base = self._job.base
         return sandboxed(self._workshop, base, self._node.prepare(base), patches)
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from codefix.crew import Crew
 from codefix.delivery import Delivery
@@ -24,6 +25,7 @@ class Plan(Struct, frozen=True):
     settled: tuple[Fix, ...]  # those of them that get no session
     bases: tuple[Base, ...]
     mode: Mode
+    redo: bool = False
 
 
 class Campaign:
@@ -59,7 +61,7 @@ class Campaign:
     ) -> None:
         results = await asyncio.gather(*(self._fix(dispatch, one) for one in remediations))
         if accepted := {change.remediation_id for change in results if change}:
-            await Delivery(dispatch, self._store, self._ledger).run(accepted)
+            await Delivery(dispatch, self._store, self._ledger, self._plan.mode).run(accepted)
 
     async def _fix(self, dispatch: Dispatch, remediation: Remediation) -> Change | None:
         """Returns the change if it is to be published."""
@@ -68,14 +70,17 @@ class Campaign:
         if earlier and mode is Mode.PUBLISH_ACCEPTED:
             return earlier.change
 
-        change = await dispatch.fix(remediation)
+        job = dispatch.job(remediation, earlier.change if earlier and not self._plan.redo else None)
+        change = await dispatch.fix(
+            replace(job, may_use_model=True, asks_each_edit=mode is Mode.EACH_EDIT)
+        )
         if isinstance(change, Fix):
             self._end_without_change(change)
             return None
 
         if mode is Mode.DRY_RUN:
             outcome, reason = Outcome.SKIPPED, f"dry run; {change.standing}"
-        elif mode is Mode.PUBLISH or (earlier and _was_accepted(earlier, change)):
+        elif mode in (Mode.PUBLISH, Mode.EACH_EDIT) or (earlier and _was_accepted(earlier, change)):
             self._ledger.stage(change, Stage.ACCEPTED)
             self._ledger.log(PhaseEntered(key, Phase.CHECKED, "waiting to be published"))
             return change
@@ -87,8 +92,9 @@ class Campaign:
 
     def _end_without_change(self, fix: Fix) -> None:
         earlier = self._earlier.get(fix.remediation_id)
-        if earlier and earlier.stage is Stage.PUBLISHED and fix.outcome is not Outcome.NO_FIX:
-            self._ledger.end(fix)  # its branch is still out there for others to conflict with
+        is_out = earlier and earlier.stage is Stage.PUBLISHED  # so others can conflict with it
+        if (is_out and fix.outcome is not Outcome.NO_FIX) or fix.outcome is Outcome.STOPPED:
+            self._ledger.end(fix)
         else:
             self._ledger.withdraw(fix)
 

@@ -16,7 +16,7 @@ class Crew(Protocol):
     """Whatever goes wrong in one of these calls is raised as a `CypherFixError`."""
 
     async def fix(self, job: Job) -> Change | Fix:
-        """`Session.run`, as soon as there is room for another. Jobs start in the order asked."""
+        """`run_session`, as soon as there is room for another. Jobs start in the order asked."""
 
     async def group(
         self, base: Base, changes: Sequence[Change], published_on: Mapping[str, str]

@@ -3,8 +3,11 @@
 import asyncio
 from collections.abc import Collection, Sequence
 
+from msgspec.structs import replace
+
 from codefix.dispatch import Dispatch
 from codefix.ledger import Ledger
+from codefix.options import Mode
 from codefix.publishing.branches import PREFIX
 from codefix.publishing.grouping import Footprint
 from codefix.publishing.publisher import Published, Withheld
@@ -19,7 +22,8 @@ from cypherfix_core.store import Store
 class Delivery:
     """Changes from earlier campaigns take part too: published ones, and those awaiting review."""
 
-    def __init__(self, dispatch: Dispatch, store: Store, ledger: Ledger) -> None:
+    def __init__(self, dispatch: Dispatch, store: Store, ledger: Ledger, mode: Mode) -> None:
+        self._mode = mode
         self._dispatch = dispatch
         self._base = dispatch.base
         self._store = store
@@ -93,7 +97,13 @@ class Delivery:
             remediation = self._tracked[key].remediation
             change = self._staged[key].change
             if entries or change.base_commit != self._base.commit:
-                redone = await self._dispatch.fix(remediation, [one.change for one in entries])
+                job = replace(
+                    self._dispatch.job(remediation, change),
+                    beneath=tuple(entry.change for entry in entries),
+                    # A model would write lines that no reviewer has seen.
+                    may_use_model=self._mode is Mode.PUBLISH,
+                )
+                redone = await self._dispatch.fix(job)
                 if isinstance(redone, Fix):
                     self._ledger.withdraw(redone)
                     continue

@@ -29,3 +29,6 @@ class Job(Struct, frozen=True):
     base: Base
     secrets_at: tuple[Location, ...]  # where the repository holds reported secrets
     beneath: tuple[Change, ...] = ()  # changes that it must be redone on top of
+    earlier: Change | None = None  # a model's, to be used again rather than paid for again
+    may_use_model: bool = False
+    asks_each_edit: bool = False

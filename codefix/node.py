@@ -1,22 +1,26 @@
-"""What the sessions on one machine share: mirrors, toolchains and the base's results."""
+"""What the sessions on one machine share: mirrors, toolchains, the base's results and index."""
 
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from codefix.gate.baseline import run_base_tests
 from codefix.gate.interface import BaseTests, Suite
 from codefix.git.checkout import check_out
 from codefix.git.mirror import Base, Mirror
+from codefix.index.questions import Overlay, Question
 from codefix.jobs import Workshop
 from cypherfix_core.records.forges import Forge
 from cypherfix_core.reports.scan import FileScan, scan_file
 from sandbox.interface import Sandbox
 from sandbox.selection import open_sandbox
 from sandbox.toolchain import Toolchain, find_toolchain
+
+if TYPE_CHECKING:
+    from codefix.index.index import Index
 
 T = TypeVar("T")
 
@@ -30,6 +34,8 @@ class Shared(Protocol):
 
     def base_tests(self, base: Base, suite: Suite) -> BaseTests: ...
 
+    def look_up(self, base: Base, question: Question, overlay: Overlay) -> str: ...
+
 
 class Node:
     """Works each answer out once, however many threads ask for it at the same moment."""
@@ -39,6 +45,7 @@ class Node:
         self._forge = forge
         self._answers: dict[Hashable, Future[Any]] = {}
         self._lock = threading.Lock()
+        self._checkouts = ExitStack()  # they go when the campaign's work folder does
 
     def prepare(self, base: Base) -> Toolchain:
         """Makes the base available for checkouts, and says what runs its tests."""
@@ -49,6 +56,17 @@ class Node:
 
     def base_tests(self, base: Base, suite: Suite) -> BaseTests:
         return self._once(self._base_tests, base, suite)
+
+    def look_up(self, base: Base, question: Question, overlay: Overlay) -> str:
+        return self._once(self._index, base).answer(question, overlay)
+
+    def _index(self, base: Base) -> "Index":
+        from codefix.index.index import Index  # only an agent needs one
+
+        self.prepare(base)
+        mirror = Mirror(self._workshop.mirrors, base.repository)
+        checkout = check_out(mirror, base.commit, self._workshop.work)
+        return Index(self._checkouts.enter_context(checkout))
 
     def _prepare(self, base: Base) -> Toolchain:
         Mirror(self._workshop.mirrors, base.repository).ensure(base.commit, self._forge)

@@ -10,7 +10,9 @@ _FOR_A_PERSON = {
 }
 
 
-def referral(remediation: Remediation, repositories: Collection[str]) -> str | None:
+def referral(
+    remediation: Remediation, repositories: Collection[str], *, has_model: bool
+) -> str | None:
     """None when a session should try."""
     if cause := _FOR_A_PERSON.get(remediation.type):
         return f"needs a person: {cause}"
@@ -23,4 +25,4 @@ def referral(remediation: Remediation, repositories: Collection[str]) -> str | N
     if remediation.type is RemediationType.DEPENDENCY_UPDATE:
         cause = "a host runs this software" if remediation.assets else "no manifest pins it"
         return f"needs a person: {cause}"
-    return "needs a model: the findings name no file"
+    return None if has_model else "needs a model: the findings name no file"

@@ -1,114 +1,157 @@
 """One fix session: a remediation in, a change that passed the gate out, or the reason why not."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 
-from codefix.bench import SessionBench
+from msgspec.structs import replace
+
+from codefix.approval import Approval, UnansweredError
+from codefix.examiner import Examiner
 from codefix.gate.interface import Candidate
-from codefix.gate.verdict import judge
 from codefix.git.checkout import Checkout, check_out
 from codefix.git.mirror import Mirror
 from codefix.jobs import Job, Workshop
 from codefix.locate import follow, locate
+from codefix.narrator import Narrator, Owner
 from codefix.node import Shared
 from codefix.recipes.catalog import propose
-from codefix.recipes.interface import Proposal
+from codefix.replay import replay
 from codefix.reported_secrets import secrets_at
-from cypherfix_core.events import Event, Phase, PhaseEntered
-from cypherfix_core.masking import mask
+from codefix.tools.blocks import block_for
+from cypherfix_core.events import Phase
+from cypherfix_core.llm.interface import Model
 from cypherfix_core.records.campaigns import Fix, Outcome
-from cypherfix_core.records.changes import Change
+from cypherfix_core.records.changes import Change, Edit, Origin
 from cypherfix_core.records.findings import Finding
 
 
-class Session:
+def run_session(
+    job: Job, workshop: Workshop, node: Shared, owner: Owner, model: Model | None
+) -> Change | Fix:
+    narrator = Narrator(job.remediation.id, owner, workshop.secrets)
+    narrator.enter(Phase.CLONING_REPO, f"checking out {job.base.branch}")
+    node.prepare(job.base)
+    with check_out(
+        Mirror(workshop.mirrors, job.base.repository), job.base.commit, workshop.work
+    ) as checkout:
+        narrator.secrets += secrets_at(job.secrets_at, checkout)
+        try:
+            return _Session(job, checkout, workshop, node, narrator).run(model)
+        except UnansweredError as error:
+            return Fix(narrator.id, Outcome.STOPPED, str(error))
+
+
+class _Session:
     def __init__(
-        self, job: Job, workshop: Workshop, node: Shared, report: Callable[[Event], object]
+        self, job: Job, checkout: Checkout, workshop: Workshop, node: Shared, narrator: Narrator
     ) -> None:
         self._job = job
-        self._id = job.remediation.id
+        self._checkout = checkout
         self._workshop = workshop
         self._node = node
-        self._report = report
-        self._secrets = workshop.secrets
+        self._narrator = narrator
+        self._approval = Approval(narrator, of_each_edit=job.asks_each_edit)
+        self._examiner = Examiner(job, checkout, workshop, node, narrator)
+        self._end = partial(Fix, narrator.id)
 
-    def run(self) -> Change | Fix:
-        base = self._job.base
-        self._enter(Phase.CLONING_REPO, f"checking out {base.branch}")
-        self._node.prepare(base)
-        mirror = Mirror(self._workshop.mirrors, base.repository)
-        with check_out(mirror, base.commit, self._workshop.work) as checkout:
-            self._secrets += secrets_at(self._job.secrets_at, checkout)
-            return self._fix(checkout)
-
-    def _fix(self, checkout: Checkout) -> Change | Fix:
+    def run(self, model: Model | None) -> Change | Fix:
         for path in self._job.remediation.files:
-            if obstacle := checkout.obstacle(path):
-                return Fix(self._id, Outcome.SKIPPED, f"needs a person: {obstacle}")
-        findings = self._find_again(checkout)
+            if obstacle := self._checkout.obstacle(path):
+                return self._end(Outcome.SKIPPED, f"needs a person: {obstacle}")
+        findings = self._find_again()
         if not findings:
             gone = f"the reported code is no longer on {self._job.base.branch}"
-            return Fix(self._id, Outcome.NO_FIX, gone)
+            return self._end(Outcome.NO_FIX, gone)
 
-        self._enter(Phase.IMPLEMENTING_FIX, "trying a recipe")
-        proposal = propose(findings, checkout)
-        if proposal.edits:
-            return self._check(proposal, findings, checkout)
-        reasons = self._mask("; ".join(dict.fromkeys(one.reason for one in proposal.declined)))
-        if all(declined.already_fixed for declined in proposal.declined):
-            return Fix(self._id, Outcome.NO_FIX, reasons)
-        return Fix(self._id, Outcome.SKIPPED, f"needs a model: {reasons}")
+        earlier = self._job.earlier
+        first = self._by_replay(earlier, findings) if earlier else self._by_recipe(findings)
+        if model is None or _settles_it(first):
+            return first
+        second = self._by_agent(model, findings, first)
+        return first if isinstance(first, Change) and isinstance(second, Fix) else second
 
-    def _find_again(self, checkout: Checkout) -> list[Finding]:
+    def _find_again(self) -> list[Finding]:
         """Applies the changes beneath, and returns the findings at their lines in the result."""
+        checkout = self._checkout
         on_base = {path: checkout.read(path) for path in self._job.remediation.files}
         for change in self._job.beneath:
             checkout.apply(change.patch)
-        findings = []
+        findings = [] if on_base else list(self._job.findings)
         for path, content in on_base.items():
             if content is not None:
                 here = [f for f in self._job.findings if f.location and f.location.path == path]
                 findings += follow(locate(here, content), content, checkout.read(path) or b"")
         return findings
 
-    def _check(
-        self, proposal: Proposal, findings: Sequence[Finding], checkout: Checkout
-    ) -> Change | Fix:
+    def _by_recipe(self, findings: Sequence[Finding]) -> Change | Fix:
+        self._narrator.enter(Phase.IMPLEMENTING_FIX, "trying a recipe")
+        proposal = propose(findings, self._checkout)
+        unfixed = [declined for declined in proposal.declined if not declined.already_fixed]
+        if not proposal.edits:
+            reasons = "; ".join(dict.fromkeys(one.reason for one in proposal.declined))
+            if unfixed:
+                return self._end(Outcome.SKIPPED, self._narrator.mask(f"needs a model: {reasons}"))
+            return self._end(Outcome.NO_FIX, self._narrator.mask(reasons))
         by_id = {finding.id: finding for finding in findings}
-        verdict = judge(
-            Candidate(
-                proposal.edits, tuple(map(by_id.__getitem__, proposal.fixed)), proposal.origin
-            ),
-            SessionBench(self._job, checkout, self._workshop, self._node),
-            secrets=self._secrets,
-            on_check=lambda name: self._enter(Phase.VERIFYING_FIX, f"checking {name}"),
-        )
-        patch = checkout.patch(proposal.edits)
-        diff = self._mask(patch.decode(errors="replace"))
-        if failure := verdict.failure:
-            reason = f"the {failure.name} check failed: {failure.detail}"
-            return Fix(self._id, Outcome.FAILED, reason, verdict, diff)
-        left_open = (
-            self._mask(f"{by_id[declined.finding_id].location}: {declined.reason}")
-            for declined in proposal.declined
-            if not declined.already_fixed
-        )
-        return Change(
-            remediation_id=self._id,
-            base_commit=self._job.base.commit,
-            patch=patch,
-            diff=diff,
-            paths=tuple(edit.path for edit in proposal.edits),
-            origin=proposal.origin,
-            summary=self._mask(proposal.summary),
-            fixed=proposal.fixed,
-            left_open=tuple(dict.fromkeys(left_open)),
-            verdict=verdict,
-            sandbox=self._workshop.sandbox,
-            test_command=self._job.base.repository.test_command,
-        )
+        claims = tuple(by_id[key] for key in proposal.fixed)
+        left_open = [f"{by_id[one.finding_id].location}: {one.reason}" for one in unfixed]
+        candidate = Candidate(proposal.edits, claims, proposal.origin)
+        return self._offer(candidate, proposal.summary, left_open)
 
-    def _enter(self, phase: Phase, description: str) -> None:
-        self._report(PhaseEntered(self._id, phase, description))
+    def _by_replay(self, earlier: Change, findings: Sequence[Finding]) -> Change | Fix:
+        self._narrator.enter(Phase.IMPLEMENTING_FIX, "applying the model's earlier change")
+        edits = replay(self._edits_of(earlier), self._checkout)
+        if edits is None:
+            clash = "needs a model: other changes have since touched the lines that its fix changes"
+            return self._end(Outcome.SKIPPED, clash, diff=earlier.diff)
+        if not edits:
+            return self._end(Outcome.NO_FIX, f"its fix is already on {self._job.base.branch}")
+        claims = tuple(one for one in findings if one.id in earlier.fixed)
+        newer = [
+            f"{one.location or one.title}: found since" for one in findings if one not in claims
+        ]
+        return self._offer(Candidate(edits, claims, Origin.AGENT), earlier.summary, newer)
 
-    def _mask(self, text: str) -> str:
-        return mask(text, self._secrets)
+    def _edits_of(self, change: Change) -> list[Edit]:
+        base = replace(self._job.base, commit=change.base_commit)
+        self._node.prepare(base)
+        mirror = Mirror(self._workshop.mirrors, base.repository)
+        with check_out(mirror, base.commit, self._workshop.work) as then:
+            before = {path: then.read(path) for path in change.paths}
+            then.apply(change.patch)
+            return [Edit(path, content, then.read(path)) for path, content in before.items()]
+
+    def _offer(
+        self, candidate: Candidate, summary: str, left_open: Sequence[str] = ()
+    ) -> Change | Fix:
+        """A change that comes whole is checked first, so that nobody is asked about a bad one."""
+        result = self._examiner.examine(candidate, summary, left_open)
+        for edit in candidate.edits if isinstance(result, Change) else ():
+            self._approval.show(block := block_for(edit, self._narrator.secrets))
+            if objection := self._approval.objection(block):
+                reason = f"needs a person: the edit to {edit.path} was rejected: {objection}"
+                return self._end(Outcome.SKIPPED, reason, diff=result.diff)
+        return result
+
+    def _by_agent(
+        self, model: Model, findings: Sequence[Finding], first: Change | Fix
+    ) -> Change | Fix:
+        # Most sessions never get here, and an actor is the lighter for it.
+        from codefix.agent.brief import write_brief
+        from codefix.agent.hands import Hands
+        from codefix.agent.loop import Agent
+        from codefix.agent.workplace import workplace
+
+        self._narrator.enter(Phase.EXPLORING_CODEBASE, "reading the code")
+        with workplace(
+            self._job, self._checkout, self._workshop, self._node, self._narrator.secrets
+        ) as (workspace, toolbox):
+            hands = Hands(toolbox, workspace, self._approval, self._narrator)
+            brief = write_brief(
+                self._job.remediation, findings, first, toolbox, self._examiner.bench
+            )
+            return Agent(model, findings, hands, self._examiner, self._narrator).run(brief)
+
+
+def _settles_it(result: Change | Fix) -> bool:
+    return not result.left_open if isinstance(result, Change) else result.outcome is Outcome.NO_FIX

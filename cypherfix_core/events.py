@@ -1,16 +1,25 @@
-"""What a campaign reports as it goes. Every front end reads these from the store's log."""
+"""What a campaign reports as it goes. Every front end reads these from the store's log.
+
+Every text in an event is masked.
+"""
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
 from msgspec import Struct
 
+from cypherfix_core.records.blocks import Block
 from cypherfix_core.records.campaigns import Fix
+from cypherfix_core.records.changes import Verdict
+from cypherfix_core.records.spending import Usage
 
 
 class Phase(StrEnum):
     CLONING_REPO = "cloning_repo"
+    EXPLORING_CODEBASE = "exploring_codebase"
     IMPLEMENTING_FIX = "implementing_fix"
+    AWAITING_APPROVAL = "awaiting_approval"
     VERIFYING_FIX = "verifying_fix"
     CHECKED = "checked"  # holds no actor, and waits for its repository's other sessions
     CREATING_PR = "creating_pr"
@@ -20,21 +29,111 @@ class CampaignStarted(Struct, frozen=True, tag="campaign_started"):
     remediation_ids: tuple[str, ...]
 
 
-class PhaseEntered(Struct, frozen=True, tag="phase_entered"):
-    remediation_id: str
-    phase: Phase
-    description: str
+class CampaignEnded(Struct, frozen=True, tag="campaign_ended"):
+    stopped: bool
 
 
 class FixEnded(Struct, frozen=True, tag="fix_ended"):
     fix: Fix
 
+    @property
+    def remediation_id(self) -> str:
+        return self.fix.remediation_id
 
-class CampaignEnded(Struct, frozen=True, tag="campaign_ended"):
-    stopped: bool
+
+class SessionEvent(Struct, frozen=True):
+    remediation_id: str
 
 
-Event = CampaignStarted | PhaseEntered | FixEnded | CampaignEnded
+class PhaseEntered(SessionEvent, frozen=True, tag="phase_entered"):
+    phase: Phase
+    description: str
+
+
+class ModelTold(SessionEvent, frozen=True, tag="model_told"):
+    """What was said to the model, apart from the results of its calls."""
+
+    text: str
+
+
+class ThoughtStreamed(SessionEvent, frozen=True, tag="thought_streamed"):
+    chunk: str
+
+
+class Thought(SessionEvent, frozen=True, tag="thought"):
+    """The whole of what was just streamed."""
+
+    text: str
+
+
+class PlannedFile(Struct, frozen=True):
+    path: str
+    action: Literal["edit", "create", "delete"] = "edit"
+    description: str = ""
+
+
+class FixPlan(Struct, frozen=True):
+    approach: str
+    files: tuple[PlannedFile, ...] = ()
+    risks: tuple[str, ...] = ()
+
+
+class FixPlanned(SessionEvent, frozen=True, tag="fix_planned"):
+    plan: FixPlan
+
+
+class ToolStarted(SessionEvent, frozen=True, tag="tool_started"):
+    tool: str
+    arguments: str
+
+
+class ToolEnded(SessionEvent, frozen=True, tag="tool_ended"):
+    tool: str
+    succeeded: bool
+    output: str
+
+
+class BlockProposed(SessionEvent, frozen=True, tag="block_proposed"):
+    block: Block  # accepted already, unless each edit needs approval
+
+
+class BlockDecided(SessionEvent, frozen=True, tag="block_decided"):
+    block_id: str
+    accepted: bool
+    reason: str
+    by: str | None  # None when nobody answered in time
+
+
+class GuidanceGiven(SessionEvent, frozen=True, tag="guidance_given"):
+    message: str
+    by: str
+
+
+class GateRan(SessionEvent, frozen=True, tag="gate_ran"):
+    verdict: Verdict
+
+
+class Spent(SessionEvent, frozen=True, tag="spent"):
+    usage: Usage
+
+
+Event = (
+    CampaignStarted
+    | CampaignEnded
+    | FixEnded
+    | PhaseEntered
+    | ModelTold
+    | ThoughtStreamed
+    | Thought
+    | FixPlanned
+    | ToolStarted
+    | ToolEnded
+    | BlockProposed
+    | BlockDecided
+    | GuidanceGiven
+    | GateRan
+    | Spent
+)
 
 
 class Logged(Struct, frozen=True):

@@ -10,7 +10,8 @@ from typer import Option
 
 from cypherfix.cli import options, views
 from cypherfix.cli.screen import Screen, plain
-from cypherfix.service import rows, selection
+from cypherfix.cli.transcript import transcript
+from cypherfix.service import rows, selection, sessions
 from cypherfix.service.context import Context
 from cypherfix_core.records.campaigns import Status, Tracked
 from cypherfix_core.records.findings import Finding
@@ -51,12 +52,18 @@ def show_ranked(screen: Screen, remediations: Sequence[Tracked], most: int = ROW
         screen.show(f"... and {len(remediations) - most} more; see `cypherfix list --all`.")
 
 
-def show(context: Context, screen: Screen, remediation_id: options.Id) -> None:
-    """Explain one remediation: its evidence, its score and its fix."""
+def show(
+    context: Context,
+    screen: Screen,
+    remediation_id: options.Id,
+    whole: Annotated[bool, Option("--full", help="Cut nothing from the transcript.")] = False,
+) -> None:
+    """Explain one remediation: its evidence, its score, the model's work and the fix."""
     (tracked,) = selection.by_ids(context, [remediation_id])
     remediation = tracked.remediation
     findings = context.store.findings.get(remediation.finding_ids)
     fix = tracked.last_fix
+    log = sessions.transcript(context, remediation.id)
     (row,) = rows.remediation_rows(context, [tracked])
     screen.answer(
         row
@@ -64,6 +71,7 @@ def show(context: Context, screen: Screen, remediation_id: options.Id) -> None:
             "reasons": {earned.signal.value: earned.reason for earned in remediation.points},
             "findings": [rows.finding_row(finding) for finding in findings],
             "lastFix": rows.fix_row(fix) if fix else None,
+            "transcript": log,
         }
     )
     facts = [remediation.id, remediation.repository or "tied to no repository"]
@@ -77,6 +85,9 @@ def show(context: Context, screen: Screen, remediation_id: options.Id) -> None:
         *views.section("Pull request", tracked.pr_url or ""),
         *views.section("Notes", tracked.notes),
     )
+    if log:
+        heading = plain(f"\nTranscript ({views.spending(sessions.spent(log))})", "bold")
+        screen.show(heading, *transcript(log, whole=whole))
     if fix and fix.verdict:
         screen.show("", *views.checked_diff(fix.diff, fix.verdict))
 
@@ -100,6 +111,9 @@ def dismiss(
 
 
 def _explanation(remediation: Remediation, findings: Sequence[Finding]) -> Iterator[RenderableType]:
+    yield from views.section("Reviewed by", remediation.reviewed_by)
+    yield from views.section("Likely noise, says the model", remediation.noise)
+    yield from views.section("Duplicates merged into it", ", ".join(remediation.merged))
     yield from views.section("Problem", remediation.description)
     yield from views.section("Evidence", remediation.evidence)
     yield from views.section("Attack path", remediation.attack_path)

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import typer
 from rich.console import RenderableType
 from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
+from rich.prompt import Confirm, Prompt
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -14,11 +15,21 @@ from codefix.options import FixOptions, Mode
 from cypherfix.cli import views
 from cypherfix.cli.command import FAILED
 from cypherfix.cli.screen import Screen, plain
-from cypherfix.service import rows
+from cypherfix.cli.transcript import block_diff
+from cypherfix.service import rows, sessions
 from cypherfix.service.context import Context
 from cypherfix.service.fixing import Finished, run_campaign
-from cypherfix_core.events import CampaignStarted, Event, FixEnded, Phase, PhaseEntered
+from cypherfix_core.events import (
+    BlockProposed,
+    CampaignStarted,
+    Event,
+    FixEnded,
+    Phase,
+    PhaseEntered,
+)
+from cypherfix_core.records.blocks import BlockStatus
 from cypherfix_core.records.campaigns import Fix, Outcome, Tracked
+from cypherfix_core.records.spending import Usage
 
 
 class _Board(ExitStack):
@@ -61,6 +72,14 @@ class _Board(ExitStack):
                 self._progress.console.print(line, soft_wrap=True)
         self._progress.update(self._total, doing=f"{self._ended} of {len(self._titles)} done")
 
+    @contextmanager
+    def set_aside(self) -> Iterator[None]:
+        self._progress.stop()
+        try:
+            yield
+        finally:
+            self._progress.start()
+
     def _clear(self, key: str) -> None:
         if key in self._lines:
             self._progress.remove_task(self._lines.pop(key))
@@ -69,22 +88,45 @@ class _Board(ExitStack):
 def watch(context: Context, screen: Screen, chosen: Sequence[Tracked], how: FixOptions) -> Finished:
     titles = {one.remediation.id: plain(one.remediation.title).plain for one in chosen}
     with _Board(screen, titles) as board:
-        finished = run_campaign(context, chosen, how, board.follow)
+
+        def follow(event: Event) -> None:
+            board.follow(event)
+            if isinstance(event, BlockProposed) and event.block.status is BlockStatus.PENDING:
+                with board.set_aside():
+                    _ask_about(context, screen, event, titles[event.remediation_id])
+
+        finished = run_campaign(context, chosen, how, follow)
     for fix in finished.fixes:
         if how.mode is Mode.DRY_RUN and fix.verdict:
             heading = plain(f"\n{fix.remediation_id}  {titles[fix.remediation_id]}", "bold")
             screen.show(heading, *views.checked_diff(fix.diff, fix.verdict))
     if finished.fixes:
         screen.show("", _closing_table(finished.fixes, titles), "", _tally(finished.fixes))
+    if finished.spent:
+        screen.show(f"The model: {views.spending(sum(finished.spent.values(), Usage()))}.")
     return finished
 
 
 def conclude(context: Context, screen: Screen, campaigns: Sequence[Finished]) -> None:
     fixes = [fix for campaign in campaigns for fix in campaign.fixes]
-    screen.answer(rows.campaign_row(campaigns[-1].campaign_id, fixes))
+    spent = {key: usage for campaign in campaigns for key, usage in campaign.spent.items()}
+    screen.answer(rows.campaign_row(campaigns[-1].campaign_id, fixes, spent))
     screen.show(*_next_steps(context, fixes))
-    if any(fix.outcome is Outcome.FAILED for fix in fixes):
+    if any(fix.outcome in (Outcome.FAILED, Outcome.STOPPED) for fix in fixes):
         raise typer.Exit(FAILED)
+
+
+def _ask_about(context: Context, screen: Screen, proposed: BlockProposed, title: str) -> None:
+    key, block = proposed.remediation_id, proposed.block
+    place = plain(f"{block.file_path}:{block.start_line}", "bold")
+    screen.show(plain(f"\n{key}  {title}", "bold"), place, block_diff(block))
+    try:
+        accepted = Confirm.ask("Keep this edit?", case_sensitive=False)
+        reason = "" if accepted else Prompt.ask("Why not (the model reads this)")
+    except EOFError:
+        raise KeyboardInterrupt from None
+    if not sessions.decide(context, key, block.block_id, accepted=accepted, reason=reason):
+        screen.show("Too late: that session has ended.")
 
 
 def _closing_table(fixes: Sequence[Fix], titles: dict[str, str]) -> Table:
@@ -108,5 +150,7 @@ def _tally(fixes: Sequence[Fix]) -> Text:
 def _next_steps(context: Context, fixes: Sequence[Fix]) -> Iterator[RenderableType]:
     if any(fix.outcome is Outcome.AWAITING_REVIEW for fix in fixes):
         yield f"Nothing is published until you accept it: {views.hint(context, 'review')}"
+    if any(fix.reason.startswith("needs a model") for fix in fixes):
+        yield f"A model can try what recipes cannot: {views.hint(context, 'fix ID --model M')}"
     if any(fix.verdict for fix in fixes):
         yield f"A fix's diff and checks: {views.hint(context, 'show ID')}"

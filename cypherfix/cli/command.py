@@ -42,12 +42,37 @@ def command(
     def run(project: str, user: str, as_json: bool, **arguments: object) -> None:
         _run(function, project, user, Screen(as_json), arguments)
 
-    own = list(inspect.signature(function).parameters.values())[2:]
-    parameters = [*own, *inspect.signature(common).parameters.values()]
-    run.__doc__ = function.__doc__
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    vars(run)["__signature__"] = inspect.Signature(parameters)
-    return run
+    return _signed(run, function, [*_parameters(function)[2:], *_parameters(common)])
+
+
+def gathered(
+    name: str, gather: Callable[..., object]
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Gives a command the options of `gather`, whose result it receives as `name`."""
+
+    def decorate(function: Callable[..., None]) -> Callable[..., None]:
+        def run(context: Context, screen: Screen, **arguments: object) -> None:
+            its = {one.name: arguments.pop(one.name) for one in _parameters(gather)}
+            function(context, screen, **arguments, **{name: gather(**its)})
+
+        own = [parameter for parameter in _parameters(function) if parameter.name != name]
+        return _signed(run, function, [*own, *_parameters(gather)])
+
+    return decorate
+
+
+def _parameters(function: Callable[..., object]) -> list[inspect.Parameter]:
+    return list(inspect.signature(function).parameters.values())
+
+
+def _signed(
+    wrapper: Callable[..., None], wrapped: object, parameters: list[inspect.Parameter]
+) -> Callable[..., None]:
+    """Typer builds a command from what a function says of itself."""
+    wrapper.__doc__ = wrapped.__doc__
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    vars(wrapper)["__signature__"] = inspect.Signature(parameters)
+    return wrapper
 
 
 def _run(

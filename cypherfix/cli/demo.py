@@ -38,7 +38,7 @@ def demo(context: Context, screen: Screen, sandbox: options.Sandbox = SandboxCho
 
     screen.show(plain("\nFixing: an actor, a checkout and a sandbox for each", "bold"))
     finished = watch(context, screen, select(remediations, Filter()).chosen, how)
-    screen.answer(rows.campaign_row(finished.campaign_id, finished.fixes))
+    screen.answer(rows.campaign_row(finished.campaign_id, finished.fixes, finished.spent))
 
     program = "cypherfix" if shutil.which("cypherfix") else os.path.relpath(sys.argv[0])
     show = f"{program} show --project {shlex.quote(context.project.id)}"

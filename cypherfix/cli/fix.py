@@ -1,24 +1,66 @@
 """`fix` and `run`."""
 
+import sys
 from collections.abc import Sequence
 from typing import Annotated
 
+from msgspec.structs import replace
 from typer import Option
 
 from codefix.options import FixOptions, Mode
 from cypherfix.cli import options
+from cypherfix.cli.command import gathered
 from cypherfix.cli.screen import Screen
 from cypherfix.cli.triage import show_inputs
 from cypherfix.service.context import Context
 from cypherfix.service.selection import Filter, by_ids, select
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.campaigns import Tracked
+from cypherfix_core.records.spending import CAMPAIGN_BUDGET, SESSION_BUDGET, Budget
 from sandbox.interface import SandboxChoice
 
 
+def _fix_options(
+    yes: Annotated[bool, Option("--yes", "-y", help="Publish without review.")] = False,
+    each_edit: Annotated[
+        bool, Option("--each-edit", help="Ask about each edit as it is made, then publish.")
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the diffs, and publish nothing.")
+    ] = False,
+    concurrency: options.Concurrency = None,
+    test_command: options.TestCommand = None,
+    sandbox: options.Sandbox = SandboxChoice.AUTO,
+    model: options.Model = None,
+    budget_usd: options.BudgetUsd = None,
+    budget_tokens: options.BudgetTokens = None,
+    session_budget_usd: Annotated[
+        float, Option(min=0, metavar="X", help="The most to spend on one fix.")
+    ] = SESSION_BUDGET.usd,
+    redo: Annotated[
+        bool, Option("--redo", help="Ask the model again about what it has fixed before.")
+    ] = False,
+) -> FixOptions:
+    if each_edit and (yes or dry_run or not sys.stdin.isatty()):
+        raise InputError("--each-edit needs a terminal, and neither --yes nor --dry-run")
+    modes = {Mode.DRY_RUN: dry_run, Mode.PUBLISH: yes, Mode.EACH_EDIT: each_edit}
+    return FixOptions(
+        next((mode for mode, wanted in modes.items() if wanted), Mode.REVIEW),
+        concurrency or (1 if each_edit else None),
+        test_command,
+        sandbox,
+        model,
+        Budget(CAMPAIGN_BUDGET.usd if budget_usd is None else budget_usd, budget_tokens),
+        Budget(session_budget_usd),
+        redo,
+    )
+
+
+@gathered("how", _fix_options)
 def fix(
     context: Context,
     screen: Screen,
+    how: FixOptions,
     ids: options.Ids = None,
     severity: options.Level = None,
     everything: Annotated[bool, Option("--all", help="Every open remediation.")] = False,
@@ -26,11 +68,6 @@ def fix(
     cwe: Annotated[str | None, Option(metavar="N", help="Only those with this CWE.")] = None,
     top: Annotated[int | None, Option(min=1, metavar="N", help="Only the most urgent.")] = None,
     repo: options.Repo = None,
-    yes: options.Yes = False,
-    dry_run: options.DryRun = False,
-    concurrency: options.Concurrency = None,
-    test_command: options.TestCommand = None,
-    sandbox: options.Sandbox = SandboxChoice.AUTO,
 ) -> None:
     """Fix remediations in parallel, and check every change."""
     from cypherfix.service.repositories import find
@@ -40,34 +77,33 @@ def fix(
     name = find(context, repo).name if repo else None
     wanted = Filter(severity=severity, kev=kev, cwe=_cwe(cwe), repository=name, top=top)
     candidates = by_ids(context, ids) if ids else context.store.remediations.all()
-    how = FixOptions(_mode(yes, dry_run), concurrency, test_command, sandbox)
     _fix(context, screen, candidates, wanted, how)
 
 
+@gathered("how", _fix_options)
 def run(
     context: Context,
     screen: Screen,
+    how: FixOptions,
     repo: Annotated[str, Option("--repo", metavar="REPO", help=options.REPO_HELP)],
     inputs: options.Inputs = None,
     neo4j: options.Neo4j = False,
     severity: options.Level = None,
-    yes: options.Yes = False,
-    dry_run: options.DryRun = False,
-    concurrency: options.Concurrency = None,
-    test_command: options.TestCommand = None,
-    sandbox: options.Sandbox = SandboxChoice.AUTO,
 ) -> None:
     """Triage one repository's findings, then fix them."""
     from cypherfix.service.fixing import prove_sandbox
     from cypherfix.service.repositories import find
     from cypherfix.service.triage import read_sources, store_triage
+    from cypherfix_core.llm.routes import configure
 
     repository = find(context, repo)
-    sandbox = prove_sandbox(context, sandbox)  # before the scan, which may take minutes
+    # Before the scan, which may take minutes.
+    how = replace(how, sandbox=prove_sandbox(context, how.sandbox))
+    if how.model:
+        configure(how.model, context.settings)
     reports = read_sources(context, inputs or [], neo4j=neo4j, repository=repository)
     remediations = store_triage(context, reports, repository)
     show_inputs(screen, reports)
-    how = FixOptions(_mode(yes, dry_run), concurrency, test_command, sandbox)
     _fix(context, screen, remediations, Filter(severity=severity), how)
 
 
@@ -83,10 +119,6 @@ def _fix(
     selection = select(candidates, wanted)
     screen.tell(selection.summary)
     conclude(context, screen, [watch(context, screen, selection.chosen, how)])
-
-
-def _mode(yes: bool, dry_run: bool) -> Mode:
-    return Mode.DRY_RUN if dry_run else Mode.PUBLISH if yes else Mode.REVIEW
 
 
 def _cwe(text: str | None) -> str | None:

@@ -21,8 +21,6 @@ Neo4j = Annotated[bool, Option("--neo4j", help="Read the graph at NEO4J_URI.")]
 Level = Annotated[
     Severity | None, Option("--severity", case_sensitive=False, help="This severity and above.")
 ]
-Yes = Annotated[bool, Option("--yes", "-y", help="Publish without review.")]
-DryRun = Annotated[bool, Option("--dry-run", help="Show the diffs, and publish nothing.")]
 Concurrency = Annotated[
     int | None,
     Option(min=1, max=1000, metavar="N", help="Sessions at once.", show_default="2 per core"),

@@ -15,6 +15,7 @@ from cypherfix.service.context import Context
 from cypherfix_core.records.campaigns import Outcome, Status, Tracked
 from cypherfix_core.records.changes import Result, Verdict
 from cypherfix_core.records.findings import Severity
+from cypherfix_core.records.spending import Usage
 
 _STYLES: dict[str, str] = {
     Severity.CRITICAL: "bold red",
@@ -68,6 +69,10 @@ def remediations_table(remediations: Sequence[Tracked]) -> Table:
         title = plain(remediation.title)
         if remediation.repository is None or len(repositories) > 1:
             title += plain(f" ({remediation.repository or 'no repository'})", "dim")
+        if remediation.merged:
+            title += plain(f" (+{len(remediation.merged)} merged)", "dim")
+        if remediation.noise:
+            title += plain(" (likely noise)", "yellow")
         score, severity = str(remediation.score), label(remediation.severity)
         rows.add_row(remediation.id, score, severity, state(tracked), title)
     return rows
@@ -79,11 +84,20 @@ def section(heading: str, body: RenderableType) -> Iterator[RenderableType]:
         yield Padding(plain(body) if isinstance(body, str) else body, (0, 0, 0, 2), expand=False)
 
 
+def spending(usage: Usage) -> str:
+    cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+    cost = f"${usage.cost_usd:,.2f}" if usage.cost_usd else "its price is not known"
+    return f"{usage.input_tokens:,} tokens in{cached} and {usage.output_tokens:,} out; {cost}"
+
+
+def diff_line(line: str) -> Text:
+    return plain(line, _DIFF_STYLES.get(line[:1], ""))
+
+
 def checked_diff(diff: str, verdict: Verdict) -> Iterator[RenderableType]:
     for line in plain(diff).plain.rstrip("\n").split("\n"):
         if not line.startswith(("diff --git ", "index ")):
-            is_header = line.startswith(("--- a/", "+++ b/"))
-            yield Text(line, "bold" if is_header else _DIFF_STYLES.get(line[:1], ""))
+            yield Text(line, "bold") if line.startswith(("--- a/", "+++ b/")) else diff_line(line)
     checks = Table.grid(Column(no_wrap=True), Column(no_wrap=True), Column(), padding=(0, 2))
     for check in verdict.checks:
         checks.add_row(check.name, label(check.result), plain(check.detail))

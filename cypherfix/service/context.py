@@ -22,6 +22,7 @@ class Context(ExitStack):
         super().__init__()
         self.home = home
         self.project = project
+        self.who = project.user  # named in the log beside what they decide
         self.tell = tell  # takes a line of progress
         self.bases: dict[str, Base] = {}  # by repository, so that each is fetched once
         self.trees: dict[str, Tree] = {}

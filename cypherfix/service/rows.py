@@ -1,6 +1,6 @@
 """Our records as the JSON that programs read, in RedAmon's shapes where it has one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import to_builtins
@@ -10,6 +10,7 @@ from cypherfix_core.records.campaigns import Fix, Tracked
 from cypherfix_core.records.changes import Change, Verdict
 from cypherfix_core.records.findings import Finding, Signal
 from cypherfix_core.records.repositories import Repository
+from cypherfix_core.records.spending import Usage
 from cypherfix_core.reports.interface import Report
 
 Json = dict[str, Any]
@@ -63,6 +64,9 @@ def _remediation_row(project_id: str, tracked: Tracked, repository: Repository |
         "signals": {earned.signal.value: earned.points for earned in remediation.points},
         "findingIds": remediation.finding_ids,
         "files": remediation.files,
+        "reviewedBy": remediation.reviewed_by,
+        "likelyNoise": remediation.noise,
+        "mergedIds": remediation.merged,
     }
 
 
@@ -88,11 +92,23 @@ def input_row(report: Report) -> Json:
     }
 
 
-def campaign_row(campaign_id: str, fixes: Sequence[Fix]) -> Json:
+def campaign_row(campaign_id: str, fixes: Sequence[Fix], spent: Mapping[str, Usage]) -> Json:
     return {
         "campaignId": campaign_id,
-        "fixes": [fix_row(fix) for fix in fixes],
-        "usage": {"inputTokens": 0, "outputTokens": 0, "costUsd": 0.0},  # recipes call no model
+        "fixes": [
+            fix_row(fix) | {"usage": usage_row(spent.get(fix.remediation_id, Usage()))}
+            for fix in fixes
+        ],
+        "usage": usage_row(sum(spent.values(), Usage())),
+    }
+
+
+def usage_row(usage: Usage) -> Json:
+    return {
+        "inputTokens": usage.input_tokens,
+        "outputTokens": usage.output_tokens,
+        "cachedTokens": usage.cached_tokens,
+        "costUsd": round(usage.cost_usd, 6),
     }
 
 

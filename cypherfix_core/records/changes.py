@@ -45,6 +45,12 @@ class Verdict(Struct, frozen=True):
     def failure(self) -> Check | None:
         return next((check for check in self.checks if check.result is Result.FAILED), None)
 
+    @property
+    def could_be_verified(self) -> bool:
+        """Whether a better test is all that it lacks."""
+        passed = {check.name for check in self.checks if check.result is Result.PASSED}
+        return "tests" in passed and not self.verified
+
 
 class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     remediation_id: str

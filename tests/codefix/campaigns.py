@@ -6,11 +6,12 @@ import uuid
 from pathlib import Path
 
 from codefix.campaign import Campaign
+from codefix.desk import Desk
 from codefix.jobs import Workshop
 from codefix.node import Node
 from codefix.options import FixOptions, Mode
 from codefix.publishing.publisher import Publisher
-from codefix.session import Session
+from codefix.session import run_session
 from cypherfix.service import repositories
 from cypherfix.service.context import Context
 from cypherfix.service.fixing import plan_campaign
@@ -24,14 +25,18 @@ from sandbox.interface import SandboxChoice
 
 
 class ThreadCrew:
-    def __init__(self, context, sandbox):
+    def __init__(self, context, sandbox, desk, gateway):
         settings = context.settings
         self.workshop = Workshop(context.home.mirrors, context.work, sandbox, settings.secrets)
         self.node = Node(self.workshop, settings.forge)
         self.publisher = Publisher(context.home, settings.forge)
+        self.desk = desk
+        self.gateway = gateway
 
     async def fix(self, job):
-        return await asyncio.to_thread(Session(job, self.workshop, self.node, lambda _: None).run)
+        uses_model = self.gateway and job.may_use_model
+        model = self.gateway.model(job.remediation.id) if uses_model else None
+        return await asyncio.to_thread(run_session, job, self.workshop, self.node, self.desk, model)
 
     async def group(self, *arguments):
         return self.publisher.group(*arguments)
@@ -56,12 +61,22 @@ class User:
             read = read_sources(context, reports, neo4j=False, repository=named)
             return store_triage(context, read, named)
 
-    def fix(self, chosen=None, mode=Mode.PUBLISH, sandbox=SandboxChoice.NONE, crew=ThreadCrew):
+    def fix(
+        self,
+        chosen=None,
+        mode=Mode.PUBLISH,
+        sandbox=SandboxChoice.NONE,
+        crew=ThreadCrew,
+        gateway=None,
+        redo=False,
+    ):
         """The fixes, by their remediation's title."""
         chosen = select(chosen or self.store.remediations.all(), Filter()).chosen
+        options = FixOptions(mode, model=gateway and gateway.facts.name, redo=redo)
         with self.context() as context:
-            plan = plan_campaign(context, uuid.uuid4().hex, chosen, FixOptions(mode))
-            asyncio.run(Campaign(plan, context.store, crew(context, sandbox)).run())
+            plan = plan_campaign(context, uuid.uuid4().hex, chosen, options)
+            its_crew = crew(context, sandbox, Desk(context.store, plan.id), gateway)
+            asyncio.run(Campaign(plan, context.store, its_crew).run())
         titles = {
             one.remediation.id: one.remediation.title for one in self.store.remediations.all()
         }

@@ -1,0 +1,124 @@
+"""The first message: the finding, its code and its tests, so a simple fix needs no search."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+
+from msgspec import json
+
+from codefix.agent.prompts import say, untrusted
+from codefix.gate.interface import Bench
+from codefix.gate.sources import is_test_file
+from codefix.gate.suites import detect_suites
+from codefix.languages import language_of
+from codefix.tools.toolbox import Toolbox
+from cypherfix_core.llm.interface import ToolCall
+from cypherfix_core.llm.tools import shorten
+from cypherfix_core.records.campaigns import Fix
+from cypherfix_core.records.changes import Change
+from cypherfix_core.records.findings import Finding
+from cypherfix_core.records.remediations import Remediation
+from cypherfix_core.records.repositories import Tree
+
+WHOLE_FILE_LINES = 250
+LINES_AROUND = 40
+LINES_OF_A_TEST = 40
+MOST_EXCERPTS = 5
+MOST_PLACES = 50
+MOST_TEST_FILES = 8
+MAX_FIELD_CHARS = 4000
+
+
+def write_brief(
+    remediation: Remediation,
+    findings: Sequence[Finding],
+    attempt: Change | Fix,
+    toolbox: Toolbox,
+    bench: Bench,
+) -> str:
+    """The code is shown by the model's own tools, so it is masked alike and counts as read."""
+    tests = _nearest_tests(bench.tree, remediation.files)
+    views = [("The repository's top folder", "github_list_dir", dict[str, object]())]
+    for path, first, count in [*_excerpts(findings, bench.tree)][:MOST_EXCERPTS] + [
+        (path, 1, LINES_OF_A_TEST) for path in tests[:1]
+    ]:
+        views.append((path, "github_read", {"file_path": path, "offset": first, "limit": count}))
+    if not remediation.files:
+        views.append(("Its main files", "github_repo_map", {}))
+    code = (
+        f"{heading}:\n{toolbox.run(ToolCall('', tool, json.encode(given).decode())).result.text}"
+        for heading, tool, given in views
+    )
+    return say(
+        "brief",
+        finding=untrusted("\n".join(_facts(remediation, findings))),
+        code=untrusted("\n\n".join(code)),
+        tests=_how_it_is_tested(bench, remediation.files, tests),
+        attempt=_earlier(attempt),
+    )
+
+
+def _facts(remediation: Remediation, findings: Sequence[Finding]) -> Iterator[str]:
+    places = (f"{one.location} ({one.tool} {one.rule})" for one in findings if one.location)
+    facts = {
+        "Title": remediation.title,
+        "Severity": remediation.severity,
+        "References": ", ".join([*remediation.cves, *remediation.cwes]),
+        "Where it is now": ", ".join([*dict.fromkeys(places)][:MOST_PLACES]),
+        "Seen at": ", ".join(one.url or one.name for one in remediation.assets[:MOST_PLACES]),
+        "Problem": remediation.description,
+        "Evidence": remediation.evidence,
+        "Attack path": remediation.attack_path,
+        "Suggested solution": remediation.solution,
+    }
+    return (f"{name}: {shorten(text, MAX_FIELD_CHARS)}" for name, text in facts.items() if text)
+
+
+def _excerpts(findings: Sequence[Finding], tree: Tree) -> Iterator[tuple[str, int, int]]:
+    """A path, a first line and a count. Each file's top comes too, for its imports."""
+    lines: dict[str, set[int]] = {}
+    for place in (finding.location for finding in findings if finding.location):
+        lines.setdefault(place.path, {1}).add(place.line or 1)
+    for path, wanted in lines.items():
+        if (tree.read(path) or b"").count(b"\n") < WHOLE_FILE_LINES:
+            yield path, 1, WHOLE_FILE_LINES
+            continue
+        first = last = 1
+        for line in sorted(wanted):
+            if line - LINES_AROUND > last:
+                yield path, first, last - first + 1
+                first = line - LINES_AROUND
+            last = line + LINES_AROUND
+        yield path, first, last - first + 1
+
+
+def _nearest_tests(tree: Tree, files: Sequence[str]) -> list[str]:
+    """Those named most like the finding's file come first."""
+    target = files[0] if files else ""
+    tests = [
+        path
+        for path in tree.paths
+        if is_test_file(path) and language_of(path) and not path.endswith("__init__.py")
+    ]
+    likeness = {path: SequenceMatcher(None, target, path).quick_ratio() for path in tests}
+    stem = target.rpartition("/")[2].partition(".")[0]
+    tests.sort(key=lambda path: (stem not in path.rpartition("/")[2], -likeness[path], path))
+    return tests[:MOST_TEST_FILES]
+
+
+def _how_it_is_tested(bench: Bench, files: Sequence[str], tests: Sequence[str]) -> str:
+    if not bench.has_sandbox:
+        return say("no_sandbox")
+    if suites := detect_suites(bench.tree, files, bench.test_command):
+        names = " and ".join(suite.description for suite in suites)
+        return say("tested", suites=names, files=untrusted("\n".join(tests)))
+    return say("untested")
+
+
+def _earlier(attempt: Change | Fix) -> str:
+    if isinstance(attempt, Change):
+        parts = [attempt.diff, "It left open:", *attempt.left_open]
+    else:
+        failure = attempt.verdict and attempt.verdict.failure
+        parts = [attempt.diff, attempt.reason, failure.output if failure else ""]
+    shown = "\n".join(shorten(part, MAX_FIELD_CHARS) for part in parts[:MOST_PLACES])
+    return say("attempt", attempt=untrusted(shown)) if attempt.diff else ""
