@@ -1,11 +1,12 @@
 """Answers the questions about one file or one name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import PurePosixPath
 
 from codefix.index.excerpts import excerpt, passed_over, signature, span
 from codefix.index.outline import SCOPES, Definition, Outline, Parsed, parts_of, words_of
+from codefix.index.search import Sought
 from codefix.index.sources import SKIPPED, Sources
 from cypherfix_core.llm.tools import ToolError
 
@@ -14,6 +15,7 @@ MAX_DEFINITIONS = 50
 MAX_REFERENCES = 100
 MAX_SYMBOL_CHARS = 300
 
+_LATER_KINDS = {"constructor": 1, "prototype": 1, "variable": 2, "field": 3}
 _UNSEARCHED = f"Directories named {', '.join(sorted(SKIPPED))} are searched only when asked for."
 
 
@@ -36,16 +38,14 @@ def symbols(sources: Sources, path: str) -> list[str]:
 def definitions(sources: Sources, symbol: str, place: str) -> list[str]:
     *qualifiers, name = _parts(symbol)
     _require_place(sources, place)
-    parsed = sources.parsed(sources.candidates(place, name, defined=True))
-    spellings = {name, name.removeprefix("$"), name.removeprefix("@")}
-    named = [
-        (path, definition)
-        for path, outline in parsed.items()
-        if isinstance(outline, Outline)
-        for definition in outline.definitions
-        if definition.name in spellings and definition.kind not in SCOPES
-    ]
-    found = [(path, d) for path, d in named if _is_within(qualifiers, path, d)]
+    # Hundreds of files may have a field called `name`, so those are a last resort.
+    for sought in (Sought.MAJOR_DEFINITION, Sought.DEFINITION):
+        parsed = sources.parsed(sources.candidates(place, name, sought))
+        named = [
+            (p, d) for p, d in _named(parsed, name) if sought is Sought.DEFINITION or not d.is_minor
+        ]
+        if found := [(path, d) for path, d in named if _is_within(qualifiers, path, d)]:
+            break
     lines = []
     if not named:
         lines.append(
@@ -56,7 +56,7 @@ def definitions(sources: Sources, symbol: str, place: str) -> list[str]:
         lines.append(
             f"{'.'.join(qualifiers)} does not define {name}, and may inherit one of these:"
         )
-    shown = sorted(found or named, key=lambda each: each[1].kind in ("prototype", "field"))
+    shown = sorted(found or named, key=lambda each: _LATER_KINDS.get(each[1].kind, 0))
     lines += (
         f"{path}:{span(d)} {d.kind} {d.qualified}: {signature(sources.lines(path), d)}"
         for path, d in shown[:MAX_DEFINITIONS]
@@ -83,10 +83,21 @@ def references(sources: Sources, symbol: str, place: str) -> list[str]:
     return lines + passed_over(seen)
 
 
+def _named(parsed: Mapping[str, Parsed], name: str) -> list[tuple[str, Definition]]:
+    spellings = {name, name.removeprefix("$"), name.removeprefix("@")}
+    return [
+        (path, definition)
+        for path, outline in parsed.items()
+        if isinstance(outline, Outline)
+        for definition in outline.definitions
+        if definition.name in spellings and definition.kind not in SCOPES
+    ]
+
+
 def _uses(sources: Sources, name: str, place: str, seen: dict[str, Parsed]) -> Iterator[str]:
     """Parses file after file, so that a common name costs only as much as its answer holds."""
     spelled = name.lstrip("$@#").encode()
-    for path in sources.candidates(place, name, defined=False):
+    for path in sources.candidates(place, name, Sought.USE):
         outline = seen[path] = sources.parsed([path])[path]
         for number in outline.lines_using(name) if isinstance(outline, Outline) else ():
             # Words have no punctuation, which tells `valid?` from `valid`.

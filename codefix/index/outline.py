@@ -25,6 +25,7 @@ class Definition(Struct, frozen=True, array_like=True, gc=False):
     line: int
     last_line: int
     parent: int | None  # the position, among the file's definitions, of the one around this
+    is_minor: bool  # a field, or another value on an indented line
 
     @property
     def qualified(self) -> str:

@@ -139,20 +139,17 @@ def _definitions(
         while around and around[-1][1] <= node.start_byte:
             around.pop()
         parent, _, outer = around[-1] if around else (None, 0, None)
-        *qualifiers, name = (
-            part
-            for named in (*owners, name_node)
-            for part in parts_of(
-                content[named.start_byte : named.end_byte].decode(errors="replace")
-            )
-        )
         is_local = outer and outer.kind in _CALLABLES and kind in VALUES
-        if is_local or kind == "import" or not name or len(around) > _MAX_NESTING:
+        if is_local or kind == "import" or len(around) > _MAX_NESTING:
+            continue
+        spelled = (content[each.start_byte : each.end_byte] for each in (*owners, name_node))
+        *qualifiers, name = (p for text in spelled for p in parts_of(text.decode(errors="replace")))
+        if not name:
             continue
         scope = (*outer.scope, outer.name, *qualifiers) if outer else (*package, *qualifiers)
-        last_row, last_column = node.end_point
-        line, last_line = name_node.start_point[0] + 1, last_row + bool(last_column)
-        definition = Definition(name, _refined(kind, name, outer), scope, line, last_line, parent)
+        is_minor = kind in VALUES and _is_indented(content, name_node)
+        kind = _refined(kind, name, outer)
+        definition = Definition(name, kind, scope, *_lines(node, name_node), parent, is_minor)
         yield definition, name_node
         if kind == "package":
             package = (*qualifiers, name)
@@ -180,6 +177,17 @@ def _declared(node: Node) -> Node:
     while node.type.endswith("_declarator") and node.named_child_count:
         node = node.child_by_field_name("declarator") or node.named_children[-1]
     return node
+
+
+def _lines(node: Node, name: Node) -> tuple[int, int]:
+    """From the name on, past any annotations; but a typedef has its name at the end."""
+    first_row = (node if node.type == "type_definition" else name).start_point[0]
+    last_row, last_column = node.end_point
+    return first_row + 1, last_row + bool(last_column)
+
+
+def _is_indented(content: bytes, node: Node) -> bool:
+    return content[node.start_byte - node.start_point[1]] in b" \t"
 
 
 def _can_enclose(kind: str, node: Node) -> bool:

@@ -2,10 +2,11 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from heapq import nlargest
 from itertools import chain
 from operator import itemgetter
+from pathlib import PurePosixPath
 
 from msgspec import Struct
 
@@ -14,28 +15,49 @@ from codefix.index.outline import SCOPES, Definition, Outline
 from codefix.languages import language_of
 
 _FAMILIES = {"cpp": "c", "typescript": "javascript", "kotlin": "java", "scala": "java"}
-_MAX_DEFINERS = 5  # a name that more files define says nothing about which one is meant
-_MAX_EDGES = 30  # out of one file; the weakest carry little rank, and most of the cost
-_FOCUS = 0.9  # how often the random reader starts again in the focus
-_BACKWARD = 0.15  # how often they go from the focus to a file that uses it
+_KIND_WEIGHTS = {"field": 0.1, "variable": 0.3, "prototype": 0.5} | dict.fromkeys(SCOPES, 0.0)
+_NO_TARGETS = SCOPES | {"field"}
+_MAX_DEFINERS = 8  # a name that more files define says nothing about which one is meant
+_MAX_EDGES = 16  # out of one file; the weakest carry little rank, and most of the cost
+_UNIMPORTED = 0.1  # the weight of a use in a file that never names the defining module
+_DAMPING = 0.7
+# Where PageRank's random reader starts again. Callers matter to a fix, and following references
+# alone would never reach them.
+_IN_FOCUS, _IN_CALLERS, _ANYWHERE = 0.75, 0.15, 0.1
 
-_Definers = dict[str, list[tuple[str, float]]]  # for each name, its files and their weights
+Place = tuple[str, int]  # a path, and a position among its definitions
 
 
 class Ranking(Struct, frozen=True):
     files: dict[str, float]
-    definitions: list[tuple[str, int]]  # a path and a position in its outline, the best first
+    definitions: Iterator[Place]  # the best first, some more than once
+
+
+class _Target(Struct, frozen=True, gc=False, eq=False):
+    """A definition that a name may refer to."""
+
+    path: str
+    module: str
+    position: int
+    weight: float
+
+
+def import_libraries() -> None:
+    """They take long enough to be worth loading while files are parsed."""
+    import networkx  # noqa: F401
+    import scipy.sparse  # noqa: F401
 
 
 def rank(outlines: Mapping[str, Outline], focus: Collection[str]) -> Ranking:
     import networkx
 
-    families: dict[str | None, dict[str, Outline]] = defaultdict(dict)
-    for path, outline in outlines.items():
-        language = language_of(path)
-        families[_FAMILIES.get(language or "", language)][path] = outline
-    webs = [_Web(family) for family in families.values()]
-    edges = {path: targets for web in webs for path, targets in web.edges.items()}
+    # Code does not refer to tests, whose many stand-ins would share out a real class's rank.
+    tests = set(filter(is_test_file, outlines))
+    unreferred = tests if tests.isdisjoint(focus) else set()
+    links = {
+        path: each for family in _families(outlines) for path, each in _links(family, unreferred)
+    }
+    edges = {path: _edges(*each) for path, each in links.items()}
     graph: networkx.DiGraph[str] = networkx.DiGraph()
     graph.add_nodes_from(outlines)
     graph.add_weighted_edges_from(
@@ -43,100 +65,116 @@ def rank(outlines: Mapping[str, Outline], focus: Collection[str]) -> Ranking:
         for path, targets in edges.items()
         for target, weight in nlargest(_MAX_EDGES, targets.items(), key=itemgetter(1))
     )
-    starts = _starts(edges, focus)
-    files = networkx.pagerank(graph, personalization=starts, tol=1e-9, max_iter=500)
-    scored = [entry for web in webs for entry in web.scores(files, starts)]
-    return Ranking(files, [(path, position) for _, path, position in sorted(scored)])
+    starts = _starts(edges, focus, tests)
+    files = networkx.pagerank(graph, _DAMPING, starts, max_iter=200, tol=1e-9)
+
+    # A definition earns the rank that flows in by its name, and in the focus a share of its own.
+    inflow: dict[_Target, float] = defaultdict(float)
+    for path, (targets, weights) in links.items():
+        outflow = files[path] / (sum(weights) or 1)
+        for target, weight in zip(targets, weights, strict=True):
+            inflow[target] += outflow * weight
+    scores = defaultdict(float, {(t.path, t.position): flow for t, flow in inflow.items()})
+    for path in sorted(focus):
+        own = outlines[path].definitions
+        for position, definition in enumerate(own):
+            scores[path, position] += starts[path] * _prominence(definition) ** 0.5 / len(own)
+    unused = (
+        (path, position)
+        for path in sorted(files, key=lambda path: (-files[path], path))
+        for position in range(len(outlines[path].definitions))
+    )
+    return Ranking(files, chain(sorted(scores, key=scores.__getitem__, reverse=True), unused))
 
 
-def _starts(edges: Mapping[str, Mapping[str, float]], focus: Collection[str]) -> dict[str, float]:
-    """Callers matter to a fix, and following references alone would never reach them."""
+def _families(outlines: Mapping[str, Outline]) -> Iterator[dict[str, Outline]]:
+    """The files in groups whose languages can call one another."""
+    families: dict[str, dict[str, Outline]] = defaultdict(dict)
+    for path, outline in outlines.items():
+        language = language_of(path) or ""
+        families[_FAMILIES.get(language, language)][path] = outline
+    return iter(families.values())
+
+
+def _links(
+    outlines: Mapping[str, Outline], unreferred: Collection[str]
+) -> Iterator[tuple[str, tuple[list[_Target], list[float]]]]:
+    """For each file, the definitions elsewhere that it may refer to, and how strongly."""
+    meanings = _meanings(outlines, unreferred)
+    for path, outline in outlines.items():
+        uses, targets, weights = outline.uses, [], []
+        own = {definition.name for definition in outline.definitions}
+        for name in filter(meanings.__contains__, uses):
+            if name not in own:
+                strength = math.sqrt(uses[name])
+                for target in meanings[name]:
+                    targets.append(target)
+                    trust = 1.0 if target.module in uses else _UNIMPORTED
+                    weights.append(strength * trust * target.weight)
+        yield path, (targets, weights)
+
+
+def _meanings(
+    outlines: Mapping[str, Outline], unreferred: Collection[str]
+) -> dict[str, list[_Target]]:
+    """The more files use a name, and the more define it, the less one use of it counts."""
+    users = Counter(chain.from_iterable(outline.uses for outline in outlines.values()))
+    definers: dict[str, dict[str, int]] = defaultdict(dict)
+    modules = {path: _module(path) for path in outlines if path not in unreferred}
+    for path in modules:
+        for position, definition in enumerate(outlines[path].definitions):
+            if definition.name in users and definition.kind not in _NO_TARGETS:
+                definers[definition.name].setdefault(path, position)
+    meanings: dict[str, list[_Target]] = defaultdict(list)
+    for name, positions in definers.items():
+        if len(positions) <= _MAX_DEFINERS:
+            share = 1 / (math.sqrt(users[name]) * len(positions))
+            for path, position in positions.items():
+                weight = share * _prominence(outlines[path].definitions[position])
+                meanings[name].append(_Target(path, modules[path], position, weight))
+    return meanings
+
+
+def _module(path: str) -> str:
+    """The word by which other files import this one."""
+    file = PurePosixPath(path)
+    is_folder = file.stem in ("__init__", "index", "mod") or file.suffix == ".go"
+    return file.parent.name if is_folder else file.stem
+
+
+def _prominence(definition: Definition) -> float:
+    """How likely it is that this definition is meant, where its name turns up."""
+    name, weight = definition.name, _KIND_WEIGHTS.get(definition.kind, 1.0)
+    if name[0] in "_#" or len(name) < 3:
+        return weight * 0.1
+    if name.isalpha() and name.islower():  # as likely a local variable, or a library's method
+        return weight * (0.3 if definition.parent is None else 0.1)
+    return weight
+
+
+def _edges(targets: list[_Target], weights: list[float]) -> dict[str, float]:
+    edges: dict[str, float] = defaultdict(float)
+    for target, weight in zip(targets, weights, strict=True):
+        edges[target.path] += weight
+    return edges
+
+
+def _starts(
+    edges: Mapping[str, Mapping[str, float]], focus: Collection[str], tests: Collection[str]
+) -> dict[str, float]:
+    anywhere = {path: 0.1 if path in tests else 1.0 for path in edges}
     callers = {
-        path: sum(weight for target, weight in targets.items() if target in focus)
+        path: anywhere[path] * sum(weight for to, weight in targets.items() if to in focus)
         for path, targets in edges.items()
         if path not in focus
     }
-    anywhere = {path: 0.1 if is_test_file(path) else 1.0 for path in edges}
     starts = dict.fromkeys(edges, 0.0)
     for share, weights in (
-        (_FOCUS - _BACKWARD, dict.fromkeys(focus, 1.0)),
-        (_BACKWARD, callers),
-        (1 - _FOCUS, anywhere),
+        (_IN_FOCUS, dict.fromkeys(focus, 1.0)),
+        (_IN_CALLERS, callers),
+        (_ANYWHERE, anywhere),
     ):
         if total := sum(weights.values()):
             for path, weight in weights.items():
                 starts[path] += share * weight / total
     return starts
-
-
-class _Web:
-    """The references among files whose languages can call one another."""
-
-    def __init__(self, outlines: Mapping[str, Outline]) -> None:
-        self._outlines = outlines
-        self._definers = _definers(outlines)
-        self._uses: dict[str, list[tuple[str, float]]] = {}
-        self.edges: dict[str, dict[str, float]] = {}
-        for path, outline in outlines.items():
-            own = {definition.name for definition in outline.definitions}
-            self._uses[path] = [
-                (name, math.sqrt(count))
-                for name, count in outline.uses.items()
-                if name in self._definers and name not in own
-            ]
-            targets = self.edges[path] = defaultdict(float)
-            for name, strength in self._uses[path]:
-                for target, weight in self._definers[name]:
-                    targets[target] += strength * weight
-
-    def scores(
-        self, files: Mapping[str, float], starts: Mapping[str, float]
-    ) -> list[tuple[float, str, int]]:
-        """A definition gets the rank that flows in by its name, and a share of its file's own."""
-        demand: dict[str, float] = defaultdict(float)
-        for path, uses in self._uses.items():
-            outflow = files[path] / (sum(self.edges[path].values()) or 1)
-            for name, strength in uses:
-                demand[name] += outflow * strength
-        inflow = {
-            (path, name): amount * weight
-            for name, amount in demand.items()
-            for path, weight in self._definers[name]
-        }
-        scores = []
-        for path, outline in self._outlines.items():
-            share = 0.15 * starts[path] / (len(outline.definitions) or 1)
-            scores += [
-                (-inflow.pop((path, d.name), 0.0) - share * _prominence(d), path, position)
-                for position, d in enumerate(outline.definitions)
-                if d.kind not in SCOPES
-            ]
-        return scores
-
-
-def _definers(outlines: Mapping[str, Outline]) -> _Definers:
-    users = Counter(chain.from_iterable(outline.uses for outline in outlines.values()))
-    found: dict[str, dict[str, float]] = defaultdict(dict)
-    for path, outline in outlines.items():
-        trust = 0.02 if is_test_file(path) else 1.0
-        for definition in outline.definitions:
-            if definition.name in users and definition.kind not in SCOPES:
-                weights = found[definition.name]
-                weights[path] = max(weights.get(path, 0.0), trust * _prominence(definition))
-    definers = {}
-    for name, weights in found.items():
-        if len(weights) <= _MAX_DEFINERS:
-            rarity = math.log(1 + len(outlines) / users[name])
-            definers[name] = [(path, w * rarity / len(weights)) for path, w in weights.items()]
-    return definers
-
-
-def _prominence(definition: Definition) -> float:
-    """How likely it is that this definition is meant, where its name turns up."""
-    name = definition.name
-    weight = {"field": 0.1, "variable": 0.3, "prototype": 0.5}.get(definition.kind, 1.0)
-    if name[0] in "_#" or len(name) < 3:
-        return weight * 0.1
-    if name.isalpha() and name.islower():  # as likely a local variable, or a library's method
-        return weight * (0.3 if definition.parent is None else 0.03)
-    return weight

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from codefix.gate.wording import listing
 from codefix.index.excerpts import passed_over, signature
 from codefix.index.outline import Outline
-from codefix.index.ranking import Ranking, rank
+from codefix.index.ranking import Ranking, import_libraries, rank
 from codefix.index.sources import SKIPPED, Sources, is_searched
 from cypherfix_core.llm.tools import MAX_RESULT_CHARS, ToolError
 
@@ -14,13 +15,16 @@ CHARS_PER_TOKEN = 4
 
 _SKIPPED = SKIPPED | {".next", ".cache", "coverage"}
 _SIGNATURE_CHARS = 140
+_CUT = "[Cut to fit. Change focus_paths or max_tokens to see other code.]"
 _MISSES = 10  # signatures that did not fit, before the search for a shorter one ends
 
 
 def repo_map(sources: Sources, max_tokens: int, places: Sequence[str]) -> list[str]:
     paths = sources.paths()
     focus = {path for path in paths if any(is_searched(path, p, _SKIPPED) for p in places)}
-    parsed = sources.parsed([p for p in paths if p in focus or is_searched(p, ".", _SKIPPED)])
+    with ThreadPoolExecutor(1) as beside:
+        beside.submit(import_libraries)
+        parsed = sources.parsed([p for p in paths if p in focus or is_searched(p, ".", _SKIPPED)])
     outlines = {path: each for path, each in parsed.items() if isinstance(each, Outline)}
     notes = passed_over(parsed)
     if not any(outline.definitions for outline in outlines.values()):
@@ -28,25 +32,21 @@ def repo_map(sources: Sources, max_tokens: int, places: Sequence[str]) -> list[s
     if absent := [place for place in places if not sources.exists(place)]:
         notes.append(f"[Not in the repository, so not in focus: {listing(absent)}.]")
     ranking = rank(outlines, focus & outlines.keys())
-    total = len(ranking.definitions)
-    cut = "[{} of {} definitions. Change focus_paths or max_tokens for others.]"
     room = min(max_tokens * CHARS_PER_TOKEN, MAX_RESULT_CHARS)
-    room -= sum(len(note) + 1 for note in [*notes, cut.format(total, total)])
-    chosen = _choose(sources, outlines, ranking, room)
+    room -= sum(len(note) + 1 for note in [*notes, _CUT])
+    chosen, is_cut = _choose(sources, outlines, ranking, room)
     if not chosen:
         raise ToolError(f"No signature fits in {max_tokens} tokens. Ask for 500 or more.")
     lines = []
     for path in sorted(chosen, key=lambda path: (path not in focus, -ranking.files[path], path)):
         lines += [path, *(line for _, line in sorted(chosen[path].items()))]
-    if (shown := len(lines) - len(chosen)) < total:
-        notes.insert(0, cut.format(shown, total))
-    return lines + notes
+    return [*lines, *[_CUT] * is_cut, *notes]
 
 
 def _choose(
     sources: Sources, outlines: Mapping[str, Outline], ranking: Ranking, room: int
-) -> dict[str, dict[int, str]]:
-    """For each file, its lines of the map by their number. A member brings its class along."""
+) -> tuple[dict[str, dict[int, str]], bool]:
+    """Each file's lines by number, and whether any was left out. A member brings its class."""
     chosen: dict[str, dict[int, str]] = defaultdict(dict)
     misses = 0
     for path, position in ranking.definitions:
@@ -65,4 +65,4 @@ def _choose(
             room -= cost
         elif (misses := misses + 1) == _MISSES:
             break
-    return chosen
+    return chosen, misses > 0

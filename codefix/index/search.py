@@ -1,9 +1,9 @@
 """Asks ripgrep which files are worth parsing for a name."""
 
-import re
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum, auto
 from pathlib import Path
 
 from codefix.index.outline import words_of
@@ -12,25 +12,36 @@ from cypherfix_core.llm.tools import ToolError
 _SECONDS = 30
 _PATHS_PER_CALL = 2000
 
-# Each fits every line on which that language's query can find NAME defined. Where a definition
-# has no mark of its own, as in C or Java, any mention has to do.
+
+class Sought(Enum):
+    USE = auto()
+    DEFINITION = auto()
+    MAJOR_DEFINITION = auto()
+
+
+# Each fits the line on which that language's query finds NAME defined. Where a definition has no
+# mark of its own, as in C or Java, any mention has to do.
+_PYTHON = r"\b(?:def|class|type)\s+NAME|(?:%s)NAME(?:\s*:|[\w\s,*]*=)"
 _DEFINING = {
-    "bash": r"\bfunction\b.*NAME|NAME\S*\s*[(=]",
-    "python": r"\b(?:def|class|type)\s+NAME|(?:^|[;:=])[\w\s,*]*NAME(?:\s*:|[\w\s,*]*=)",
+    "bash": r"\bfunction\b.*NAME|NAME\S*\s*(?:\(|\+?=)",
+    "python": _PYTHON % r"(?:^|[;:=])[\w\s,*]*",
     "ruby": r"\b(?:def|class|module|alias)\b.*NAME|NAME\s*=|:NAME",
     "scala": r"\b(?:def|class|object|trait|enum|case|type|va[lr]|given)\b.*NAME",
-    "swift": r"\b(?:func|class|actor|struct|enum|protocol|case|typealias|let|var)\b.*NAME"
-    r"|^\s*NAME|NAME[?!]?\s*[(<]",
+}
+_PATTERNS = {
+    Sought.USE: {},
+    Sought.DEFINITION: _DEFINING,
+    Sought.MAJOR_DEFINITION: _DEFINING | {"python": _PYTHON % r"^|^\S.*"},
 }
 
 
-def files_naming(root: Path, languages: Mapping[str, str], name: str, defined: bool) -> set[str]:
+def files_naming(root: Path, languages: Mapping[str, str], name: str, sought: Sought) -> set[str]:
     """`languages` gives the language of each file to search."""
-    word = re.escape(words_of(name.encode())[0].decode())
-    mention = rf"\b{word}\b" if word.isascii() else word
+    word = words_of(name.encode())[0].decode()
+    mention = rf"\b{word}\b" if word.isascii() else "".join(rf"\x{b:02x}" for b in word.encode())
     groups = defaultdict(list)
     for path, language in languages.items():
-        groups[_DEFINING.get(language, "NAME") if defined else "NAME"].append(path)
+        groups[_PATTERNS[sought].get(language, "NAME")].append(path)
     return {
         path
         for pattern, paths in groups.items()

@@ -10,7 +10,7 @@ from codefix.index.memo import Memo
 from codefix.index.outline import Outline, Parsed
 from codefix.index.parsing import parse
 from codefix.index.questions import Overlay
-from codefix.index.search import files_naming
+from codefix.index.search import Sought, files_naming
 from codefix.index.workers import parse_files
 from codefix.languages import language_of
 from cypherfix_core.llm.tools import ToolError
@@ -35,7 +35,7 @@ class Commit:
         }
         self._files = Memo[str, Parsed]()
         self._edits = Memo[tuple[str, bytes], Parsed](_KEPT_EDITS)
-        self._searches = Memo[tuple[str, str, bool], set[str]](_KEPT_SEARCHES)
+        self._searches = Memo[tuple[str, str, Sought], set[str]](_KEPT_SEARCHES)
 
     def parsed(self, paths: Sequence[str]) -> dict[str, Parsed]:
         return self._files.get_all(paths, partial(parse_files, self.checkout.root))
@@ -44,14 +44,14 @@ class Commit:
         key = (path, hashlib.sha256(content).digest())
         return self._edits.get(key, partial(parse, path, content))
 
-    def candidates(self, place: str, name: str, defined: bool) -> set[str]:
+    def candidates(self, place: str, name: str, sought: Sought) -> set[str]:
         """The files with an outline, and those of the others in which ripgrep sees the name."""
         paths = [path for path in self.languages if is_searched(path, place)]
         ready = {path for path in paths if isinstance(self._files.ready(path), Outline)}
         rest = {path: self.languages[path] for path in paths if path not in ready}
-        search = partial(files_naming, self.checkout.root, rest, name, defined)
+        search = partial(files_naming, self.checkout.root, rest, name, sought)
         # An outline is never dropped, so an earlier search covered all of `rest`.
-        return ready | self._searches.get((place, name, defined), search)
+        return ready | self._searches.get((place, name, sought), search)
 
 
 class Sources:
@@ -85,9 +85,9 @@ class Sources:
     def language(self, path: str) -> str | None:
         return self._commit.languages.get(path) or language_of(path)
 
-    def candidates(self, place: str, name: str, *, defined: bool) -> list[str]:
-        """The files in `place` that may define the name, or else may use it."""
-        found = self._commit.candidates(place, name, defined) - self._edited.keys()
+    def candidates(self, place: str, name: str, sought: Sought) -> list[str]:
+        """The files in `place` that may hold what is sought."""
+        found = self._commit.candidates(place, name, sought) - self._edited.keys()
         found |= {path for path in self._edited if is_searched(path, place)}
         return [path for path in self.paths() if path in found]
 

@@ -15,16 +15,17 @@ from codefix.index.outline import Outline, Parsed, PassedOver
 from codefix.index.parsing import parse_file
 
 _WORKERS = min(os.cpu_count() or 1, 4)
-_FEW_FILES = 24  # parsed in less time than it takes to start a process
+_FEW_BYTES = 2**19  # parsed sooner here than by processes that have to start first
 _BATCH_FILES = 500
 _BATCH_SECONDS = 300
 
 
 def parse_files(root: Path, paths: Sequence[str]) -> dict[str, Parsed]:
-    if len(paths) <= _FEW_FILES:
+    sizes = {path: (root / path).stat().st_size for path in paths}
+    if len(paths) == 1 or sum(sizes.values()) <= _FEW_BYTES:
         return {path: parse_file(root, path) for path in paths}
     count = _WORKERS * (len(paths) // (_WORKERS * _BATCH_FILES) + 1)
-    by_size = sorted(paths, key=lambda path: (root / path).stat().st_size)
+    by_size = sorted(paths, key=sizes.__getitem__)
     with ThreadPoolExecutor(_WORKERS) as pool:
         batches = pool.map(partial(_in_child, root), (by_size[n::count] for n in range(count)))
         return {path: parsed for batch in batches for path, parsed in batch.items()}
