@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from codefix.languages import language_of
 from codefix.tools.view import View, is_binary, shared_ends, split_lines
-from cypherfix_core.masking import find_secrets, mask
+from cypherfix_core.masking import mask
 from cypherfix_core.records.blocks import Block
 from cypherfix_core.records.changes import Edit
 
@@ -26,9 +26,9 @@ def block_for(edit: Edit, secrets: Sequence[str]) -> Block:
     """Whole lines with their newlines, from the first changed to the last, numbered as before."""
     before, after = _text_of(edit.before), _text_of(edit.after)
     # An edit can take away the name or the marker by which a detector knew a value.
-    found = find_secrets((before + b"\n" + after).decode(errors="replace"))
-    known = [*secrets, *(value for value in found if len(value) >= _DISTINCTIVE)]
-    old, new = (split_lines(View(content, known).text) for content in (before, after))
+    views = View(before, secrets), View(after, secrets)
+    known = {value for view in views for value in view.hidden if len(value) >= _DISTINCTIVE}
+    old, new = (split_lines(_hide(view.text, known)) for view in views)
     head, tail = shared_ends(*(split_lines(each.decode("latin-1")) for each in (before, after)))
     end = len(old) - tail
     return Block(
@@ -43,6 +43,10 @@ def block_for(edit: Edit, secrets: Sequence[str]) -> Block:
         end_line=max(head + 1, end),
         description="New file" if edit.before is None else "Deleted file" * (edit.after is None),
     )
+
+
+def _hide(text: str, values: set[str]) -> str:
+    return mask(text, values) if any(value in text for value in values) else text
 
 
 def _text_of(content: bytes | None) -> bytes:

@@ -17,6 +17,8 @@ from cypherfix_core.llm.tools import ToolError
 from cypherfix_core.masking import MASK
 from cypherfix_core.records.changes import Edit
 
+MAX_REPLACEMENTS = 1000
+
 _MARGIN = 2
 _MOST_SHOWN = 20
 _LINE_NUMBER = re.compile(r"^ *\d+\t", re.MULTILINE)
@@ -60,6 +62,8 @@ def edit(asked: Replace, desk: Desk) -> Answer:
             f"old_string occurs {len(spans)} times in {path}, at lines {', '.join(lines)}."
             " Include more of the text around the one that you mean, or set replace_all."
         )
+    if len(spans) > MAX_REPLACEMENTS:
+        raise ToolError(f"That would change {len(spans)} places; the most is {MAX_REPLACEMENTS}.")
     after = splice(view, spans, new)
     result = _excerpt(view.text, View(after, view.secrets).text)
     places = f" in {len(spans)} places" * (len(spans) > 1)
@@ -127,7 +131,8 @@ def _nearest(text: str, old: str) -> str:
     lines, wanted = split_lines(text), split_lines(old)
     have, want = ([line.strip()[:200] for line in each] for each in (lines, wanted))
     anchor = max(want, key=len)
-    if not (close := get_close_matches(anchor, set(have), 1, 0.5)):
+    close = [anchor] if anchor in have else get_close_matches(anchor, set(have), 1, 0.5)
+    if not close:
         return "Nothing in it is close. Read the file again."
     above = want.index(anchor)
     starts = [max(0, index - above) for index, line in enumerate(have) if line == close[0]]

@@ -1,9 +1,10 @@
 """Knows by its name what a build leaves behind, as opposed to what a person would commit."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import PurePosixPath
 
+from msgspec import Struct
 from pathspec import GitIgnoreSpec
 
 from codefix.tools.paths import flaw_in
@@ -15,47 +16,57 @@ _USUAL = GitIgnoreSpec.from_lines(
     .*_cache/ .cache/ .*-cache/ .eslintcache *.tsbuildinfo node_modules/ .npm/ .next/ .gradle/
     .coverage .coverage.* coverage.xml coverage.json coverage.out lcov.info htmlcov/ .nyc_output/
     junit.xml *.log *.orig *.rej *.bak *.swp *.tmp *~ nohup.out .DS_Store
+    build/ coverage/ dist/ target/
     """.split()  # noqa: SIM905
 )
-# Source may live under these names too, so they are litter only where the base has no such folder.
-_OUTPUT_FOLDERS = frozenset({"build", "coverage", "dist", "target"})
+
+
+class _Rule(Struct, frozen=True):
+    regex: re.Pattern[str]
+    ignores: bool
+    only_folders: bool
+
+    def matches(self, path: str, is_folder: bool) -> bool:
+        # pathspec also matches what is below a match, and marks that with a group. Git does not.
+        match = self.regex.search(path)
+        return bool(match and not match.lastgroup and (is_folder or not self.only_folders))
 
 
 class Litter:
-    """Only the base's .gitignore files count, because a command can write any other."""
+    """Only the base's .gitignore files count, because a command can write any other.
+
+    It judges the last name of a path; whatever is below litter is litter too.
+    """
 
     def __init__(self, base: Tree) -> None:
         self._base = base
-        self._rules: dict[str, GitIgnoreSpec] = {}
+        self._rules: dict[str, list[_Rule]] = {}
 
     def includes(self, path: str, is_folder: bool) -> bool:
-        """Judges the last name of a path that the repository does not hold."""
-        entry = path + "/" * is_folder
-        if flaw_in(path) or _USUAL.match_file(entry):
-            return True
-        return self.is_ignored(entry) or (is_folder and path.rpartition("/")[2] in _OUTPUT_FOLDERS)
+        name = path.rpartition("/")[2] + "/" * is_folder
+        return bool(flaw_in(path)) or _USUAL.match_file(name) or self.is_ignored(path, is_folder)
 
-    def is_ignored(self, entry: str) -> bool:
-        """A folder ends with a slash. As in git, the nearest file that has a say decides."""
-        for folder in _folders_above(entry):
-            verdict = self._rules_in(folder).check_file(entry.removeprefix(folder)).include
-            if verdict is not None:
-                return verdict
+    def is_ignored(self, path: str, is_folder: bool) -> bool:
+        """As in git, the last rule of the nearest file that has a say decides."""
+        for folder in PurePosixPath(path).parents:
+            prefix = f"{folder}/" if folder.name else ""
+            for rule in self._rules_in(prefix):
+                if rule.matches(path.removeprefix(prefix), is_folder):
+                    return rule.ignores
         return False
 
-    def _rules_in(self, folder: str) -> GitIgnoreSpec:
-        if folder not in self._rules:
-            self._rules[folder] = GitIgnoreSpec.from_lines(self._patterns(f"{folder}.gitignore"))
-        return self._rules[folder]
-
-    def _patterns(self, path: str) -> Iterator[str]:
-        for line in (self._base.read(path) or b"").decode("utf-8-sig", "replace").splitlines():
-            with suppress(ValueError, re.error):  # git passes over a malformed pattern, too
-                GitIgnoreSpec.from_lines([line])
-                yield line
+    def _rules_in(self, prefix: str) -> list[_Rule]:
+        if prefix not in self._rules:
+            text = (self._base.read(f"{prefix}.gitignore") or b"").decode("utf-8-sig", "replace")
+            self._rules[prefix] = list(filter(None, map(_parse, reversed(text.splitlines()))))
+        return self._rules[prefix]
 
 
-def _folders_above(entry: str) -> list[str]:
-    """From the nearest to the root, as prefixes."""
-    names = entry.rstrip("/").split("/")[:-1]
-    return ["".join(f"{name}/" for name in names[:depth]) for depth in range(len(names), -1, -1)]
+def _parse(line: str) -> _Rule | None:
+    line = line.rstrip(" ")
+    glob = re.sub(r"/\*\*\Z", "/**/*", line.removesuffix("/"))
+    with suppress(ValueError, re.error):  # git passes over a malformed pattern, too
+        for pattern in GitIgnoreSpec.from_lines([glob]).patterns:
+            if pattern.regex:
+                return _Rule(pattern.regex, bool(pattern.include), line.endswith("/"))
+    return None

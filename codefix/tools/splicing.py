@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
-from codefix.tools.view import UNREADABLE, View, masked_values, plain, shared_ends, split_lines
+from codefix.tools.view import UNREADABLE, View, masked_values, shared_ends, split_lines
 from cypherfix_core.llm.tools import ToolError
-from cypherfix_core.masking import MASK, mask
+from cypherfix_core.masking import MASK
 
 _STAND_IN = re.compile(f"{re.escape(MASK)}|{UNREADABLE}")
 _LAST_WORD = re.compile(r"\w*+(?=\W*+\Z)")
@@ -30,9 +30,9 @@ def splice(view: View, spans: Sequence[tuple[int, int]], new: str) -> bytes:
         stored += [view.stored[stored_end:first], *lines]
         shown += [view.text[shown_end:start], new]
         stored_end, shown_end = last, end
-    result = "".join(stored) + view.stored[stored_end:]
+    result = view.encode("".join(stored) + view.stored[stored_end:])
     _keep_hidden(view, result, "".join(shown) + view.text[shown_end:])
-    return view.encode(result)
+    return result
 
 
 def _newline(stored: str, start: int, end: int) -> str:
@@ -86,22 +86,20 @@ def _filled_in(line: str, hidden: _Hidden) -> str:
         if len(candidates) != 1:
             raise ToolError(
                 f"{match[0]} stands for something that you cannot see, and it is not clear what it"
-                f" would stand for in `{line.strip()[:200]}`. Leave it where it is and edit only the"
-                " text beside it, or replace it with something else."
+                f" would stand for in `{line.strip()[:200]}`. Leave it where it is and edit only"
+                " the text beside it, or replace it with something else."
             )
         return next(iter(candidates))
 
     return _STAND_IN.sub(value, line)
 
 
-def _keep_hidden(view: View, result: str, expected: str) -> None:
+def _keep_hidden(view: View, result: bytes, expected: str) -> None:
     """A value is often known for a secret only by the name or the marker next to it."""
     if MASK not in view.text:
         return
-    shown = mask(plain(result), view.secrets)
-    lines = zip(split_lines(view.text), split_lines(view.stored), strict=True)
-    values = {plain(value) for pair in lines for _, value in masked_values(*pair)} - {MASK}
-    if shown != expected and any(shown.count(v) > expected.count(v) for v in values):
+    shown = View(result, view.secrets).text
+    if shown != expected and any(shown.count(v) > expected.count(v) for v in view.hidden):
         raise ToolError(
             f"That would uncover a {MASK} value. Remove the value in the same edit, or keep the"
             " name or marker next to it."

@@ -156,7 +156,7 @@ class Survey:
                 if self._workspace.holds(path):
                     yield path, status, False
                 elif is_folder and path in self._folders:
-                    is_ignored = in_litter or self._litter.is_ignored(f"{path}/")
+                    is_ignored = in_litter or self._litter.is_ignored(path, is_folder=True)
                     pending.append((f"{path}/", status, is_ignored))
                 elif in_litter or self._litter.includes(path, is_folder):
                     yield path, status, True

@@ -4,7 +4,7 @@ import codecs
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 
 from cypherfix_core.masking import MASK, mask
@@ -14,6 +14,9 @@ UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
+
+# Masking takes about a second a megabyte, and one edit looks at each version several times.
+_masked = lru_cache(maxsize=4)(mask)
 
 
 class View:
@@ -27,7 +30,7 @@ class View:
         self.stored = content[len(self._bom) :].decode(errors="surrogateescape")
         self.secrets = secrets
         self.is_utf8 = not _STRAY_BYTE.search(self.stored)
-        self.text = mask(plain(self.stored), secrets)
+        self.text = _masked(plain(self.stored), tuple(secrets))
 
     def encode(self, stored: str) -> bytes:
         return self._bom + stored.encode(errors="surrogateescape")
@@ -43,6 +46,12 @@ class View:
         )
         longer = sum(len(value) - len(MASK) for at, value in masked_values(*pair) if at < column)
         return stored[line] + column + longer
+
+    @property
+    def hidden(self) -> set[str]:
+        """What the masks stand for."""
+        lines = zip(split_lines(self.text), split_lines(self.stored), strict=True)
+        return {plain(value) for pair in lines for _, value in masked_values(*pair)} - {MASK}
 
     def splits_mask(self, offset: int) -> bool:
         return MASK in self.text[max(0, offset - len(MASK) + 1) : offset + len(MASK) - 1]
