@@ -1,5 +1,6 @@
 """The graph's nine queries, each in an actor of its own, all at once."""
 
+from collections.abc import Callable
 from typing import Any
 
 import ray
@@ -20,13 +21,16 @@ class QueryActor:
         return run_query(self._name, source, project)
 
 
-def collect(source: GraphSource, project: Project) -> dict[str, Rows]:
+def collect(
+    source: GraphSource, project: Project, on_wait: Callable[[str], object] = lambda _: None
+) -> dict[str, Rows]:
     """Every query's rows. One that fails, fails them all: it must not read as no findings."""
     actors = {name: spawn(QueryActor, name, name=f"query-{name}") for name in QUERY_NAMES}
     calls = {name: actor.run.remote(source, project) for name, actor in actors.items()}
     rows: dict[str, Rows] = {}
     try:
         for name, call in calls.items():
+            on_wait(name)
             with explained(f"the {name} query"):
                 rows[name] = ray.get(call)
     finally:

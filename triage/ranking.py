@@ -15,13 +15,28 @@ _NOWHERE = Location("")
 
 def rank(project_id: str, findings: Iterable[Finding]) -> list[Remediation]:
     """Every finding is in exactly one remediation, and their order changes nothing."""
-    distinct = set(findings)
-    correlation = Correlation(distinct)
-    remediations = (
-        _remediation(project_id, key, sorted(members, key=_worst_first), correlation)
-        for key, members in group(distinct).items()
-    )
-    return sorted(remediations, key=lambda remediation: remediation.order)
+    groups = Groups(project_id, findings)
+    return sorted(map(groups.remediation, groups.ids), key=lambda remediation: remediation.order)
+
+
+class Groups:
+    """A project's findings, by the id of the remediation that each belongs to."""
+
+    def __init__(self, project_id: str, findings: Iterable[Finding]) -> None:
+        distinct = set(findings)
+        self._correlation = Correlation(distinct)
+        self._members = group(distinct)
+        self._keys = {fingerprint(project_id, key, length=_ID_LENGTH): key for key in self._members}
+        self.ids = self._keys.keys()
+
+    def findings(self, *ids: str) -> list[Finding]:
+        members = (finding for one in ids for finding in self._members[self._keys[one]])
+        return sorted(members, key=_worst_first)
+
+    def remediation(self, remediation_id: str, *duplicates: str) -> Remediation:
+        """Written up and scored over its own findings and those of the duplicates."""
+        findings = self.findings(remediation_id, *duplicates)
+        return _remediation(remediation_id, self._keys[remediation_id], findings, self._correlation)
 
 
 def _worst_first(finding: Finding) -> tuple[int, float, str, int, str]:
@@ -30,13 +45,13 @@ def _worst_first(finding: Finding) -> tuple[int, float, str, int, str]:
 
 
 def _remediation(
-    project_id: str, key: Key, findings: list[Finding], correlation: Correlation
+    remediation_id: str, key: Key, findings: list[Finding], correlation: Correlation
 ) -> Remediation:
     witnesses = correlation.witnesses(findings)
     text = write_up(key.kind, findings)
     with_proofs = (*findings, *(witness.finding for witness in witnesses.values()))
     return Remediation(
-        id=fingerprint(project_id, key, length=_ID_LENGTH),
+        id=remediation_id,
         key=str(key),
         repository=key.repository or None,
         title=text.title,

@@ -1,13 +1,24 @@
 """`triage`."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 from cypherfix.cli import options, views
 from cypherfix.cli.browse import show_ranked
 from cypherfix.cli.screen import Screen, plain
 from cypherfix.service import rows
 from cypherfix.service.context import Context
+from cypherfix_core.errors import InputError
+from cypherfix_core.llm.routes import configure
+from cypherfix_core.records.spending import CAMPAIGN_BUDGET, Budget, Usage
 from cypherfix_core.reports.interface import Report
+from cypherfix_core.triage_events import ToolCompleted, TriageEvent
+
+if TYPE_CHECKING:
+    from cypherfix.service.model_review import ReviewSummary
 
 
 def triage(
@@ -16,24 +27,45 @@ def triage(
     inputs: options.Inputs = None,
     neo4j: options.Neo4j = False,
     repo: options.Repo = None,
+    model: options.Model = None,
+    budget_usd: options.BudgetUsd = None,
+    budget_tokens: options.BudgetTokens = None,
+    forget_reviews: Annotated[
+        bool, Option("--forget-reviews", help="Undo what models reworded, merged and flagged.")
+    ] = False,
 ) -> None:
     """Turn reports, a graph or a scan into ranked remediations.
 
     With no input, each repository's own reports are read, or Bandit scans it.
+    With --model, a model then rewords them, merges duplicates and flags likely noise.
     """
     from cypherfix.service.repositories import find
-    from cypherfix.service.triage import read_sources, store_triage
+    from cypherfix.service.triage import run_triage
 
-    repository = find(context, repo) if repo else None
-    reports = read_sources(context, inputs or [], neo4j=neo4j, repository=repository)
-    remediations = store_triage(context, reports, repository)
+    if model is None and (budget_usd, budget_tokens) != (None, None):
+        raise InputError("a budget is for a model's review; name the model with --model")
+    triaged = run_triage(
+        context,
+        inputs or [],
+        neo4j=neo4j,
+        model=None if model is None else configure(model, context.settings),
+        repository=find(context, repo) if repo else None,
+        budget=Budget(CAMPAIGN_BUDGET.usd if budget_usd is None else budget_usd, budget_tokens),
+        forget_reviews=forget_reviews,
+        on_event=partial(_tell, screen),
+    )
+    reports, remediations = triaged.reports, triaged.remediations
     screen.answer(
         {
             "inputs": [rows.input_row(report) for report in reports],
             "remediations": rows.remediation_rows(context, remediations),
+            "review": triaged.review and _review_row(triaged.review),
+            "usage": rows.usage_row(triaged.usage),
         }
     )
     show_inputs(screen, reports)
+    if triaged.review:
+        _show_review(screen, triaged.review, triaged.usage)
     screen.show(f"{views.count(len(remediations), 'remediation')}.")
     if remediations:
         screen.show("")
@@ -45,3 +77,36 @@ def show_inputs(screen: Screen, reports: Sequence[Report]) -> None:
     for report in reports:
         screen.show(f"{report.path} ({report.format}): {views.count(report.results, 'result')}")
         screen.show(*(plain(f"  {note}", "yellow") for note in report.notes))
+
+
+def _tell(screen: Screen, event: TriageEvent) -> None:
+    if isinstance(event, ToolCompleted):
+        outcome = "answered" if event.success else f"failed. {event.output_summary}"
+        screen.tell(f"Batch {event.batch}: {event.tool_name} {outcome}")
+
+
+def _review_row(review: "ReviewSummary") -> rows.Json:
+    return {
+        "model": review.model,
+        "reviewed": review.reviewed,
+        "reviewedEarlier": review.earlier,
+        "notReviewed": [
+            {"remediationIds": left.ids, "reason": left.reason} for left in review.unreviewed
+        ],
+        "reworded": review.reworded,
+        "merged": review.merged,
+        "likelyNoise": review.noise,
+    }
+
+
+def _show_review(screen: Screen, review: "ReviewSummary", usage: Usage) -> None:
+    screen.show(
+        f"{review.model} reviewed {views.count(review.reviewed, 'remediation')}: {review.reworded}"
+        f" reworded, {review.merged} merged, {review.noise} flagged as likely noise."
+    )
+    if review.earlier:
+        screen.show(f"  {review.earlier} reviewed earlier, and unchanged since")
+    for left in review.unreviewed:
+        screen.show(plain(f"  {len(left.ids)} not reviewed: {left.reason}", "yellow"))
+    if usage.tokens:
+        screen.show(f"  {views.spending(usage)}")

@@ -68,6 +68,9 @@ def by_ids(context: Context, ids: Sequence[str]) -> list[Tracked]:
         matches = [
             one.remediation.id for one in everything if one.remediation.id.startswith(prefix)
         ]
+        heirs = [one.remediation.id for one in everything if prefix in one.remediation.merged]
+        if heirs:
+            raise InputError(f"{text}: a model's review merged it into {heirs[0]}; use that id")
         if not matches or not prefix:
             raise InputError(
                 f"{text}: no such remediation in project {context.project.id}; see `cypherfix list`"

@@ -81,8 +81,8 @@ class Review(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What a model said about a remediation. An empty text leaves the computed one."""
 
     id: str  # the remediation's
-    basis: str  # a fingerprint of what was reviewed, the duplicates included
-    model: str
+    basis: str = ""  # a fingerprint of what was reviewed, the duplicates included
+    model: str = ""
     title: str = ""
     description: str = ""
     solution: str = ""

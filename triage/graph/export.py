@@ -12,10 +12,7 @@ from cypherfix_core.records.repositories import Project
 from triage.graph import archive
 from triage.graph.queries import QUERY_NAMES, query_text
 from triage.graph.redaction import SECRET_PROPERTIES, Redactor
-from triage.graph.sources import SavedGraph
-
-# These carry the tenant of whichever project wrote them.
-_SHARED_LABELS = frozenset({"CVE", "MitreData", "Capec"})
+from triage.graph.sources import SHARED_LABELS, SavedGraph
 
 _Scalar = str | int | float | bool | None
 
@@ -25,13 +22,13 @@ class Export(Struct, frozen=True):
     project: Project  # the tenant that the export is about, to be given to `run_query`
 
 
-class _Node(Struct, frozen=True):
+class Node(Struct, frozen=True):
     labels: list[str]
     properties: dict[str, Any]
     id: str | int = field(name="_exportId")
 
 
-class _Relationship(Struct, frozen=True):
+class Relationship(Struct, frozen=True):
     type: str
     start: str | int = field(name="startExportId")
     end: str | int = field(name="endExportId")
@@ -48,15 +45,22 @@ def is_export(path: Path) -> bool:
     return archive.holds_graph(path)
 
 
+def read_export(
+    path: Path, wanted: Project | None
+) -> tuple[list[Node], list[Relationship], Project]:
+    """All that it holds, unmasked, and the tenant that it is about."""
+    nodes = archive.parse(path, archive.NODES, list[Node])
+    relationships = archive.parse(path, "neo4j/relationships.json", list[Relationship])
+    if len({node.id for node in nodes}) < len(nodes):
+        raise InputError(f"{path}: two nodes have the same _exportId; export the project again")
+    return nodes, relationships, _tenant(path, nodes, wanted)
+
+
 def load_export(path: Path, folder: Path, wanted: Project | None = None) -> Export:
     """Saves the graph under the folder. `wanted` chooses when the export has several tenants."""
     from triage.graph import embedded  # slow to import, and `is_export` runs on every input
 
-    nodes = archive.parse(path, archive.NODES, list[_Node])
-    relationships = archive.parse(path, "neo4j/relationships.json", list[_Relationship])
-    if len({node.id for node in nodes}) < len(nodes):
-        raise InputError(f"{path}: two nodes have the same _exportId; export the project again")
-    project = _tenant(path, nodes, wanted)
+    nodes, relationships, project = read_export(path, wanted)
 
     # Only what a query names is saved, so a secret in any other property never reaches the disk.
     words = _vocabulary()
@@ -65,7 +69,7 @@ def load_export(path: Path, folder: Path, wanted: Project | None = None) -> Expo
     kept: list[embedded.Node] = []
     for node in nodes:
         if labels := sorted(words.intersection(node.labels), key=lambda x: (x == "Muted", x)):
-            named = {k: _flat(v) for k, v in node.properties.items() if k in words}
+            named = {k: flat(v) for k, v in node.properties.items() if k in words}
             properties = {k: redactor.redact(v, k) for k, v in named.items() if v is not None}
             positions[node.id] = len(kept)
             kept.append(embedded.Node(tuple(labels), properties))
@@ -84,15 +88,15 @@ def _vocabulary() -> frozenset[str]:
     return frozenset(word for text in texts for word in re.findall(r"[A-Za-z]\w*", text))
 
 
-def _flat(value: Any) -> _Scalar | list[_Scalar]:
+def flat(value: Any) -> _Scalar | list[_Scalar]:
     """A property is a scalar or a list of them. Anything deeper is kept as its text."""
     if isinstance(value, list):
         return [item if isinstance(item, _Scalar) else str(item) for item in value]
     return value if isinstance(value, _Scalar) else str(value)
 
 
-def _tenant(path: Path, nodes: list[_Node], wanted: Project | None) -> Project:
-    owned = [node.properties for node in nodes if _SHARED_LABELS.isdisjoint(node.labels)]
+def _tenant(path: Path, nodes: list[Node], wanted: Project | None) -> Project:
+    owned = [node.properties for node in nodes if SHARED_LABELS.isdisjoint(node.labels)]
     tags = ((properties.get("project_id"), properties.get("user_id")) for properties in owned)
     tenants = {Project(p, u) for p, u in tags if isinstance(p, str) and isinstance(u, str)}
     if not owned:

@@ -40,6 +40,13 @@ def read(
         return list(map(Redactor(secrets.value()).redact, rows))
 
 
+def read_unmasked(
+    server: Neo4jServer, task: str, text: str, parameters: dict[str, str], seconds: float
+) -> list[Any]:
+    with _session(server, task) as session:
+        return session.run(Query(text, timeout=seconds), dict(parameters)).value()
+
+
 def check(server: Neo4jServer) -> None:
     with _session(server, "a test query") as session:
         session.run(Query("RETURN 1", timeout=CONNECT_SECONDS)).consume()

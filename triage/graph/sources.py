@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+# These nodes carry the tenant of whichever project wrote them.
+SHARED_LABELS = frozenset({"CVE", "MitreData", "Capec"})
+
 
 @dataclass(frozen=True)
 class Neo4jServer:

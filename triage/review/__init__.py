@@ -1,0 +1,1 @@
+"""A model's review of the computed remediations."""
