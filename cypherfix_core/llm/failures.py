@@ -11,7 +11,7 @@ from cypherfix_core.masking import mask
 
 _LONGEST_CAUSE = 300
 # Self-hosted servers each have their own words for it, and some send them with a 500.
-_OVERFLOW = re.compile(r"exceed.{0,30}context|context.{0,30}exceed|maximum context", re.IGNORECASE)
+_OVERFLOW = re.compile(r"(?i)(exceed|maximum).{0,30}context|context (size|length).{0,20}exceed")
 _LASTING = (provider.ModelRequestRejectedError, provider.ModelQuotaExceededError)
 
 

@@ -11,18 +11,11 @@ from cypherfix_core.errors import InputError
 from cypherfix_core.llm import failures
 from cypherfix_core.llm.backoff import Backoff, Patience
 from cypherfix_core.llm.budgets import CHECK_ACCOUNT, Budgets
-from cypherfix_core.llm.interface import (
-    BudgetError,
-    Message,
-    ModelError,
-    ModelFacts,
-    Prompt,
-    Reply,
-    ToolSpec,
-)
+from cypherfix_core.llm.interface import BudgetError, Message, ModelError, ModelFacts, Prompt, Reply
 from cypherfix_core.llm.line import Line, most_tokens
 from cypherfix_core.llm.prices import Tariff
 from cypherfix_core.llm.routes import ModelConfig
+from cypherfix_core.llm.translation import IDLE_TOOL
 from cypherfix_core.records.spending import Budget, Usage
 
 PATIENCE = Patience()
@@ -30,7 +23,7 @@ _CANCEL_SECONDS = 2
 # It offers a tool, so that a server which cannot take any says so at the start.
 _CHECK = Prompt(
     system="",
-    tools=(ToolSpec("wait", "Does nothing.", {"type": "object", "properties": {}}),),
+    tools=(IDLE_TOOL,),
     turns=(Message("Reply with the word OK."),),
     max_tokens=32,
 )

@@ -17,7 +17,7 @@ from cypherfix_core.llm.backoff import Patience
 from cypherfix_core.llm.interface import Message, ModelFacts, Prompt, Reply
 from cypherfix_core.llm.prices import Tariff
 from cypherfix_core.llm.providers import MOST_CONNECTIONS, connect
-from cypherfix_core.llm.routes import ModelConfig
+from cypherfix_core.llm.routes import ModelConfig, Route
 from cypherfix_core.records.spending import Usage
 
 UNKNOWN_WINDOW = 32_768
@@ -38,6 +38,7 @@ class Line:
         # pydantic-ai leaves the temperature out where it is known to be refused, and says so.
         warnings.filterwarnings("ignore", "Sampling parameters")
         self._model, self.close = connect(config, patience.silence)
+        self._route = config.route
         self._tariff = tariff
         self._patience = patience
         self.sends_temperature = True
@@ -47,8 +48,10 @@ class Line:
     async def attempt(
         self, prompt: Prompt, on_text: Callable[[str], object], charge: Callable[[Usage], object]
     ) -> Reply:
-        # boto3 blocks a thread for each open call, and anyio allows only forty.
-        to_thread.current_default_thread_limiter().total_tokens = MOST_CONNECTIONS
+        if self._route is Route.BEDROCK:
+            # boto3 blocks a thread for each open call, and anyio allows only forty.
+            to_thread.current_default_thread_limiter().total_tokens = MOST_CONNECTIONS
+            prompt = translation.with_some_tool(prompt)
         settings = ModelSettings(max_tokens=prompt.max_tokens, cache=True)
         if self.sends_temperature:
             settings["temperature"] = 0
@@ -66,7 +69,7 @@ class Line:
                     if text := translation.streamed_text(event):
                         on_text(text)
             response = stream.get()
-            if response.finish_reason in (None, "error"):
+            if _broke_off(response):
                 raise ModelAPIError(self.facts.name, "the reply broke off")
         except BaseException as error:
             if stream or _may_have_begun(error):
@@ -86,8 +89,15 @@ class Line:
             seen = translation.written_bytes(response) // _BYTES_PER_TOKEN
             written = max(written, min(seen, prompt.max_tokens))
         usage = self._tariff.usage(read, written, told.cache_read_tokens, told.cache_write_tokens)
-        billed = (response.provider_details or {}).get("cost")  # OpenRouter says
-        return replace(usage, cost_usd=float(billed)) if billed else usage
+        if self._route is Route.OPENROUTER and told.cost:  # it says what it charged
+            return replace(usage, cost_usd=float(told.cost))
+        return usage
+
+
+def _broke_off(response: ModelResponse) -> bool:
+    """A reason that pydantic-ai does not know, such as a server's own `eos`, is still an end."""
+    given = response.finish_reason or (response.provider_details or {}).get("finish_reason")
+    return given in (None, "error", "queued", "in_progress")
 
 
 def _may_have_begun(error: BaseException) -> bool:

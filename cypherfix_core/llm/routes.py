@@ -112,7 +112,9 @@ def _split(name: str) -> tuple[Route, str]:
     else:
         route, model = Route.ANTHROPIC if name.startswith("claude-") else Route.OPENAI, name
     if not model.strip() or not model.isprintable():
-        raise InputError(f"{name!r}: not a model's name (such as gpt-5 or openai_compat/NAME)")
+        raise InputError(
+            f"{name!r}: not a model's name (such as claude-opus-4-7 or openai_compat/NAME)"
+        )
     if route is Route.OPENROUTER and "/" not in model:
         raise InputError(f"{name}: OpenRouter needs the maker too (openrouter/MAKER/MODEL)")
     return route, model

@@ -26,9 +26,10 @@ from pydantic_ai.messages import (
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
-from cypherfix_core.llm.interface import Ending, Message, Prompt, Reply, ToolCall
+from cypherfix_core.llm.interface import Ending, Message, Prompt, Reply, ToolCall, ToolSpec
 from cypherfix_core.records.spending import Usage
 
+IDLE_TOOL = ToolSpec("unused", "Never call this.", {"type": "object", "properties": {}})
 _NOTHING = "(nothing)"  # providers reject an empty turn, even one that their model wrote
 _ENDINGS = {"length": Ending.CUT_OFF, "content_filter": Ending.REFUSED}
 
@@ -54,6 +55,16 @@ def parameters(prompt: Prompt) -> ModelRequestParameters:
             )
             for tool in prompt.tools
         ],
+    )
+
+
+def with_some_tool(prompt: Prompt) -> Prompt:
+    """For a provider that rejects old calls in a prompt that declares no tool."""
+    if prompt.tools:
+        return prompt
+    replies = (turn for turn in prompt.turns if isinstance(turn, Reply))
+    return msgspec.structs.replace(
+        prompt, tools=(IDLE_TOOL,) if any(r.calls for r in replies) else ()
     )
 
 

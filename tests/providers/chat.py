@@ -92,7 +92,15 @@ class OpenRouter(Compatible):
     def environment(self, url, key):
         return {"OPENROUTER_BASE_URL": f"{url}/v1", "OPENROUTER_API_KEY": key}
 
+    def _delta(self, delta, finish=None):
+        if "reasoning" in delta:
+            detail = {"type": "reasoning.text", "format": "anthropic-claude-v1", "index": 0}
+            delta["reasoning_details"] = [{**detail, "text": delta["reasoning"]}]
+        return super()._delta(delta, finish)
+
     def _chunk(self, **fields):
+        if usage := fields.get("usage"):
+            usage["cost"] = usage["total_tokens"] / 1e6  # below the list price, as with a discount
         return super()._chunk(provider="Anthropic", **fields)
 
 

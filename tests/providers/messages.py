@@ -21,7 +21,8 @@ class Messages:
 
     def read(self, path, headers, body, key):
         need(path.partition("?")[0] == "/v1/messages", "Not found", 404)
-        need(headers.get("x-api-key") == key, "invalid x-api-key", 401)
+        given = headers.get("x-api-key") or headers.get("Authorization", "").removeprefix("Bearer ")
+        need(given == key, "invalid x-api-key", 401)
         need(headers.get("anthropic-version"), "anthropic-version: header is required")
         request = json.loads(body)
         need(request["model"] == self.model, f"model: {request['model']}", 404)

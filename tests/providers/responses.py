@@ -9,7 +9,7 @@ from tests.providers.script import Seen, need, pieces, server_event, signature, 
 
 class Responses(Compatible):
     prefix = ""
-    model = "gpt-5"
+    model = "gpt-6.1-sol"
 
     def environment(self, url, key):
         return {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": key}
@@ -22,7 +22,9 @@ class Responses(Compatible):
         need(not (is_reasoning and "temperature" in request), "Unsupported: 'temperature'")
         need(request["max_output_tokens"] >= 16, "max_output_tokens: expected a value >= 16")
         entries, unanswered = [], set()
-        items = request["input"]
+        system, items = request.get("instructions") or "", request["input"]
+        if items[0].get("role") in ("system", "developer"):
+            system, items = text_of(items[0]["content"]), items[1:]
         for item, following in zip(items, [*items[1:], {}], strict=True):
             kind = item.get("type", "message")
             if kind == "function_call_output":
@@ -42,7 +44,6 @@ class Responses(Compatible):
                 entries.append(("model", ""))
         need(not unanswered, "No tool output found for function call")
         tools = [tool["name"] for tool in request.get("tools", ())]
-        system = request.get("instructions") or ""
         return Seen.of(system, tools, entries, body, request["max_output_tokens"])
 
     def events(self, turn, seen):

@@ -1,6 +1,7 @@
 """The HTTP side of a stand-in. What is particular to a provider is in its dialect."""
 
 import json
+import math
 import select
 import threading
 import time
@@ -115,7 +116,9 @@ class _Handler(BaseHTTPRequestHandler):
         headers, error = self.server.dialect.error(fault)
         body = json.dumps(error).encode()
         if fault.retry_after is not None:
-            headers["Retry-After"] = f"{fault.retry_after:g}"
+            headers["Retry-After"] = str(math.ceil(fault.retry_after))
+            if fault.retry_after % 1:
+                headers["Retry-After-Ms"] = str(round(1000 * fault.retry_after))
         self.send_response(fault.status)
         headers |= {"Content-Type": "application/json", "Content-Length": str(len(body))}
         for name, value in headers.items():

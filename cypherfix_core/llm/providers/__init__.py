@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from importlib import import_module
-from typing import Any
 
 from pydantic_ai.models import Model
 
@@ -21,19 +20,3 @@ def connect(config: ModelConfig, silence: float) -> Connection:
     module = import_module(f"{__name__}.{_MODULES.get(config.route, 'openai')}")
     connection: Connection = module.connect(config, silence)
     return connection
-
-
-def send_unchecked(resource: Any, *bulky: str) -> None:
-    """Have `resource.create` pass these lists as `extra_body`.
-
-    The SDKs otherwise walk every old turn against their type hints, on every call, only to
-    copy what is plain JSON already.
-    """
-    create = resource.create
-
-    def create_quickly(**parameters: Any) -> Any:
-        moved = {name: parameters[name] for name in bulky if isinstance(parameters.get(name), list)}
-        body = {**moved, **(parameters.get("extra_body") or {})}
-        return create(**{**parameters, **{name: [] for name in moved}, "extra_body": body})
-
-    resource.create = create_quickly

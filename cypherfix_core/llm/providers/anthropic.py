@@ -4,7 +4,7 @@ from anthropic import AsyncAnthropic, Timeout
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.providers.anthropic import AnthropicProvider
 
-from cypherfix_core.llm.providers import CONNECT_SECONDS, Connection, send_unchecked
+from cypherfix_core.llm.providers import CONNECT_SECONDS, Connection
 from cypherfix_core.llm.routes import ModelConfig
 
 
@@ -15,6 +15,5 @@ def connect(config: ModelConfig, silence: float) -> Connection:
         max_retries=0,
         timeout=Timeout(silence, connect=CONNECT_SECONDS),
     )
-    send_unchecked(client.beta.messages, "messages", "tools")
     provider = AnthropicProvider(anthropic_client=client)
     return AnthropicModel(config.model, provider=provider), client.close

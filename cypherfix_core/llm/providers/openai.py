@@ -12,7 +12,7 @@ from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.providers.openrouter import OpenRouterProvider
 
-from cypherfix_core.llm.providers import CONNECT_SECONDS, Connection, send_unchecked
+from cypherfix_core.llm.providers import CONNECT_SECONDS, Connection
 from cypherfix_core.llm.routes import ModelConfig, Route
 
 
@@ -30,11 +30,9 @@ def connect(config: ModelConfig, silence: float) -> Connection:
 def _model(config: ModelConfig, client: AsyncOpenAI) -> Model:
     name = config.model
     if config.route is Route.OPENAI:
-        send_unchecked(client.responses, "input", "tools")
         private = OpenAIResponsesModelSettings(openai_store=False)
         provider = OpenAIProvider(openai_client=client)
         return OpenAIResponsesModel(name, provider=provider, settings=private)
-    send_unchecked(client.chat.completions, "messages", "tools")
     # Otherwise a stream that stops early passes for a whole reply.
     profile = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
     if config.route is Route.OPENROUTER:

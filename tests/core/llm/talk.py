@@ -1,0 +1,30 @@
+"""A short conversation with a stand-in."""
+
+from contextlib import contextmanager
+
+from cypherfix_core.llm.backoff import Patience
+from cypherfix_core.llm.interface import Message, Prompt, ToolResult, ToolSpec
+from tests.providers import serving
+from tests.providers.local import LocalGateway, config_for
+
+QUICK = Patience(first_pause=0.002, attempts=3)
+READ = ToolSpec(
+    "read", "Reads a file.", {"type": "object", "properties": {"path": {"type": "string"}}}
+)
+
+
+def prompt(*turns, max_tokens=2000):
+    return Prompt("You fix code.", (READ,), (Message("Fix app.py"), *turns), max_tokens)
+
+
+def answering(reply, result="contents", text="", is_error=False):
+    return Message(text, tuple(ToolResult(call, result, is_error) for call in reply.calls))
+
+
+@contextmanager
+def talking(script, route="openai_compat", model=None, patience=QUICK, **options):
+    with (
+        serving(script, route, model) as server,
+        LocalGateway(config_for(server), patience=patience, **options) as gateway,
+    ):
+        yield server, gateway
