@@ -199,7 +199,7 @@ def _advice(lead: Finding, findings: Sequence[Finding]) -> Advice:
         Complexity.MEDIUM,
         lead.description or lead.title,
         _given(findings)
-        or f"Follow {lead.tool}'s guide to {lead.rule}, or dismiss it if intended.",
+        or f"Remove the cause at each place; {lead.tool} documents it as {lead.rule}.",
     )
 
 

@@ -25,7 +25,18 @@ LINES_OF_A_TEST = 40
 MOST_EXCERPTS = 5
 MOST_PLACES = 50
 MOST_TEST_FILES = 8
+MOST_FILES_LISTED = 80
 MAX_FIELD_CHARS = 4000
+
+_ONE_TEST = {
+    "pytest": "python -m pytest -q FILE",
+    "unittest": "python -m unittest FILE",
+    "django": "python manage.py test MODULE",
+    "npm": "npm test",
+    "go": "go test ./PACKAGE",
+    "cargo": "cargo test --offline NAME",
+    "maven": "mvn --offline test -Dtest=CLASS",
+}
 
 
 def write_brief(
@@ -37,7 +48,11 @@ def write_brief(
 ) -> str:
     """The code is shown by the model's own tools, so it is masked alike and counts as read."""
     tests = _nearest_tests(bench.tree, remediation.files)
-    views = [("The repository's top folder", "github_list_dir", dict[str, object]())]
+    views: list[tuple[str, str, dict[str, object]]] = [
+        ("All the repository's files", "github_glob", {"pattern": "**/*"})
+        if len(bench.tree.paths) <= MOST_FILES_LISTED
+        else ("The repository's top folder", "github_list_dir", {})
+    ]
     for path, first, count in [*_excerpts(findings, bench.tree)][:MOST_EXCERPTS] + [
         (path, 1, LINES_OF_A_TEST) for path in tests[:1]
     ]:
@@ -109,7 +124,10 @@ def _how_it_is_tested(bench: Bench, files: Sequence[str], tests: Sequence[str]) 
     if not bench.has_sandbox:
         return say("no_sandbox")
     if suites := detect_suites(bench.tree, files, bench.test_command):
-        names = " and ".join(suite.description for suite in suites)
+        names = " and ".join(
+            suite.description + (f" (`{how}`)" if (how := _ONE_TEST.get(suite.runner)) else "")
+            for suite in suites
+        )
         return say("tested", suites=names, files=untrusted("\n".join(tests)))
     return say("untested")
 
