@@ -41,11 +41,11 @@ class Outline(Struct, frozen=True, array_like=True, tag=True):
         words = words_of(name.encode())
         if words[0].decode() not in self.uses:
             return []
-        lines, line = {}, 1
+        lines, line = set(), 1
         for before in self.words.split(b" %s " % b" ".join(words))[:-1]:
             line += before.count(LINE_BREAK)
-            lines[line] = None
-        return list(lines)
+            lines.add(line)
+        return sorted(lines)
 
 
 class PassedOver(Struct, frozen=True, array_like=True, tag=True):

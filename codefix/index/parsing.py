@@ -34,7 +34,7 @@ _MINIFIED_LINE_BYTES = 500
 _MAX_NESTING = 32
 _CHUNK_BYTES = 2**16
 _BLANK = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
-_CPP = re.compile(rb"^[ \t]*(?:class \w|namespace[ {]|template ?<)", re.MULTILINE)
+_CPP = re.compile(rb"^[ \t]*(?:class \w|namespace[ {]|template ?<)|\bstd::\w", re.MULTILINE)
 _CALLABLES = frozenset({"function", "method", "constructor"})
 _NOT_TYPES = _CALLABLES | {"namespace", "module"}
 

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from heapq import nlargest
+from importlib import import_module
 from itertools import chain
 from operator import itemgetter
 from pathlib import PurePosixPath
@@ -44,8 +45,8 @@ class _Target(Struct, frozen=True, gc=False, eq=False):
 
 def import_libraries() -> None:
     """They take long enough to be worth loading while files are parsed."""
-    import networkx  # noqa: F401
-    import scipy.sparse  # noqa: F401
+    import_module("networkx")
+    import_module("scipy.sparse")
 
 
 def rank(outlines: Mapping[str, Outline], focus: Collection[str]) -> Ranking:

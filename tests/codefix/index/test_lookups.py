@@ -17,7 +17,7 @@ from cypherfix_core.llm.tools import ToolError
 from tests.codefix.index.test_languages import SAMPLES, source
 
 SHOP = {
-    "shop/db.py": "class Store:\n    def load(\n        self,\n        key,\n    ):\n        pass\n",
+    "shop/db.py": "class Store:\n  def load(\n    self,\n    key,\n  ):\n    pass\n",
     "shop/files.py": "def load(path):\n    pass\n",
     "shop/views.py": "from shop.db import Store\n\nStore().load(1)\n",
     "README.md": "load\n",
