@@ -18,7 +18,7 @@ from codefix.gate.sources import (
 from cypherfix_core.records.changes import Edit
 from cypherfix_core.records.repositories import Tree
 
-_INERT = (ast.Import, ast.ImportFrom, ast.Global, ast.Nonlocal)
+INERT = (ast.Import, ast.ImportFrom, ast.Global, ast.Nonlocal)
 
 
 class Place(Struct, frozen=True):
@@ -34,12 +34,20 @@ class Place(Struct, frozen=True):
         return f"{self.path}:{self.line}"
 
 
+class Span(Struct, frozen=True):
+    path: str
+    first: int
+    last: int
+
+
 class Watch(Struct, frozen=True):
     """What the probe looks out for."""
 
     places: tuple[Place, ...] = ()
     modules: tuple[str, ...] = ()  # the names by which the changed files are imported
     blind: tuple[str, ...] = ()  # changed files in which no place can show that the change ran
+    followed: tuple[str, ...] = ()  # test modules for whose every test it matters what it reached
+    guarded: tuple[Span, ...] = ()  # functions whose shell lines, evals and SQL are recorded
 
 
 class _Statement(Struct, frozen=True):
@@ -89,13 +97,13 @@ def _changed_places(edit: Edit) -> list[Place]:
 def _definitions(module: ast.Module, content: bytes | None) -> dict[ast.stmt, bytes]:
     lines = (content or b"").splitlines()
     return {
-        node: b"\n".join(lines[_first_line(node) - 1 : node.end_lineno])
+        node: b"\n".join(lines[first_line(node) - 1 : node.end_lineno])
         for node in module.body
         if isinstance(node, Function | ast.ClassDef)
     }
 
 
-def _first_line(definition: Function | ast.ClassDef) -> int:
+def first_line(definition: Function | ast.ClassDef) -> int:
     return min([definition.lineno, *(each.lineno for each in definition.decorator_list)])
 
 
@@ -104,7 +112,7 @@ def _flatten(body: list[ast.stmt]) -> list[_Statement]:
     stack = [_Statement(node, 0, False) for node in reversed(body)]
     while stack:
         statement = stack.pop()
-        if not isinstance(statement.node, _INERT) and not is_docstring(statement.node):
+        if not isinstance(statement.node, INERT) and not is_docstring(statement.node):
             flat.append(statement)
             in_function = statement.in_function or isinstance(statement.node, Function)
             inner = reversed(list(statements_in(statement.node)))

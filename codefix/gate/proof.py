@@ -1,16 +1,25 @@
 """The `proof` check: an added test fails on the base by an assertion, and passes with it."""
 
+import re
 from collections.abc import Collection, Sequence
 
+from msgspec import Struct
+
 from codefix.gate.interface import Bench, Candidate, Outcome, Suite
+from codefix.gate.places import Place, Watch
 from codefix.gate.regressions import run_with
 from codefix.gate.runs import Run
-from codefix.gate.sources import is_test_file
+from codefix.gate.sources import is_test_file, text_of
 from codefix.gate.suites import detect_suites
 from codefix.gate.weakening import adds_tests
 from codefix.gate.wording import listing
 from cypherfix_core.records.changes import Check, Edit, Result
 from cypherfix_core.records.repositories import Tree
+
+# A test that depends on these may fail by luck, so it has to fail twice.
+_CHANCE = re.compile(
+    r"random|\b(?:secrets|uuid|time|datetime|threading|hypothesis|Date|performance|setTimeout)\b"
+)
 
 
 class _EditedTree:
@@ -24,55 +33,92 @@ class _EditedTree:
         return self._edited[path] if path in self._edited else self._tree.read(path)
 
 
-def check_proof(candidate: Candidate, bench: Bench, runs: dict[Suite, Run]) -> Check:
+class Proved(Struct, frozen=True):
+    """The check, and the runs with and without the fix on which it passed."""
+
+    check: Check
+    proving: set[str] = set()  # tests that fail without the fix, and pass with it
+    steady: set[str] = set()  # tests that pass either way
+    before: tuple[Run, ...] = ()
+    after: tuple[Run, ...] = ()
+
+    @property
+    def was_followed(self) -> bool:
+        return any(run.reached is not None for run in self.after)
+
+    @property
+    def passing(self) -> set[str]:
+        return {test for run in self.after for test in run.named(Outcome.PASSED)}
+
+    def reached_before(self, test: str) -> set[Place]:
+        return {place for run in self.before for place in (run.reached or {}).get(test, ())}
+
+    def reached_after(self, test: str) -> set[Place]:
+        return {place for run in self.after for place in (run.reached or {}).get(test, ())}
+
+
+def check_proof(
+    candidate: Candidate, bench: Bench, runs: dict[Suite, Run], before: Watch, after: Watch
+) -> Proved:
     """`runs` are those already made with the change, which need not be made again."""
     added = [edit.path for edit in candidate.edits if is_test_file(edit.path) and adds_tests(edit)]
     if not added:
-        return _check(Result.SKIPPED, "the change adds no regression test")
+        return _unproved(Result.SKIPPED, "the change adds no regression test")
     # The change may bring the repository's first test, or its first for pytest.
     suites = detect_suites(_EditedTree(bench.tree, candidate.edits), added, bench.test_command)
-    checks = [
-        _prove(candidate, suite, bench, runs.get(suite) or run_with(candidate.edits, suite, bench))
-        for suite in suites
-    ]
-    checks.append(_check(Result.SKIPPED, f"found no way to run {listing(added)}"))
+    fixed = {s: runs.get(s) or run_with(candidate.edits, s, bench, after) for s in suites}
+    trials = [_prove(candidate, suite, bench, run, before) for suite, run in fixed.items()]
+    trials.append(_unproved(Result.SKIPPED, f"found no way to run {listing(added)}"))
     order = (Result.FAILED, Result.PASSED, Result.SKIPPED)
-    return min(checks, key=lambda check: order.index(check.result))
+    return Proved(
+        min((trial.check for trial in trials), key=lambda check: order.index(check.result)),
+        {test for trial in trials for test in trial.proving},
+        {test for trial in trials for test in trial.steady},
+        tuple(run for trial in trials for run in trial.before),
+        tuple((runs | fixed).values()),
+    )
 
 
-def _prove(candidate: Candidate, suite: Suite, bench: Bench, fixed: Run) -> Check:
+def _prove(candidate: Candidate, suite: Suite, bench: Bench, fixed: Run, watch: Watch) -> Proved:
     base = bench.base_tests(suite)
     if base.problem and not fixed.named(Outcome.PASSED, Outcome.FAILED):
-        return _check(Result.SKIPPED, f"{suite.description}: {base.problem}")
+        return _unproved(Result.SKIPPED, f"{suite.description}: {base.problem}")
     if fixed.outcomes is None:
         detail = "gives no per-test results, so a failed assertion cannot be told from a crash"
-        return _check(Result.SKIPPED, f"{suite.description} {detail}")
+        return _unproved(Result.SKIPPED, f"{suite.description} {detail}")
     already_failing = base.named(Outcome.FAILED, Outcome.ERROR)
     new = fixed.outcomes.keys() - (base.outcomes or {}).keys()
     if failing := new & fixed.named(Outcome.FAILED, Outcome.ERROR):
         detail = f"{listing(sorted(failing))} fails with the change"
-        return _check(Result.FAILED, detail, fixed.ran.output)
+        return _unproved(Result.FAILED, detail, fixed.ran.output)
 
     tests_only = [edit for edit in candidate.edits if is_test_file(edit.path)]
-    unfixed = run_with(tests_only, suite, bench)
+    unfixed = run_with(tests_only, suite, bench, watch)
     passing = fixed.named(Outcome.PASSED) - already_failing
     proving = passing & unfixed.named(Outcome.FAILED)
     # An old test counts when the change sharpened it, and not when it merely flakes.
-    if proving - new:
-        proving &= new | run_with((), suite, bench).named(Outcome.PASSED)
-    if proving:
+    if proving - new and not proving & new:
+        proving &= run_with((), suite, bench).named(Outcome.PASSED)
+    else:
+        proving &= new
+    if proving and any(_CHANCE.search(text_of(edit.after)) for edit in tests_only):
         proving &= run_with(tests_only, suite, bench).named(Outcome.FAILED)
         if not proving:
-            return _check(Result.FAILED, "the regression test fails on the base only sometimes")
+            return _unproved(Result.FAILED, "the regression test fails on the base only sometimes")
+    if proving:
         detail = "fails on the base by an assertion, and passes with the change"
-        return _check(Result.PASSED, f"{listing(sorted(proving))} {detail}")
+        check = Check("proof", Result.PASSED, f"{listing(sorted(proving))} {detail}")
+        return Proved(check, proving, passing & unfixed.named(Outcome.PASSED), (unfixed,))
     if crashed := passing - unfixed.named(Outcome.PASSED):
-        detail = f"{listing(sorted(crashed))} fails on the base by an error, not by an assertion"
-        return _check(Result.FAILED, detail, unfixed.ran.output)
-    if new & passing:
-        return _check(Result.FAILED, f"{listing(sorted(new & passing))} passes without the fix too")
-    return _check(Result.FAILED, f"{suite.description} runs no test that fails without the fix")
+        detail = (
+            f"{listing(sorted(crashed))} fails on the base by an error, not by an assertion; "
+            "use only names that the base has, and assert that the attack has no effect"
+        )
+        return _unproved(Result.FAILED, detail, unfixed.ran.output)
+    if idle := sorted(new & passing):
+        return _unproved(Result.FAILED, f"{listing(idle)} passes without the fix too")
+    return _unproved(Result.FAILED, f"{suite.description} runs no test that fails without the fix")
 
 
-def _check(result: Result, detail: str, output: str = "") -> Check:
-    return Check("proof", result, detail, output)
+def _unproved(result: Result, detail: str, output: str = "") -> Proved:
+    return Proved(Check("proof", result, detail, output))

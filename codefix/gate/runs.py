@@ -11,6 +11,14 @@ from sandbox.interface import Ran
 _RANKS = {outcome: rank for rank, outcome in enumerate(Outcome)}
 
 
+class Program(Struct, frozen=True):
+    """Text that a guarded function had a shell, `eval` or a database run."""
+
+    weakness: str  # the one that it has, if it is computed
+    text: str  # empty when unknown
+    origin: str
+
+
 class Run(Struct, frozen=True):
     """Nothing in it is masked yet."""
 
@@ -18,6 +26,8 @@ class Run(Struct, frozen=True):
     outcomes: dict[str, Outcome] | None = None  # None when there is only an exit status
     executed: frozenset[Place] = frozenset()  # by tests that passed
     copies: dict[str, str] = {}  # changed modules that were loaded from elsewhere, and from where
+    reached: dict[str, frozenset[Place]] | None = None  # by each test; None if no probe followed
+    programs: tuple[Program, ...] = ()
 
     def named(self, *outcomes: Outcome) -> set[str]:
         return {name for name, outcome in (self.outcomes or {}).items() if outcome in outcomes}

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 
+from codefix.gate.evidence import doubts
 from codefix.gate.interface import Bench, Candidate, Suite
 from codefix.gate.places import Watch, watch_for
-from codefix.gate.proof import check_proof
+from codefix.gate.proof import Proved, check_proof
 from codefix.gate.regressions import check_tests
 from codefix.gate.rescan import check_rescan
 from codefix.gate.runs import Run
 from codefix.gate.scope import check_scope
+from codefix.gate.subject import Subject
 from codefix.gate.syntax import check_syntax
 from codefix.gate.wording import listing
 from cypherfix_core.masking import mask
@@ -17,6 +19,7 @@ from cypherfix_core.records.changes import Check, Origin, Result, Verdict
 MAX_DETAIL = 600
 MAX_OUTPUT = 4000
 
+_DOUBTS_TOLD = 2  # as many as fit in one detail
 _NEED_SANDBOX = ("tests", "proof")
 
 
@@ -29,19 +32,28 @@ def judge(
 ) -> Verdict:
     """Raises `SandboxError` when a sandbox cannot start: that says nothing about the change."""
     watch = watch_for(candidate.edits, bench.tree)
+    subject = Subject(candidate, bench.tree) if candidate.origin is Origin.AGENT else None
+    before, after = (
+        (subject.watch_before(), subject.watch_after(watch)) if subject else (Watch(), watch)
+    )
     runs: dict[Suite, Run] = {}
+    proved: list[Proved] = []
 
     def tests() -> Check:
-        tested = check_tests(candidate, bench, watch)
+        tested = check_tests(candidate, bench, after)
         runs.update(tested.runs)
         return tested.check
+
+    def proof() -> Check:
+        proved.append(check_proof(candidate, bench, runs, before, after))
+        return proved[0].check
 
     steps: dict[str, Callable[[], Check]] = {
         "scope": lambda: check_scope(candidate, secrets),
         "syntax": lambda: check_syntax(candidate.edits),
         "rescan": lambda: check_rescan(candidate, bench),
         "tests": tests,
-        "proof": lambda: check_proof(candidate, bench, runs),
+        "proof": proof,
     }
     checks: dict[str, Check] = {}
     failure: Check | None = None
@@ -61,6 +73,8 @@ def judge(
     if failure:
         return Verdict(tuple(checks.values()), False, f"{failure.name} failed: {failure.detail}")
     verified, reason = _verify(candidate.origin, checks, _untried(watch, runs))
+    if verified and subject and (unshown := doubts(subject, proved[0])):
+        verified, reason = False, ". Also, ".join(unshown[:_DOUBTS_TOLD])
     return Verdict(tuple(checks.values()), verified, _one_line(reason, secrets))
 
 

@@ -11,15 +11,18 @@ _TEST_VARIABLE = "CYPHERFIX_TEST"
 
 
 class Journal:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, followed: list[str]) -> None:
         self.test = os.environ.get(_TEST_VARIABLE)
         self._path = path
+        self._followed = followed
+        self._is_followed = False
         self._process = os.urandom(4).hex()
         self._reached: set[int] = set()  # by the current test, or since the last one
         self._settled: set[int] = set()  # by a test that passed, so not worth another line
 
     def begin(self, test: str) -> None:
         self.test = os.environ[_TEST_VARIABLE] = _printable(test)
+        self._is_followed = any(module in test for module in self._followed)
         self._reached = set()
 
     def end(self, test: str, outcomes: set[str]) -> None:
@@ -33,7 +36,7 @@ class Journal:
         os.environ.pop(_TEST_VARIABLE, None)
 
     def reach(self, place: int) -> None:
-        if place not in self._reached and place not in self._settled:
+        if place not in self._reached and (self._is_followed or place not in self._settled):
             self._reached.add(place)
             self.write(event="reached", test=self.test, place=place)
 

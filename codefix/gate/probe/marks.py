@@ -17,8 +17,11 @@ from typing import Any
 
 from .journal import Journal
 from .outcomes import before
+from .programs import Programs
 
 _MARK = "__cypherfix_reach__"
+_STATEMENT = "__cypherfix_statement__"
+_EXECUTING = ("execute", "executemany", "executescript", "exec_driver_sql")
 
 
 class Marks:
@@ -26,6 +29,7 @@ class Marks:
         self.journal = journal
         self.checkout = plan["checkout"] + "/"
         self.modules = plan["modules"]
+        self.programs = Programs(plan, journal)
         self.places: dict[str, dict[tuple[str, int, int], int]] = {}
         for number, place in enumerate(plan["places"]):
             in_file = self.places.setdefault(self.checkout + place["path"], {})
@@ -33,6 +37,9 @@ class Marks:
 
     def attach(self) -> None:
         setattr(builtins, _MARK, self.journal.reach)
+        setattr(builtins, _STATEMENT, self.programs.statement)
+        if self.programs.spans:
+            sys.addaudithook(self.programs.audit)
         load = SourceFileLoader.get_code
 
         def get_code(loader: Any, fullname: str) -> Any:
@@ -98,12 +105,21 @@ class _Marker(ast.NodeTransformer):
         self.generic_visit(node)
         if not isinstance(node, (ast.stmt, ast.Call)):
             return node
+        if isinstance(node, ast.Call) and getattr(node.func, "attr", "") in _EXECUTING:
+            node.args[:1] = map(_recorded, node.args[:1])
         number = self.places.get((type(node).__name__, node.lineno, node.col_offset))
         if number is None:
             return node
-        mark = ast.Call(ast.Name(_MARK, ast.Load()), [ast.Constant(number)], [])
-        for part in ast.walk(mark):
-            ast.copy_location(part, node)
+        mark = _call(_MARK, ast.copy_location(ast.Constant(number), node))
         if isinstance(node, ast.Call):
             return ast.copy_location(ast.BoolOp(ast.Or(), [mark, node]), node)
         return [ast.copy_location(ast.Expr(mark), node), node]
+
+
+def _recorded(statement: ast.expr) -> ast.expr:
+    return statement if isinstance(statement, ast.Starred) else _call(_STATEMENT, statement)
+
+
+def _call(name: str, argument: ast.expr) -> ast.Call:
+    function = ast.copy_location(ast.Name(name, ast.Load()), argument)
+    return ast.copy_location(ast.Call(function, [argument], []), argument)

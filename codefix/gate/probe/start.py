@@ -16,7 +16,7 @@ from .outcomes import UnittestListener, attach_pytest
 def start(folder: str) -> None:
     with open(folder + "/plan.json", "rb") as file:  # noqa: PTH123
         plan = json.load(file)
-    journal = Journal(folder + "/journal")
+    journal = Journal(folder + "/journal", plan["followed"])
     marks = Marks(plan, journal)
     marks.attach()
     hooks = {

@@ -2,8 +2,6 @@
 
 import re
 
-from msgspec.structs import replace
-
 from codefix.gate import probing
 from codefix.gate.interface import Suite
 from codefix.gate.runners import cargo, go, npm, python
@@ -20,11 +18,10 @@ def suite_for(line: str, root: Folder) -> Suite:
 def _run(job: Job) -> Run:
     env = probing.install(job.sandbox, job.suite, job.watch)
     line = _SETS_PYTHONPATH.sub(f"PYTHONPATH={probing.FOLDER}:", job.suite.arguments[0])
-    run = probing.read(job.sandbox, job.run(["sh", "-c", line], env), job.watch)
-    if run.outcomes is not None:
-        return run
-    readings = (read(run.ran.output) for read in (go.read_events, cargo.read_lines, npm.read_tap))
-    return replace(run, outcomes=next((found for found in readings if found is not None), None))
+    ran = job.run(["sh", "-c", line], npm.asking_for_tap(line, env))
+    readings = (read(ran.output) for read in (go.read_events, cargo.read_lines, npm.read_tap))
+    reported = next((found for found in readings if found is not None), None)
+    return probing.read(job.sandbox, ran, job.watch, reported)
 
 
 RUNNER = Runner("command", (), lambda folder: None, _run)

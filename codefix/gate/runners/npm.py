@@ -5,6 +5,7 @@ import re
 import msgspec
 from msgspec import Struct
 
+from codefix.gate import probing
 from codefix.gate.interface import Outcome, Suite
 from codefix.gate.runners.interface import Folder, Job, Runner
 from codefix.gate.runs import Run, worst_outcomes
@@ -20,6 +21,10 @@ _REPORTER_OPTIONS = (
         ("--reporter=default", "--reporter=json", f"--outputFile.json={_REPORT}"),
     ),
 )
+_NODE_TEST = re.compile(r"\bnode (?!.*--test-reporter)(\S+ )*?--test(?!\S)")
+# What `npm test` would run, where the shell adds nothing. npm takes longer to start than Node.js.
+_PLAIN_NODE_TEST = re.compile(r"node --test( [\w./=-]+)*")
+_NODE_FAILURE = re.compile(r"^( +)failureType: .*?^\1\.\.\.$", re.MULTILINE | re.DOTALL)
 _TAP_START = re.compile(r"^(TAP version \d+|1\.\.\d+)$", re.MULTILINE)
 _TAP_RESULT = re.compile(r"^ *(ok|not ok) \d+(?: -)? ?(.*)$", re.MULTILINE)
 _TAP_DIRECTIVE = re.compile(r" ?(?<!\\)# (SKIP|TODO|time=).*", re.IGNORECASE)
@@ -43,6 +48,13 @@ class _JestFile(Struct, frozen=True, rename="camel"):
 
 class _JestReport(Struct, frozen=True, rename="camel"):
     test_results: list[_JestFile]
+
+
+def asking_for_tap(line: str, env: dict[str, str]) -> dict[str, str]:
+    """From version 23, Node.js reports in TAP only when it is told to."""
+    if not _NODE_TEST.search(line):
+        return env
+    return env | {"NODE_OPTIONS": f"{env.get('NODE_OPTIONS', '')} --test-reporter=tap"}
 
 
 def read_tap(output: str) -> dict[str, Outcome] | None:
@@ -79,26 +91,33 @@ def _jest_outcome(test: _JestTest) -> Outcome:
 
 
 def _failure(details: str) -> Outcome:
+    if node := _NODE_FAILURE.search(details):
+        is_assertion = f"\n{node[1]}code: 'ERR_ASSERTION'\n" in node[0]
+        return Outcome.FAILED if is_assertion and "'testCodeFailure'" in node[0] else Outcome.ERROR
     return Outcome.FAILED if _ASSERTION.search(details) else Outcome.ERROR
 
 
 def _detect(folder: Folder) -> Suite | None:
     try:
-        script = msgspec.json.decode(folder.text("package.json"), type=_Manifest).scripts.get(
-            "test"
-        )
+        scripts = msgspec.json.decode(folder.text("package.json"), type=_Manifest).scripts
     except msgspec.MsgspecError:
         return None
+    script = scripts.get("test")
     if not isinstance(script, str) or not script or "no test specified" in script:
         return None
     options = next((options for tool, options in _REPORTER_OPTIONS if tool.search(script)), ())
-    return Suite("npm", folder.path, options)
+    is_plain = _PLAIN_NODE_TEST.fullmatch(script) and not {"pretest", "posttest"} & scripts.keys()
+    command = script.split() if is_plain else ["npm", "test", "--offline", "--", *options]
+    return Suite("npm", folder.path, (script, *command))
 
 
 def _run(job: Job) -> Run:
-    ran = job.run(["npm", "test", "--offline", "--", *job.suite.arguments], _ENV)
+    script, *command = job.suite.arguments
+    probe = probing.install(job.sandbox, job.suite, job.watch) if job.watch.places else {}
+    ran = job.run(command, asking_for_tap(script, _ENV | probe))
     report = job.sandbox.collect(_REPORT)
-    return Run(ran, _read_jest(report) if report else read_tap(ran.output))
+    reported = _read_jest(report) if report else read_tap(ran.output)
+    return probing.read(job.sandbox, ran, job.watch, reported) if probe else Run(ran, reported)
 
 
 RUNNER = Runner("npm", ("javascript", "typescript"), _detect, _run)

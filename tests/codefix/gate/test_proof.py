@@ -43,7 +43,7 @@ def test_an_assertion_added_to_an_old_test_is_proof():
         (regression("assert SAFE", "from app import SAFE"), "by an error, not by an assertion"),
         ("import app\ndef test_it(): assert app.SAFE", "by an error, not by an assertion"),
         (regression("assert app.parse('1') == 1"), "passes without the fix too"),
-        (regression("assert open('run-number').read() != '3'"), "only sometimes"),
+        (regression("assert open('run-number').read() != '3'", "import random"), "only sometimes"),
         ("def check(): assert False", "runs no test that fails without the fix"),
     ],
 )
