@@ -12,13 +12,21 @@ from cypherfix_core.errors import CypherFixError
 from cypherfix_core.masking import mask
 
 Handle = Any  # Ray makes a handle's methods at run time
+CALLS_AT_ONCE = 10_000  # for an actor whose methods are coroutines
 
 
 def spawn(
-    actor: type, *arguments: object, name: str, node_id: str | None = None, threads: int = 1
+    actor: type,
+    *arguments: object,
+    name: str,
+    node_id: str | None = None,
+    threads: int = 1,
+    detached: bool = False,
 ) -> Handle:
     """Our actors mostly wait, so they reserve no CPU: a campaign sets its own concurrency."""
     options: dict[str, object] = {"name": name, "num_cpus": 0, "max_concurrency": threads}
+    if detached:
+        options["lifetime"] = "detached"
     if node_id:
         options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(node_id, soft=False)
     return ray.remote(actor).options(**options).remote(*arguments)

@@ -1,35 +1,19 @@
 """The actor that owns a campaign, and the only one of its actors that writes to the store."""
 
-import asyncio
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from uuid import uuid4
 
 import ray
-from msgspec import Struct
-from ray.exceptions import RayError
 
-from actors.calls import explained, spawn, this_node
-from actors.crew import CALLS_AT_ONCE, ActorCrew, Engagement
-from codefix.campaign import Campaign, Plan
+from actors.calls import CALLS_AT_ONCE, Handle, explained, spawn, this_node
+from actors.crew import ActorCrew
+from actors.orders import Orders
+from codefix.campaign import Campaign
 from codefix.desk import Desk
-from codefix.jobs import Workshop
 from cypherfix_core.events import BlockDecided, Event, Spent
-from cypherfix_core.home import Home
-from cypherfix_core.records.forges import Forge
 from cypherfix_core.records.spending import Usage
 from cypherfix_core.store import Store
-
-STOP_SECONDS = 10
-
-
-class Orders(Struct, frozen=True):
-    plan: Plan
-    home: Home
-    project_id: str
-    forge: Forge
-    workshop: Workshop
-    concurrency: int
-    model: Engagement | None
 
 
 class CampaignActor:
@@ -37,22 +21,15 @@ class CampaignActor:
         self._orders = orders
         self._store = Store(orders.home, orders.project_id)
         self._desk = Desk(self._store, orders.plan.id)
-        self._crew = ActorCrew(
-            orders.plan.id, orders.home, orders.forge, orders.workshop, orders.concurrency
-        )
-        self._task: asyncio.Task[None] | None = None
 
     async def run(self) -> None:
-        self._task = asyncio.create_task(self._run())
-        try:
-            with suppress(asyncio.CancelledError):
-                await self._task
-        finally:
-            await self._crew.dismiss()
+        await Campaign(self._orders.plan, self._store, ActorCrew(self._orders)).run()
 
-    async def stop(self) -> None:
-        if self._task:
-            self._task.cancel()
+    async def run_and_leave(self) -> None:
+        try:
+            await self.run()
+        finally:
+            ray.kill(ray.get_runtime_context().current_actor)
 
     async def report(self, *events: Event) -> None:
         self._desk.report(*events)
@@ -69,20 +46,19 @@ class CampaignActor:
     async def decide(self, decision: BlockDecided) -> bool:
         return self._desk.decide(decision)
 
-    async def _run(self) -> None:
-        if self._orders.model:
-            await self._crew.engage(self._orders.model)
-        await Campaign(self._orders.plan, self._store, self._crew).run()
+
+def launch(orders: Orders) -> None:
+    """Starts a campaign that goes on without its caller. The store tells how it fares."""
+    _spawn(orders, detached=True).run_and_leave.remote()
 
 
 @contextmanager
 def running(orders: Orders) -> Iterator[Callable[[float], bool]]:
-    """Starts a campaign, and stops it on the way out unless it has ended.
+    """Starts a campaign that dies with its caller.
 
     Gives a function that waits up to some seconds, and says whether the campaign has ended.
     """
-    name = f"campaign-{orders.plan.id}"
-    actor = spawn(CampaignActor, orders, name=name, node_id=this_node(), threads=CALLS_AT_ONCE)
+    actor = _spawn(orders, detached=False)
     run = actor.run.remote()
 
     def has_ended(seconds: float) -> bool:
@@ -93,6 +69,17 @@ def running(orders: Orders) -> Iterator[Callable[[float], bool]]:
     try:
         yield has_ended
     finally:
-        with suppress(RayError):
-            ray.get([actor.stop.remote(), run], timeout=STOP_SECONDS)
         ray.kill(actor)
+
+
+def _spawn(orders: Orders, *, detached: bool) -> Handle:
+    # A resumed campaign's last actor may not be quite gone, and still hold its name.
+    name = f"campaign-{orders.plan.id}-{uuid4().hex[:4]}"
+    return spawn(
+        CampaignActor,
+        orders,
+        name=name,
+        node_id=this_node(),
+        threads=CALLS_AT_ONCE,
+        detached=detached,
+    )

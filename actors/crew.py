@@ -3,80 +3,74 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import count
+from uuid import uuid4
 
 import ray
-from cypherfix_core.llm.routes import ModelConfig
-from msgspec import Struct
 from ray.exceptions import RayError
 
-from actors.calls import Handle, explained, spawn, this_node
+from actors.calls import CALLS_AT_ONCE, Handle, explained, spawn, this_node
 from actors.fix import FixActor
 from actors.model import ModelActor
 from actors.node import NodeActor
+from actors.orders import Orders
 from actors.publisher import PublisherActor
-from codefix.git.mirror import Base
+from codefix.git.mirror import Base, Mirror
 from codefix.jobs import Job, Workshop
 from codefix.publishing.grouping import Footprint
 from codefix.publishing.publisher import Published, Withheld
 from codefix.publishing.text import Entry
 from cypherfix_core.errors import CypherFixError
-from cypherfix_core.home import Home
 from cypherfix_core.llm.interface import ModelFacts
 from cypherfix_core.records.campaigns import Fix
 from cypherfix_core.records.changes import Change
-from cypherfix_core.records.forges import Forge
-from cypherfix_core.records.spending import Budget
+from cypherfix_core.records.repositories import Repository
+from sandbox.interface import SandboxChoice
 
 SESSION_SECONDS = 3600
-MODEL_STOP_SECONDS = 2
-CALLS_AT_ONCE = 10_000
-
-
-class Engagement(Struct, frozen=True):
-    """The model that a campaign may use, and how much of it."""
-
-    config: ModelConfig
-    budget: Budget
-    session_budget: Budget
+DISMISSAL_SECONDS = 10
 
 
 class ActorCrew:
     """Lives in the CampaignActor, which thereby owns every actor here: they die with it."""
 
-    def __init__(
-        self, campaign_id: str, home: Home, forge: Forge, workshop: Workshop, concurrency: int
-    ) -> None:
-        self._name = f"campaign-{campaign_id}"
-        self._home = home
-        self._forge = forge
-        self._workshop = workshop
-        self._concurrency = concurrency
-        self._room = asyncio.Semaphore(concurrency)
+    def __init__(self, orders: Orders) -> None:
+        self._orders = orders
+        self._name = f"campaign-{orders.plan.id}-{uuid4().hex[:4]}"
+        self._room = asyncio.Semaphore(orders.plan.concurrency)
         self._numbers = count(1)
-        self._hired: list[Handle] = []
-        self._idle: list[tuple[Handle, Handle]] = []
-        self._nodes: dict[str, Handle] = {}
-        self._publisher: Handle | None = None
+        self._workers: list[Handle] = []
+        self._idle: list[tuple[Handle, str]] = []
+        self._nodes: dict[str, tuple[Handle, ray.ObjectRef[Workshop]]] = {}
+        self._model_actor: Handle | None = None
         self._model: tuple[Handle, ModelFacts] | None = None
 
-    async def engage(self, model: Engagement) -> None:
-        """Makes one call, so that a bad key fails the campaign here and not in every session."""
-        arguments = model.config, model.budget, model.session_budget, _this_actor()
-        actor = self._hire(
-            ModelActor, *arguments, role="model", node_id=this_node(), threads=CALLS_AT_ONCE
-        )
-        with explained("the model's actor"):
-            self._model = actor, await actor.check.remote()
+    async def assemble(self) -> None:
+        orders, options = self._orders, self._orders.plan.options
+        _, workshop = self._node(this_node())
+        if orders.model:
+            budgets = options.budget, options.session_budget
+            arguments = orders.model, *budgets, _this_actor(), orders.spent
+            self._model_actor = actor = self._on_head(ModelActor, *arguments, threads=CALLS_AT_ONCE)
+            with explained("the model's actor"):
+                self._model = actor, await actor.check.remote()
+        with explained("the node's actor"):
+            await workshop
+
+    async def fetch(self, repository: Repository) -> Base:
+        mirror = Mirror(self._orders.home.mirrors, repository)
+        return await asyncio.to_thread(mirror.update, self._orders.forge)
 
     async def fix(self, job: Job) -> Change | Fix:
         model = self._model if job.may_use_model else None
         async with self._room:
             with explained("the fix session"):
-                actor, node = self._idle.pop() if self._idle else await self._hire_fix_actor()
+                actor, node_id = self._idle.pop() if self._idle else await self._hire_fix_actor()
+                node, workshop = self._node(node_id)
                 try:
                     async with asyncio.timeout(SESSION_SECONDS):
-                        result: Change | Fix = await actor.run.remote(job, node, model)
+                        result: Change | Fix = await actor.run.remote(job, workshop, node, model)
                 except BaseException as error:
                     ray.kill(actor)  # only one that ended cleanly is used again
                     if model:
@@ -84,14 +78,14 @@ class ActorCrew:
                     if isinstance(error, TimeoutError):
                         raise CypherFixError(f"the session took over {SESSION_SECONDS} s") from None
                     raise
-            self._idle.append((actor, node))
+            self._idle.append((actor, node_id))
             return result
 
     async def group(
         self, base: Base, changes: Sequence[Change], published_on: Mapping[str, str]
     ) -> list[list[Footprint]]:
         with explained("the publisher"):
-            call = self._the_publisher().group.remote(base, changes, published_on)
+            call = self._publisher.group.remote(base, changes, published_on)
             groups: list[list[Footprint]] = await call
         return groups
 
@@ -99,54 +93,52 @@ class ActorCrew:
         self, base: Base, branch: str, entries: Sequence[Entry]
     ) -> Published | Withheld:
         with explained("the publisher"):
-            call = self._the_publisher().publish.remote(base, branch, entries)
+            call = self._publisher.publish.remote(base, branch, entries)
             result: Published | Withheld = await call
         return result
 
     async def dismiss(self) -> None:
         """A sandbox dies with the actor that started it. Calls in flight are still counted."""
-        if self._model:
-            with suppress(RayError, TimeoutError):
-                await asyncio.wait_for(self._model[0].stop.remote(), MODEL_STOP_SECONDS)
-        for actor in self._hired:
+        keepers = [node for node, _ in self._nodes.values()]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(DISMISSAL_SECONDS):
+                stopping = [self._model_actor.stop.remote()] if self._model_actor else []
+                await asyncio.gather(*stopping, *map(_end, self._workers), return_exceptions=True)
+                closing = (node.close.remote() for node in keepers)
+                await asyncio.gather(*closing, return_exceptions=True)
+        for actor in filter(None, [*keepers, self._model_actor]):
             ray.kill(actor)
 
-    async def _hire_fix_actor(self) -> tuple[Handle, Handle]:
-        actor = self._hire(
-            FixActor, self._workshop, _this_actor(), role=f"fix-{next(self._numbers)}"
-        )
-        return actor, self._node(await actor.node_id.remote())
+    @cached_property
+    def _publisher(self) -> Handle:
+        self._workers.append(self._on_head(PublisherActor, self._orders.home, self._orders.forge))
+        return self._workers[-1]
 
-    def _node(self, node_id: str) -> Handle:
+    async def _hire_fix_actor(self) -> tuple[Handle, str]:
+        actor = spawn(FixActor, _this_actor(), name=f"{self._name}-fix-{next(self._numbers)}")
+        self._workers.append(actor)
+        return actor, await actor.node_id.remote()
+
+    def _node(self, node_id: str) -> "tuple[Handle, ray.ObjectRef[Workshop]]":
         if node_id not in self._nodes:
-            self._nodes[node_id] = self._hire(
-                NodeActor,
-                self._workshop,
-                self._forge,
-                role=f"node-{node_id[:8]}",
-                node_id=node_id,
-                threads=self._concurrency,
-            )
+            orders, name = self._orders, f"{self._name}-node-{node_id[:8]}"
+            node = spawn(NodeActor, name=name, node_id=node_id, threads=orders.plan.concurrency + 1)
+            sandbox = SandboxChoice(orders.plan.options.sandbox)
+            opened = node.open.remote(orders.home, sandbox, orders.forge, orders.secrets)
+            self._nodes[node_id] = node, opened
         return self._nodes[node_id]
 
-    def _the_publisher(self) -> Handle:
-        if self._publisher is None:
-            self._publisher = self._hire(
-                PublisherActor, self._home, self._forge, role="publisher", node_id=this_node()
-            )
-        return self._publisher
+    def _on_head(self, kind: type, *arguments: object, threads: int = 1) -> Handle:
+        name = f"{self._name}-{kind.__name__.removesuffix('Actor').lower()}"
+        return spawn(kind, *arguments, name=name, node_id=this_node(), threads=threads)
 
-    def _hire(
-        self,
-        kind: type,
-        *arguments: object,
-        role: str,
-        node_id: str | None = None,
-        threads: int = 1,
-    ) -> Handle:
-        name = f"{self._name}-{role}"
-        self._hired.append(spawn(kind, *arguments, name=name, node_id=node_id, threads=threads))
-        return self._hired[-1]
+
+async def _end(actor: Handle) -> None:
+    """Returns when it is dead, and can write no more to the folder that is about to go."""
+    ray.kill(actor)
+    with suppress(RayError):
+        while await actor.__ray_ready__.remote():
+            await asyncio.sleep(0.02)
 
 
 def _this_actor() -> Handle:

@@ -22,19 +22,20 @@ from sandbox.toolchain import Toolchain
 
 
 class FixActor:
-    def __init__(self, workshop: Workshop, owner: Handle) -> None:
-        self._workshop = workshop
+    def __init__(self, owner: Handle) -> None:
         self._owner = RemoteOwner(owner)
 
     def node_id(self) -> str:
         return this_node()
 
-    def run(self, job: Job, node: Handle, model: tuple[Handle, ModelFacts] | None) -> Change | Fix:
+    def run(
+        self, job: Job, workshop: Workshop, node: Handle, model: tuple[Handle, ModelFacts] | None
+    ) -> Change | Fix:
         from actors.model import RemoteModel
 
         line = RemoteModel(*model, job.remediation.id) if model else None
         try:
-            return run_session(job, self._workshop, RemoteNode(node), self._owner, line)
+            return run_session(job, workshop, RemoteNode(node), self._owner, line)
         finally:
             self._owner.flush()  # so that the log has its events before its outcome
 

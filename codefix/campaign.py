@@ -10,77 +10,112 @@ from codefix.crew import Crew
 from codefix.delivery import Delivery
 from codefix.dispatch import Dispatch
 from codefix.git.mirror import Base
-from codefix.ledger import LEASE_SECONDS, Ledger
-from codefix.options import Mode
+from codefix.ledger import Ledger
+from cypherfix_core.errors import CypherFixError
 from cypherfix_core.events import Phase, PhaseEntered
 from cypherfix_core.records.campaigns import Fix, Outcome, Stage, Staged
 from cypherfix_core.records.changes import Change
+from cypherfix_core.records.options import FixOptions, Mode
 from cypherfix_core.records.remediations import Remediation
+from cypherfix_core.records.repositories import Repository
+from cypherfix_core.records.runs import State
 from cypherfix_core.store import Store
 
+POLL_SECONDS = 0.2
 
-class Plan(Struct, frozen=True):
+
+class Plan(Struct, frozen=True, kw_only=True):
+    """What is left of a campaign, when it starts or is resumed."""
+
     id: str
-    remediation_ids: tuple[str, ...]
+    remediation_ids: tuple[str, ...]  # the most urgent first
     settled: tuple[Fix, ...]  # those of them that get no session
-    bases: tuple[Base, ...]
-    mode: Mode
-    redo: bool = False
+    repositories: tuple[Repository, ...]
+    fetched: tuple[Base, ...] = ()  # those of them that need not be fetched again
+    options: FixOptions
+    concurrency: int
 
 
 class Campaign:
     def __init__(self, plan: Plan, store: Store, crew: Crew) -> None:
         self._plan = plan
+        self._mode = plan.options.mode
         self._store = store
         self._crew = crew
-        self._ledger = Ledger(store, plan.id, dry_run=plan.mode is Mode.DRY_RUN)
+        self._ledger = Ledger(store, plan.id, dry_run=self._mode is Mode.DRY_RUN)
         self._earlier = store.changes.all()
+        self._room = asyncio.Semaphore(plan.concurrency)
+        self._sessions: dict[str, asyncio.Task[Change | None]] = {}
 
     async def run(self) -> None:
-        """Cancelling this stops the campaign."""
-        renewal = asyncio.create_task(self._renew_claims())
+        """Ends when it is done, or the store says to pause or stop. Raises if it cannot start."""
+        work = asyncio.create_task(self._work())
+        failure = None
         try:
-            claimed = self._ledger.open(self._plan.remediation_ids)
-            for fix in self._plan.settled:
-                if fix.remediation_id in claimed:
-                    claimed.remove(fix.remediation_id)
-                    self._ledger.end(fix)
-            remediations = [one.remediation for one in self._store.remediations.get(claimed)]
-            findings = self._store.findings.all()
-            async with asyncio.TaskGroup() as repositories:
-                for base in self._plan.bases:
-                    its = [one for one in remediations if one.repository == base.repository.name]
-                    dispatch = Dispatch(base, findings, self._crew)
-                    repositories.create_task(self._fix_repository(dispatch, its))
+            while not work.done() and self._ledger.beat() is not State.STOPPING:
+                for key in self._ledger.sessions_to_stop() & self._sessions.keys():
+                    self._sessions[key].cancel()
+                await asyncio.wait([work], timeout=POLL_SECONDS)
         finally:
-            renewal.cancel()
-            self._ledger.close()
+            work.cancel()
+            await asyncio.wait([work])
+            await self._crew.dismiss()
+            self._ledger.close(failure := None if work.cancelled() else work.exception())
+        if failure:
+            raise failure
 
-    async def _fix_repository(
-        self, dispatch: Dispatch, remediations: Sequence[Remediation]
-    ) -> None:
-        results = await asyncio.gather(*(self._fix(dispatch, one) for one in remediations))
-        if accepted := {change.remediation_id for change in results if change}:
-            await Delivery(dispatch, self._store, self._ledger, self._plan.mode).run(accepted)
+    async def _work(self) -> None:
+        await self._crew.assemble()
+        claimed = self._ledger.open(self._plan.remediation_ids)
+        for fix in self._plan.settled:
+            if fix.remediation_id in claimed:
+                claimed.remove(fix.remediation_id)
+                self._ledger.end(fix)
+        findings = self._store.findings.all()
+        fetched = {base.repository.name: base for base in self._plan.fetched}
+        dispatches = {
+            one.name: Dispatch(one, fetched.get(one.name), findings, self._crew)
+            for one in self._plan.repositories
+        }
+        by_repository: dict[Dispatch, list[asyncio.Task[Change | None]]] = {}
+        async with asyncio.TaskGroup() as tasks:
+            for remediation in (one.remediation for one in self._store.remediations.get(claimed)):
+                dispatch = dispatches[str(remediation.repository)]
+                session = tasks.create_task(self._fix(dispatch, remediation))
+                by_repository.setdefault(dispatch, []).append(session)
+                self._sessions[remediation.id] = session
+            for dispatch, sessions in by_repository.items():
+                tasks.create_task(self._deliver(dispatch, sessions))
 
     async def _fix(self, dispatch: Dispatch, remediation: Remediation) -> Change | None:
         """Returns the change if it is to be published."""
-        key, mode = remediation.id, self._plan.mode
-        earlier = self._earlier.get(key)
-        if earlier and mode is Mode.PUBLISH_ACCEPTED:
+        earlier = self._earlier.get(remediation.id)
+        if earlier and self._mode is Mode.PUBLISH_ACCEPTED:
             return earlier.change
+        reusable = earlier.change if earlier and not self._plan.options.redo else None
+        try:
+            async with self._room:
+                if self._ledger.state is not State.RUNNING:
+                    return None
+                job = await dispatch.job(remediation, reusable)
+                asks = self._mode is Mode.EACH_EDIT
+                result = await dispatch.fix(replace(job, may_use_model=True, asks_each_edit=asks))
+        except CypherFixError as error:
+            result = Fix(remediation.id, Outcome.FAILED, str(error))
+        except asyncio.CancelledError:
+            if self._ledger.state is not State.STOPPING:
+                self._ledger.end(Fix(remediation.id, Outcome.STOPPED, "its session was stopped"))
+            raise
+        if isinstance(result, Change):
+            return self._stage(result, earlier)
+        self._end_without_change(result, earlier)
+        return None
 
-        job = dispatch.job(remediation, earlier.change if earlier and not self._plan.redo else None)
-        change = await dispatch.fix(
-            replace(job, may_use_model=True, asks_each_edit=mode is Mode.EACH_EDIT)
-        )
-        if isinstance(change, Fix):
-            self._end_without_change(change)
-            return None
-
-        if mode is Mode.DRY_RUN:
+    def _stage(self, change: Change, earlier: Staged | None) -> Change | None:
+        key = change.remediation_id
+        if self._mode is Mode.DRY_RUN:
             outcome, reason = Outcome.SKIPPED, f"dry run; {change.standing}"
-        elif mode in (Mode.PUBLISH, Mode.EACH_EDIT) or (earlier and _was_accepted(earlier, change)):
+        elif self._mode is not Mode.REVIEW or (earlier and _was_accepted(earlier, change)):
             self._ledger.stage(change, Stage.ACCEPTED)
             self._ledger.log(PhaseEntered(key, Phase.CHECKED, "waiting to be published"))
             return change
@@ -90,18 +125,22 @@ class Campaign:
         self._ledger.end(Fix(key, outcome, reason, change.verdict, change.diff))
         return None
 
-    def _end_without_change(self, fix: Fix) -> None:
-        earlier = self._earlier.get(fix.remediation_id)
+    def _end_without_change(self, fix: Fix, earlier: Staged | None) -> None:
+        if fix.out_of_budget:
+            self._ledger.pause(fix.reason)
         is_out = earlier and earlier.stage is Stage.PUBLISHED  # so others can conflict with it
         if (is_out and fix.outcome is not Outcome.NO_FIX) or fix.outcome is Outcome.STOPPED:
             self._ledger.end(fix)
         else:
             self._ledger.withdraw(fix)
 
-    async def _renew_claims(self) -> None:
-        while True:
-            await asyncio.sleep(LEASE_SECONDS / 3)
-            self._ledger.renew()
+    async def _deliver(
+        self, dispatch: Dispatch, sessions: Sequence[asyncio.Task[Change | None]]
+    ) -> None:
+        await asyncio.wait(sessions)
+        changes = (session.result() for session in sessions if not session.cancelled())
+        if accepted := {change.remediation_id for change in changes if change}:
+            await Delivery(dispatch, self._store, self._ledger, self._mode).run(accepted)
 
 
 def _was_accepted(earlier: Staged, change: Change) -> bool:

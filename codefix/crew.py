@@ -10,10 +10,19 @@ from codefix.publishing.publisher import Published, Withheld
 from codefix.publishing.text import Entry
 from cypherfix_core.records.campaigns import Fix
 from cypherfix_core.records.changes import Change
+from cypherfix_core.records.repositories import Repository
 
 
 class Crew(Protocol):
     """Whatever goes wrong in one of these calls is raised as a `CypherFixError`."""
+
+    async def assemble(self) -> None:
+        """Tries the sandbox and the model once, so that neither fails in every session."""
+
+    async def fetch(self, repository: Repository) -> Base: ...
+
+    async def dismiss(self) -> None:
+        """Ends whatever is still at work, and removes its files."""
 
     async def fix(self, job: Job) -> Change | Fix:
         """`run_session`, as soon as there is room for another. Jobs start in the order asked."""

@@ -7,8 +7,6 @@ from msgspec.structs import replace
 
 from codefix.dispatch import Dispatch
 from codefix.ledger import Ledger
-from codefix.options import Mode
-from codefix.publishing.branches import PREFIX
 from codefix.publishing.grouping import Footprint
 from codefix.publishing.publisher import Published, Withheld
 from codefix.publishing.text import Entry
@@ -16,6 +14,7 @@ from cypherfix_core.errors import CypherFixError
 from cypherfix_core.events import Phase, PhaseEntered
 from cypherfix_core.records.campaigns import Fix, Outcome, Stage
 from cypherfix_core.records.changes import Change
+from cypherfix_core.records.options import Mode
 from cypherfix_core.store import Store
 
 
@@ -25,7 +24,6 @@ class Delivery:
     def __init__(self, dispatch: Dispatch, store: Store, ledger: Ledger, mode: Mode) -> None:
         self._mode = mode
         self._dispatch = dispatch
-        self._base = dispatch.base
         self._store = store
         self._ledger = ledger
         self._crew = dispatch.crew
@@ -33,14 +31,14 @@ class Delivery:
         self._tracked = {
             tracked.remediation.id: tracked
             for tracked in store.remediations.get(self._staged)
-            if tracked.remediation.repository == self._base.repository.name
+            if tracked.remediation.repository == dispatch.repository.name
         }
 
     async def run(self, accepted: Collection[str]) -> None:
         changes = [self._staged[key].change for key in self._tracked]
         published_on = {key: one.branch for key, one in self._tracked.items() if one.branch}
         try:
-            groups = await self._crew.group(self._base, changes, published_on)
+            groups = await self._crew.group(await self._dispatch.base(), changes, published_on)
         except CypherFixError as error:
             for key in accepted:
                 self._end(self._staged[key].change, Outcome.FAILED, str(error))
@@ -57,7 +55,9 @@ class Delivery:
             for key in newcomers:
                 self._end(self._staged[key].change, Outcome.SKIPPED, clash)
             newcomers = []
-        for branch in branches or [PREFIX + key for key in newcomers[:1]]:
+        for branch in branches or [
+            self._dispatch.repository.branch_prefix + key for key in newcomers[:1]
+        ]:
             members = [
                 footprint.remediation_id
                 for footprint in group
@@ -79,7 +79,7 @@ class Delivery:
         for entry in entries:
             self._ledger.log(PhaseEntered(entry.remediation.id, Phase.CREATING_PR, "publishing"))
         try:
-            result = await self._crew.publish(self._base, branch, entries)
+            result = await self._crew.publish(await self._dispatch.base(), branch, entries)
         except CypherFixError as error:
             for entry in entries:
                 self._end(entry.change, Outcome.FAILED, f"could not publish: {error}")
@@ -96,9 +96,9 @@ class Delivery:
         for key in members:
             remediation = self._tracked[key].remediation
             change = self._staged[key].change
-            if entries or change.base_commit != self._base.commit:
+            if entries or change.base_commit != (await self._dispatch.base()).commit:
                 job = replace(
-                    self._dispatch.job(remediation, change),
+                    await self._dispatch.job(remediation, change),
                     beneath=tuple(entry.change for entry in entries),
                     # A model would write lines that no reviewer has seen.
                     may_use_model=self._mode is Mode.PUBLISH,

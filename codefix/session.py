@@ -59,7 +59,7 @@ class _Session:
             if obstacle := self._checkout.obstacle(path):
                 return self._end(Outcome.SKIPPED, f"needs a person: {obstacle}")
         findings = self._find_again()
-        if not findings:
+        if self._job.findings and not findings:
             gone = f"the reported code is no longer on {self._job.base.branch}"
             return self._end(Outcome.NO_FIX, gone)
 
@@ -68,7 +68,8 @@ class _Session:
         if model is None or _settles_it(first):
             return first
         second = self._by_agent(model, findings, first)
-        return first if isinstance(first, Change) and isinstance(second, Fix) else second
+        gave_up = isinstance(second, Fix) and second.outcome is not Outcome.STOPPED
+        return first if isinstance(first, Change) and gave_up else second
 
     def _find_again(self) -> list[Finding]:
         """Applies the changes beneath, and returns the findings at their lines in the result."""
@@ -85,6 +86,8 @@ class _Session:
 
     def _by_recipe(self, findings: Sequence[Finding]) -> Change | Fix:
         self._narrator.enter(Phase.IMPLEMENTING_FIX, "trying a recipe")
+        if not findings:
+            return self._end(Outcome.SKIPPED, "needs a model: no scanner reported it")
         proposal = propose(findings, self._checkout)
         unfixed = [declined for declined in proposal.declined if not declined.already_fixed]
         if not proposal.edits:

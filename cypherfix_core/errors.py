@@ -7,3 +7,11 @@ class CypherFixError(Exception):
 
 class InputError(CypherFixError):
     """What the user gave cannot be used."""
+
+
+class NotFoundError(InputError):
+    """No such thing is in this project, whether or not another has it."""
+
+
+class ConflictError(InputError):
+    """It cannot be done in the state that the thing is in now."""

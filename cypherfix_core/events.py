@@ -12,7 +12,10 @@ from msgspec import Struct
 from cypherfix_core.records.blocks import Block
 from cypherfix_core.records.campaigns import Fix
 from cypherfix_core.records.changes import Verdict
+from cypherfix_core.records.runs import State
 from cypherfix_core.records.spending import Usage
+
+RULINGS = "rulings"
 
 
 class Phase(StrEnum):
@@ -30,7 +33,10 @@ class CampaignStarted(Struct, frozen=True, tag="campaign_started"):
 
 
 class CampaignEnded(Struct, frozen=True, tag="campaign_ended"):
-    stopped: bool
+    """It may be resumed, and then starts again in the same log."""
+
+    state: State
+    reason: str
 
 
 class FixEnded(Struct, frozen=True, tag="fix_ended"):
@@ -109,6 +115,18 @@ class GuidanceGiven(SessionEvent, frozen=True, tag="guidance_given"):
     by: str
 
 
+class StopAsked(SessionEvent, frozen=True, tag="stop_asked"):
+    by: str
+
+
+class Ruled(SessionEvent, frozen=True, tag="ruled"):
+    """A person's decision outside any campaign. These are logged under `RULINGS`."""
+
+    ruling: str  # "accepted" or "rejected" of a change; else the status that they set
+    reason: str
+    by: str
+
+
 class GateRan(SessionEvent, frozen=True, tag="gate_ran"):
     verdict: Verdict
 
@@ -131,6 +149,8 @@ Event = (
     | BlockProposed
     | BlockDecided
     | GuidanceGiven
+    | StopAsked
+    | Ruled
     | GateRan
     | Spent
 )

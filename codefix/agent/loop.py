@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from textwrap import shorten
 
+from msgspec.structs import replace
+
 from codefix.agent import limits
 from codefix.agent.conversation import Conversation
 from codefix.agent.hands import Hands
@@ -55,8 +57,9 @@ class Agent:
             try:
                 step = self._respond(self._conversation.send(Message(words, step.results)))
             except ModelError as error:
-                for_all = isinstance(error, BudgetError) and error.is_shared
-                step = self._end(Outcome.STOPPED if for_all else Outcome.FAILED, str(error))
+                step = self._end(Outcome.FAILED, str(error))
+                if isinstance(error, BudgetError) and error.is_shared:
+                    step = replace(step, outcome=Outcome.STOPPED, out_of_budget=True)
             if not isinstance(step, Message):
                 return step
         return self._end(Outcome.FAILED, f"the model did not finish in {limits.MAX_TURNS} turns")

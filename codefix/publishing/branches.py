@@ -15,8 +15,6 @@ from cypherfix_core.errors import CypherFixError
 from cypherfix_core.records.changes import Change
 from cypherfix_core.records.forges import Forge
 
-PREFIX = "cypherfix/"
-
 # Pushing to a path starts git on the other side too, and our settings do not reach it.
 _LOCAL_RECEIVER = (
     f"git -c core.hooksPath={os.devnull} -c core.fsmonitor=false -c core.alternateRefsCommand=true"
@@ -47,9 +45,10 @@ class Branches:
         self._folder = mirror.path
         self._base = base
         self._forge = forge
-        mirror.fetch_branches(PREFIX, forge)
+        self._prefix = base.repository.branch_prefix
+        mirror.fetch_branches(self._prefix, forge)
         fields = "--format=%(refname:lstrip=2) %(objectname) %(authoremail)%(committeremail)"
-        listing = git(self._folder, "for-each-ref", fields, f"refs/heads/{PREFIX}")
+        listing = git(self._folder, "for-each-ref", fields, f"refs/heads/{self._prefix}*")
         # We never build on another's commit, and amending or rebasing ours changes its committer.
         # So a branch whose last commit is ours holds nobody else's work.
         self.heads = {
@@ -75,8 +74,8 @@ class Branches:
 
     def push(self, branch: str, commits: Sequence[Commit]) -> None:
         """Makes the branch the base plus these commits."""
-        if not branch.startswith(PREFIX) or branch in (self._base.branch, *USUAL_DEFAULTS):
-            raise CypherFixError(f"{branch}: CypherFix pushes only to its own {PREFIX} branches")
+        if not branch.startswith(self._prefix) or branch in (self._base.branch, *USUAL_DEFAULTS):
+            raise CypherFixError(f"{branch}: CypherFix pushes only to {self._prefix} branches")
         head = self.heads.get(branch)
         if head and not head.is_ours:
             raise BranchTakenError(f"someone else has pushed to {branch}, so it was left alone")

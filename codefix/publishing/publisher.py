@@ -56,7 +56,7 @@ class Publisher:
 
     def publish(self, base: Base, branch: str, entries: Sequence[Entry]) -> Published | Withheld:
         slug = base.repository.slug
-        pulls = self._pull_requests_of(slug) if slug else None
+        pulls = self._pull_requests_of(slug, base.repository.branch_prefix) if slug else None
         if pulls and len(pulls.open_branches - {branch}) >= MAX_OPEN_PULL_REQUESTS:
             return Withheld(
                 f"{MAX_OPEN_PULL_REQUESTS} pull requests are open on {slug}; merge or close some,"
@@ -80,9 +80,11 @@ class Publisher:
             self._branches[base] = Branches(mirror, base, self._forge)
         return self._branches[base]
 
-    def _pull_requests_of(self, slug: str) -> "PullRequests | None":
+    def _pull_requests_of(self, slug: str, prefix: str) -> "PullRequests | None":
         if self._forge.token and slug not in self._pull_requests:
             from codefix.publishing.pull_requests import PullRequests  # PyGithub is slow to import
 
-            self._pull_requests[slug] = PullRequests(self._forge.api_url, self._forge.token, slug)
+            self._pull_requests[slug] = PullRequests(
+                self._forge.api_url, self._forge.token, slug, prefix
+            )
         return self._pull_requests.get(slug)

@@ -7,7 +7,6 @@ from github import Auth, Github, GithubException, GithubRetry
 from github.PullRequest import PullRequest
 from requests import RequestException
 
-from codefix.publishing.branches import PREFIX
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.masking import mask
 
@@ -19,7 +18,8 @@ _DRAFT_MARK = "WIP: "
 
 
 class PullRequests:
-    def __init__(self, api_url: str, token: str, slug: str) -> None:
+    def __init__(self, api_url: str, token: str, slug: str, prefix: str) -> None:
+        self._prefix = prefix
         self._name = f"{slug} at {api_url}"
         self._slug = slug
         self._token = token
@@ -70,7 +70,7 @@ class PullRequests:
             pull.head.ref: pull
             for pull in self._repository.get_pulls(state="open")
             # Anyone can open one from a fork, on a branch named like ours.
-            if pull.head.ref.startswith(PREFIX)
+            if pull.head.ref.startswith(self._prefix)
             and pull.head.repo
             and pull.head.repo.full_name.lower() == self._slug.lower()
         }

@@ -66,7 +66,7 @@ def _section(entry: Entry) -> Iterator[str]:
     standing = "Verified" if change.verdict.verified else "Not verified"
     yield f"**{standing}:** {_prose(change.verdict.reason)}"
     yield "| Check | Result | Detail |\n|---|---|---|\n" + "\n".join(
-        f"| {check.name} | {_MARKS[check.result]} {check.result} | {_cell(check.detail)} |"
+        f"| {check.name} | {_MARKS[check.result]} {check.result} | {cell(check.detail)} |"
         for check in change.verdict.checks
     )
     if change.left_open:
@@ -92,7 +92,7 @@ def _prose(text: str) -> str:
     return "".join(pieces)
 
 
-def _cell(text: str) -> str:
+def cell(text: str) -> str:
     return _prose(text.replace("|", "¦"))  # even inside a code span, a bar would end the cell
 
 

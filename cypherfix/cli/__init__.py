@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from cypherfix.cli import browse, demo, doctor, fix, repo, review, triage
+from cypherfix.cli import browse, campaign, demo, doctor, fix, repo, review, triage
 from cypherfix.cli.command import command, common_options_last
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 repositories = typer.Typer(help="Manage the project's repositories.", no_args_is_help=True)
+campaigns = typer.Typer(help="Follow, pause, resume and stop campaigns.", no_args_is_help=True)
 
 app.command("demo")(command(demo.demo, default_project="demo"))
 app.command("run")(command(fix.run))
@@ -33,6 +34,10 @@ app.add_typer(repositories, name="repo")
 repositories.command("add")(command(repo.add))
 repositories.command("list")(command(repo.list_repositories))
 repositories.command("remove")(command(repo.remove))
+app.add_typer(campaigns, name="campaign")
+campaigns.command("list")(command(campaign.list_campaigns))
+for action in (campaign.show, campaign.pause, campaign.resume, campaign.stop, campaign.report):
+    campaigns.command(action.__name__)(command(action))
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ from typer import Option
 from cypherfix.cli import options, views
 from cypherfix.cli.screen import Screen, plain
 from cypherfix.cli.transcript import transcript
-from cypherfix.service import rows, selection, sessions
+from cypherfix.service import review, rows, selection, sessions
 from cypherfix.service.context import Context
 from cypherfix_core.records.campaigns import Status, Tracked
 from cypherfix_core.records.findings import Finding
@@ -102,10 +102,7 @@ def dismiss(
     """Set a remediation aside. It stays so when triage runs again."""
     (tracked,) = selection.by_ids(context, [remediation_id])
     key = tracked.remediation.id
-    with context.store.transaction():
-        context.store.changes.discard_unpublished(key)
-        status = tracked.open_status if undo else Status.DISMISSED
-        context.store.remediations.set_status(key, status, reason)
+    review.set_status(context, tracked, tracked.open_status if undo else Status.DISMISSED, reason)
     screen.answer(rows.remediation_rows(context, context.store.remediations.get([key]))[0])
     screen.show(f"{'Opened' if undo else 'Dismissed'} {key}: {tracked.remediation.title}")
 

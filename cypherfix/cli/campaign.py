@@ -1,156 +1,106 @@
-"""A campaign in the terminal: its live progress, and its closing table."""
+"""`campaign list`, `show`, `pause`, `resume`, `stop` and `report`."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+import sys
+from typing import Annotated, Literal
 
-import typer
-from rich.console import RenderableType
-from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
-from rich.prompt import Confirm, Prompt
-from rich.table import Column, Table
-from rich.text import Text
+from msgspec.structs import replace
+from typer import Argument, Option
 
-from codefix.options import FixOptions, Mode
-from cypherfix.cli import views
-from cypherfix.cli.command import FAILED
+from cypherfix.cli import options, views
 from cypherfix.cli.screen import Screen, plain
-from cypherfix.cli.transcript import block_diff
-from cypherfix.service import rows, sessions
+from cypherfix.service import campaigns, rows
 from cypherfix.service.context import Context
-from cypherfix.service.fixing import Finished, run_campaign
-from cypherfix_core.events import (
-    BlockProposed,
-    CampaignStarted,
-    Event,
-    FixEnded,
-    Phase,
-    PhaseEntered,
-)
-from cypherfix_core.records.blocks import BlockStatus
-from cypherfix_core.records.campaigns import Fix, Outcome, Tracked
-from cypherfix_core.records.spending import Usage
+
+CAMPAIGNS_SHOWN = 20
+
+Id = Annotated[str, Argument(metavar="ID", help="A campaign's id.")]
 
 
-class _Board(ExitStack):
-    """A line for each session at work, and one left behind by each that ends."""
-
-    def __init__(self, screen: Screen, titles: dict[str, str]) -> None:
-        super().__init__()
-        self._titles = titles
-        self._ended = 0
-        self._lines: dict[str, TaskID] = {}
-        self._progress = Progress(
-            SpinnerColumn(),
-            TextColumn("{task.fields[doing]:<24}", style="cyan", markup=False),
-            TimeElapsedColumn(),
-            TextColumn(
-                "{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)
-            ),
-            console=screen.progress,
-            transient=True,
-            expand=True,
-            disable=not screen.progress.is_terminal,
+def list_campaigns(context: Context, screen: Screen) -> None:
+    """List the latest campaigns."""
+    runs = context.store.campaigns.latest(CAMPAIGNS_SHOWN)
+    latest = [campaigns.standing(context, run.id) for run in runs]
+    screen.answer({"campaigns": [rows.campaign_row(campaign) for campaign in latest]})
+    table = views.table("ID", "Started", "State", "Ended", "Verified", "Cost", wrapped="Started")
+    for campaign in latest:
+        run = campaign.run
+        table.add_row(
+            run.id,
+            plain(f"{run.created_at.astimezone():%Y-%m-%d %H:%M} by {run.started_by}"),
+            views.label(run.state),
+            f"{len(campaign.fixes)} of {len(run.request.remediation_ids)}",
+            str(sum(fix.verified for fix in campaign.fixes)),
+            f"${campaign.usage.cost_usd:,.2f}",
         )
-        self._total = self._progress.add_task("", doing="starting")
-
-    def follow(self, event: Event) -> None:
-        match event:
-            case CampaignStarted():
-                self.enter_context(self._progress)
-            case PhaseEntered(key, Phase.CHECKED | Phase.CREATING_PR):
-                self._clear(key)
-            case PhaseEntered(key, _, doing):
-                if key not in self._lines:
-                    self._lines[key] = self._progress.add_task(self._titles.get(key, key), doing="")
-                self._progress.update(self._lines[key], doing=plain(doing).plain)
-            case FixEnded(fix):
-                self._clear(fix.remediation_id)
-                self._ended += fix.remediation_id in self._titles
-                title = self._titles.get(fix.remediation_id, fix.remediation_id)
-                line = views.label(fix.outcome) + Text(f": {title}")
-                self._progress.console.print(line, soft_wrap=True)
-        self._progress.update(self._total, doing=f"{self._ended} of {len(self._titles)} done")
-
-    @contextmanager
-    def set_aside(self) -> Iterator[None]:
-        self._progress.stop()
-        try:
-            yield
-        finally:
-            self._progress.start()
-
-    def _clear(self, key: str) -> None:
-        if key in self._lines:
-            self._progress.remove_task(self._lines.pop(key))
+    screen.show(table if latest else f"Project {context.project.id} has had no campaign.")
 
 
-def watch(context: Context, screen: Screen, chosen: Sequence[Tracked], how: FixOptions) -> Finished:
-    titles = {one.remediation.id: plain(one.remediation.title).plain for one in chosen}
-    with _Board(screen, titles) as board:
+def show(context: Context, screen: Screen, campaign_id: Id) -> None:
+    """Show how far a campaign has come, and how each fix ended."""
+    from cypherfix.cli.progress import show_fixes
 
-        def follow(event: Event) -> None:
-            board.follow(event)
-            if isinstance(event, BlockProposed) and event.block.status is BlockStatus.PENDING:
-                with board.set_aside():
-                    _ask_about(context, screen, event, titles[event.remediation_id])
-
-        finished = run_campaign(context, chosen, how, follow)
-    for fix in finished.fixes:
-        if how.mode is Mode.DRY_RUN and fix.verdict:
-            heading = plain(f"\n{fix.remediation_id}  {titles[fix.remediation_id]}", "bold")
-            screen.show(heading, *views.checked_diff(fix.diff, fix.verdict))
-    if finished.fixes:
-        screen.show("", _closing_table(finished.fixes, titles), "", _tally(finished.fixes))
-    if finished.spent:
-        screen.show(f"The model: {views.spending(sum(finished.spent.values(), Usage()))}.")
-    return finished
+    campaign = _answer(context, screen, campaign_id)
+    show_fixes(context, screen, campaign)
 
 
-def conclude(context: Context, screen: Screen, campaigns: Sequence[Finished]) -> None:
-    fixes = [fix for campaign in campaigns for fix in campaign.fixes]
-    spent = {key: usage for campaign in campaigns for key, usage in campaign.spent.items()}
-    screen.answer(rows.campaign_row(campaigns[-1].campaign_id, fixes, spent))
-    screen.show(*_next_steps(context, fixes))
-    if any(fix.outcome in (Outcome.FAILED, Outcome.STOPPED) for fix in fixes):
-        raise typer.Exit(FAILED)
+def pause(context: Context, screen: Screen, campaign_id: Id) -> None:
+    """Start no more sessions. Those at work finish, and are published."""
+    campaigns.pause(context, campaign_id)
+    _answer(context, screen, campaign_id)
 
 
-def _ask_about(context: Context, screen: Screen, proposed: BlockProposed, title: str) -> None:
-    key, block = proposed.remediation_id, proposed.block
-    place = plain(f"{block.file_path}:{block.start_line}", "bold")
-    screen.show(plain(f"\n{key}  {title}", "bold"), place, block_diff(block))
-    try:
-        accepted = Confirm.ask("Keep this edit?", case_sensitive=False)
-        reason = "" if accepted else Prompt.ask("Why not (the model reads this)")
-    except EOFError:
-        raise KeyboardInterrupt from None
-    if not sessions.decide(context, key, block.block_id, accepted=accepted, reason=reason):
-        screen.show("Too late: that session has ended.")
+def stop(context: Context, screen: Screen, campaign_id: Id) -> None:
+    """Cut off the sessions at work. What has finished is kept."""
+    campaigns.stop(context, campaign_id)
+    _answer(context, screen, campaign_id)
 
 
-def _closing_table(fixes: Sequence[Fix], titles: dict[str, str]) -> Table:
-    table = views.table("ID", "Outcome", "Remediation", wrapped="Remediation")
-    outcomes = list(Outcome)
-    for fix in sorted(fixes, key=lambda fix: (outcomes.index(fix.outcome), not fix.verified)):
-        lines = [Text(titles.get(fix.remediation_id, "An earlier fix on the same branch"))]
-        lines.append(plain(fix.reason, "green" if fix.verified else "dim"))
-        if place := fix.pr_url or fix.branch:
-            lines.append(plain(place, "cyan"))
-        table.add_row(fix.remediation_id, views.label(fix.outcome), Text("\n").join(lines))
-    return table
+def resume(
+    context: Context,
+    screen: Screen,
+    campaign_id: Id,
+    retry_failed: Annotated[
+        bool, Option("--retry-failed", help="Try the fixes that failed again, too.")
+    ] = False,
+    budget_usd: options.BudgetUsd = None,
+    budget_tokens: options.BudgetTokens = None,
+) -> None:
+    """Take up a campaign that was paused, stopped or interrupted.
+
+    A new budget is for the whole campaign: what it has spent so far counts.
+    """
+    from cypherfix.cli.progress import conclude, watch
+    from cypherfix.service import fixing
+
+    given = {"usd": budget_usd, "tokens": budget_tokens}
+    budget = replace(
+        campaigns.find(context, campaign_id).request.options.budget,
+        **{name: most for name, most in given.items() if most is not None},
+    )
+    orders = fixing.resume(context, campaign_id, retry_failed=retry_failed, budget=budget)
+    conclude(context, screen, [watch(context, screen, orders)])
 
 
-def _tally(fixes: Sequence[Fix]) -> Text:
-    counts = Counter(fix.outcome for fix in fixes)
-    parts = [Text(f"{counts[one]} ") + views.label(one) for one in Outcome if counts[one]]
-    return Text(", ").join(parts) + f"; {sum(fix.verified for fix in fixes)} verified."
+def report(
+    context: Context,
+    screen: Screen,
+    campaign_id: Id,
+    form: Annotated[
+        Literal["markdown", "json", "csv"], Option("--format", case_sensitive=False)
+    ] = "markdown",
+) -> None:
+    """Write a campaign's report to standard output."""
+    from cypherfix.service.campaign_report import Format, write_report
+
+    campaign = campaigns.standing(context, campaign_id)
+    sys.stdout.write(write_report(context, campaign, Format("json" if screen.as_json else form)))
 
 
-def _next_steps(context: Context, fixes: Sequence[Fix]) -> Iterator[RenderableType]:
-    if any(fix.outcome is Outcome.AWAITING_REVIEW for fix in fixes):
-        yield f"Nothing is published until you accept it: {views.hint(context, 'review')}"
-    if any(fix.reason.startswith("needs a model") for fix in fixes):
-        yield f"A model can try what recipes cannot: {views.hint(context, 'fix ID --model M')}"
-    if any(fix.verdict for fix in fixes):
-        yield f"A fix's diff and checks: {views.hint(context, 'show ID')}"
+def _answer(context: Context, screen: Screen, campaign_id: str) -> campaigns.Standing:
+    campaign = campaigns.standing(context, campaign_id)
+    run = campaign.run
+    screen.answer(rows.campaign_row(campaign))
+    why = f" ({run.reason})" if run.reason else ""
+    ended = f"{len(campaign.fixes)} of {len(run.request.remediation_ids)} fixes have ended"
+    screen.show(f"Campaign {run.id} is {run.state}{why}; {ended}.")
+    return campaign

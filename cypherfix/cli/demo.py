@@ -5,7 +5,6 @@ import shlex
 import shutil
 import sys
 
-from codefix.options import FixOptions, Mode
 from cypherfix.cli import options
 from cypherfix.cli.browse import show_ranked
 from cypherfix.cli.screen import Screen, plain
@@ -14,14 +13,16 @@ from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.selection import Filter, select
 from cypherfix_core.records.campaigns import Outcome
+from cypherfix_core.records.options import FixOptions, Mode
 from sandbox.interface import SandboxChoice
 
 
 def demo(context: Context, screen: Screen, sandbox: options.Sandbox = SandboxChoice.AUTO) -> None:
     """Triage and fix a small vulnerable web shop, through the real pipeline."""
-    from cypherfix.cli.campaign import watch
+    from cypherfix.cli.progress import watch
     from cypherfix.demo import EXPORT, create_bookshop
-    from cypherfix.service.fixing import prove_sandbox
+    from cypherfix.service.fixing import begin
+    from cypherfix.service.planning import prove_sandbox
     from cypherfix.service.sources import Sources
     from cypherfix.service.triage import store_triage
 
@@ -37,8 +38,8 @@ def demo(context: Context, screen: Screen, sandbox: options.Sandbox = SandboxCho
     show_ranked(screen, remediations)
 
     screen.show(plain("\nFixing: an actor, a checkout and a sandbox for each", "bold"))
-    finished = watch(context, screen, select(remediations, Filter()).chosen, how)
-    screen.answer(rows.campaign_row(finished.campaign_id, finished.fixes, finished.spent))
+    finished = watch(context, screen, begin(context, select(remediations, Filter()).chosen, how))
+    screen.answer(rows.campaign_row(finished))
 
     program = "cypherfix" if shutil.which("cypherfix") else os.path.relpath(sys.argv[0])
     show = f"{program} show --project {shlex.quote(context.project.id)}"

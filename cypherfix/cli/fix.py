@@ -7,16 +7,17 @@ from typing import Annotated
 from msgspec.structs import replace
 from typer import Option
 
-from codefix.options import FixOptions, Mode
 from cypherfix.cli import options
 from cypherfix.cli.command import gathered
 from cypherfix.cli.screen import Screen
 from cypherfix.cli.triage import show_inputs
+from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.selection import Filter, by_ids, select
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.campaigns import Tracked
-from cypherfix_core.records.spending import CAMPAIGN_BUDGET, SESSION_BUDGET, Budget
+from cypherfix_core.records.options import FixOptions, Mode
+from cypherfix_core.records.spending import CAMPAIGN_BUDGET, SESSION_BUDGET, Budget, Usage
 from sandbox.interface import SandboxChoice
 
 
@@ -91,20 +92,18 @@ def run(
     severity: options.Level = None,
 ) -> None:
     """Triage one repository's findings, then fix them."""
-    from cypherfix.service.fixing import prove_sandbox
+    from cypherfix.service.planning import prove_sandbox
     from cypherfix.service.repositories import find
-    from cypherfix.service.triage import read_sources, store_triage
-    from cypherfix_core.llm.routes import configure
+    from cypherfix.service.triage import run_triage
 
     repository = find(context, repo)
     # Before the scan, which may take minutes.
     how = replace(how, sandbox=prove_sandbox(context, how.sandbox))
     if how.model:
-        configure(how.model, context.settings)
-    reports = read_sources(context, inputs or [], neo4j=neo4j, repository=repository)
-    remediations = store_triage(context, reports, repository)
-    show_inputs(screen, reports)
-    _fix(context, screen, remediations, Filter(severity=severity), how)
+        context.model_config(how.model)
+    triaged = run_triage(context, inputs or [], neo4j=neo4j, repository=repository)
+    show_inputs(screen, triaged.reports)
+    _fix(context, screen, triaged.remediations, Filter(severity=severity), how)
 
 
 def _fix(
@@ -114,11 +113,23 @@ def _fix(
     wanted: Filter,
     how: FixOptions,
 ) -> None:
-    from cypherfix.cli.campaign import conclude, watch
+    from cypherfix.cli.progress import conclude, watch
+    from cypherfix.service.fixing import begin
+    from cypherfix.service.planning import estimate
 
     selection = select(candidates, wanted)
     screen.tell(selection.summary)
-    conclude(context, screen, [watch(context, screen, selection.chosen, how)])
+    if not selection.chosen:
+        screen.answer({"campaignId": None, "fixes": [], "usage": rows.usage_row(Usage())})
+        return
+    ahead = estimate(context, selection.chosen, how)
+    shares = f"Recipes get {ahead.by_recipe}, "
+    if how.model:
+        cap = f"It spends ${ahead.most_usd:g} at most."
+        screen.tell(f"{shares}{how.model} {ahead.by_model}, and people {ahead.not_tried}. {cap}")
+    else:
+        screen.tell(f"{shares}which leaves {ahead.not_tried} for a model or a person.")
+    conclude(context, screen, [watch(context, screen, begin(context, selection.chosen, how))])
 
 
 def _cwe(text: str | None) -> str | None:

@@ -97,8 +97,11 @@ def _show(screen: Screen, waiting: Waiting) -> None:
 
 
 def _publish(context: Context, screen: Screen, accepted: Sequence[Waiting]) -> None:
-    from cypherfix.cli.campaign import conclude, watch
+    from cypherfix.cli.progress import conclude, watch
+    from cypherfix.service.fixing import begin
 
     if campaigns := service.accept(context, accepted):
-        finished = [watch(context, screen, chosen, how) for how, chosen in campaigns.items()]
+        finished = [
+            watch(context, screen, begin(context, chosen, how)) for how, chosen in campaigns.items()
+        ]
         conclude(context, screen, finished)

@@ -12,7 +12,6 @@ from cypherfix.cli.screen import Screen, plain
 from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix_core.errors import InputError
-from cypherfix_core.llm.routes import configure
 from cypherfix_core.records.spending import CAMPAIGN_BUDGET, Budget, Usage
 from cypherfix_core.reports.interface import Report
 from cypherfix_core.triage_events import ToolCompleted, TriageEvent
@@ -48,7 +47,7 @@ def triage(
         context,
         inputs or [],
         neo4j=neo4j,
-        model=None if model is None else configure(model, context.settings),
+        model=None if model is None else context.model_config(model),
         repository=find(context, repo) if repo else None,
         budget=Budget(CAMPAIGN_BUDGET.usd if budget_usd is None else budget_usd, budget_tokens),
         forget_reviews=forget_reviews,

@@ -1,4 +1,4 @@
-"""What one command works with. Each part is loaded when first needed, as some take seconds."""
+"""What one command or request works with. Its parts load when needed, as some take seconds."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -11,18 +11,25 @@ from cypherfix_core.records.repositories import Project, Tree
 
 if TYPE_CHECKING:
     from codefix.git.mirror import Base
+    from cypherfix_core.llm.routes import ModelConfig
     from cypherfix_core.settings import Settings
     from cypherfix_core.store import Store
 
 
 class Context(ExitStack):
     def __init__(
-        self, home: Home, project: Project, tell: Callable[[str], None] = lambda _: None
+        self,
+        home: Home,
+        project: Project,
+        tell: Callable[[str], None] = lambda _: None,
+        *,
+        caller: str | None = None,  # who asks, when it is by way of the server
     ) -> None:
         super().__init__()
         self.home = home
         self.project = project
-        self.who = project.user  # named in the log beside what they decide
+        self.is_server = caller is not None
+        self.who = caller or project.user  # named in the log beside what they decide
         self.tell = tell  # takes a line of progress
         self.bases: dict[str, Base] = {}  # by repository, so that each is fetched once
         self.trees: dict[str, Tree] = {}
@@ -45,6 +52,11 @@ class Context(ExitStack):
         from codefix.work import work_folder
 
         return self.enter_context(work_folder(self.home.work))
+
+    def model_config(self, name: str) -> "ModelConfig":
+        from cypherfix_core.llm.routes import configure
+
+        return configure(name, self.settings)
 
     def need_cluster(self) -> None:
         if not self._has_cluster:

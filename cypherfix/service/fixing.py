@@ -1,107 +1,122 @@
-"""Runs a campaign on the cluster, and follows it through the event log."""
+"""Starts and resumes campaigns on the cluster."""
 
-import os
 import uuid
-from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from cypherfix_core.llm.routes import configure
-from msgspec import Struct
+from msgspec.structs import replace
 
-from codefix.campaign import Plan
-from codefix.git.mirror import Base
-from codefix.jobs import Workshop
-from codefix.options import FixOptions
-from codefix.referral import referral
+from cypherfix.service import campaigns
+from cypherfix.service.campaigns import Standing
 from cypherfix.service.context import Context
-from cypherfix.service.repositories import fetch, for_testing
-from cypherfix_core.errors import CypherFixError
-from cypherfix_core.events import Event, FixEnded, Spent
-from cypherfix_core.records.campaigns import Fix, Outcome, Tracked
-from cypherfix_core.records.spending import Usage
-from sandbox.interface import SandboxChoice
-from sandbox.selection import choose
+from cypherfix.service.planning import plan_campaign, prove_sandbox
+from cypherfix.service.repositories import fetch
+from cypherfix_core.errors import ConflictError, CypherFixError
+from cypherfix_core.events import Event
+from cypherfix_core.records.campaigns import Outcome, Tracked
+from cypherfix_core.records.options import CampaignRequest, FixOptions
+from cypherfix_core.records.runs import State
+from cypherfix_core.records.spending import Budget, Usage
+
+if TYPE_CHECKING:
+    from actors.orders import Orders
 
 POLL_SECONDS = 0.1
-DEFAULT_CONCURRENCY = min(2 * (os.cpu_count() or 1), 16)
+STOP_SECONDS = 15
 
 
-class Finished(Struct, frozen=True):
-    campaign_id: str
-    fixes: list[Fix]  # the most urgent first, then any earlier ones whose branch was rebuilt
-    spent: dict[str, Usage] = {}  # by remediation
+def begin(context: Context, chosen: Sequence[Tracked], options: FixOptions) -> "Orders":
+    """Stores a new campaign, once nothing that is quick to check is wrong. Then carry it out."""
+    orders = _orders(context, uuid.uuid4().hex[:12], chosen, options, {})
+    request = CampaignRequest(orders.plan.remediation_ids, options)
+    context.store.campaigns.create(orders.plan.id, request, context.who)
+    return orders
 
 
-def prove_sandbox(context: Context, choice: SandboxChoice) -> SandboxChoice:
-    """Starts a real sandbox, so that a broken one fails here and not in every session."""
-    return choose(choice, context.work)
+def resume(
+    context: Context, campaign_id: str, *, retry_failed: bool = False, budget: Budget | None = None
+) -> "Orders":
+    """Reopens a campaign for what it has not finished. What it spent counts against `budget`."""
+    before = campaigns.standing(context, campaign_id)
+    request = before.run.request
+    options = replace(request.options, budget=budget or request.options.budget, redo=False)
+    again = (Outcome.STOPPED, Outcome.FAILED) if retry_failed else (Outcome.STOPPED,)
+    over = {fix.remediation_id for fix in before.fixes if fix.outcome not in again}
+    unfinished = context.store.remediations.get(set(request.remediation_ids) - over)
+    left = [tracked for tracked in unfinished if not tracked.status.is_closed]
+    if before.run.state.is_live:
+        raise ConflictError(f"campaign {campaign_id} is still {before.run.state}")
+    if not left and before.run.state is not State.INTERRUPTED:
+        raise ConflictError(f"campaign {campaign_id} has nothing left to do")
+    orders = _orders(context, campaign_id, left, options, before.spent)
+    if not context.store.campaigns.reopen(campaign_id, replace(request, options=options)):
+        raise ConflictError(f"campaign {campaign_id} was resumed just now")
+    return orders
 
 
-def run_campaign(
-    context: Context,
-    chosen: Sequence[Tracked],
-    options: FixOptions,
-    on_event: Callable[[Event], None] = lambda _: None,
-) -> Finished:
-    campaign_id = uuid.uuid4().hex[:12]
-    model = configure(options.model, context.settings) if options.model else None
-    if not chosen:
-        return Finished(campaign_id, [])
-    sandbox = prove_sandbox(context, options.sandbox)
-    plan = plan_campaign(context, campaign_id, chosen, options)
-    context.need_cluster()
-    from actors.campaign import Orders, running
-    from actors.crew import Engagement
+def launch(orders: "Orders") -> str:
+    """Carries a campaign out in the background, and returns its id."""
+    from actors.campaign import launch
 
-    orders = Orders(
-        plan,
-        context.home,
-        context.project.id,
-        context.settings.forge,
-        Workshop(context.home.mirrors, context.work, sandbox, context.settings.secrets),
-        options.concurrency or DEFAULT_CONCURRENCY,
-        Engagement(model, options.budget, options.session_budget) if model else None,
-    )
-    spent: dict[str, Usage] = defaultdict(Usage)
-    fixes: dict[str, Fix] = {}
-    try:
-        with running(orders) as has_ended:
-            last, ended = 0, False
+    launch(orders)
+    return orders.plan.id
+
+
+def see_through(
+    context: Context, orders: "Orders", on_event: Callable[[Event], None] = lambda _: None
+) -> Standing:
+    """Carries a campaign out while the caller waits. An exception, such as Ctrl-C, stops it."""
+    from actors.campaign import running
+
+    campaign_id = orders.plan.id
+    last, ended = campaigns.standing(context, campaign_id).last_event, False
+    with running(orders) as has_ended:
+        try:
             while not ended:
                 ended = has_ended(POLL_SECONDS)
                 for logged in context.store.events.read(campaign_id, after=last):
                     last = logged.number
-                    match logged.event:
-                        case FixEnded(fix):
-                            fixes[fix.remediation_id] = fix
-                        case Spent(key, usage):
-                            spent[key] += usage
                     on_event(logged.event)
-    finally:
-        context.store.remediations.release(campaign_id)  # in case its actor could not
-    planned = [fixes.pop(key) for key in plan.remediation_ids]
-    return Finished(campaign_id, [*planned, *fixes.values()], dict(spent))
+        except BaseException:
+            if context.store.campaigns.ask(campaign_id, State.STOPPING, "interrupted"):
+                with suppress(CypherFixError):
+                    has_ended(STOP_SECONDS)
+            _close_if_abandoned(context, campaign_id)
+            raise
+    return campaigns.standing(context, campaign_id)
 
 
-def plan_campaign(
-    context: Context, campaign_id: str, chosen: Sequence[Tracked], options: FixOptions
-) -> Plan:
-    repositories = context.store.repositories.all()
-    settled: list[Fix] = []
-    wanted: dict[str, list[str]] = {}
-    for remediation in (tracked.remediation for tracked in chosen):
-        if reason := referral(remediation, repositories, has_model=bool(options.model)):
-            settled.append(Fix(remediation.id, Outcome.SKIPPED, reason))
-        else:
-            wanted.setdefault(str(remediation.repository), []).append(remediation.id)
+def _orders(
+    context: Context,
+    campaign_id: str,
+    chosen: Sequence[Tracked],
+    options: FixOptions,
+    spent: dict[str, Usage],
+) -> "Orders":
+    model = context.model_config(options.model) if options.model else None
+    forge = context.settings.forge
+    prove_sandbox(context, options.sandbox)
+    plan = plan_campaign(context, campaign_id, chosen, options)
+    if len(plan.repositories) == 1 and not context.is_server:  # its user is waiting to be told
+        plan = replace(plan, fetched=(fetch(context, plan.repositories[0]),))
+    context.need_cluster()
+    from actors.orders import Orders
 
-    bases: list[Base] = []
-    for name, ids in wanted.items():
-        try:
-            bases.append(fetch(context, for_testing(repositories[name], options.test_command)))
-        except CypherFixError as error:
-            if len(wanted) == 1:
-                raise
-            settled += [Fix(key, Outcome.FAILED, str(error)) for key in ids]
-    everything = tuple(tracked.remediation.id for tracked in chosen)
-    return Plan(campaign_id, everything, tuple(settled), tuple(bases), options.mode, options.redo)
+    return Orders(
+        plan=plan,
+        home=context.home,
+        project_id=context.project.id,
+        forge=forge,
+        secrets=(*context.settings.secrets, *(model.credentials.secrets if model else ())),
+        model=model,
+        spent=spent,
+    )
+
+
+def _close_if_abandoned(context: Context, campaign_id: str) -> None:
+    """Its actor died, perhaps of the same Ctrl-C, so nobody need wait for the leases to run out."""
+    with context.store.transaction():
+        if campaigns.find(context, campaign_id).state.is_live:
+            context.store.campaigns.end(campaign_id, State.STOPPED, "interrupted")
+        context.store.remediations.release(campaign_id)

@@ -1,10 +1,11 @@
 """Our records as the JSON that programs read, in RedAmon's shapes where it has one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import to_builtins
 
+from cypherfix.service.campaigns import Standing
 from cypherfix.service.context import Context
 from cypherfix_core.records.campaigns import Fix, Tracked
 from cypherfix_core.records.changes import Change, Verdict
@@ -92,14 +93,23 @@ def input_row(report: Report) -> Json:
     }
 
 
-def campaign_row(campaign_id: str, fixes: Sequence[Fix], spent: Mapping[str, Usage]) -> Json:
+def campaign_row(standing: Standing) -> Json:
+    run, options = standing.run, standing.run.request.options
     return {
-        "campaignId": campaign_id,
+        "campaignId": run.id,
+        "state": run.state,
+        "reason": run.reason,
+        "startedBy": run.started_by,
+        "createdAt": run.created_at,
+        "updatedAt": run.updated_at,
+        "total": len(run.request.remediation_ids),
+        "model": options.model,
+        "budgetUsd": options.budget.usd,
         "fixes": [
-            fix_row(fix) | {"usage": usage_row(spent.get(fix.remediation_id, Usage()))}
-            for fix in fixes
+            fix_row(fix) | {"usage": usage_row(standing.spent.get(fix.remediation_id, Usage()))}
+            for fix in standing.fixes
         ],
-        "usage": usage_row(sum(spent.values(), Usage())),
+        "usage": usage_row(standing.usage),
     }
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from cypherfix.service.context import Context
-from cypherfix_core.errors import InputError
+from cypherfix_core.errors import InputError, NotFoundError
 from cypherfix_core.records.campaigns import Tracked
 from cypherfix_core.records.findings import Severity, Signal
 
@@ -72,7 +72,7 @@ def by_ids(context: Context, ids: Sequence[str]) -> list[Tracked]:
         if heirs:
             raise InputError(f"{text}: a model's review merged it into {heirs[0]}; use that id")
         if not matches or not prefix:
-            raise InputError(
+            raise NotFoundError(
                 f"{text}: no such remediation in project {context.project.id}; see `cypherfix list`"
             )
         if len(matches) > 1:

@@ -2,7 +2,7 @@
 
 from cypherfix.service.context import Context
 from cypherfix_core.errors import InputError
-from cypherfix_core.events import BlockDecided, Event, GuidanceGiven, ModelTold, Spent
+from cypherfix_core.events import BlockDecided, Event, GuidanceGiven, ModelTold, Spent, StopAsked
 from cypherfix_core.masking import mask
 from cypherfix_core.records.spending import Usage
 
@@ -27,6 +27,13 @@ def guide(context: Context, remediation_id: str, message: str) -> bool:
     if campaign_id := _campaign_of(context, remediation_id):
         guidance = GuidanceGiven(remediation_id, _words(context, message), context.who)
         context.store.events.append(campaign_id, guidance)
+    return campaign_id is not None
+
+
+def stop(context: Context, remediation_id: str) -> bool:
+    """Ends one session, and leaves its campaign's others. False when none is fixing this."""
+    if campaign_id := _campaign_of(context, remediation_id):
+        context.store.events.append(campaign_id, StopAsked(remediation_id, context.who))
     return campaign_id is not None
 
 

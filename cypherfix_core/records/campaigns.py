@@ -29,6 +29,7 @@ class Fix(Struct, frozen=True, omit_defaults=True):
     diff: str = ""
     branch: str | None = None
     pr_url: str | None = None
+    out_of_budget: bool = False  # the campaign's, which then pauses
 
     @property
     def verified(self) -> bool:

@@ -19,6 +19,7 @@ class Repository(Struct, frozen=True, kw_only=True, omit_defaults=True):
     slug: str | None = None  # "owner/name", when pull requests can be opened on it
     branch: str | None = None  # the base branch; None means the repository's own default
     default_branch: str | None = None  # what that default was when last fetched
+    branch_prefix: str = "cypherfix/"  # of the only branches that are ever pushed
     test_command: str | None = None
     venv: str | None = None  # the Python environment that its tests run in
     reports: tuple[str, ...] = ()  # read by a triage that names no input

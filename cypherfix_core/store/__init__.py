@@ -5,24 +5,27 @@ from contextlib import contextmanager
 
 from cypherfix_core.home import Home
 from cypherfix_core.store.changes import Changes
-from cypherfix_core.store.database import Database
+from cypherfix_core.store.database import open_database
 from cypherfix_core.store.events import EventLog
 from cypherfix_core.store.findings import Findings
 from cypherfix_core.store.remediations import Remediations
 from cypherfix_core.store.repositories import Repositories
 from cypherfix_core.store.reviews import Reviews
+from cypherfix_core.store.runs import Campaigns, Triages
 
 
 class Store:
     """One project's view of the database. No method reaches another project's rows."""
 
     def __init__(self, home: Home, project_id: str) -> None:
-        self._database = Database(home)
+        self._database = open_database(home)
         self.repositories = Repositories(self._database, project_id)
         self.findings = Findings(self._database, project_id)
         self.remediations = Remediations(self._database, project_id)
         self.reviews = Reviews(self._database, project_id)
         self.changes = Changes(self._database, project_id)
+        self.campaigns = Campaigns(self._database, project_id)
+        self.triages = Triages(self._database, project_id)
         self.events = EventLog(self._database, project_id)
 
     @contextmanager

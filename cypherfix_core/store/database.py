@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from sqlalchemy import Connection, create_engine, inspect, text
@@ -13,6 +14,12 @@ from cypherfix_core.home import Home
 from cypherfix_core.store.schema import REVISION
 
 BUSY_SECONDS = 60
+
+
+@lru_cache(maxsize=4)
+def open_database(home: Home) -> "Database":
+    """A server makes a `Store` for each request, and they share one pool of connections."""
+    return Database(home)
 
 
 class Database:

@@ -94,8 +94,9 @@ class Remediations(ProjectRows):
     def renew(self, campaign_id: str, seconds: float) -> None:
         self._update(_columns.claimed_by == campaign_id, claimed_until=time.time() + seconds)
 
-    def release(self, campaign_id: str) -> None:
-        self._update(_columns.claimed_by == campaign_id, claimed_by=None, claimed_until=0)
+    def release(self, campaign_id: str, remediation_id: str | None = None) -> None:
+        which = [_columns.id == remediation_id] if remediation_id else []
+        self._update(_columns.claimed_by == campaign_id, *which, claimed_by=None, claimed_until=0)
 
 
 def _ranked(rows: Sequence[Row[Any]]) -> list[Tracked]:

@@ -67,6 +67,23 @@ changes = Table(
     Column("stage", String, nullable=False),
 )
 
+campaigns, triages = (
+    Table(
+        name,
+        metadata,
+        Column("project_id", String, primary_key=True),
+        Column("id", String, primary_key=True),
+        Column("record", Text, nullable=False),
+        Column("state", String, nullable=False),
+        Column("reason", Text, nullable=False),
+        Column("started_by", String, nullable=False),
+        Column("leased_until", Float, nullable=False),
+        Column("created_at", Float, nullable=False),
+        Column("updated_at", Float, nullable=False),
+    )
+    for name in ("campaigns", "triages")
+)
+
 events = Table(
     "events",
     metadata,

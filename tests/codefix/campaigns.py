@@ -7,18 +7,19 @@ from pathlib import Path
 
 from codefix.campaign import Campaign
 from codefix.desk import Desk
+from codefix.git.mirror import Mirror
 from codefix.jobs import Workshop
 from codefix.node import Node
-from codefix.options import FixOptions, Mode
 from codefix.publishing.publisher import Publisher
 from codefix.session import run_session
 from cypherfix.service import repositories
 from cypherfix.service.context import Context
-from cypherfix.service.fixing import plan_campaign
+from cypherfix.service.planning import plan_campaign
 from cypherfix.service.selection import Filter, select
 from cypherfix.service.triage import read_sources, store_triage
 from cypherfix_core.events import FixEnded
 from cypherfix_core.home import Home
+from cypherfix_core.records.options import CampaignRequest, FixOptions, Mode
 from cypherfix_core.records.repositories import Project
 from cypherfix_core.store import Store
 from sandbox.interface import SandboxChoice
@@ -30,8 +31,18 @@ class ThreadCrew:
         self.workshop = Workshop(context.home.mirrors, context.work, sandbox, settings.secrets)
         self.node = Node(self.workshop, settings.forge)
         self.publisher = Publisher(context.home, settings.forge)
+        self.forge = settings.forge
         self.desk = desk
         self.gateway = gateway
+
+    async def assemble(self):
+        pass
+
+    async def dismiss(self):
+        pass
+
+    async def fetch(self, repository):
+        return Mirror(self.workshop.mirrors, repository).update(self.forge)
 
     async def fix(self, job):
         uses_model = self.gateway and job.may_use_model
@@ -75,6 +86,8 @@ class User:
         options = FixOptions(mode, model=gateway and gateway.facts.name, redo=redo)
         with self.context() as context:
             plan = plan_campaign(context, uuid.uuid4().hex, chosen, options)
+            request = CampaignRequest(plan.remediation_ids, options)
+            context.store.campaigns.create(plan.id, request, context.who)
             its_crew = crew(context, sandbox, Desk(context.store, plan.id), gateway)
             asyncio.run(Campaign(plan, context.store, its_crew).run())
         titles = {

@@ -7,11 +7,12 @@ import pytest
 
 from codefix import node
 from codefix.git.checkout import MAX_FILE_BYTES
-from codefix.options import Mode
 from cypherfix.service import review
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.records.campaigns import Outcome, Status
 from cypherfix_core.records.changes import Result
+from cypherfix_core.records.options import Mode
+from cypherfix_core.records.runs import State
 from tests.codefix.campaigns import ThreadCrew
 from tests.repositories import (
     CLIENT,
@@ -254,12 +255,11 @@ def test_stopped_campaign_leaves_nothing_in_progress(user, tmp_path):
     class Stopping(ThreadCrew):
         async def fix(self, job):
             statuses.extend(tracked.status for tracked in user.store.remediations.all())
-            for task in asyncio.all_tasks():
-                task.cancel()
+            (run,) = user.store.campaigns.live()
+            user.store.campaigns.ask(run.id, State.STOPPING, "a test")
             await asyncio.sleep(60)
 
-    with pytest.raises(asyncio.CancelledError):
-        user.run(make_repository(tmp_path / "shop", {"feed.py": FEED}), crew=Stopping)
+    user.run(make_repository(tmp_path / "shop", {"feed.py": FEED}), crew=Stopping)
 
     (tracked,) = user.store.remediations.all()
     assert statuses == [Status.IN_PROGRESS]

@@ -10,7 +10,9 @@ from cypherfix_core.errors import CypherFixError
 from cypherfix_core.events import CampaignEnded, CampaignStarted
 from cypherfix_core.home import Home
 from cypherfix_core.records.campaigns import Fix, Outcome, Stage, Staged, Status
+from cypherfix_core.records.runs import State
 from cypherfix_core.store import Store, schema
+from cypherfix_core.store.database import open_database
 from tests.samples import change, finding, remediation
 
 
@@ -44,6 +46,7 @@ def test_store_of_a_newer_release_is_refused(home, store):
     with sqlite3.connect(home.root / "cypherfix.db") as connection:
         connection.execute("UPDATE cypherfix_version SET version_num = '9999'")
 
+    open_database.cache_clear()  # as in a new process
     with pytest.raises(CypherFixError, match="newer CypherFix"):
         Store(home, "shop")
 
@@ -59,7 +62,7 @@ def test_file_that_is_no_database_is_named(home):
 def test_another_project_sees_and_changes_nothing(home, store):
     store.findings.save([finding()])
     store.changes.save(change(), Stage.ACCEPTED)
-    store.events.append("campaign", CampaignEnded(stopped=False))
+    store.events.append("campaign", CampaignEnded(State.DONE, ""))
     other = Store(home, "other")
 
     other.remediations.set_status("a", Status.DISMISSED, "")

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from codefix.agent import limits
-from codefix.options import Mode
 from cypherfix_core import events
 from cypherfix_core.records.campaigns import Outcome
+from cypherfix_core.records.options import Mode
 from cypherfix_core.records.spending import Budget
 from tests.codefix.agent.scenes import (
     CARTS,

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from codefix import approval
-from codefix.options import Mode
 from codefix.replay import merge
 from cypherfix.service import review, sessions
 from cypherfix_core import events
 from cypherfix_core.records.campaigns import Outcome
+from cypherfix_core.records.options import Mode
 from tests.codefix.agent.scenes import CARTS, DONE, FIX, PROVE, Held, bash, calls, edit, write
 from tests.providers import Turn
 from tests.repositories import FEED, commit, fix_branches, git

@@ -4,12 +4,12 @@ import random
 import pytest
 
 from codefix.git.mirror import Mirror
-from codefix.options import Mode
 from codefix.publishing.branches import Branches
 from cypherfix.service import review
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.records.campaigns import Outcome
 from cypherfix_core.records.forges import Forge
+from cypherfix_core.records.options import Mode
 from cypherfix_core.records.repositories import Repository
 from tests.repositories import CLIENT, FEED, blob, commit, fix_branches, git, make_repository
 
@@ -162,5 +162,5 @@ def test_commit_pushed_while_we_were_working_is_not_overwritten(branches, tmp_pa
 
 @pytest.mark.parametrize("name", ["main", "master", "release", "cypherfix-not"])
 def test_only_our_own_branches_are_pushed(branches, name):
-    with pytest.raises(CypherFixError, match="pushes only to its own"):
+    with pytest.raises(CypherFixError, match="pushes only to cypherfix"):
         branches.push(name, [])

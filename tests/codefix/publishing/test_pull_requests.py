@@ -1,9 +1,9 @@
 import pytest
 
-from codefix.options import Mode
 from codefix.publishing.publisher import MAX_OPEN_PULL_REQUESTS
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.records.campaigns import Outcome, Status
+from cypherfix_core.records.options import Mode
 from tests import gitea_server, github_stand_in
 from tests.github_stand_in import SLUG
 from tests.repositories import CLIENT, FEED, FEED_TEST, commit, git, make_repository

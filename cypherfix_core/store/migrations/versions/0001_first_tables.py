@@ -25,6 +25,16 @@ def upgrade() -> None:
         Column("updated_at", Float, nullable=False),
     )
     _create_record_table("changes", Column("stage", String, nullable=False))
+    for runs in ("campaigns", "triages"):
+        _create_record_table(
+            runs,
+            Column("state", String, nullable=False),
+            Column("reason", Text, nullable=False),
+            Column("started_by", String, nullable=False),
+            Column("leased_until", Float, nullable=False),
+            Column("created_at", Float, nullable=False),
+            Column("updated_at", Float, nullable=False),
+        )
     op.create_table(
         "events",
         Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),

@@ -1,0 +1,22 @@
+"""All that a campaign's actors are given. Credentials travel here, and are never stored."""
+
+from msgspec import Struct
+
+from codefix.campaign import Plan
+from cypherfix_core.home import Home
+from cypherfix_core.llm.routes import ModelConfig
+from cypherfix_core.records.forges import Forge
+from cypherfix_core.records.spending import Usage
+
+
+class Orders(Struct, frozen=True, kw_only=True):
+    plan: Plan
+    home: Home
+    project_id: str
+    forge: Forge
+    secrets: tuple[str, ...]  # known values, to be masked
+    model: ModelConfig | None
+    spent: dict[str, Usage]  # before it was resumed, by remediation
+
+    def __repr__(self) -> str:
+        return f"Orders({self.plan.id})"

@@ -1,0 +1,171 @@
+"""A campaign in the terminal: its live progress, and its closing table."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+from msgspec.structs import replace
+from rich.console import RenderableType
+from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
+from rich.prompt import Confirm, Prompt
+from rich.table import Column, Table
+from rich.text import Text
+
+from cypherfix.cli import views
+from cypherfix.cli.command import FAILED
+from cypherfix.cli.screen import Screen, plain
+from cypherfix.cli.transcript import block_diff
+from cypherfix.service import rows, sessions
+from cypherfix.service.campaigns import Standing
+from cypherfix.service.context import Context
+from cypherfix.service.fixing import see_through
+from cypherfix_core.events import (
+    BlockProposed,
+    CampaignStarted,
+    Event,
+    FixEnded,
+    Phase,
+    PhaseEntered,
+)
+from cypherfix_core.records.blocks import BlockStatus
+from cypherfix_core.records.campaigns import Fix, Outcome
+from cypherfix_core.records.options import Mode
+from cypherfix_core.records.runs import State
+
+if TYPE_CHECKING:
+    from actors.orders import Orders
+
+
+class _Board(ExitStack):
+    """A line for each session at work, and one left behind by each that ends."""
+
+    def __init__(self, screen: Screen, titles: dict[str, str]) -> None:
+        super().__init__()
+        self._titles = titles
+        self._ended = 0
+        self._lines: dict[str, TaskID] = {}
+        self._progress = Progress(
+            SpinnerColumn(),
+            TextColumn("{task.fields[doing]:<24}", style="cyan", markup=False),
+            TimeElapsedColumn(),
+            TextColumn(
+                "{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)
+            ),
+            console=screen.progress,
+            transient=True,
+            expand=True,
+            disable=not screen.progress.is_terminal,
+        )
+        self._total = self._progress.add_task("", doing="starting")
+
+    def follow(self, event: Event) -> None:
+        match event:
+            case CampaignStarted():
+                self.enter_context(self._progress)
+            case PhaseEntered(key, Phase.CHECKED | Phase.CREATING_PR):
+                self._clear(key)
+            case PhaseEntered(key, _, doing):
+                if key not in self._lines:
+                    self._lines[key] = self._progress.add_task(self._titles.get(key, key), doing="")
+                self._progress.update(self._lines[key], doing=plain(doing).plain)
+            case FixEnded(fix):
+                self._clear(fix.remediation_id)
+                self._ended += fix.remediation_id in self._titles
+                title = self._titles.get(fix.remediation_id, fix.remediation_id)
+                line = views.label(fix.outcome) + Text(f": {title}")
+                self._progress.console.print(line, soft_wrap=True)
+        self._progress.update(self._total, doing=f"{self._ended} of {len(self._titles)} done")
+
+    @contextmanager
+    def set_aside(self) -> Iterator[None]:
+        self._progress.stop()
+        try:
+            yield
+        finally:
+            self._progress.start()
+
+    def _clear(self, key: str) -> None:
+        if key in self._lines:
+            self._progress.remove_task(self._lines.pop(key))
+
+
+def watch(context: Context, screen: Screen, orders: "Orders") -> Standing:
+    chosen = context.store.remediations.get(orders.plan.remediation_ids)
+    titles = {one.remediation.id: plain(one.remediation.title).plain for one in chosen}
+    with _Board(screen, titles) as board:
+
+        def follow(event: Event) -> None:
+            board.follow(event)
+            if isinstance(event, BlockProposed) and event.block.status is BlockStatus.PENDING:
+                with board.set_aside():
+                    _ask_about(context, screen, event, titles[event.remediation_id])
+
+        finished = see_through(context, orders, follow)
+    for fix in finished.fixes:
+        if orders.plan.options.mode is Mode.DRY_RUN and fix.verdict:
+            heading = plain(f"\n{fix.remediation_id}  {titles.get(fix.remediation_id)}", "bold")
+            screen.show(heading, *views.checked_diff(fix.diff, fix.verdict))
+    show_fixes(context, screen, finished)
+    return finished
+
+
+def show_fixes(context: Context, screen: Screen, campaign: Standing) -> None:
+    ended = context.store.remediations.get([fix.remediation_id for fix in campaign.fixes])
+    titles = {one.remediation.id: plain(one.remediation.title).plain for one in ended}
+    if campaign.fixes:
+        screen.show("", _closing_table(campaign.fixes, titles), "", _tally(campaign.fixes))
+    if campaign.spent:
+        screen.show(f"The model: {views.spending(campaign.usage)}.")
+
+
+def conclude(context: Context, screen: Screen, campaigns: Sequence[Standing]) -> None:
+    fixes = [fix for campaign in campaigns for fix in campaign.fixes]
+    screen.answer(rows.campaign_row(replace(campaigns[-1], fixes=fixes)))
+    screen.show(*_next_steps(context, fixes))
+    if (run := campaigns[-1].run).state is not State.DONE:
+        resume = views.hint(context, f"campaign resume {run.id}")
+        screen.show(f"The campaign is {run.state} ({run.reason}); {resume} takes it up.")
+    if any(fix.outcome in (Outcome.FAILED, Outcome.STOPPED) for fix in fixes):
+        raise typer.Exit(FAILED)
+
+
+def _ask_about(context: Context, screen: Screen, proposed: BlockProposed, title: str) -> None:
+    key, block = proposed.remediation_id, proposed.block
+    place = plain(f"{block.file_path}:{block.start_line}", "bold")
+    screen.show(plain(f"\n{key}  {title}", "bold"), place, block_diff(block))
+    try:
+        accepted = Confirm.ask("Keep this edit?", case_sensitive=False)
+        reason = "" if accepted else Prompt.ask("Why not (the model reads this)")
+    except EOFError:
+        raise KeyboardInterrupt from None
+    if not sessions.decide(context, key, block.block_id, accepted=accepted, reason=reason):
+        screen.show("Too late: that session has ended.")
+
+
+def _closing_table(fixes: Sequence[Fix], titles: dict[str, str]) -> Table:
+    table = views.table("ID", "Outcome", "Remediation", wrapped="Remediation")
+    outcomes = list(Outcome)
+    for fix in sorted(fixes, key=lambda fix: (outcomes.index(fix.outcome), not fix.verified)):
+        lines = [Text(titles.get(fix.remediation_id, "A remediation that is gone"))]
+        lines.append(plain(fix.reason, "green" if fix.verified else "dim"))
+        if place := fix.pr_url or fix.branch:
+            lines.append(plain(place, "cyan"))
+        table.add_row(fix.remediation_id, views.label(fix.outcome), Text("\n").join(lines))
+    return table
+
+
+def _tally(fixes: Sequence[Fix]) -> Text:
+    counts = Counter(fix.outcome for fix in fixes)
+    parts = [Text(f"{counts[one]} ") + views.label(one) for one in Outcome if counts[one]]
+    return Text(", ").join(parts) + f"; {sum(fix.verified for fix in fixes)} verified."
+
+
+def _next_steps(context: Context, fixes: Sequence[Fix]) -> Iterator[RenderableType]:
+    if any(fix.outcome is Outcome.AWAITING_REVIEW for fix in fixes):
+        yield f"Nothing is published until you accept it: {views.hint(context, 'review')}"
+    if any(fix.reason.startswith("needs a model") for fix in fixes):
+        yield f"A model can try what recipes cannot: {views.hint(context, 'fix ID --model M')}"
+    if any(fix.verdict for fix in fixes):
+        yield f"A fix's diff and checks: {views.hint(context, 'show ID')}"

@@ -1,0 +1,79 @@
+"""A campaign's report, for people and for spreadsheets."""
+
+import csv
+import io
+from collections import Counter
+from enum import StrEnum
+
+from msgspec import json
+
+from codefix.publishing.text import cell
+from cypherfix.service import rows
+from cypherfix.service.campaigns import Standing
+from cypherfix.service.context import Context
+
+_COLUMNS = ("remediationId", "title", "severity", "repository", "outcome", "verified", "reason")
+_LINKS = ("branch", "prUrl")
+
+
+class Format(StrEnum):
+    MARKDOWN = "markdown"
+    JSON = "json"
+    CSV = "csv"
+
+
+def report_row(context: Context, campaign: Standing) -> rows.Json:
+    report = rows.campaign_row(campaign)
+    ended = context.store.remediations.get([fix.remediation_id for fix in campaign.fixes])
+    by_id = {tracked.remediation.id: tracked.remediation for tracked in ended}
+    for fix in report["fixes"]:
+        about = by_id.get(fix["remediationId"])
+        fix |= {name: getattr(about, name, "") for name in ("title", "severity", "repository")}
+    return report
+
+
+def write_report(context: Context, campaign: Standing, form: Format) -> str:
+    report = report_row(context, campaign)
+    if form is Format.JSON:
+        return json.format(json.encode(report)).decode() + "\n"
+    return _csv(report) if form is Format.CSV else _markdown(report)
+
+
+def _markdown(report: rows.Json) -> str:
+    fixes, usage = report["fixes"], report["usage"]
+    outcomes = Counter(fix["outcome"].replace("_", " ") for fix in fixes)
+    lines = [
+        f"# Campaign {report['campaignId']}",
+        "",
+        f"- Started {report['createdAt']:%Y-%m-%d %H:%M} UTC by {cell(report['startedBy'])}",
+        f"- {report['state'].capitalize()}, with {len(fixes)} of {report['total']} fixes ended",
+        *(f"- {count} {outcome}" for outcome, count in outcomes.most_common()),
+        f"- {sum(fix['verified'] for fix in fixes)} verified",
+        f"- {usage['inputTokens'] + usage['outputTokens']:,} tokens, ${usage['costUsd']:,.2f}",
+        "",
+        "| Remediation | Severity | Repository | Outcome | Why | Where |",
+        "|---|---|---|---|---|---|",
+    ]
+    for fix in fixes:
+        facts = [fix[name] or "" for name in ("title", "severity", "repository")]
+        facts += [fix["outcome"].replace("_", " "), fix["reason"]]
+        place = f"<{fix['prUrl']}>" if fix["prUrl"] else cell(fix["branch"] or "")
+        lines.append(f"| {' | '.join(map(cell, facts))} | {place} |")
+    return "\n".join(lines) + "\n"
+
+
+def _csv(report: rows.Json) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow([*_COLUMNS, *_LINKS, "costUsd"])
+    for fix in report["fixes"]:
+        writer.writerow(
+            [*(_inert(fix[name]) for name in _COLUMNS + _LINKS), fix["usage"]["costUsd"]]
+        )
+    return text.getvalue()
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value

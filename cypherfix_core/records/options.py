@@ -1,0 +1,41 @@
+"""What a user decides about a campaign or a triage."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from cypherfix_core.records.spending import CAMPAIGN_BUDGET, SESSION_BUDGET, Budget
+
+
+class Mode(StrEnum):
+    """What happens to a change that passes the gate."""
+
+    DRY_RUN = "dry_run"
+    REVIEW = "review"
+    EACH_EDIT = "each_edit"  # published, as a person has accepted each of its edits
+    PUBLISH = "publish"
+    PUBLISH_ACCEPTED = "publish_accepted"  # no new sessions: takes out what a reviewer accepted
+
+
+class FixOptions(Struct, frozen=True):
+    mode: Mode
+    concurrency: int | None = None
+    test_command: str | None = None  # in place of each repository's own
+    sandbox: str = "auto"  # a `SandboxChoice`
+    model: str | None = None
+    budget: Budget = CAMPAIGN_BUDGET
+    session_budget: Budget = SESSION_BUDGET
+    redo: bool = False  # asks the model again about what it has fixed before
+
+
+class CampaignRequest(Struct, frozen=True):
+    remediation_ids: tuple[str, ...]  # the most urgent first
+    options: FixOptions
+
+
+class TriageRequest(Struct, frozen=True, kw_only=True):
+    inputs: tuple[str, ...] = ()  # paths on the head node
+    neo4j: bool = False
+    repository: str | None = None
+    model: str | None = None
+    budget: Budget = CAMPAIGN_BUDGET

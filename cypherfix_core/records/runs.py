@@ -1,0 +1,34 @@
+"""A run is work that outlives whoever asked for it: a campaign or a triage."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Generic, TypeVar
+
+from msgspec import Struct
+
+R = TypeVar("R", bound=Struct)
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    PAUSING = "pausing"  # starts nothing new
+    STOPPING = "stopping"
+    PAUSED = "paused"
+    STOPPED = "stopped"
+    DONE = "done"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"  # its owner died; never stored, but seen from a lease that ran out
+
+    @property
+    def is_live(self) -> bool:
+        return self in (State.RUNNING, State.PAUSING, State.STOPPING)
+
+
+class Run(Struct, Generic[R], frozen=True, kw_only=True):
+    id: str
+    request: R
+    state: State
+    reason: str  # why it is in that state
+    started_by: str
+    created_at: datetime
+    updated_at: datetime

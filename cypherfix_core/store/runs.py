@@ -1,0 +1,89 @@
+"""Campaigns and triages. Anyone may ask one to pause or stop, and its owner looks here to learn."""
+
+import time
+from datetime import UTC, datetime
+from typing import Any, Generic
+
+from msgspec import json
+from sqlalchemy import ColumnElement, Row
+
+from cypherfix_core.records.options import CampaignRequest, TriageRequest
+from cypherfix_core.records.runs import R, Run, State
+from cypherfix_core.store import schema
+from cypherfix_core.store.rows import ProjectRows, encode
+
+LEASE_SECONDS = 30  # an owner renews it three times as often
+
+_LIVE = [state for state in State if state.is_live]
+
+
+class Runs(ProjectRows, Generic[R]):
+    _request: type[R]
+
+    def create(self, run_id: str, request: R, by: str) -> None:
+        now = time.time()
+        times = {"created_at": now, "updated_at": now, "leased_until": now + LEASE_SECONDS}
+        row = {"id": run_id, "record": encode(request), "started_by": by, "reason": ""}
+        self._insert([row | times | {"state": State.RUNNING}])
+
+    def get(self, run_id: str) -> Run[R] | None:
+        return next(map(self._run, self._select_ids([run_id])), None)
+
+    def latest(self, limit: int | None = None, offset: int = 0) -> list[Run[R]]:
+        query = self._table.select().where(self._mine).order_by(self._table.c.created_at.desc())
+        with self._database.reading() as connection:
+            return list(map(self._run, connection.execute(query.limit(limit).offset(offset))))
+
+    def live(self) -> list[Run[R]]:
+        return list(map(self._run, self._select(self._is_live())))
+
+    def renew(self, run_id: str) -> None:
+        mine = self._table.c.id == run_id, self._table.c.state.in_(_LIVE)
+        self._update(*mine, leased_until=time.time() + LEASE_SECONDS)
+
+    def ask(self, run_id: str, state: State, reason: str) -> bool:
+        """Asks for `PAUSING` or `STOPPING`. False when it is not live, or is stopping anyway."""
+        can_hear = self._is_live() & (self._table.c.state != State.STOPPING)
+        return self._set(run_id, state, reason, can_hear)
+
+    def end(self, run_id: str, state: State, reason: str = "") -> None:
+        self._set(run_id, state, reason)
+
+    def reopen(self, run_id: str, request: R) -> bool:
+        """False when it is live: of several who resume it at once, one succeeds."""
+        values = {"record": encode(request), "leased_until": time.time() + LEASE_SECONDS}
+        return self._set(run_id, State.RUNNING, "", ~self._is_live(), **values)
+
+    def _set(
+        self, run_id: str, state: State, reason: str, *only_if: ColumnElement[bool], **more: object
+    ) -> bool:
+        values = {"state": state, "reason": reason, "updated_at": time.time(), **more}
+        return bool(self._update(self._table.c.id == run_id, *only_if, **values))
+
+    def _is_live(self) -> ColumnElement[bool]:
+        return self._table.c.state.in_(_LIVE) & (self._table.c.leased_until > time.time())
+
+    def _run(self, row: Row[Any]) -> Run[R]:
+        state = State(row.state)
+        if state.is_live and row.leased_until <= time.time():
+            wished = {State.PAUSING: State.PAUSED, State.STOPPING: State.STOPPED}
+            state = wished.get(state, State.INTERRUPTED)
+        return Run(
+            id=row.id,
+            request=json.decode(row.record, type=self._request),
+            state=state,
+            reason=row.reason,
+            started_by=row.started_by,
+            created_at=datetime.fromtimestamp(row.created_at, UTC),
+            updated_at=datetime.fromtimestamp(row.updated_at, UTC),
+        )
+
+
+class Campaigns(Runs[CampaignRequest]):
+    _table = schema.campaigns
+    _request = CampaignRequest
+
+
+class Triages(Runs[TriageRequest]):
+    _table = schema.triages
+    _request = TriageRequest
