@@ -3,10 +3,13 @@
 No `.env` file is read: the current folder may be a repository that we do not trust.
 """
 
+import os
+from pathlib import Path
+from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.forges import Forge
@@ -41,6 +44,20 @@ class Settings(BaseSettings):
     # Text until a model is chosen, so that a mistake here cannot stop a command that needs none.
     cypherfix_model_window: str | None = None
     cypherfix_model_price: str | None = None
+
+    cypherfix_allowed_folders: Annotated[tuple[Path, ...], NoDecode] = ()  # written like PATH
+    cypherfix_encryption_key: SecretStr | None = None
+
+    webapp_api_url: str | None = None  # RedAmon's
+    internal_api_key: SecretStr | None = None
+    agent_ws_ticket_secret: SecretStr | None = None
+    agent_cors_origins: str = "http://localhost:3000,http://127.0.0.1:3000"
+
+    @field_validator("cypherfix_allowed_folders", mode="before")
+    @classmethod
+    def _folders(cls, value: str | tuple[Path, ...]) -> tuple[Path, ...]:
+        folders = value.split(os.pathsep) if isinstance(value, str) else value
+        return tuple(Path(folder).expanduser().resolve() for folder in folders if folder)
 
     @property
     def forge(self) -> Forge:

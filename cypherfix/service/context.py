@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cypherfix_core.home import Home
+from cypherfix_core.records.projects import Preferences
 from cypherfix_core.records.repositories import Project, Tree
 
 if TYPE_CHECKING:
@@ -46,6 +47,10 @@ class Context(ExitStack):
         from cypherfix_core.settings import Settings
 
         return Settings()
+
+    @property
+    def preferences(self) -> Preferences:
+        return self.store.profile.get().preferences
 
     @cached_property
     def work(self) -> Path:

@@ -17,6 +17,22 @@ REVISION = "0001"
 # A `record` column holds one of our records as JSON. Times are seconds since the epoch.
 metadata = MetaData()
 
+projects = Table(
+    "projects",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("id", String, primary_key=True),  # the same
+    Column("record", Text, nullable=False),
+)
+
+redamon_rows = Table(
+    "redamon_rows",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("id", String, primary_key=True),  # its remediation's
+    Column("record", Text, nullable=False),
+)
+
 repositories = Table(
     "repositories",
     metadata,

@@ -9,6 +9,8 @@ down_revision = None
 
 
 def upgrade() -> None:
+    _create_record_table("projects")
+    _create_record_table("redamon_rows")
     _create_record_table("repositories")
     _create_record_table("findings")
     _create_record_table("reviews")
