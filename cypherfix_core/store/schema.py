@@ -100,6 +100,15 @@ campaigns, triages = (
     for name in ("campaigns", "triages")
 )
 
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("project_id", String),
+    Column("digest", String, nullable=False, unique=True),
+    Column("created_at", Float, nullable=False),
+)
+
 events = Table(
     "events",
     metadata,

@@ -34,10 +34,13 @@ class StandIn(ThreadingHTTPServer):
         self.model = self.dialect.prefix + self.dialect.model
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.environment = self.dialect.environment(self.url, self.key)
-        self.seen = []
-        self.hang_ups = threading.Semaphore(0)  # released when a client leaves a waiting request
         self.is_closing = False
         self.mistakes = []
+        self.play(script)
+
+    def play(self, script):
+        self.seen = []
+        self.hang_ups = threading.Semaphore(0)  # released when a client leaves a waiting request
         self._script = script if callable(script) else _in_order(script)
 
     def answer(self, seen):

@@ -38,6 +38,13 @@ def upgrade() -> None:
             Column("updated_at", Float, nullable=False),
         )
     op.create_table(
+        "tokens",
+        Column("name", String, primary_key=True),
+        Column("project_id", String),
+        Column("digest", String, nullable=False, unique=True),
+        Column("created_at", Float, nullable=False),
+    )
+    op.create_table(
         "events",
         Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
         Column("project_id", String, nullable=False),

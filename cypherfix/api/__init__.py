@@ -1,0 +1,1 @@
+"""The server: REST routes and WebSockets over the service layer."""

@@ -1,0 +1,42 @@
+"""Puts the routes and the sockets together, behind the guard."""
+
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
+from starlette.requests import HTTPConnection
+
+from cypherfix.api.errors import Error, explain_errors
+from cypherfix.api.guard import Guard
+from cypherfix.api.routes import entrance
+from cypherfix_core.home import Home
+
+ROUTERS = (
+    entrance.router,
+    # one line for each
+)
+
+
+class _Bearer(HTTPBearer):
+    """Tells OpenAPI what the guard asks for."""
+
+    async def __call__(self, request: HTTPConnection) -> None:
+        return None
+
+
+def create_app(home: Home) -> FastAPI:
+    app = FastAPI(
+        title="CypherFix",
+        version=version("cypherfix"),
+        docs_url=None,  # these two pages load their scripts from other sites
+        redoc_url=None,
+        redirect_slashes=False,
+        dependencies=[Depends(_Bearer(scheme_name="token"))],
+        responses={"4XX": {"model": Error}, "502": {"model": Error}},
+    )
+    app.state.home = home
+    app.add_middleware(Guard, home=home)
+    explain_errors(app)
+    for router in ROUTERS:
+        app.include_router(router)
+    return app

@@ -1,0 +1,102 @@
+"""Stands before every route, so that a new one is closed to strangers from the start."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
+from starlette.status import WS_1008_POLICY_VIOLATION
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cypherfix.api.credentials import Caller, identify
+from cypherfix.api.errors import refusal
+from cypherfix.api.limits import limited
+from cypherfix.service import tokens
+from cypherfix_core.errors import CypherFixError
+from cypherfix_core.home import Home
+
+PUBLIC = frozenset({"/", "/health", "/sign-in"})
+RECHECK_SECONDS = 1.0
+
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Guard:
+    """Puts the `Caller` in the scope as `user`. A socket without one may still have a ticket."""
+
+    def __init__(self, app: ASGIApp, home: Home) -> None:
+        self._app = app
+        self._home = home
+        self._digests: set[str] = set()
+        self._read_at = 0.0
+        self._reading = asyncio.Lock()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            await self._request(scope, receive, _with_headers(send))
+        elif scope["type"] == "websocket":
+            await self._socket(scope, receive, send)
+        else:
+            await self._app(scope, receive, send)
+
+    async def _request(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = self._app
+        try:
+            if scope["path"] not in PUBLIC:
+                scope["user"] = await self._identify(scope)
+            receive = limited(scope, receive)
+        except HTTPException as error:
+            answer = refusal(error.status_code, error.detail)
+        except CypherFixError:  # its message would tell a stranger where the store is
+            answer = refusal(502, "the store cannot be read; run `cypherfix doctor` on the server")
+        await answer(scope, receive, send)
+
+    async def _socket(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            caller = scope["user"] = await self._identify(scope)
+        except (HTTPException, CypherFixError):
+            return await self._app(scope, receive, send)
+        talking = asyncio.ensure_future(self._app(scope, receive, send))
+        try:
+            while not (await asyncio.wait([talking], timeout=RECHECK_SECONDS))[0]:
+                if await self._is_revoked(caller):
+                    break
+            else:
+                return talking.result()
+        finally:
+            talking.cancel()
+        await asyncio.wait([talking])
+        close = {"code": WS_1008_POLICY_VIOLATION, "reason": "its token was revoked"}
+        with suppress(RuntimeError, OSError):  # it closed by itself meanwhile
+            await send({"type": "websocket.close", **close})
+
+    async def _identify(self, scope: Scope) -> Caller:
+        return await run_in_threadpool(identify, self._home, HTTPConnection(scope))
+
+    async def _is_revoked(self, caller: Caller) -> bool:
+        """One reading serves every socket. It is never older than the socket that asks."""
+        async with self._reading:
+            if (now := time.monotonic()) - self._read_at >= RECHECK_SECONDS:
+                listed = await run_in_threadpool(tokens.listed, self._home)
+                self._digests, self._read_at = {token.digest for token in listed}, now
+        return caller.token_digest not in self._digests
+
+
+def _with_headers(send: Send) -> Send:
+    async def sending(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            for name, value in _HEADERS.items():
+                headers.setdefault(name, value)
+        await send(message)
+
+    return sending
