@@ -5,6 +5,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from cypherfix_core.records.runs import State
+from cypherfix_core.records.spending import Usage
+
 
 class TriagePhase(Struct, frozen=True, tag="triage_phase"):
     phase: str  # `collecting_` and a query's name, `correlating` or `saving`
@@ -37,6 +40,30 @@ class ToolCompleted(Struct, frozen=True, tag="tool_complete"):
     tool_name: str
     success: bool
     output_summary: str
+
+
+class InputRead(Struct, frozen=True):
+    path: str
+    format: str
+    results: int
+    notes: tuple[str, ...]
+
+
+class TriageResult(Struct, frozen=True, kw_only=True):
+    remediations: int
+    by_severity: dict[str, int]
+    by_type: dict[str, int]
+    inputs: tuple[InputRead, ...]
+    review: dict[str, Any] | None  # the fields of a `ReviewSummary`
+    usage: Usage
+
+
+class TriageEnded(Struct, frozen=True, tag="triage_ended"):
+    """The last in the log of a triage that ran in the background. No listener is given it."""
+
+    state: State
+    reason: str = ""
+    result: TriageResult | None = None  # when it is done
 
 
 TriageEvent = TriagePhase | Thought | ThoughtChunk | ToolStarted | ToolCompleted

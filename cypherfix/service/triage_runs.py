@@ -1,0 +1,152 @@
+"""A triage that goes on in the background. The store tells how it fares, and asks it to stop."""
+
+import time
+import uuid
+from collections import Counter
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct, to_builtins
+from msgspec.structs import replace
+
+from cypherfix.service import redamon
+from cypherfix.service.context import Context
+from cypherfix_core.errors import CypherFixError, NotFoundError
+from cypherfix_core.home import Home
+from cypherfix_core.masking import mask
+from cypherfix_core.records.options import TriageRequest
+from cypherfix_core.records.repositories import Project
+from cypherfix_core.records.runs import Run, State
+from cypherfix_core.store.runs import LEASE_SECONDS
+from cypherfix_core.triage_events import (
+    InputRead,
+    TriageEnded,
+    TriageEvent,
+    TriagePhase,
+    TriageResult,
+)
+
+POLL_SECONDS = 0.1
+
+
+class TriageStanding(Struct, frozen=True):
+    run: Run[TriageRequest]  # its `reason` is the error of one that failed
+    phase: TriagePhase | None  # the latest
+    result: TriageResult | None
+
+
+def start_triage(context: Context, request: TriageRequest) -> str:
+    """The id of a new triage, or of the one that the project is in the middle of."""
+    triages, run_id = context.store.triages, uuid.uuid4().hex[:12]
+    with context.store.transaction():
+        if running := [run for run in triages.live() if run.state is State.RUNNING]:
+            return running[0].id
+        triages.create(run_id, request, context.who)
+    try:
+        context.need_cluster()
+        from actors.runs import detach
+
+        detach(f"triage-{run_id}", partial(_own, context.home, context.project, run_id))
+    except Exception as error:
+        _end(context, run_id, _failure(context, error))
+        raise
+    return run_id
+
+
+def find(context: Context, run_id: str) -> Run[TriageRequest]:
+    if run := context.store.triages.get(run_id):
+        return run
+    raise NotFoundError(f"{run_id}: no such triage in project {context.project.id}")
+
+
+def standing(context: Context, run_id: str) -> TriageStanding:
+    run, log = find(context, run_id), context.store.events
+    phase, ended = (
+        entry and entry.event
+        for entry in (log.last(run_id, TriagePhase), log.last(run_id, TriageEnded))
+    )
+    return TriageStanding(
+        run,
+        phase if isinstance(phase, TriagePhase) else None,
+        ended.result if isinstance(ended, TriageEnded) else None,
+    )
+
+
+def stop(context: Context, run_id: str) -> None:
+    """Stopping one that has ended does nothing."""
+    context.store.triages.ask(find(context, run_id).id, State.STOPPING, f"stopped by {context.who}")
+
+
+def _own(home: Home, project: Project, run_id: str) -> None:
+    """Keeps the lease while a thread works. A stop does not wait for it: the process then ends."""
+    context = Context(home, project, caller=project.user)
+    triages, renewed_at = context.store.triages, 0.0
+    work = ThreadPoolExecutor(1).submit(_work, context, run_id)
+    while not work.done() and find(context, run_id).state is not State.STOPPING:
+        if time.monotonic() - renewed_at > LEASE_SECONDS / 3:
+            renewed_at = time.monotonic()
+            triages.renew(run_id)
+        wait([work], timeout=POLL_SECONDS)
+    if not work.done() or isinstance(work.exception(), CancelledError):
+        _end(context, run_id, TriageEnded(State.STOPPED, find(context, run_id).reason))
+    elif error := work.exception():
+        _end(context, run_id, _failure(context, error))
+    else:
+        _end(context, run_id, TriageEnded(State.DONE, result=work.result()))
+
+
+def _work(context: Context, run_id: str) -> TriageResult:
+    # They take a second to load, in which a stop must be heard.
+    from cypherfix.service import repositories
+    from cypherfix.service.triage import run_triage
+
+    request = find(context, run_id).request
+    with context:
+        redamon.pull(context)
+        if request.neo4j and not request.repository:
+            request = replace(request, repository=context.preferences.default_repo)
+        triaged = run_triage(
+            context,
+            list(map(Path, request.inputs)),
+            neo4j=request.neo4j,
+            repository=repositories.find(context, request.repository)
+            if request.repository
+            else None,
+            model=context.model_config(request.model) if request.model else None,
+            budget=request.budget,
+            on_event=partial(_report, context, run_id),
+        )
+        redamon.push(context)
+    remediations = [tracked.remediation for tracked in triaged.remediations]
+    return TriageResult(
+        remediations=len(remediations),
+        by_severity=dict(Counter(one.severity.value for one in remediations)),
+        by_type=dict(Counter(one.type.value for one in remediations)),
+        inputs=tuple(
+            InputRead(one.path, one.format, one.results, tuple(one.notes))
+            for one in triaged.reports
+        ),
+        review=to_builtins(triaged.review),
+        usage=triaged.usage,
+    )
+
+
+def _report(context: Context, run_id: str, event: TriageEvent) -> None:
+    with context.store.transaction():  # so that nothing is logged after the end
+        if find(context, run_id).state in (State.STOPPING, State.STOPPED):
+            raise CancelledError
+        context.store.events.append(run_id, event)
+
+
+def _failure(context: Context, error: BaseException) -> TriageEnded:
+    if isinstance(error, CypherFixError):  # masked where it was raised
+        return TriageEnded(State.FAILED, mask(str(error)))
+    cause = mask(f"{type(error).__name__}: {error}", context.settings.secrets).partition("\n")[0]
+    return TriageEnded(State.FAILED, f"the triage met an internal error ({cause})")
+
+
+def _end(context: Context, run_id: str, ended: TriageEnded) -> None:
+    with context.store.transaction():
+        context.store.triages.end(run_id, ended.state, ended.reason)
+        context.store.events.append(run_id, ended)
