@@ -89,7 +89,8 @@ def _is_from_another_site(connection: HTTPConnection) -> bool:
 
 def _is_from_redamon(connection: HTTPConnection, settings: Settings) -> bool:
     origin = connection.headers.get("origin")
-    if origin is None or origin in settings.agent_cors_origins:
+    listed = settings.agent_cors_origins.replace(",", " ").split()
+    if origin is None or origin in listed:
         return True
     try:
         theirs = urlsplit(origin).hostname
