@@ -9,20 +9,21 @@ from cypherfix.service.campaigns import Standing
 from cypherfix.service.context import Context
 from cypherfix_core.records.campaigns import Fix, Tracked
 from cypherfix_core.records.changes import Change, Verdict
-from cypherfix_core.records.findings import Finding, Signal
+from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.repositories import Repository
 from cypherfix_core.records.spending import Usage
 from cypherfix_core.reports.interface import Report
 
 Json = dict[str, Any]
 
-_EXPLOITED = (Signal.CONFIRMED_EXPLOIT, Signal.CHAIN_EXPLOIT_SUCCESS)
-
 
 def remediation_rows(context: Context, remediations: Sequence[Tracked]) -> list[Json]:
     project_id, repositories = context.project.id, context.store.repositories.all()
+    blocks = context.store.remediations.blocks([one.remediation.id for one in remediations])
     return [
         _remediation_row(project_id, one, repositories.get(one.remediation.repository or ""))
+        | {"fileChanges": to_builtins(blocks.get(one.remediation.id, []))}
+        | ({} if one.campaign_id else one.remarks)
         for one in remediations
     ]
 
@@ -41,14 +42,14 @@ def _remediation_row(project_id: str, tracked: Tracked, repository: Repository |
         "fixComplexity": remediation.complexity,
         "category": remediation.category,
         "priority": remediation.priority,
-        "estimatedFiles": len(remediation.files),
+        "estimatedFiles": remediation.file_count,
         "cvssScore": remediation.cvss,
         "affectedAssets": to_builtins(remediation.assets),
         "cveIds": remediation.cves,
         "cweIds": remediation.cwes,
         "capecIds": remediation.capecs,
-        "exploitAvailable": any(map(remediation.has, _EXPLOITED)),
-        "cisaKev": remediation.has(Signal.CISA_KEV),
+        "exploitAvailable": remediation.is_exploited,
+        "cisaKev": remediation.is_in_kev,
         "evidence": remediation.evidence,
         "attackChainPath": remediation.attack_path,
         "solution": remediation.solution,
@@ -60,7 +61,6 @@ def _remediation_row(project_id: str, tracked: Tracked, repository: Repository |
         "prStatus": "open" if tracked.pr_url else "none",
         "agentSessionId": tracked.campaign_id or "",
         "agentNotes": tracked.notes,
-        "fileChanges": [],
         "score": remediation.score,
         "signals": {earned.signal.value: earned.points for earned in remediation.points},
         "findingIds": remediation.finding_ids,

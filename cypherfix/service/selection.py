@@ -1,14 +1,14 @@
 """Picks the remediations that a command is about, and says what it left out."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
 from cypherfix.service.context import Context
 from cypherfix_core.errors import InputError, NotFoundError
 from cypherfix_core.records.campaigns import Tracked
-from cypherfix_core.records.findings import Severity, Signal
+from cypherfix_core.records.findings import Severity
 
 
 class Filter(Struct, frozen=True, kw_only=True):
@@ -26,7 +26,7 @@ class Filter(Struct, frozen=True, kw_only=True):
             return "of another repository" if remediation.repository else "tied to no repository"
         if self.severity and remediation.severity.rank < self.severity.rank:
             return f"below {self.severity}"
-        if self.kev and not remediation.has(Signal.CISA_KEV):
+        if self.kev and not remediation.is_in_kev:
             return "not in CISA KEV"
         if self.cwe and self.cwe not in remediation.cwes:
             return f"without {self.cwe}"
@@ -79,3 +79,15 @@ def by_ids(context: Context, ids: Sequence[str]) -> list[Tracked]:
             raise InputError(f"{text}: {len(matches)} remediations start so; give more of the id")
         found.add(matches[0])
     return [tracked for tracked in everything if tracked.remediation.id in found]
+
+
+def exactly(context: Context, ids: Collection[str]) -> list[Tracked]:
+    """By whole ids, as programs give them."""
+    found = context.store.remediations.get(ids)
+    if missing := set(ids) - {tracked.remediation.id for tracked in found}:
+        raise NotFoundError(f"{min(missing)}: no such remediation in project {context.project.id}")
+    return found
+
+
+def by_id(context: Context, remediation_id: str) -> Tracked:
+    return exactly(context, [remediation_id])[0]

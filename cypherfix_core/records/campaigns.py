@@ -64,6 +64,8 @@ class Tracked(Struct, frozen=True, kw_only=True):
     campaign_id: str | None  # the one that is working on it now
     created_at: datetime
     updated_at: datetime
+    is_edited: bool = False
+    remarks: dict[str, object] = {}  # in RedAmon's fields, by a client; the next fix clears them
 
     @property
     def open_status(self) -> Status:

@@ -59,6 +59,11 @@ class Remediation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     reviewed_by: str = ""  # a model's name
     noise: str = ""  # why that model takes it for a false alarm
     merged: tuple[str, ...] = ()  # the ids of the duplicates whose findings it took over
+    # A person's word, where it stands in for what is computed. It earns no points.
+    given_priority: int | None = None
+    given_file_count: int | None = None
+    given_exploited: bool | None = None
+    given_kev: bool | None = None
 
     @property
     def score(self) -> int:
@@ -66,7 +71,21 @@ class Remediation(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def priority(self) -> int:
-        return MAX_SCORE - self.score
+        return MAX_SCORE - self.score if self.given_priority is None else self.given_priority
+
+    @property
+    def file_count(self) -> int:
+        return len(self.files) if self.given_file_count is None else self.given_file_count
+
+    @property
+    def is_exploited(self) -> bool:
+        if self.given_exploited is not None:
+            return self.given_exploited
+        return self.has(Signal.CONFIRMED_EXPLOIT) or self.has(Signal.CHAIN_EXPLOIT_SUCCESS)
+
+    @property
+    def is_in_kev(self) -> bool:
+        return self.has(Signal.CISA_KEV) if self.given_kev is None else self.given_kev
 
     @property
     def order(self) -> tuple[int, float, str]:

@@ -1,16 +1,21 @@
 """A project's remediations, how far each has come, and which campaign holds it."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from msgspec import json
-from sqlalchemy import Row, or_
+from msgspec import convert, json, to_builtins
+from sqlalchemy import Row, func, or_, select
 
+from cypherfix_core.records.blocks import Block
 from cypherfix_core.records.campaigns import Fix, Outcome, Status, Tracked
+from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.remediations import Remediation
-from cypherfix_core.store import schema
+from cypherfix_core.store import listing, schema
+from cypherfix_core.store.blocks import latest_blocks
+from cypherfix_core.store.listing import Query
 from cypherfix_core.store.rows import ProjectRows, encode
 
 # After any other outcome the status stays: a pull request is still open when a second try fails.
@@ -34,10 +39,27 @@ class Remediations(ProjectRows):
     def get(self, ids: Collection[str]) -> list[Tracked]:
         return _ranked(self._select_ids(ids))
 
+    def page(self, query: Query) -> tuple[list[Tracked], int]:
+        """One page of those that match, and how many match."""
+        matching = self._mine, *listing.conditions(query)
+        # Ids first: sorting whole rows costs several times as much.
+        ids = select(_columns.id).where(*matching).order_by(*listing.order(query))
+        with self._database.reading() as connection:
+            keys = connection.scalars(ids.limit(query.limit).offset(query.offset)).all()
+            total = connection.execute(select(func.count()).where(*matching)).scalar_one()
+        rows = {row.id: row for row in self._select_ids(keys)}
+        return [_tracked(rows[key]) for key in keys if key in rows], total
+
+    def counts(self) -> Counter[tuple[Severity, Status]]:
+        each = select(_columns.severity, listing.status().label("status")).where(self._mine)
+        both = each.subquery().c
+        with self._database.reading() as connection:
+            rows = connection.execute(select(*both, func.count()).group_by(*both))
+            return Counter({(Severity(a), Status(b)): count for a, b, count in rows})
+
     def replace_all(self, remediations: Sequence[Remediation]) -> None:
-        """Stores a triage's result. What was done about a remediation stays with it."""
-        now = time.time()
-        records = {remediation.id: encode(remediation) for remediation in remediations}
+        """Stores a triage's result. What people wrote, and what was done about it, stays."""
+        fresh = {remediation.id: remediation for remediation in remediations}
         with self._database.writing():
             stored = {row.id: row for row in self._select()}
             # Such a row's findings were regrouped, and now belong to another.
@@ -45,33 +67,54 @@ class Remediations(ProjectRows):
                 [
                     key
                     for key, row in stored.items()
-                    if key not in records and row.status == Status.PENDING
+                    if key not in fresh and row.status == Status.PENDING and row.edits is None
                 ]
             )
-            for key in records.keys() & stored.keys():
-                if records[key] != stored[key].record:
-                    self._update(_columns.id == key, record=records[key], updated_at=now)
-            untouched = {"status": Status.PENDING, "notes": "", "claimed_until": 0}
-            self._insert(
-                [
-                    {"id": key, "record": record, "created_at": now, "updated_at": now, **untouched}
-                    for key, record in records.items()
-                    if key not in stored
-                ]
-            )
+            for key in fresh.keys() & stored.keys():
+                edits = stored[key].edits
+                edited = _edited(fresh[key], json.decode(edits)) if edits else fresh[key]
+                if encode(edited) != stored[key].record:
+                    self._change(key, **listing.columns(edited))
+            self._add([one for key, one in fresh.items() if key not in stored], edits=None)
+
+    def add(self, remediation: Remediation) -> None:
+        """One that a person wrote, which no triage replaces."""
+        self._add([remediation], edits="{}")
+
+    def edit(self, remediation_id: str, changes: Mapping[str, object]) -> None:
+        """Sets fields of the `Remediation`, now and after every later triage."""
+        with self._database.writing():
+            for row in self._select_ids([remediation_id]):
+                edits = json.decode(row.edits or "{}") | to_builtins(changes)
+                edited = _edited(json.decode(row.record, type=Remediation), edits)
+                self._change(row.id, edits=json.encode(edits).decode(), **listing.columns(edited))
+
+    def annotate(
+        self,
+        remediation_id: str,
+        *,
+        notes: str,
+        branch: str | None,
+        pr_url: str | None,
+        remarks: Mapping[str, object],
+    ) -> None:
+        """Notes work that was done without us."""
+        text = json.encode(remarks).decode()
+        self._change(remediation_id, notes=notes, branch=branch, pr_url=pr_url, remarks=text)
+
+    def remove(self, ids: Collection[str]) -> None:
+        self._delete(ids)
+
+    def blocks(self, ids: Collection[str]) -> dict[str, list[Block]]:
+        """By remediation, the edits of the latest session that made any."""
+        return latest_blocks(self._database, self._project_id, ids)
 
     def set_status(self, remediation_id: str, status: Status, notes: str) -> None:
-        self._update(
-            _columns.id == remediation_id,
-            status=status,
-            notes=notes,
-            last_fix=None,
-            updated_at=time.time(),
-        )
+        self._change(remediation_id, status=status, notes=notes, last_fix=None)
 
     def record(self, fix: Fix) -> None:
         """Notes how a fix ended, unless a person closed the remediation meanwhile."""
-        values: dict[str, object] = {"last_fix": encode(fix), "notes": fix.reason}
+        values: dict[str, object] = {"last_fix": encode(fix), "notes": fix.reason, "remarks": None}
         if status := _STATUS_AFTER.get(fix.outcome):
             values["status"] = status
         if fix.branch:
@@ -98,6 +141,19 @@ class Remediations(ProjectRows):
         which = [_columns.id == remediation_id] if remediation_id else []
         self._update(_columns.claimed_by == campaign_id, *which, claimed_by=None, claimed_until=0)
 
+    def _add(self, remediations: Sequence[Remediation], edits: str | None) -> None:
+        now = time.time()
+        untouched = {"status": Status.PENDING, "notes": "", "claimed_until": 0, "edits": edits}
+        untouched |= {"created_at": now, "updated_at": now}
+        self._insert([{"id": one.id, **listing.columns(one), **untouched} for one in remediations])
+
+    def _change(self, remediation_id: str, **values: object) -> None:
+        self._update(_columns.id == remediation_id, updated_at=time.time(), **values)
+
+
+def _edited(remediation: Remediation, edits: Mapping[str, object]) -> Remediation:
+    return convert(to_builtins(remediation) | edits, Remediation)
+
 
 def _ranked(rows: Sequence[Row[Any]]) -> list[Tracked]:
     return sorted(map(_tracked, rows), key=lambda tracked: tracked.remediation.order)
@@ -116,4 +172,6 @@ def _tracked(row: Row[Any]) -> Tracked:
         campaign_id=row.claimed_by if claimed else None,
         created_at=datetime.fromtimestamp(row.created_at, UTC),
         updated_at=datetime.fromtimestamp(row.updated_at, UTC),
+        is_edited=row.edits is not None,
+        remarks=json.decode(row.remarks) if row.remarks else {},
     )

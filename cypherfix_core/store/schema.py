@@ -64,6 +64,20 @@ remediations = Table(
     Column("claimed_until", Float, nullable=False),
     Column("created_at", Float, nullable=False),
     Column("updated_at", Float, nullable=False),
+    Column("edits", Text),  # the fields of `record` that a person set
+    Column("remarks", Text),
+    # Copied from `record`, to filter and sort by.
+    Column("priority", Integer, nullable=False),
+    Column("score", Integer, nullable=False),
+    Column("epss", Float, nullable=False),
+    Column("cvss", Float, nullable=False),
+    Column("severity", String, nullable=False),
+    Column("type", String, nullable=False),
+    Column("complexity", String, nullable=False),
+    Column("category", String, nullable=False),
+    Column("repository", String, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("words", Text, nullable=False),
 )
 
 reviews = Table(

@@ -52,7 +52,8 @@ def _basis(groups: Groups, ids: Sequence[str]) -> str:
 
 
 def is_untouched(tracked: Tracked) -> bool:
-    return tracked.status is Status.PENDING and not (tracked.last_fix or tracked.notes)
+    acted_on = tracked.last_fix or tracked.notes or tracked.is_edited
+    return tracked.status is Status.PENDING and not acted_on
 
 
 def family(remediation: Remediation) -> tuple[object, ...]:

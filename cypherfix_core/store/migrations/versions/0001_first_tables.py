@@ -25,6 +25,19 @@ def upgrade() -> None:
         Column("claimed_until", Float, nullable=False),
         Column("created_at", Float, nullable=False),
         Column("updated_at", Float, nullable=False),
+        Column("edits", Text),
+        Column("remarks", Text),
+        Column("priority", Integer, nullable=False),
+        Column("score", Integer, nullable=False),
+        Column("epss", Float, nullable=False),
+        Column("cvss", Float, nullable=False),
+        Column("severity", String, nullable=False),
+        Column("type", String, nullable=False),
+        Column("complexity", String, nullable=False),
+        Column("category", String, nullable=False),
+        Column("repository", String, nullable=False),
+        Column("title", Text, nullable=False),
+        Column("words", Text, nullable=False),
     )
     _create_record_table("changes", Column("stage", String, nullable=False))
     for runs in ("campaigns", "triages"):

@@ -1,0 +1,112 @@
+"""Filters and sorts remediations in SQL, so that a page costs little however many there are."""
+
+import time
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+from sqlalchemy import ColumnElement, case
+
+from cypherfix_core.records.campaigns import Status
+from cypherfix_core.records.findings import Severity
+from cypherfix_core.records.remediations import Complexity, Remediation, RemediationType
+from cypherfix_core.store import schema
+from cypherfix_core.store.rows import encode
+
+_columns = schema.remediations.c
+
+
+class Sort(StrEnum):
+    """A column, and RedAmon's name for it."""
+
+    PRIORITY = "priority"
+    SCORE = "score"
+    SEVERITY = "severity"
+    STATUS = "status"
+    TITLE = "title"
+    TYPE = "remediationType"
+    COMPLEXITY = "fixComplexity"
+    CATEGORY = "category"
+    CVSS = "cvssScore"
+    REPOSITORY = "targetRepo"
+    CREATED_AT = "createdAt"
+    UPDATED_AT = "updatedAt"
+    ID = "id"
+
+
+class Query(Struct, frozen=True, kw_only=True):
+    """An empty filter lets everything through."""
+
+    statuses: tuple[Status, ...] = ()
+    severities: tuple[Severity, ...] = ()
+    types: tuple[RemediationType, ...] = ()
+    repositories: tuple[str, ...] = ()  # "" is for those tied to none
+    text: str = ""  # every word of it must occur
+    sort: Sort = Sort.PRIORITY
+    descending: bool = False
+    limit: int | None = None
+    offset: int = 0
+
+
+def columns(remediation: Remediation) -> dict[str, object]:
+    """Its record, and the copies of its fields that queries read."""
+    repository = remediation.repository or ""
+    words = [remediation.id, remediation.title, remediation.category, repository]
+    words += [*remediation.files, *remediation.cves, *remediation.cwes]
+    words += [asset.name for asset in remediation.assets]
+    return {
+        "record": encode(remediation),
+        "priority": remediation.priority,
+        "score": remediation.score,
+        "epss": remediation.epss or 0,
+        "cvss": remediation.cvss or 0,
+        "severity": remediation.severity,
+        "type": remediation.type,
+        "complexity": remediation.complexity,
+        "category": _folded(remediation.category),
+        "repository": repository,
+        "title": _folded(remediation.title),
+        "words": _folded(" ".join(words)),
+    }
+
+
+def status() -> ColumnElement[str]:
+    """As it is shown: a lease makes an open one `in_progress`."""
+    is_open = _columns.status.not_in([one for one in Status if one.is_closed])
+    is_claimed = is_open & (_columns.claimed_until > time.time())
+    return case((is_claimed, Status.IN_PROGRESS.value), else_=_columns.status)
+
+
+def conditions(query: Query) -> Iterator[ColumnElement[bool]]:
+    for column, wanted in (
+        (status(), query.statuses),
+        (_columns.severity, query.severities),
+        (_columns.type, query.types),
+        (_columns.repository, query.repositories),
+    ):
+        if wanted:
+            yield column.in_(set(map(str, wanted)))
+    for word in set(_folded(query.text).split()):
+        yield _columns.words.contains(word, autoescape=True)
+
+
+def order(query: Query) -> list[ColumnElement[Any]]:
+    """Ties fall as in `Remediation.order`, so that pages neither overlap nor skip."""
+    ranked = {
+        Sort.SEVERITY: _ranked(_columns.severity, reversed(Severity)),
+        Sort.COMPLEXITY: _ranked(_columns.complexity, Complexity),
+        Sort.STATUS: _ranked(status(), Status),
+    }
+    first = ranked[query.sort] if query.sort in ranked else _columns[query.sort.name.lower()]
+    ties = [_columns.priority, _columns.epss.desc(), _columns.id]
+    return [first.desc() if query.descending else first, *ties]
+
+
+def _ranked(column: ColumnElement[str], members: Iterable[StrEnum]) -> ColumnElement[int]:
+    return case({member.value: rank for rank, member in enumerate(members)}, value=column)
+
+
+def _folded(text: str) -> str:
+    """PostgreSQL stores no NUL, and SQLite folds the case of ASCII alone."""
+    return text.replace("\0", " ").casefold()
