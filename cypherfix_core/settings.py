@@ -44,6 +44,8 @@ class Settings(BaseSettings):
     # Text until a model is chosen, so that a mistake here cannot stop a command that needs none.
     cypherfix_model_window: str | None = None
     cypherfix_model_price: str | None = None
+    cypherfix_vllm_model: str | None = None
+    cypherfix_vllm_options: str | None = None
 
     cypherfix_allowed_folders: Annotated[tuple[Path, ...], NoDecode] = ()  # written like PATH
     cypherfix_encryption_key: SecretStr | None = None
