@@ -73,7 +73,9 @@ def first_lookup(root: Path, question: Question, others: list[Question]) -> Rows
     return {
         f"first {type(question).__name__}": [first],
         "the same look-up again": ask(made[0], [question], {}),
-        "another name, before any map": ask(made[0], others, {}),
+        "another name, at once": ask(made[0], others[:1], {}),
+        "parsing the rest": [timed(made[0].parse_ahead)],
+        "another name, after that": ask(made[0], others[1:], {}),
     }
 
 
@@ -99,7 +101,8 @@ def main(root: Path) -> None:
         everything, names, files = fresh.submit(baseline, root).result()
         for name in names[:FIRST_NAMES]:
             for kind in (FindDefinition, FindReferences):
-                first = fresh.submit(first_lookup, root, kind(name), [kind(names[-1])]).result()
+                others = [kind(other) for other in names[-3:]]
+                first = fresh.submit(first_lookup, root, kind(name), others).result()
                 for label, timings in first.items():
                     rows.setdefault(label, []).extend(timings)
         later, megabytes = fresh.submit(maps_and_later_lookups, root, names, files).result()

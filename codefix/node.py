@@ -58,7 +58,10 @@ class Node:
         return self._once(self._base_tests, base, suite)
 
     def look_up(self, base: Base, question: Question, overlay: Overlay) -> str:
-        return self._once(self._index, base).answer(question, overlay)
+        index = self._once(self._index, base)
+        answer = index.answer(question, overlay)
+        self._once(_parse_ahead, index)  # while the model reads the answer
+        return answer
 
     def _index(self, base: Base) -> "Index":
         from codefix.index.index import Index  # only an agent needs one
@@ -86,6 +89,10 @@ class Node:
             except BaseException as error:
                 mine.set_exception(error)
         return answer.result()
+
+
+def _parse_ahead(index: "Index") -> None:
+    threading.Thread(target=index.parse_ahead, daemon=True).start()
 
 
 @contextmanager

@@ -6,6 +6,7 @@ READS_AT_ONCE = 8
 
 # How often the model hears of each kind of trouble. Once more, and the session fails.
 GATE_FAILURES = 3
+UNVERIFIED = 2  # after which the change goes out as a draft, and the session does not fail
 CUT_OFF_REPLIES = 2
 REPEATS = 2  # of calls that it has already made twice, with the files as they are now
 FAILING_TURNS = 5  # in a row, in which every call was an error

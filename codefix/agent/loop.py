@@ -101,8 +101,10 @@ class Agent:
         candidate = Candidate(self._hands.edits, self._findings, Origin.AGENT)
         result = self._examiner.examine(candidate, summary or "A model made this change.")
         if isinstance(result, Change):
-            if result.verdict.could_be_verified and self._count("unverified") == 1:
-                return Message(say("unverified", reason=untrusted(result.verdict.reason)))
+            verdict = result.verdict
+            is_news = verdict.could_be_verified and self._count(verdict.reason) == 1
+            if is_news and self._count("unverified") <= limits.UNVERIFIED:
+                return Message(say("unverified", reason=untrusted(verdict.reason)))
             return result
         left = limits.GATE_FAILURES - self._count("gate")
         if left < 0 or not (failure := result.verdict and result.verdict.failure):

@@ -11,7 +11,10 @@ from codefix.index.questions import (
     Symbols,
 )
 from codefix.index.repo_map import repo_map
-from codefix.index.sources import Commit, Sources
+from codefix.index.sources import Commit, Sources, is_searched
+
+_MOST_AHEAD = 5000
+_BATCH = 100
 
 
 class Index:
@@ -19,6 +22,12 @@ class Index:
 
     def __init__(self, checkout: Checkout) -> None:
         self._commit = Commit(checkout)
+
+    def parse_ahead(self) -> None:
+        """Parses what no question has needed yet, a few files at a time so that none waits long."""
+        paths = [path for path in self._commit.languages if is_searched(path, ".")]
+        for start in range(0, min(len(paths), _MOST_AHEAD), _BATCH):
+            self._commit.parsed(paths[start : start + _BATCH])
 
     def answer(self, question: Question, overlay: Overlay) -> str:
         """The text that a model reads. Raises `ToolError` for a question that it should mend."""

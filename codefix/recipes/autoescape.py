@@ -20,6 +20,7 @@ _MARKUP = (".html", ".htm", ".xml")  # what `select_autoescape` escapes by defau
 _TEMPLATE_SUFFIX = re.compile(r"\.(j2|jinja2?|tmpl|tpl|template|in)$")
 _SHORT_FILE_LINES = 200
 _TAG = re.compile(r"</[a-zA-Z]\w*>|<(br|hr|img|input|meta)\b|text/html")
+_OPT_OUT = re.compile(r"\|\s*safe\b|\{%[-+]?\s*autoescape\s+[fF]alse")
 _OTHER_FORMATS = {"yaml", "yml", "sql", "latex", "tex", "markdown", "md", "rst", "ini", "toml"}
 _OTHER_FORMATS |= {"dockerfile", "bash", "sh", "shell", "nginx", "conf", "txt", "csv", "codegen"}
 
@@ -46,8 +47,13 @@ def _rewrite(module: Module, call: ast.Call) -> Rewrite:
         raise UnsureError(
             f"its templates, such as {example}, are not HTML; escaping would harm them"
         )
+    if _OPT_OUT.search(module.source.text):
+        raise UnsureError("a template here marks a value as safe, which escaping would not reach")
     if not templates:
         _check_is_for_html(module, call)
+    for name in sorted(markup):
+        if _OPT_OUT.search(_text_of(module, name)):
+            raise UnsureError(f"{name} marks a value as safe, which escaping would not reach")
     value, references, notes = "True", [], []
     if markup != templates:
         if not all(name.endswith(_MARKUP) for name in markup):
@@ -89,8 +95,13 @@ def _is_markup(module: Module, template: str) -> bool:
     name = _TEMPLATE_SUFFIX.sub("", template)
     if PurePosixPath(name).suffix:
         return name.endswith(_MARKUP)
+    return bool(_TAG.search(_text_of(module, template)))
+
+
+def _text_of(module: Module, template: str) -> str:
+    """That of every file that the name could mean."""
     paths = (path for path in module.tree.paths if f"/{path}".endswith(f"/{template}"))
-    return any(_TAG.search((module.tree.read(path) or b"").decode("latin-1")) for path in paths)
+    return "\n".join((module.tree.read(path) or b"").decode("latin-1") for path in paths)
 
 
 def _check_is_for_html(module: Module, call: ast.Call) -> None:

@@ -49,7 +49,7 @@ class Verdict(Struct, frozen=True):
     def could_be_verified(self) -> bool:
         """Whether a better test is all that it lacks."""
         passed = {check.name for check in self.checks if check.result is Result.PASSED}
-        return "tests" in passed and not self.verified
+        return "tests" in passed and not self.verified and not self.reason.startswith("cannot tell")
 
 
 class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):

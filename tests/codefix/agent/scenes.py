@@ -74,7 +74,9 @@ DONE = Turn("Carts are stored as JSON now.")
 class Scene(ExitStack):
     FILES: ClassVar = {"carts.py": CARTS, "test_carts.py": CARTS_TEST}
 
-    def __init__(self, user, repository, script, monkeypatch, environment=None, **budgets):
+    def __init__(
+        self, user, repository, script, monkeypatch, environment=None, reports=(), **budgets
+    ):
         super().__init__()
         self.user, self.repository = user, repository
         self.server = self.enter_context(serving(script))
@@ -83,7 +85,9 @@ class Scene(ExitStack):
         config = configure(self.server.model, Settings())
         self.gateway = self.enter_context(LocalGateway(config, **budgets))
         self.seen = self.server.seen
-        self.tracked = [one for one in user.triage(repository) if one.remediation.severity != "low"]
+        self.tracked = [
+            one for one in user.triage(repository, *reports) if one.remediation.severity != "low"
+        ]
         self.id = self.tracked[0].remediation.id if self.tracked else None
 
     def fix_all(self, **options):
