@@ -1,4 +1,4 @@
-"""Starts a private Ray cluster on this machine, which listens on and connects to loopback only."""
+"""Starts a private Ray cluster on this machine, or joins a server's. Both keep to loopback."""
 
 import logging
 import os
@@ -9,37 +9,73 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager
 from pathlib import Path
+from typing import Any
 
 import ray
 import ray._private.worker
 
 from actors import USER_HOME_VARIABLE
 from cypherfix_core.errors import CypherFixError
+from cypherfix_core.records.servers import Cluster
 
+NAMESPACE = "cypherfix"
 OBJECT_STORE_BYTES = 512 * 2**20
 
 
 @contextmanager
-def local_cluster() -> Iterator[None]:
-    # Whoever reaches Ray's ports can run any code, and so could this machine's other users.
-    os.environ["RAY_AUTH_MODE"] = "token"
-    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+def local_cluster(*, dashboard: bool = False, gpus: int = 0) -> Iterator[Cluster]:
+    token = os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32)
     # Not under TMPDIR, which can be too long a path for Ray's sockets.
     with tempfile.TemporaryDirectory(
         prefix="cypherfix-", dir="/tmp", ignore_cleanup_errors=True
     ) as folder:
-        try:
-            _start(Path(folder))
-            yield
-        finally:
-            ray.shutdown(wait_for_processes=True)
+        # Without this file in its home, Ray asks the cloud metadata addresses where it is running.
+        Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
+        with _connected(
+            "Ray could not start",
+            folder,
+            token,
+            address="local",
+            include_dashboard=dashboard,
+            dashboard_host="127.0.0.1",
+            num_gpus=gpus,
+            object_store_memory=OBJECT_STORE_BYTES,
+            _temp_dir=folder,
+        ) as started:
+            dashboard_url = f"http://{started.dashboard_url}" if started.dashboard_url else None
+            yield Cluster(started.address_info["gcs_address"], token, folder, dashboard_url)
 
 
-def _start(folder: Path) -> None:
-    # Without this file in its home, Ray asks the cloud metadata addresses where it is running.
-    (folder / "ray_bootstrap_config.yaml").write_text("{}")
+@contextmanager
+def joined(cluster: Cluster) -> Iterator[None]:
+    failure = "the server's Ray could not be joined"
+    with _connected(failure, cluster.folder, cluster.token, address=cluster.address):
+        yield
+
+
+def is_connected() -> bool:
+    return bool(ray.is_initialized())
+
+
+def is_private() -> bool:
+    """Whether this very process started the cluster, which then ends with it."""
+    node = ray._private.worker._global_node
+    return node is not None and bool(node.is_head())
+
+
+@contextmanager
+def _connected(failure: str, folder: str, token: str, **options: Any) -> Iterator[Any]:
+    # Whoever reaches Ray's ports can run any code, and so could this machine's other users.
+    os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=token)
+    try:
+        yield _connect(failure, folder, options)
+    finally:
+        ray.shutdown(wait_for_processes=True)
+
+
+def _connect(failure: str, folder: str, options: dict[str, Any]) -> Any:
     inherited = {
-        "HOME": str(folder),
+        "HOME": folder,
         USER_HOME_VARIABLE: str(Path.home()),
         "PYTHONUSERBASE": site.getuserbase(),
     }
@@ -49,20 +85,14 @@ def _start(folder: Path) -> None:
         ray._private.worker._worker_logs_enabled = False
         on_termination = signal.getsignal(signal.SIGTERM)
         try:
-            ray.init(
-                address="local",
-                namespace="cypherfix",
-                include_dashboard=False,
-                log_to_driver=False,
-                logging_level=logging.ERROR,
-                num_gpus=0,
-                object_store_memory=OBJECT_STORE_BYTES,
-                _temp_dir=str(folder),
+            connection = ray.init(
+                namespace=NAMESPACE, log_to_driver=False, logging_level=logging.ERROR, **options
             )
         except Exception as error:  # Ray raises plain exceptions when a process will not start
             cause = str(error).strip().partition("\n")[0]
-            raise CypherFixError(f"Ray could not start: {cause}") from error
+            raise CypherFixError(f"{failure}: {cause}") from error
         signal.signal(signal.SIGTERM, on_termination)  # Ray has put its own in place
+    return connection
 
 
 @contextmanager

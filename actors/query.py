@@ -4,11 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from actors.calls import explained, spawn
+from actors.calls import Handle, explained, this_node
+from actors.cluster import NAMESPACE, is_private
 from cypherfix_core.records.repositories import Project
 from triage.graph.queries import QUERY_NAMES, run_query
 from triage.graph.sources import GraphSource
+
+TRIAGES_AT_ONCE = 8
 
 Rows = list[dict[str, Any]]
 
@@ -25,7 +29,7 @@ def collect(
     source: GraphSource, project: Project, on_wait: Callable[[str], object] = lambda _: None
 ) -> dict[str, Rows]:
     """Every query's rows. One that fails, fails them all: it must not read as no findings."""
-    actors = {name: spawn(QueryActor, name, name=f"query-{name}") for name in QUERY_NAMES}
+    actors = {name: _actor(name) for name in QUERY_NAMES}
     calls = {name: actor.run.remote(source, project) for name, actor in actors.items()}
     rows: dict[str, Rows] = {}
     try:
@@ -34,6 +38,21 @@ def collect(
             with explained(f"the {name} query"):
                 rows[name] = ray.get(call)
     finally:
-        for actor in actors.values():
-            ray.kill(actor)
+        if is_private():  # a server's stay warm for the next triage
+            for actor in actors.values():
+                ray.kill(actor)
     return rows
+
+
+def _actor(name: str) -> Handle:
+    kind: Any = ray.remote(QueryActor)
+    return kind.options(
+        name=f"query-{name}",
+        namespace=NAMESPACE,
+        get_if_exists=not is_private(),
+        lifetime="detached",
+        num_cpus=0,
+        max_concurrency=TRIAGES_AT_ONCE,
+        # An export is a file on this node.
+        scheduling_strategy=NodeAffinitySchedulingStrategy(this_node(), soft=False),
+    ).remote(name)

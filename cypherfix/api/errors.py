@@ -41,4 +41,4 @@ def _explain(_: Request, error: Exception) -> Response:
     for kind, status in _STATUSES:
         if isinstance(error, kind):
             return refusal(status, str(error))
-    return refusal(500, f"an internal error ({type(error).__name__}); see the server's output")
+    return refusal(500, f"an internal error ({type(error).__name__}); see the server's log")

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from cypherfix.cli import browse, campaign, demo, doctor, fix, repo, review, triage
+from cypherfix.cli import browse, campaign, demo, doctor, fix, repo, review, serve, token, triage
 from cypherfix.cli.command import command, common_options_last
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 repositories = typer.Typer(help="Manage the project's repositories.", no_args_is_help=True)
 campaigns = typer.Typer(help="Follow, pause, resume and stop campaigns.", no_args_is_help=True)
+tokens = typer.Typer(help="Create, list and revoke the server's tokens.", no_args_is_help=True)
 
 app.command("demo")(command(demo.demo, default_project="demo"))
 app.command("run")(command(fix.run))
@@ -30,6 +31,7 @@ app.command("show")(command(browse.show))
 app.command("dismiss")(command(browse.dismiss))
 app.command("review")(command(review.review))
 app.command("doctor")(command(doctor.doctor))
+app.command("serve")(command(serve.serve))
 app.add_typer(repositories, name="repo")
 repositories.command("add")(command(repo.add))
 repositories.command("list")(command(repo.list_repositories))
@@ -38,6 +40,10 @@ app.add_typer(campaigns, name="campaign")
 campaigns.command("list")(command(campaign.list_campaigns))
 for action in (campaign.show, campaign.pause, campaign.resume, campaign.stop, campaign.report):
     campaigns.command(action.__name__)(command(action))
+app.add_typer(tokens, name="token")
+tokens.command("create")(command(token.create, default_project=token.EVERY_PROJECT))
+tokens.command("list")(command(token.list_tokens))
+tokens.command("revoke")(command(token.revoke))
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cypherfix_core.errors import CypherFixError
 from cypherfix_core.home import Home
 from cypherfix_core.records.projects import Preferences
 from cypherfix_core.records.repositories import Project, Tree
@@ -34,7 +35,6 @@ class Context(ExitStack):
         self.tell = tell  # takes a line of progress
         self.bases: dict[str, Base] = {}  # by repository, so that each is fetched once
         self.trees: dict[str, Tree] = {}
-        self._has_cluster = False
 
     @cached_property
     def store(self) -> "Store":
@@ -64,10 +64,18 @@ class Context(ExitStack):
         return configure(name, self.settings)
 
     def need_cluster(self) -> None:
-        if not self._has_cluster:
-            _ = self.work  # entered first, so that it is removed after the last actor has gone
-            self.tell("Starting Ray")
-            from actors.cluster import local_cluster
+        """The one that this process is in, else a running server's, else one of its own."""
+        from actors import cluster
+        from cypherfix.service.presence import running_server
 
-            self.enter_context(local_cluster())
-            self._has_cluster = True
+        if cluster.is_connected():
+            return
+        if self.is_server:
+            raise CypherFixError("this server is not on Ray; start it with `cypherfix serve`")
+        _ = self.work  # entered first, so that it is removed after the last actor has gone
+        if server := running_server(self.home):
+            self.tell(f"Joining the server at {server.url}")
+            self.enter_context(cluster.joined(server.cluster))
+        else:
+            self.tell("Starting Ray")
+            self.enter_context(cluster.local_cluster())

@@ -5,11 +5,12 @@ from datetime import UTC, datetime
 from typing import Any, Generic
 
 from msgspec import json
-from sqlalchemy import ColumnElement, Row
+from sqlalchemy import ColumnElement, Row, select, union
 
 from cypherfix_core.records.options import CampaignRequest, TriageRequest
 from cypherfix_core.records.runs import R, Run, State
 from cypherfix_core.store import schema
+from cypherfix_core.store.database import Database
 from cypherfix_core.store.rows import ProjectRows, encode
 
 LEASE_SECONDS = 30  # an owner renews it three times as often
@@ -87,3 +88,10 @@ class Campaigns(Runs[CampaignRequest]):
 class Triages(Runs[TriageRequest]):
     _table = schema.triages
     _request = TriageRequest
+
+
+def projects_at_work(database: Database) -> list[str]:
+    tables = (schema.campaigns, schema.triages)
+    query = union(*(select(one.c.project_id).where(one.c.state.in_(_LIVE)) for one in tables))
+    with database.reading() as connection:
+        return list(connection.scalars(query))

@@ -1,0 +1,32 @@
+"""Puts an application on Ray Serve, in a cluster that is already there."""
+
+import logging
+from pathlib import Path
+
+import ray
+from ray import serve
+
+from cypherfix_core.errors import CypherFixError
+from cypherfix_core.masking import mask
+
+# An access log would hold the tickets and tokens that are in URLs.
+QUIET = {"enable_access_log": False, "log_level": "WARNING"}
+
+
+def deploy(app: serve.Application, host: str, port: int, logs: Path) -> None:
+    """Returns when it answers."""
+    logging.getLogger("ray.serve").disabled = True  # this process's own lines, on the terminal
+    try:
+        serve.start("HeadOnly", {"host": host, "port": port}, logging_config=QUIET)
+        serve.run(app, name="cypherfix", logging_config=QUIET | {"logs_dir": str(logs)})
+    except Exception as error:  # Serve raises plain exceptions, with a traceback for a message
+        cause = mask(str(error).strip()).rpartition("\n")[2]
+        raise CypherFixError(f"the server could not start: {cause}") from error
+
+
+def actor_names() -> list[str]:
+    """Of every actor that is alive. None are, when the cluster is gone."""
+    try:
+        return [actor["name"] for actor in ray.util.list_named_actors(all_namespaces=True)]
+    except ray.exceptions.RayError:
+        return []

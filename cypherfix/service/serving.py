@@ -1,0 +1,90 @@
+"""Starts the server on a cluster of its own, and brings its work to rest before it ends."""
+
+import os
+import socket
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from cypherfix.service.presence import only_server
+from cypherfix_core.errors import InputError
+from cypherfix_core.home import Home
+from cypherfix_core.records.runs import State
+from cypherfix_core.records.servers import Server
+from cypherfix_core.settings import Settings
+from cypherfix_core.store import Store
+from cypherfix_core.store.database import open_database
+from cypherfix_core.store.runs import Runs, projects_at_work
+
+REST_SECONDS = 15
+
+_REASON = "the server was shut down"
+_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+@contextmanager
+def serving(home: Home, host: str, port: int, folders: Sequence[Path]) -> Iterator[Server]:
+    open_database(home)  # what is wrong with the store is said before Ray starts
+    with only_server(home) as announce:
+        host = _bindable(host, port)
+        _hand_down(home, folders)
+        from actors.cluster import local_cluster
+        from actors.serving import actor_names, deploy
+
+        with local_cluster(dashboard=True) as cluster:
+            deploy(import_module("serve_app").app, host, port, home.root / "logs")
+            reachable = _EVERY_ADDRESS.get(host, host)
+            name = f"[{reachable}]" if ":" in reachable else reachable
+            server = Server(f"http://{name}:{port}", cluster)
+            announce(server)
+            try:
+                yield server
+            finally:
+                announce(None)
+                bring_to_rest(home, actor_names())
+
+
+def bring_to_rest(home: Home, actors: Sequence[str], seconds: float = REST_SECONDS) -> None:
+    """Stops the runs that these actors are named after. Others may be on another cluster."""
+    ours: list[tuple[Store, Runs[Any], str]] = []
+    for project_id in projects_at_work(open_database(home)):
+        store = Store(home, project_id)
+        for runs in (store.campaigns, store.triages):
+            for run in runs.live():
+                if any(run.id in name for name in actors):
+                    runs.ask(run.id, State.STOPPING, _REASON)
+                    ours.append((store, runs, run.id))
+    deadline = time.monotonic() + seconds
+    for store, runs, run_id in ours:
+        while any(run.id == run_id for run in runs.live()):
+            if time.monotonic() >= deadline:  # so that nobody need wait for its leases to run out
+                runs.end(run_id, State.STOPPED, _REASON)
+                store.remediations.release(run_id)
+            time.sleep(0.05)
+
+
+def _bindable(host: str, port: int) -> str:
+    """The host as an address. Serve would share a port with another Serve, and not say so."""
+    try:
+        family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        socket.create_server(address, family=family).close()  # type: ignore[arg-type]
+    except (OSError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (")[0].lower()
+        raise InputError(f"{host}:{port}: {cause}; choose another --host or --port") from error
+    return str(address[0])
+
+
+def _hand_down(home: Home, folders: Sequence[Path]) -> None:
+    """Ray's workers get this process's environment, but not its current folder."""
+    allowed = [*Settings().cypherfix_allowed_folders, *(folder.resolve() for folder in folders)]
+    for folder in allowed:
+        if not folder.is_dir():
+            raise InputError(f"{folder}: no such folder, so it cannot be allowed")
+        if os.pathsep in str(folder):
+            raise InputError(f"{folder}: an allowed folder's path cannot hold `{os.pathsep}`")
+    os.environ["CYPHERFIX_ALLOWED_FOLDERS"] = os.pathsep.join(map(str, allowed))
+    os.environ["CYPHERFIX_HOME"] = str(home.root)
+    os.environ["CYPHERFIX_REPOS_BASE"] = str(home.clones)
