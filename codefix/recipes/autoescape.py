@@ -47,13 +47,10 @@ def _rewrite(module: Module, call: ast.Call) -> Rewrite:
         raise UnsureError(
             f"its templates, such as {example}, are not HTML; escaping would harm them"
         )
-    if _OPT_OUT.search(module.source.text):
-        raise UnsureError("a template here marks a value as safe, which escaping would not reach")
+    if any(map(_OPT_OUT.search, [module.source.text, *(_text_of(module, one) for one in markup)])):
+        raise UnsureError("a template marks a value as safe, which escaping would not reach")
     if not templates:
         _check_is_for_html(module, call)
-    for name in sorted(markup):
-        if _OPT_OUT.search(_text_of(module, name)):
-            raise UnsureError(f"{name} marks a value as safe, which escaping would not reach")
     value, references, notes = "True", [], []
     if markup != templates:
         if not all(name.endswith(_MARKUP) for name in markup):

@@ -168,7 +168,7 @@ def test_html_is_escaped_and_plain_text_beside_it_is_not(tmp_path, monkeypatch):
     assert "not HTML" in reason(JINJA, code, {"views/mail.txt": "{{ x }}"})
     for template in ("{{ x | safe }}", "{% autoescape false %}{{ x }}{% endautoescape %}"):
         assert "as safe" in reason(JINJA, code, {"views/page.html": template})
-        assert "as safe" in reason(JINJA, f"{code}\nenv.from_string('<br>{template}')")
+        assert "as safe" in reason(JINJA, f"PAGE = '<br>{template}'\n{code}")
 
 
 def test_temporary_file_is_private_and_keeps_its_name_and_content(tmp_path, monkeypatch):
