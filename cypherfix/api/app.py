@@ -6,6 +6,7 @@ from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 from starlette.requests import HTTPConnection
 
+from cypherfix.api import sockets
 from cypherfix.api.errors import Error, explain_errors
 from cypherfix.api.guard import Guard
 from cypherfix.api.routes import entrance
@@ -13,6 +14,7 @@ from cypherfix_core.home import Home
 
 ROUTERS = (
     entrance.router,
+    sockets.router,
     # one line for each
 )
 

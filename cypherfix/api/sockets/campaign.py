@@ -1,0 +1,59 @@
+"""`/ws/cypherfix-campaign`: a campaign's own events, and what people say to it."""
+
+from datetime import UTC, datetime
+
+from msgspec import to_builtins
+
+from cypherfix.api.sockets.conversation import Conversation, Stream
+from cypherfix.api.sockets.feed import Idle
+from cypherfix.api.sockets.wire import Decision, Guidance, Init, Message, Pause, Said, Stop
+from cypherfix.service import campaigns, sessions
+from cypherfix.service.context import Context
+from cypherfix_core.errors import ConflictError, InputError
+
+
+class CampaignConversation(Conversation):
+    name = "campaign"
+    _campaign_id = ""
+
+    async def _connect(self, init: Init) -> None:
+        if init.campaign_id is None:
+            raise InputError("init: name the campaign in `campaign_id`")
+        self._campaign_id = (await self._call(campaigns.find, init.campaign_id)).id
+        self._follow(self._campaign_id, init.last_number, self._tell)
+
+    async def _hear(self, said: Said) -> None:
+        await self._call(_obey, self._campaign_id, said)
+
+    async def _tell(self, stream: Stream) -> None:
+        async for item in stream:
+            if isinstance(item, Idle):
+                await self._send(Message("idle", to_builtins(item)))
+            else:
+                payload = to_builtins(item.event)
+                at = datetime.fromtimestamp(item.at, UTC).isoformat()
+                await self._send(Message(payload.pop("type"), payload, item.number, at))
+
+
+def _obey(context: Context, campaign_id: str, said: Said) -> None:
+    match said:
+        case Pause():
+            campaigns.pause(context, campaign_id)
+        case Stop(None):
+            campaigns.stop(context, campaign_id)
+        case Stop(key):
+            sessions.stop(context, _at_work(context, campaign_id, key))
+        case Guidance(message, key):
+            sessions.guide(context, _at_work(context, campaign_id, key), message)
+        case Decision(block_id, decision, reason, key):
+            key, accepted = _at_work(context, campaign_id, key), decision == "accept"
+            if not sessions.decide(context, key, block_id, accepted=accepted, reason=reason or ""):
+                raise ConflictError(f"{block_id}: it is not waiting for a decision")
+
+
+def _at_work(context: Context, campaign_id: str, key: str | None) -> str:
+    if key is None:
+        raise InputError("name the fix session in `remediation_id`")
+    if [one.campaign_id for one in context.store.remediations.get([key])] != [campaign_id]:
+        raise ConflictError(f"{key}: campaign {campaign_id} is not fixing it")
+    return key

@@ -1,0 +1,111 @@
+"""`/ws/cypherfix-triage`: starts a project's triage, and tells it in RedAmon's messages."""
+
+from collections import defaultdict
+
+from msgspec.structs import asdict
+
+from cypherfix.api.sockets.conversation import Conversation, Stream
+from cypherfix.api.sockets.feed import Idle
+from cypherfix.api.sockets.wire import Init, Message, Said, StartTriage, Stop, error
+from cypherfix.service import redamon, triage_runs
+from cypherfix.service.context import Context
+from cypherfix_core.errors import InputError
+from cypherfix_core.records.options import TriageRequest
+from cypherfix_core.records.runs import State
+from cypherfix_core.store.events import RunEvent
+from cypherfix_core.triage_events import (
+    Thought,
+    ThoughtChunk,
+    ToolCompleted,
+    ToolStarted,
+    TriageEnded,
+    TriagePhase,
+    TriageResult,
+)
+
+
+class TriageConversation(Conversation):
+    name = "triage"
+    _run_id = ""
+
+    async def _connect(self, init: Init) -> None:
+        if init.last_number:
+            entry = await self._resume_at(init.last_number)
+            self._run_id = (await self._call(triage_runs.find, entry.run_id)).id
+            self._follow(self._run_id, 0, self._tell)
+
+    async def _hear(self, said: Said) -> None:
+        match said:
+            case StartTriage() if not self._is_following:
+                self._run_id, self._has_up_to = await self._call(_start), 0
+                self._follow(self._run_id, 0, self._tell)
+            case Stop() if self._is_following:
+                await self._call(triage_runs.stop, self._run_id)
+
+    async def _tell(self, stream: Stream) -> None:
+        words = TriageWords()
+        async for item in stream:
+            if isinstance(item, Idle):
+                return await self._send(_ending(TriageEnded(item.state, item.reason)))
+            await self._send_numbered(item, words.of(item.event))
+            if isinstance(item.event, TriageEnded):
+                return None
+        return None
+
+
+class TriageWords:
+    """RedAmon shows one text, which `thinking` replaces, so one batch streams into it at a time."""
+
+    def __init__(self) -> None:
+        self._so_far: defaultdict[int, str] = defaultdict(str)
+        self._shown: int | None = None
+
+    def of(self, event: RunEvent) -> list[Message]:
+        match event:
+            case ThoughtChunk(batch, chunk):
+                return self._streamed(batch, chunk)
+            case Thought(batch, thought):
+                self._so_far[batch], self._shown = "", None
+                return [Message("thinking", {"thought": thought})]
+            case TriagePhase() | ToolStarted() | ToolCompleted():
+                return [Message(str(event.__struct_config__.tag), asdict(event))]
+            case TriageEnded():
+                return [_ending(event)]
+        return []
+
+    def _streamed(self, batch: int, chunk: str) -> list[Message]:
+        self._so_far[batch] += chunk
+        if self._shown is None:
+            self._shown = batch
+            return [Message("thinking", {"thought": self._so_far[batch]})]
+        return [Message("thinking_chunk", {"chunk": chunk})] if self._shown == batch else []
+
+
+def _start(context: Context) -> str:
+    redamon.pull(context)  # its settings name the model
+    request = TriageRequest(neo4j=bool(context.settings.neo4j_uri), model=context.preferences.model)
+    if not request.neo4j and not context.store.repositories.all():
+        raise InputError("nothing to triage: add a repository to the project, or set NEO4J_URI")
+    return triage_runs.start_triage(context, request)
+
+
+def _ending(ended: TriageEnded) -> Message:
+    if result := ended.result:
+        counts = {"by_severity": result.by_severity, "by_type": result.by_type}
+        return Message(
+            "triage_complete",
+            {"total_remediations": result.remediations, **counts, "summary": _summary(result)},
+        )
+    if ended.state is State.STOPPED:
+        return Message("stopped")
+    return error(ended.reason or "the triage was interrupted; start it again", recoverable=False)
+
+
+def _summary(result: TriageResult) -> str:
+    """With whatever fell short, for which the browser has no other place."""
+    read = sum(one.results for one in result.inputs)
+    lines = [f"Results read: {read}. Remediations: {result.remediations}."]
+    lines += [f"{one.path}: {note}." for one in result.inputs for note in one.notes]
+    for left in result.review["unreviewed"] if result.review else ():
+        lines.append(f"{len(left['ids'])} not reviewed by the model: {left['reason']}.")
+    return " ".join(lines)
