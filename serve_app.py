@@ -4,8 +4,12 @@ from typing import TYPE_CHECKING
 
 from ray import serve
 
-from actors.serving import QUIET
+from actors import self_hosted
+from actors.serving import ON_HEAD, QUIET
+from cypherfix_core.errors import InputError
 from cypherfix_core.home import Home
+from cypherfix_core.llm.vllm import MODEL_VARIABLE, SelfHostedModel
+from cypherfix_core.settings import Settings
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -24,6 +28,12 @@ app = serve.deployment(
     name="api",
     max_ongoing_requests=REQUESTS_AT_ONCE,
     logging_config=QUIET,
-    # The store, the uploads and the mirrors are on the head node's disk.
-    ray_actor_options={"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}},
+    ray_actor_options=ON_HEAD,
 ).bind()
+
+
+def model(_arguments: dict[str, str]) -> serve.Application:
+    """Builds the self-hosted model, for a cluster of your own to deploy beside `app`."""
+    if wanted := SelfHostedModel.wanted(Settings()):
+        return self_hosted.application(wanted, local=False)
+    raise InputError(f"{MODEL_VARIABLE}: not set; name a model, such as Qwen/Qwen3-8B")

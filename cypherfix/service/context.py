@@ -59,9 +59,10 @@ class Context(ExitStack):
         return self.enter_context(work_folder(self.home.work))
 
     def model_config(self, name: str) -> "ModelConfig":
+        from cypherfix_core.llm.endpoint import settings_for
         from cypherfix_core.llm.routes import configure
 
-        return configure(name, self.settings)
+        return configure(name, settings_for(name, self.settings, self.home))
 
     def need_cluster(self) -> None:
         """The one that this process is in, else a running server's, else one of its own."""

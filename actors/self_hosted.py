@@ -1,0 +1,127 @@
+"""vLLM through Ray Serve LLM. An application of its own, so the API never waits for it.
+
+`ray.serve.llm` cannot be imported without vLLM, so it is imported where it is used.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from ray import serve
+from ray._private.accelerators import NvidiaGPUAcceleratorManager
+from ray.serve.schema import ApplicationStatus
+
+from actors.model_guard import guard
+from actors.serving import ON_HEAD, QUIET
+from cypherfix_core.errors import InputError
+from cypherfix_core.llm.routes import Route
+from cypherfix_core.llm.vllm import MODEL_VARIABLE, OPTIONS_VARIABLE, SelfHostedModel
+from cypherfix_core.masking import mask
+
+APPLICATION = "cypherfix-model"
+ROUTE = "/model"
+_POLL_SECONDS = 1
+
+
+def check_machine(model: SelfHostedModel) -> None:
+    """Needs no cluster. Without it, Ray would wait for ever for a GPU to be added."""
+    _need_extra()
+    visible = NvidiaGPUAcceleratorManager.get_current_process_visible_accelerator_ids()
+    gpus = NvidiaGPUAcceleratorManager.get_current_node_num_accelerators()
+    gpus = gpus if visible is None else min(gpus, len(visible))
+    if gpus < model.gpus:
+        raise InputError(
+            f"{model.name}: needs {model.gpus} NVIDIA GPU{'s' * (model.gpus > 1)} and found "
+            f"{gpus}; check nvidia-smi and CUDA_VISIBLE_DEVICES, or unset {MODEL_VARIABLE}"
+        )
+    _validated(llm_config(model, local=True))
+
+
+def llm_config(model: SelfHostedModel, *, local: bool) -> dict[str, Any]:
+    environment = {"VLLM_NO_USAGE_STATS": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+    if local:
+        # Weights would be cached in our cluster's stand-in home, and so fetched at every start.
+        environment["HOME"] = str(Path.home())
+        environment["VLLM_HOST_IP"] = "127.0.0.1"
+    return {
+        "model_loading_config": {"model_id": model.name},
+        "engine_kwargs": model.engine,
+        "runtime_env": {"env_vars": environment},
+    }
+
+
+def application(model: SelfHostedModel, *, local: bool) -> serve.Application:
+    """What `build_openai_app` makes, but guarded, and with Chat Completions alone."""
+    _need_extra()
+    from ray.llm._internal.serve.core.configs.openai_api_models import to_model_metadata
+    from ray.llm._internal.serve.core.ingress.ingress import DEFAULT_ENDPOINTS, init
+    from ray.serve.llm import build_llm_deployment
+    from ray.serve.llm.ingress import OpenAiIngress, make_fastapi_ingress
+
+    config = _validated(llm_config(model, local=local))
+    app = init()
+    guard(app, model.name, model.window)
+    ingress = make_fastapi_ingress(
+        OpenAiIngress, app=app, endpoint_map={"chat": DEFAULT_ENDPOINTS["chat"]}
+    )
+    options = OpenAiIngress.get_deployment_options([config])
+    options["ray_actor_options"] |= ON_HEAD
+    return serve.deployment(ingress, **options).bind(
+        llm_deployments={model.name: build_llm_deployment(config)},
+        model_cards={model.name: to_model_metadata(model.name, config)},
+    )
+
+
+@contextmanager
+def loading(name: str, app: serve.Application, tell: Callable[[str], None]) -> Iterator[None]:
+    """Deploys without waiting, as weights can take an hour, and tells how that ended."""
+    target = serve.RunTarget(app, APPLICATION, ROUTE, logging_config=QUIET)
+    serve.run_many([target], wait_for_applications_running=False)
+    tell(f"Loading {name}")
+    leaving = threading.Event()
+
+    def watch() -> None:
+        while not leaving.wait(_POLL_SECONDS):
+            if outcome := _outcome(name):
+                return tell(outcome)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        leaving.set()
+        watcher.join(timeout=5)
+
+
+def _outcome(name: str) -> str | None:
+    found = serve.status().applications[APPLICATION]
+    if found.status == ApplicationStatus.RUNNING:
+        return f"The model is ready: --model {Route.OPENAI_COMPAT}/{name}"
+    if found.status != ApplicationStatus.DEPLOY_FAILED:
+        return None
+    said = "\n".join([found.message, *(part.message for part in found.deployments.values())])
+    cause = mask(said.strip()).rpartition("\n")[2]
+    return f"{name}: did not load ({cause}); its log is in Ray's dashboard, under Serve"
+
+
+def _need_extra() -> None:
+    if not (find_spec("vllm") and find_spec("pyarrow")):
+        raise InputError(
+            f"{MODEL_VARIABLE}: vLLM is not installed; "
+            "install CypherFix with its extra (pip install '.[vllm]'), or unset it"
+        )
+
+
+def _validated(config: dict[str, Any]) -> Any:
+    from ray.serve.llm import LLMConfig
+
+    validated = LLMConfig.model_validate(config)
+    try:
+        validated.get_engine_config()
+    except ValueError as error:
+        raise InputError(f"{OPTIONS_VARIABLE}: {error}; see `vllm serve --help`") from error
+    return validated
