@@ -4,8 +4,9 @@ No `.env` file is read: the current folder may be a repository that we do not tr
 """
 
 import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 from urllib.parse import urlsplit
 
 from pydantic import SecretStr, field_validator
@@ -55,6 +56,8 @@ class Settings(BaseSettings):
     agent_ws_ticket_secret: SecretStr | None = None
     agent_cors_origins: str = "http://localhost:3000,http://127.0.0.1:3000"
 
+    _out_of_use: tuple[SecretStr, ...] = ()
+
     @field_validator("cypherfix_allowed_folders", mode="before")
     @classmethod
     def _folders(cls, value: str | tuple[Path, ...]) -> tuple[Path, ...]:
@@ -74,4 +77,14 @@ class Settings(BaseSettings):
     @property
     def secrets(self) -> tuple[str, ...]:
         """Every credential that we were given, to be masked wherever it turns up."""
-        return tuple(value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
+        return tuple(dict.fromkeys(secret.get_secret_value() for secret in self._every_secret))
+
+    def overlaid(self, values: Mapping[str, object], also_secret: Iterable[SecretStr]) -> Self:
+        """With a project's own values. A secret that they displace is still masked."""
+        copy = self.model_copy(update=values)
+        copy._out_of_use = (*self._every_secret, *also_secret)
+        return copy
+
+    @property
+    def _every_secret(self) -> tuple[SecretStr, ...]:
+        return (*(value for _, value in self if isinstance(value, SecretStr)), *self._out_of_use)

@@ -18,7 +18,15 @@ def _nothing_of_the_users(monkeypatch, tmp_path):
     """No test reaches the user's store, forge, database or model."""
     for name in ("DATABASE_URL", "CYPHERFIX_REPOS_BASE", "GITHUB_TOKEN", "NEO4J_URI"):
         monkeypatch.delenv(name, raising=False)
-    providers = ("OPENAI_", "ANTHROPIC_", "OPENROUTER_", "AWS_", "TAVILY_", "CYPHERFIX_MODEL")
+    providers = (
+        "OPENAI_",
+        "ANTHROPIC_",
+        "OPENROUTER_",
+        "AWS_",
+        "TAVILY_",
+        "WEBAPP_",
+        "CYPHERFIX_MODEL",
+    )
     for name in [name for name in os.environ if name.startswith(providers)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")

@@ -9,12 +9,13 @@ from starlette.requests import HTTPConnection
 from cypherfix.api import sockets
 from cypherfix.api.errors import Error, explain_errors
 from cypherfix.api.guard import Guard
-from cypherfix.api.routes import entrance
+from cypherfix.api.routes import entrance, projects
 from cypherfix_core.home import Home
 
 ROUTERS = (
     entrance.router,
     sockets.router,
+    projects.router,
     # one line for each
 )
 

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.home import Home
-from cypherfix_core.records.projects import Preferences
+from cypherfix_core.records.projects import Preferences, Profile
 from cypherfix_core.records.repositories import Project, Tree
 
 if TYPE_CHECKING:
     from codefix.git.mirror import Base
+    from cypherfix_core.connections import Keyring
     from cypherfix_core.llm.routes import ModelConfig
     from cypherfix_core.settings import Settings
     from cypherfix_core.store import Store
@@ -43,14 +44,32 @@ class Context(ExitStack):
         return Store(self.home, self.project.id)
 
     @cached_property
-    def settings(self) -> "Settings":
+    def environment(self) -> "Settings":
+        """The operator's settings, without the project's."""
         from cypherfix_core.settings import Settings
 
         return Settings()
 
+    @cached_property
+    def keyring(self) -> "Keyring":
+        from cypherfix_core.connections import Keyring
+
+        return Keyring(self.home, self.project.id, self.environment)
+
+    @cached_property
+    def settings(self) -> "Settings":
+        return self.keyring.settings(self.store.profile.get())
+
     @property
     def preferences(self) -> Preferences:
-        return self.store.profile.get().preferences
+        return self.store.profile.preferences()
+
+    def save_profile(self, profile: Profile) -> None:
+        self.store.profile.save(profile)
+        self.forget_settings()
+
+    def forget_settings(self) -> None:
+        vars(self).pop("settings", None)
 
     @cached_property
     def work(self) -> Path:
@@ -62,6 +81,8 @@ class Context(ExitStack):
         from cypherfix_core.llm.endpoint import settings_for
         from cypherfix_core.llm.routes import configure
 
+        if name.startswith("custom/"):
+            return self.keyring.custom_model(self.store.profile.get(), name)
         return configure(name, settings_for(name, self.settings, self.home))
 
     def need_cluster(self) -> None:

@@ -1,5 +1,7 @@
 """What is kept of a project: its owner, its preferences and its own connections."""
 
+from enum import StrEnum
+
 from msgspec import Struct
 
 DEFAULT_OWNER = "default"
@@ -15,9 +17,56 @@ class Preferences(Struct, frozen=True, kw_only=True, omit_defaults=True):
     model: str | None = None
 
 
+class Service(StrEnum):
+    FORGE = "forge"
+    NEO4J = "neo4j"
+    TAVILY = "tavily"
+    OPENAI = "openai"
+    ANTHROPIC = "anthropic"
+    OPENROUTER = "openrouter"
+    OPENAI_COMPAT = "openai_compat"
+    BEDROCK = "bedrock"
+
+
+class Connection(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A project's own way to a service. The keys are names of fields of `Settings`."""
+
+    plain: dict[str, str] = {}
+    sealed: dict[str, str] = {}
+    bound_to: str = ""  # the address that the secrets were set for; empty for the service's own
+
+
+Connections = dict[Service, Connection]
+
+
+class CustomModel(Struct, frozen=True):
+    """What RedAmon calls `custom/ID`."""
+
+    service: Service
+    model: str
+    connection: Connection
+
+
+class FromRedAmon(Struct, frozen=True):
+    """What RedAmon said last. It is replaced whole, so that a key removed there goes here too."""
+
+    connections: Connections
+    models: dict[str, CustomModel]
+
+
 class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str = ""
     owner: str = DEFAULT_OWNER
     preferences: Preferences = Preferences()
-    plain: dict[str, str] = {}  # by the names of the fields of `Settings`
-    sealed: dict[str, str] = {}  # likewise, encrypted
+    connections: Connections = {}
+    redamon: FromRedAmon | None = None
+
+
+class Twin(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A remediation's row in RedAmon."""
+
+    their_id: str
+    status: str  # as it was there when we last read or wrote it
+    content: str = ""  # a fingerprint of what we sent
+    progress: str = ""  # likewise
+    is_theirs: bool = False  # we did not make it, so we never rewrite or delete it

@@ -8,7 +8,7 @@ from cypherfix_core.store.changes import Changes
 from cypherfix_core.store.database import open_database
 from cypherfix_core.store.events import EventLog
 from cypherfix_core.store.findings import Findings
-from cypherfix_core.store.projects import Profiles
+from cypherfix_core.store.projects import Profiles, Twins
 from cypherfix_core.store.remediations import Remediations
 from cypherfix_core.store.repositories import Repositories
 from cypherfix_core.store.reviews import Reviews
@@ -21,6 +21,7 @@ class Store:
     def __init__(self, home: Home, project_id: str) -> None:
         self._database = open_database(home)
         self.profile = Profiles(self._database, project_id)
+        self.twins = Twins(self._database, project_id)
         self.repositories = Repositories(self._database, project_id)
         self.findings = Findings(self._database, project_id)
         self.remediations = Remediations(self._database, project_id)

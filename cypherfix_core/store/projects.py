@@ -1,11 +1,17 @@
-"""A project's own row, and the list of all projects."""
+"""A project's own row, its twins in RedAmon, and what concerns whole projects."""
+
+import time
+from collections.abc import Collection
 
 from msgspec import json
-from sqlalchemy import select, union
+from msgspec.structs import replace
+from sqlalchemy import case, func, select, union
 
-from cypherfix_core.records.projects import Profile
+from cypherfix_core.home import Home
+from cypherfix_core.records.projects import Preferences, Profile, Twin
 from cypherfix_core.store import schema
-from cypherfix_core.store.database import Database
+from cypherfix_core.store.database import open_database
+from cypherfix_core.store.repositories import Repositories
 from cypherfix_core.store.rows import ProjectRows
 
 
@@ -16,11 +22,48 @@ class Profiles(ProjectRows):
         """A project needs no row: the commands work in any that they are given."""
         return next((json.decode(row.record, type=Profile) for row in self._select()), Profile())
 
+    def preferences(self) -> Preferences:
+        """The list of repositories has the last word on the default one, and on its branch."""
+        stored = self.get().preferences
+        listed = Repositories(self._database, self._project_id).all()
+        if repository := listed.get(stored.default_repo or ""):
+            return replace(stored, default_branch=repository.branch)
+        return replace(stored, default_repo=None)
+
     def save(self, profile: Profile) -> None:
         self._replace({self._project_id: profile})
 
+    def erase_project(self) -> None:
+        """Its rows in every table."""
+        with self._database.writing() as connection:
+            for table in schema.metadata.tables.values():
+                if "project_id" in table.c:
+                    connection.execute(table.delete().where(table.c.project_id == self._project_id))
 
-def project_ids(database: Database) -> list[str]:
+
+class Twins(ProjectRows):
+    _table = schema.redamon_rows
+
+    def all(self) -> dict[str, Twin]:
+        return {row.id: json.decode(row.record, type=Twin) for row in self._select()}
+
+    def save(self, remediation_id: str, twin: Twin) -> None:
+        self._replace({remediation_id: twin})
+
+    def forget(self, ids: Collection[str]) -> None:
+        self._delete(ids)
+
+    def stamp(self) -> tuple[object, ...]:
+        """Differs once a remediation was added, changed, removed, claimed or let go."""
+        rows = schema.remediations.c
+        claimed = case((rows.claimed_until > time.time(), 1))
+        query = select(func.count(), func.max(rows.updated_at), func.count(claimed))
+        with self._database.reading() as connection:
+            return tuple(connection.execute(query.where(rows.project_id == self._project_id)).one())
+
+
+def project_ids(home: Home) -> list[str]:
+    """Those that were created, and those in which a command has stored something."""
     tables = (schema.projects, schema.repositories, schema.remediations)
-    with database.reading() as connection:
+    with open_database(home).reading() as connection:
         return sorted(connection.scalars(union(*(select(one.c.project_id) for one in tables))))

@@ -1,17 +1,79 @@
-"""RedAmon mode. Without WEBAPP_API_URL, nothing here does anything."""
+"""RedAmon mode. Without WEBAPP_API_URL, nothing here does anything, or loads what it would need."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
 
 from cypherfix.service.context import Context
+from cypherfix_core.errors import CypherFixError
+from cypherfix_core.records.findings import fingerprint
+from cypherfix_core.records.repositories import Project
+
+if TYPE_CHECKING:
+    from cypherfix.service.redamon.webapp import Webapp
 
 
 def pull(context: Context) -> None:
     """Takes over RedAmon's settings for the project, its own rows and its status changes."""
+    if not context.environment.webapp_api_url:
+        return
+    from cypherfix.service.redamon.mirror import Mirror
+    from cypherfix.service.redamon.settings import TheirProject, take_settings
+    from cypherfix.service.redamon.webapp import AbsentError
+
+    with _exchange(context) as (redamon, webapp):
+        try:
+            project = webapp.call("GET", "projects", context.project.id, gives=TheirProject)
+        except AbsentError:
+            if is_mirrored(context):
+                raise
+            context.tell(f"RedAmon has no project {context.project.id}, so it is kept here only")
+            return
+        take_settings(redamon, webapp, project)
+        Mirror(redamon, webapp).adopt()
+    context.project = Project(context.project.id, project.user_id)
+    context.forget_settings()
 
 
 def push(context: Context, ids: Collection[str] | None = None) -> None:
     """Brings RedAmon's copies of these remediations, or of all, up to date."""
+    if not is_mirrored(context):
+        return
+    from cypherfix.service.redamon.mirror import Mirror
+
+    try:
+        with _exchange(context) as (redamon, webapp):
+            Mirror(redamon, webapp).write(ids)
+    except CypherFixError as error:
+        raise CypherFixError(f"{error} (all is kept here, and is sent later)") from None
+
+
+def try_push(context: Context) -> None:
+    """For after work that is done, whether or not RedAmon hears of it now."""
+    try:
+        push(context)
+    except CypherFixError as error:
+        context.tell(str(error))
 
 
 def local_id(context: Context, their_or_our_id: str) -> str:
-    return their_or_our_id
+    twins = context.store.twins.all().items()
+    return next((key for key, twin in twins if twin.their_id == their_or_our_id), their_or_our_id)
+
+
+def is_mirrored(context: Context) -> bool:
+    return bool(context.environment.webapp_api_url and context.store.profile.get().redamon)
+
+
+@contextmanager
+def _exchange(context: Context) -> Iterator[tuple[Context, "Webapp"]]:
+    """One at a time, or two would each create the same row. The log names RedAmon as the doer."""
+    from cypherfix.service.redamon.webapp import Webapp
+
+    lock = FileLock(context.home.root / "redamon" / f"{fingerprint(context.project.id)}.lock")
+    redamon = Context(context.home, context.project, context.tell, caller="redamon")
+    _ = redamon.store  # which makes the home, for its owner's eyes only
+    with Webapp(context.environment) as webapp, lock, redamon:
+        yield redamon, webapp

@@ -1,0 +1,172 @@
+"""Projects, their settings, and trying their connections."""
+
+import uuid
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, HTTPException, Request
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from cypherfix.api.access import Calling, InProject, open_context
+from cypherfix.service import projects, redamon, trials
+from cypherfix.service.context import Context
+from cypherfix_core.errors import CypherFixError
+from cypherfix_core.store.projects import project_ids
+
+_THEIR_NAMES = {
+    "owner": "userId",
+    "github_token": "cypherfixGithubToken",
+    "default_repo": "cypherfixDefaultRepo",
+    "default_branch": "cypherfixDefaultBranch",
+    "branch_prefix": "cypherfixBranchPrefix",
+    "require_approval": "cypherfixRequireApproval",
+    "model": "cypherfixLlmModel",
+}
+_TRIALS = {"forge": trials.try_forge, "neo4j": trials.try_neo4j, "model": trials.try_model}
+_HOST_AND_PATH = r"://[A-Za-z0-9_.:\[\]-]+(/[A-Za-z0-9_.~%:/+-]*)?"  # no credentials, no query
+
+router = APIRouter(prefix="/api/projects", tags=["projects"])
+
+
+def _text(pattern: str, longest: int = 1_000) -> StringConstraints:
+    return StringConstraints(strip_whitespace=True, max_length=longest, pattern=f"^({pattern})?$")
+
+
+Line = Annotated[str, _text(r"[^\x00-\x1f\x7f]+")]
+WebAddress = Annotated[str, _text(f"https?{_HOST_AND_PATH}")]
+BoltAddress = Annotated[str, _text(rf"(bolt|neo4j)(\+s|\+ssc)?{_HOST_AND_PATH}")]
+Key = Annotated[str, _text(r"[!-~]+", 8_000)]
+
+
+def _outer_name(name: str) -> str:
+    first, *rest = name.split("_")
+    return _THEIR_NAMES.get(name) or first + "".join(map(str.title, rest))
+
+
+class _Shape(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=_outer_name, json_schema_serialization_defaults_required=True
+    )
+
+
+class _Readable(_Shape):
+    name: Line = ""
+    owner: Line = ""
+    default_repo: Line = ""
+    default_branch: Line = ""
+    branch_prefix: Line = ""
+    require_approval: bool = True
+    model: Line = ""
+
+    github_api_url: WebAddress = ""
+    neo4j_uri: BoltAddress = ""
+    neo4j_user: Line = ""
+    tavily_api_url: WebAddress = ""
+    openai_base_url: WebAddress = ""
+    anthropic_base_url: WebAddress = ""
+    openrouter_base_url: WebAddress = ""
+    openai_compat_base_url: WebAddress = ""
+    aws_endpoint_url_bedrock_runtime: WebAddress = ""
+    aws_region: Line = ""
+
+
+class ProjectChange(_Readable):
+    """A field that is left out stays as it is, and an empty one goes back to its default.
+
+    Changing an address drops the secrets that were set for it, unless they are sent again.
+    """
+
+    model_config = ConfigDict(extra="forbid")
+
+    github_token: Key = ""
+    neo4j_password: Line = ""
+    tavily_api_key: Key = ""
+    openai_api_key: Key = ""
+    anthropic_api_key: Key = ""
+    openrouter_api_key: Key = ""
+    openai_compat_api_key: Key = ""
+    aws_access_key_id: Key = ""
+    aws_secret_access_key: Key = ""
+    aws_session_token: Key = ""
+    aws_bearer_token_bedrock: Key = ""
+
+
+class NewProject(ProjectChange):
+    id: Line = Field("", description="Made up, when it is left out.")
+
+
+class Project(_Readable):
+    """An empty address means the server's own."""
+
+    id: str
+    secrets_set: list[str] = Field(description="The names of the secrets that it has of its own.")
+    from_redamon: bool = Field(description="RedAmon's settings replace these before every run.")
+
+
+class Trial(_Shape):
+    works: bool
+    detail: str
+
+
+@router.get("")
+def list_projects(request: Request, caller: Calling) -> list[Project]:
+    home = request.app.state.home
+    listed = []
+    for project_id in filter(caller.may_see, project_ids(home)):
+        with Context(home, projects.tenant(home, project_id), caller=caller.name) as context:
+            listed.append(_project(context))
+    return listed
+
+
+@router.post("", status_code=201)
+def create_project(request: Request, caller: Calling, body: NewProject) -> Project:
+    project_id = body.id or caller.project_id or uuid.uuid4().hex[:12]
+    with open_context(request.app.state.home, caller, project_id) as context:
+        projects.create(context, body.model_dump(exclude_unset=True))
+        return _project(context)
+
+
+@router.get("/{projectId}")
+def get_project(context: InProject) -> Project:
+    projects.require(context)
+    return _project(context)
+
+
+@router.put("/{projectId}")
+def update_project(context: InProject, body: ProjectChange) -> Project:
+    projects.require(context)
+    projects.update(context, body.model_dump(exclude_unset=True))
+    return _project(context)
+
+
+@router.delete("/{projectId}", status_code=204)
+def delete_project(context: InProject, caller: Calling) -> None:
+    """With its findings, remediations, log and tokens. Branches and pull requests stay."""
+    if caller.project_id:
+        raise HTTPException(403, "a token that is limited to one project may not delete it")
+    projects.require(context)
+    projects.delete(context)
+
+
+@router.post("/{projectId}/connections/{service}/test")
+def try_connection(context: InProject, service: Literal["forge", "neo4j", "model"]) -> Trial:
+    """With the settings as they are stored. Trying the model spends a few tokens."""
+    try:
+        redamon.pull(context)
+        return Trial(works=True, detail=_TRIALS[service](context))
+    except CypherFixError as error:
+        return Trial(works=False, detail=str(error))
+
+
+def _project(context: Context) -> Project:
+    profile, preferences = context.store.profile.get(), context.preferences
+    connections = context.keyring.in_force(profile).values()
+    values = {name: getattr(preferences, name) for name in preferences.__struct_fields__}
+    values |= {name: value for one in connections for name, value in one.plain.items()}
+    return Project.model_construct(
+        id=context.project.id,
+        name=profile.name or context.project.id,
+        owner=profile.owner,
+        secrets_set=sorted(_outer_name(name) for one in connections for name in one.sealed),
+        from_redamon=redamon.is_mirrored(context),
+        **{name: value for name, value in values.items() if value is not None},
+    )
