@@ -34,12 +34,12 @@ def create_app(home: Home) -> FastAPI:
         docs_url=None,  # these two pages load their scripts from other sites
         redoc_url=None,
         redirect_slashes=False,
-        dependencies=[Depends(_Bearer(scheme_name="token"))],
         responses={"4XX": {"model": Error}, "502": {"model": Error}},
     )
     app.state.home = home
     app.add_middleware(Guard, home=home)
     explain_errors(app)
+    app.include_router(entrance.public)
     for router in ROUTERS:
-        app.include_router(router)
+        app.include_router(router, dependencies=[Depends(_Bearer(scheme_name="token"))])
     return app

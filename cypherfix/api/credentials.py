@@ -74,8 +74,8 @@ def ticket_holder(connection: HTTPConnection, audience: str) -> Caller | None:
         return None
     if not (user and project_id and isinstance(project_id, str)):
         return None
-    acting = claims.get("act")  # an administrator who works as that user
-    return Caller(f"redamon:{acting if isinstance(acting, str) else user}", project_id, user)
+    acting = f" (by {claims['act']})" if claims.get("act") else ""
+    return Caller(f"redamon:{user}{acting}", project_id, user)
 
 
 def _is_from_another_site(connection: HTTPConnection) -> bool:

@@ -21,6 +21,7 @@ from cypherfix_core.home import Home
 PUBLIC = frozenset({"/", "/health", "/sign-in"})
 RECHECK_SECONDS = 1.0
 
+_CLOSE = {"type": "websocket.close", "code": WS_1008_POLICY_VIOLATION}
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -31,7 +32,7 @@ _HEADERS = {
 
 
 class Guard:
-    """Puts the `Caller` in the scope as `user`. A socket without one may still have a ticket."""
+    """Puts the `Caller` in the scope as `user`, except for a socket that brings a ticket."""
 
     def __init__(self, app: ASGIApp, home: Home) -> None:
         self._app = app
@@ -61,23 +62,24 @@ class Guard:
         await answer(scope, receive, send)
 
     async def _socket(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if "ticket" in HTTPConnection(scope).query_params:  # only its route knows the audience
+            await self._app(scope, receive, send)
+            return
         try:
             caller = scope["user"] = await self._identify(scope)
         except (HTTPException, CypherFixError):
-            return await self._app(scope, receive, send)
+            await send(_CLOSE)
+            return
         talking = asyncio.ensure_future(self._app(scope, receive, send))
         try:
             while not (await asyncio.wait([talking], timeout=RECHECK_SECONDS))[0]:
-                if await self._is_revoked(caller):
-                    break
-            else:
-                return talking.result()
+                if await self._is_revoked(caller) and not talking.done():
+                    with suppress(RuntimeError, OSError):  # it is closing by itself
+                        await send(_CLOSE | {"reason": "its token was revoked"})
+                    return
+            talking.result()
         finally:
             talking.cancel()
-        await asyncio.wait([talking])
-        close = {"code": WS_1008_POLICY_VIOLATION, "reason": "its token was revoked"}
-        with suppress(RuntimeError, OSError):  # it closed by itself meanwhile
-            await send({"type": "websocket.close", **close})
 
     async def _identify(self, scope: Scope) -> Caller:
         return await run_in_threadpool(identify, self._home, HTTPConnection(scope))

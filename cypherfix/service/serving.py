@@ -49,6 +49,7 @@ def serving(home: Home, host: str, port: int, folders: Sequence[Path]) -> Iterat
 
 def bring_to_rest(home: Home, actors: Sequence[str], seconds: float = REST_SECONDS) -> None:
     """Stops the runs that these actors are named after. Others may be on another cluster."""
+    runs: Runs[Any]
     ours: list[tuple[Store, Runs[Any], str]] = []
     for project_id in projects_at_work(open_database(home)):
         store = Store(home, project_id)
@@ -70,7 +71,7 @@ def _bindable(host: str, port: int) -> str:
     """The host as an address. Serve would share a port with another Serve, and not say so."""
     try:
         family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
-        socket.create_server(address, family=family).close()  # type: ignore[arg-type]
+        socket.create_server(address, family=family).close()
     except (OSError, UnicodeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (")[0].lower()
         raise InputError(f"{host}:{port}: {cause}; choose another --host or --port") from error

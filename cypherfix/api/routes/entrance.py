@@ -12,6 +12,7 @@ from cypherfix.service import tokens
 
 SIGNED_IN_SECONDS = 30 * 24 * 3600
 
+public = APIRouter(tags=["access"])  # each of these is in the guard's `PUBLIC`
 router = APIRouter(tags=["access"])
 
 
@@ -24,18 +25,18 @@ class Me(BaseModel):
     project_id: str | None = Field(serialization_alias="projectId")
 
 
-@router.get("/health", openapi_extra={"security": []})
+@public.get("/health")
 async def alive() -> Alive:
     return Alive(status="ok")
 
 
-@router.get("/", include_in_schema=False)
+@public.get("/", include_in_schema=False)
 async def front_door() -> Response:
     text = "CypherFix is running. /api/me says who you are, and /openapi.json what you can do.\n"
     return Response(text, media_type="text/plain")
 
 
-@router.get("/sign-in", include_in_schema=False)
+@public.get("/sign-in", include_in_schema=False)
 def sign_in(request: Request, token: str = "") -> Response:
     """Trades the token in a link for a cookie, and takes it out of the address bar."""
     if not tokens.recognise(request.app.state.home, token):
