@@ -5,7 +5,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -73,6 +73,10 @@ def application(model: SelfHostedModel, *, local: bool) -> serve.Application:
         llm_deployments={model.name: build_llm_deployment(config)},
         model_cards={model.name: to_model_metadata(model.name, config)},
     )
+
+
+def hosting(model: SelfHostedModel, tell: Callable[[str], None]) -> AbstractContextManager[None]:
+    return loading(model.name, application(model, local=True), tell)
 
 
 @contextmanager

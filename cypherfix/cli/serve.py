@@ -27,7 +27,7 @@ def serve(
 
     home = context.home
     screen.tell("Starting the server")
-    with serving.serving(home, host, port, folders or ()) as server:
+    with serving.serving(home, host, port, folders or (), screen.tell) as server:
         secret = None if tokens.listed(home) else tokens.create(home, FIRST_TOKEN)
         link = secret and tokens.sign_in_link(server.url, secret)
         dashboard = server.cluster.dashboard_url

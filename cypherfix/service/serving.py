@@ -3,8 +3,8 @@
 import os
 import socket
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from cypherfix.service.presence import only_server
 from cypherfix_core.errors import InputError
 from cypherfix_core.home import Home
+from cypherfix_core.llm.vllm import SelfHostedModel
 from cypherfix_core.records.runs import State
 from cypherfix_core.records.servers import Server
 from cypherfix_core.settings import Settings
@@ -26,22 +27,29 @@ _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 @contextmanager
-def serving(home: Home, host: str, port: int, folders: Sequence[Path]) -> Iterator[Server]:
+def serving(
+    home: Home, host: str, port: int, folders: Sequence[Path], tell: Callable[[str], None]
+) -> Iterator[Server]:
     open_database(home)  # what is wrong with the store is said before Ray starts
     with only_server(home) as announce:
         host = _bindable(host, port)
         _hand_down(home, folders)
+        model = SelfHostedModel.wanted(Settings())
+        from actors import self_hosted
         from actors.cluster import local_cluster
         from actors.serving import actor_names, deploy
 
-        with local_cluster(dashboard=True) as cluster:
+        if model:
+            self_hosted.check_machine(model)
+        with local_cluster(dashboard=True, gpus=model.gpus if model else 0) as cluster:
             deploy(import_module("serve_app").app, host, port, home.root / "logs")
             reachable = _EVERY_ADDRESS.get(host, host)
             name = f"[{reachable}]" if ":" in reachable else reachable
             server = Server(f"http://{name}:{port}", cluster)
             announce(server)
             try:
-                yield server
+                with self_hosted.hosting(model, tell) if model else nullcontext():
+                    yield server
             finally:
                 announce(None)
                 bring_to_rest(home, actor_names())
