@@ -75,6 +75,11 @@ class FixConversation(Conversation):
                 raise ConflictError("the session has not begun; send more guidance when it has")
             self._early += (message,)
 
+    async def _pass_on_early_guidance(self, remediation_id: str) -> None:
+        early, self._early = self._early, ()
+        for message in early:
+            await self._call(sessions.guide, remediation_id, message)
+
     async def _tell(self, session: _Session, stream: Stream) -> None:
         key, words = session.remediation_id, FixWords(session.known_as, session.title)
         async for item in stream:
@@ -84,12 +89,12 @@ class FixConversation(Conversation):
                 await self._send(*words.ending(fix))
                 break
             if isinstance(item.event, CampaignStarted):
+                if self._is_stopping:  # there was no session yet to hear it
+                    await self._call(_stop, session)
                 await self._push(key)
             elif getattr(item.event, "remediation_id", None) != key:
                 continue
-            early, self._early = self._early, ()
-            for message in early:
-                await self._call(sessions.guide, key, message)
+            await self._pass_on_early_guidance(key)
             if isinstance(item.event, FixEnded):
                 fix = item.event.fix
                 await self._push(key)
