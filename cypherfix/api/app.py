@@ -9,11 +9,28 @@ from starlette.requests import HTTPConnection
 from cypherfix.api import sockets
 from cypherfix.api.errors import Error, explain_errors
 from cypherfix.api.guard import Guard
-from cypherfix.api.routes import entrance, projects
+from cypherfix.api.routes import (
+    backlog,
+    campaigns,
+    entrance,
+    projects,
+    remediations,
+    reports,
+    repositories,
+    review,
+    triages,
+)
 from cypherfix_core.home import Home
 
 ROUTERS = (
     entrance.router,
+    remediations.router,
+    backlog.router,
+    repositories.router,
+    reports.router,
+    triages.router,
+    campaigns.router,
+    review.router,
     sockets.router,
     projects.router,
     # one line for each

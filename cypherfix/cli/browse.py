@@ -64,16 +64,7 @@ def show(
     findings = context.store.findings.get(remediation.finding_ids)
     fix = tracked.last_fix
     log = sessions.transcript(context, remediation.id)
-    (row,) = rows.remediation_rows(context, [tracked])
-    screen.answer(
-        row
-        | {
-            "reasons": {earned.signal.value: earned.reason for earned in remediation.points},
-            "findings": [rows.finding_row(finding) for finding in findings],
-            "lastFix": rows.fix_row(fix) if fix else None,
-            "transcript": log,
-        }
-    )
+    screen.answer(rows.detail_row(context, tracked))
     facts = [remediation.id, remediation.repository or "tied to no repository"]
     screen.show(
         plain(remediation.title, "bold"),

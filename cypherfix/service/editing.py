@@ -18,8 +18,9 @@ from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.store.listing import Query
 
 _ID_LENGTH = 12
-_REMARKS = ("agentSessionId", "prStatus", "fileChanges")
-_ANNOTATIONS = ("agentNotes", "fixBranch", "prUrl", *_REMARKS)
+# Only ever shown. Publishing rewrites a remediation's branch, so a client must not choose it.
+_REMARKS = ("agentSessionId", "fixBranch", "prStatus", "fileChanges")
+_ANNOTATIONS = ("agentNotes", "prUrl", *_REMARKS)
 
 
 def create(context: Context, fields: Mapping[str, object]) -> Tracked:
@@ -51,7 +52,10 @@ def update(context: Context, remediation_id: str, fields: Mapping[str, object]) 
         (row,) = rows.remediation_rows(context, [tracked])
         as_sent = {name: list(v) if isinstance(v, tuple) else v for name, v in row.items()}
         parsed = Fields.parse({name: v for name, v in fields.items() if v != as_sent.get(name)})
-        if changes := _content(context, parsed, parsed.model_fields_set):
+        changes = _content(context, parsed, parsed.model_fields_set)
+        if changes.get("repository", row["targetRepo"] or None) != tracked.remediation.repository:
+            _require_no_work(context, tracked, "moved to another repository")
+        if changes:
             context.store.remediations.edit(remediation_id, changes)
         _note_progress(context, tracked, parsed)
     return by_id(context, remediation_id)
@@ -61,13 +65,16 @@ def delete(context: Context, remediation_id: str) -> None:
     """One that triage made comes back with the next triage."""
     store = context.store
     with store.transaction():
-        if campaign_id := by_id(context, remediation_id).campaign_id:
-            raise ConflictError(
-                f"{remediation_id}: campaign {campaign_id} is fixing it; stop that, or dismiss it"
-            )
-        store.changes.discard_unpublished(remediation_id)
+        _require_no_work(context, by_id(context, remediation_id), "deleted")
         store.remediations.remove([remediation_id])
         store.events.append(RULINGS, Ruled(remediation_id, "deleted", "", context.who))
+
+
+def _require_no_work(context: Context, tracked: Tracked, done: str) -> None:
+    """Its commit may share a branch with others, which is rebuilt from the stored changes."""
+    key = tracked.remediation.id
+    if tracked.campaign_id or key in context.store.changes.all():
+        raise ConflictError(f"{key}: has a fix, so it cannot be {done}; dismiss it instead")
 
 
 def _add(context: Context, content: Content) -> str:
@@ -107,7 +114,6 @@ def _note_progress(context: Context, tracked: Tracked, fields: Fields) -> None:
         context.store.remediations.annotate(
             tracked.remediation.id,
             notes=given.get("agentNotes", tracked.notes),
-            branch=given.get("fixBranch", tracked.branch) or None,
             pr_url=given.get("prUrl", tracked.pr_url) or None,
             remarks=tracked.remarks | {name: given[name] for name in _REMARKS if name in given},
         )

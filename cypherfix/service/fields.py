@@ -25,6 +25,7 @@ MAX_ITEMS = 1_000
 _NO_NUL = r"^[^\x00]*$"  # a pattern also makes pydantic refuse half a surrogate pair
 
 Name = Annotated[str, Field(max_length=1_000, pattern=_NO_NUL)]
+Title = Annotated[Name, Field(min_length=1)]
 Text = Annotated[str, Field(max_length=MAX_TEXT, pattern=_NO_NUL)]
 Count = Annotated[int, Field(ge=0, le=1_000_000)]
 _Names = Annotated[list[Name], Field(max_length=MAX_ITEMS)]
@@ -65,7 +66,7 @@ class Content(BaseModel):
 
     model_config = ConfigDict(alias_generator=to_camel)
 
-    title: Annotated[Name, Field(min_length=1)] = "untitled"
+    title: Title = "untitled"
     description: Text = ""
     severity: Severity = Severity.MEDIUM
     type: Annotated[

@@ -1,5 +1,6 @@
 """Turns what a user calls a repository into one of the project's."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from codefix.git.checkout import check_out
 from codefix.git.mirror import Base, Mirror
 from cypherfix.service.context import Context
-from cypherfix_core.errors import InputError
+from cypherfix_core.errors import InputError, NotFoundError
 from cypherfix_core.masking import mask
 from cypherfix_core.records.forges import Forge
 from cypherfix_core.records.repositories import Repository, Tree
@@ -19,6 +20,9 @@ _SLUG = re.compile(r"\w[\w.-]*/[\w.-]+")
 _SCP_STYLE = re.compile(r"(\w[\w.-]*@\w[\w.-]*):(.+)")
 _SCHEMES = ("https", "http", "ssh", "git")
 _VENV_NAMES = (".venv", "venv", "env")
+_exists = os.path.exists  # unlike `Path.exists`, it takes a name that is too long for a no
+
+Reach = Sequence[Path] | None  # the folders that may be named; None for the whole disk
 
 
 def find(context: Context, text: str) -> Repository:
@@ -26,7 +30,7 @@ def find(context: Context, text: str) -> Repository:
     known = context.store.repositories.all()
     if text in known:
         return known[text]
-    repository = identify(text, context.settings.forge)
+    repository = identify(text, context.settings.forge, _reach(context))
     return known.get(repository.name, repository)
 
 
@@ -40,10 +44,11 @@ def add(
     reports: Sequence[Path] = (),
 ) -> Base:
     """Adds a repository or changes its settings, once its base branch proves to be there."""
+    reach = _reach(context)
     for path in reports:
-        if not path.exists():
+        if not _exists(_confined(path, reach)):
             raise InputError(f"{path}: no such file or folder")
-    if venv and not (venv / "pyvenv.cfg").is_file():
+    if venv and not _exists(_confined(venv, reach) / "pyvenv.cfg"):
         raise InputError(f"{venv}: not a Python virtual environment (it has no pyvenv.cfg)")
     given = {
         "branch": branch,
@@ -60,7 +65,9 @@ def add(
 def remove(context: Context, text: str) -> Repository:
     repository = find(context, text)
     if repository.name not in context.store.repositories.all():
-        raise InputError(f"{text}: not in project {context.project.id}; see `cypherfix repo list`")
+        raise NotFoundError(
+            f"{text}: not in project {context.project.id}; see `cypherfix repo list`"
+        )
     context.store.repositories.remove(repository.name)
     return repository
 
@@ -98,13 +105,16 @@ def for_testing(repository: Repository, test_command: str | None = None) -> Repo
     )
 
 
-def identify(text: str, forge: Forge) -> Repository:
+def identify(text: str, forge: Forge, reach: Reach = None) -> Repository:
     if text.startswith("file://"):
-        return _local(Path(unquote(urlsplit(text).path)))
+        return _local(Path("/", unquote(text.removeprefix("file://").partition("/")[2])), reach)
     if "://" in text:
         return _remote(text, text, forge)
-    if (path := Path(text).expanduser()).exists():
-        return _local(path)
+    if reach is None:
+        if (path := Path(text).expanduser()).exists():
+            return _local(path, reach)
+    elif text.startswith(("/", ".", "~")):  # by its form, so that the disk gives nothing away
+        return _local(Path(text), reach)
     if scp_style := _SCP_STYLE.fullmatch(text):
         return _remote(text, f"ssh://{scp_style[1]}/{scp_style[2]}", forge)
     if _SLUG.fullmatch(text):
@@ -113,16 +123,36 @@ def identify(text: str, forge: Forge) -> Repository:
     raise InputError(f"{mask(text)}: no such folder, and not a git URL or owner/name")
 
 
-def _local(path: Path) -> Repository:
-    path = path.resolve()
+def _reach(context: Context) -> Reach:
+    return context.settings.cypherfix_allowed_folders if context.is_server else None
+
+
+def _is_within(path: Path, reach: Reach) -> bool:
+    return reach is None or any(map(path.is_relative_to, reach))
+
+
+def _confined(path: Path, reach: Reach) -> Path:
+    """With its links resolved. The refusal is the same whether or not anything is there."""
+    if "\0" not in str(path) and (reach is None or path.is_absolute()):
+        resolved = Path(os.path.realpath(path))
+        if _is_within(resolved, reach):
+            return resolved
+    raise InputError(
+        f"{path}: not an absolute path below a folder that the server allows;"
+        " see `cypherfix serve --allow-folder`"
+    )
+
+
+def _local(path: Path, reach: Reach) -> Repository:
+    path = _confined(path, reach)
     for folder in (path, *path.parents):
-        if (folder / ".git").exists() or _is_bare(folder):
+        if _is_within(folder, reach) and (_exists(folder / ".git") or _is_bare(folder)):
             return Repository(name=str(folder), url=str(folder))
     raise InputError(f"{path}: not in a git repository; run `git init` there and commit the code")
 
 
 def _is_bare(folder: Path) -> bool:
-    return folder.name != ".git" and all((folder / name).exists() for name in ("HEAD", "objects"))
+    return folder.name != ".git" and all(_exists(folder / name) for name in ("HEAD", "objects"))
 
 
 def _remote(url: str, spelled_out: str, forge: Forge) -> Repository:

@@ -1,11 +1,13 @@
 """A person's word on a remediation, or on a checked change in the review queue."""
 
+import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from cypherfix.service.context import Context
+from cypherfix.service.selection import by_id
 from cypherfix_core.errors import ConflictError
 from cypherfix_core.events import RULINGS, Ruled, StopAsked
 from cypherfix_core.masking import mask
@@ -17,6 +19,11 @@ from cypherfix_core.records.options import FixOptions, Mode
 class Waiting(Struct, frozen=True):
     tracked: Tracked
     change: Change
+
+    @property
+    def digest(self) -> str:
+        """Names this very change, with its checks."""
+        return hashlib.sha256(json.encode(self.change)).hexdigest()
 
 
 def queue(context: Context) -> list[Waiting]:
@@ -30,6 +37,18 @@ def queue(context: Context) -> list[Waiting]:
         Waiting(tracked, changes[tracked.remediation.id])
         for tracked in context.store.remediations.get(changes)
     ]
+
+
+def as_shown(context: Context, digests: Mapping[str, str]) -> list[Waiting]:
+    """The waiting changes of these remediations, if each is still the one with that digest."""
+    waiting = {one.change.remediation_id: one for one in queue(context)}
+    for key, digest in digests.items():
+        if key not in waiting:
+            by_id(context, key)
+            raise ConflictError(f"{key}: has no change waiting for review")
+        if waiting[key].digest != digest:
+            raise ConflictError(f"{key}: changed since it was shown; read the queue again")
+    return [one for key, one in waiting.items() if key in digests]
 
 
 def accept(context: Context, accepted: Sequence[Waiting]) -> dict[FixOptions, list[Tracked]]:
@@ -48,6 +67,14 @@ def accept(context: Context, accepted: Sequence[Waiting]) -> dict[FixOptions, li
             )
             campaigns[options].append(waiting.tracked)
     return campaigns
+
+
+def put_back(context: Context, ids: Collection[str]) -> None:
+    """Returns accepted changes to the queue, when no campaign could start to publish them."""
+    with context.store.transaction():
+        for key, staged in context.store.changes.all().items():
+            if key in ids and staged.stage is Stage.ACCEPTED:
+                context.store.changes.save(staged.change, Stage.AWAITING_REVIEW)
 
 
 def reject(context: Context, rejected: Sequence[Waiting], reason: str) -> None:

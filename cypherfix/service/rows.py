@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from cypherfix.service import sessions
 from cypherfix.service.campaigns import Standing
 from cypherfix.service.context import Context
 from cypherfix_core.records.campaigns import Fix, Tracked
@@ -68,6 +69,17 @@ def _remediation_row(project_id: str, tracked: Tracked, repository: Repository |
         "reviewedBy": remediation.reviewed_by,
         "likelyNoise": remediation.noise,
         "mergedIds": remediation.merged,
+    }
+
+
+def detail_row(context: Context, tracked: Tracked) -> Json:
+    remediation, fix = tracked.remediation, tracked.last_fix
+    (row,) = remediation_rows(context, [tracked])
+    return row | {
+        "reasons": {earned.signal.value: earned.reason for earned in remediation.points},
+        "findings": list(map(finding_row, context.store.findings.get(remediation.finding_ids))),
+        "lastFix": fix_row(fix) if fix else None,
+        "transcript": to_builtins(sessions.transcript(context, remediation.id)),
     }
 
 

@@ -9,12 +9,14 @@ from typing import Any
 from msgspec import convert, json, to_builtins
 from sqlalchemy import Row, func, or_, select
 
+from cypherfix_core.home import Home
 from cypherfix_core.records.blocks import Block
 from cypherfix_core.records.campaigns import Fix, Outcome, Status, Tracked
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.store import listing, schema
 from cypherfix_core.store.blocks import latest_blocks
+from cypherfix_core.store.database import open_database
 from cypherfix_core.store.listing import Query
 from cypherfix_core.store.rows import ProjectRows, encode
 
@@ -90,17 +92,11 @@ class Remediations(ProjectRows):
                 self._change(row.id, edits=json.encode(edits).decode(), **listing.columns(edited))
 
     def annotate(
-        self,
-        remediation_id: str,
-        *,
-        notes: str,
-        branch: str | None,
-        pr_url: str | None,
-        remarks: Mapping[str, object],
+        self, remediation_id: str, *, notes: str, pr_url: str | None, remarks: Mapping[str, object]
     ) -> None:
         """Notes work that was done without us."""
         text = json.encode(remarks).decode()
-        self._change(remediation_id, notes=notes, branch=branch, pr_url=pr_url, remarks=text)
+        self._change(remediation_id, notes=notes, pr_url=pr_url, remarks=text)
 
     def remove(self, ids: Collection[str]) -> None:
         self._delete(ids)
@@ -149,6 +145,13 @@ class Remediations(ProjectRows):
 
     def _change(self, remediation_id: str, **values: object) -> None:
         self._update(_columns.id == remediation_id, updated_at=time.time(), **values)
+
+
+def project_of(home: Home, remediation_id: str) -> str | None:
+    """RedAmon's routes name a remediation without its project. No two projects share an id."""
+    with open_database(home).reading() as connection:
+        found = connection.scalar(select(_columns.project_id).where(_columns.id == remediation_id))
+    return str(found) if found else None
 
 
 def _edited(remediation: Remediation, edits: Mapping[str, object]) -> Remediation:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any, Generic
 
 from msgspec import json
-from sqlalchemy import ColumnElement, Row, select, union
+from sqlalchemy import ColumnElement, Row, func, select, union
 
 from cypherfix_core.records.options import CampaignRequest, TriageRequest
 from cypherfix_core.records.runs import R, Run, State
@@ -34,6 +34,10 @@ class Runs(ProjectRows, Generic[R]):
         query = self._table.select().where(self._mine).order_by(self._table.c.created_at.desc())
         with self._database.reading() as connection:
             return list(map(self._run, connection.execute(query.limit(limit).offset(offset))))
+
+    def count(self) -> int:
+        with self._database.reading() as connection:
+            return connection.execute(select(func.count()).where(self._mine)).scalar_one()
 
     def live(self) -> list[Run[R]]:
         return list(map(self._run, self._select(self._is_live())))

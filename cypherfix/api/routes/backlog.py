@@ -1,0 +1,85 @@
+"""A project's remediations beyond RedAmon's rows: counts, explanations and people's rulings."""
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from cypherfix.api.access import InProject
+from cypherfix.api.routes.remediations import MAX_BATCH, Remediation
+from cypherfix.api.shapes import PROJECT, After, Body, Event, Fix, Id, Logged, Reply, log_page
+from cypherfix.service import review, rows, selection
+from cypherfix.service.fields import Name
+from cypherfix_core.events import RULINGS
+from cypherfix_core.records.campaigns import Status
+from cypherfix_core.records.findings import Severity
+
+router = APIRouter(prefix=PROJECT, tags=["remediations"])
+
+
+class Counts(Reply):
+    total: int
+    by_status: dict[Status, int]
+    by_severity: dict[Severity, int]
+    open_by_severity: dict[Severity, int]
+
+
+class Finding(Reply):
+    id: str
+    tool: str
+    rule: str
+    title: str
+    severity: Severity
+    severity_assumed: bool
+    path: str | None
+    line: int | None
+
+
+class Detail(Remediation):
+    reasons: dict[str, str] = Field(description="Why it earned each of its signals")
+    findings: list[Finding]
+    last_fix: Fix | None
+    transcript: list[Event] = Field(description="Of the latest session with a model")
+
+
+class Dismissal(Body):
+    ids: list[Id] = Field(min_length=1, max_length=MAX_BATCH)
+    reason: Name = ""
+    undo: bool = Field(False, description="Opens them again")
+
+
+@router.get("/counts")
+def count_remediations(context: InProject) -> Counts:
+    by_status = dict.fromkeys(Status, 0)
+    by_severity, still_open = (dict.fromkeys(reversed(Severity), 0) for _ in range(2))
+    for (severity, status), count in context.store.remediations.counts().items():
+        by_status[status] += count
+        by_severity[severity] += count
+        still_open[severity] += 0 if status.is_closed else count
+    return Counts(
+        total=sum(by_status.values()),
+        by_status=by_status,
+        by_severity=by_severity,
+        open_by_severity=still_open,
+    )
+
+
+@router.get("/remediations/{id}", response_model=Detail)
+def explain_remediation(context: InProject, id: Id) -> rows.Json:
+    return rows.detail_row(context, selection.by_id(context, id))
+
+
+@router.post("/dismissals", response_model=list[Remediation])
+def dismiss_remediations(context: InProject, body: Dismissal) -> list[rows.Json]:
+    """All of them, or none. Dismissing one ends its session and drops its waiting change."""
+    with context.store.transaction():
+        for tracked in selection.exactly(context, body.ids):
+            if not body.undo:
+                review.set_status(context, tracked, Status.DISMISSED, body.reason)
+            elif tracked.status.is_closed:
+                review.set_status(context, tracked, tracked.open_status, body.reason)
+    return rows.remediation_rows(context, context.store.remediations.get(set(body.ids)))
+
+
+@router.get("/rulings")
+def list_rulings(context: InProject, after: After = 0) -> list[Logged]:
+    """Who accepted, rejected or dismissed what, the oldest first. An empty page is the end."""
+    return log_page(context, RULINGS, after)

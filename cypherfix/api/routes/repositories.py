@@ -1,0 +1,56 @@
+"""A project's repositories."""
+
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+
+from cypherfix.api.access import InProject
+from cypherfix.api.shapes import PROJECT, Body, Reply
+from cypherfix.service import repositories, rows
+from cypherfix.service.fields import Name, Title
+
+router = APIRouter(prefix=f"{PROJECT}/repositories", tags=["repositories"])
+
+
+class Repository(Reply):
+    name: str
+    url: str
+    branch: str | None
+    test_command: str | None
+    venv: str | None
+    reports: list[str]
+
+
+class NewRepository(Body):
+    repository: Title = Field(description="owner/name, a git URL, or a path on the server")
+    branch: Name | None = None
+    test_command: Name | None = None
+    venv: Title | None = Field(None, description="A path on the server")
+    reports: list[Title] = Field([], max_length=100, description="Paths on the server")
+
+
+@router.get("", response_model=list[Repository])
+def list_repositories(context: InProject) -> list[rows.Json]:
+    return list(map(rows.repository_row, context.store.repositories.all().values()))
+
+
+@router.post("", status_code=201, response_model=Repository)
+def add_repository(context: InProject, body: NewRepository) -> rows.Json:
+    """Adds it, or changes the settings given. A path must be below an allowed folder."""
+    base = repositories.add(
+        context,
+        body.repository,
+        branch=body.branch,
+        test_command=body.test_command,
+        venv=Path(body.venv) if body.venv else None,
+        reports=list(map(Path, body.reports)),
+    )
+    return rows.repository_row(base.repository)
+
+
+@router.delete("", status_code=204)
+def remove_repository(context: InProject, name: Annotated[Title, Query()]) -> None:
+    """Its branches and remediations stay."""
+    repositories.remove(context, name)

@@ -1,0 +1,111 @@
+"""The review queue."""
+
+from typing import Annotated, Self
+
+from fastapi import APIRouter, Response
+from pydantic import Field, model_validator
+
+from cypherfix.api import shapes
+from cypherfix.api.access import InProject
+from cypherfix.api.shapes import Body, Checked, Id, Limit, Offset, Reply
+from cypherfix.service import fixing, review, rows
+from cypherfix.service.context import Context
+from cypherfix.service.fields import Name
+from cypherfix_core.records.findings import Severity
+
+router = APIRouter(prefix=f"{shapes.PROJECT}/review", tags=["review"])
+
+
+class WaitingChange(Checked):
+    digest: str = Field(description="Names this very change in a decision")
+    title: str
+    severity: Severity
+    repository: str | None
+    summary: str
+    standing: str = Field(description="One line on how far it can be trusted")
+    left_open: list[str]
+
+
+class Shown(Body):
+    remediation_id: Id
+    digest: str = Field(pattern=r"^[0-9a-f]{64}$")
+
+
+_Changes = Annotated[list[Shown], Field(min_length=1, max_length=10_000)]
+
+
+class Acceptance(Body):
+    """Either `changes` or `allVerified`."""
+
+    changes: _Changes | None = None
+    all_verified: bool = Field(False, description="Those that wait now, shown or not")
+
+    @model_validator(mode="after")
+    def _says_which(self) -> Self:
+        if self.all_verified == (self.changes is not None):
+            raise ValueError("give either changes or allVerified")
+        return self
+
+
+class Rejection(Body):
+    changes: _Changes
+    reason: Name = ""
+
+
+class Decided(Reply):
+    remediation_ids: list[str]
+    campaign_ids: list[str] = Field(description="Those that publish the changes")
+
+
+@router.get("", response_model=list[WaitingChange], responses=shapes.PAGED)
+def list_waiting_changes(
+    context: InProject, response: Response, limit: Limit = 100, offset: Offset = 0
+) -> list[rows.Json]:
+    """The most urgent first."""
+    queue = review.queue(context)
+    response.headers[shapes.TOTAL] = str(len(queue))
+    return list(map(_row, queue[offset : offset + limit]))
+
+
+@router.post("/accept", status_code=202)
+def accept_changes(context: InProject, body: Acceptance) -> Decided:
+    """Publishes them. If one is not the change that was shown, none is accepted."""
+    if body.changes:
+        accepted = _as_shown(context, body.changes)
+    else:
+        accepted = [one for one in review.queue(context) if one.change.verdict.verified]
+    campaigns, started = review.accept(context, accepted), []
+    try:
+        for options, chosen in list(campaigns.items()):
+            started.append(fixing.launch(fixing.begin(context, chosen, options)))
+            del campaigns[options]
+    finally:
+        if left := {one.remediation.id for chosen in campaigns.values() for one in chosen}:
+            review.put_back(context, left)
+    return Decided(remediation_ids=_ids(accepted), campaign_ids=started)
+
+
+@router.post("/reject")
+def reject_changes(context: InProject, body: Rejection) -> Decided:
+    """Drops them. Their remediations stay open."""
+    rejected = _as_shown(context, body.changes)
+    review.reject(context, rejected, body.reason)
+    return Decided(remediation_ids=_ids(rejected), campaign_ids=[])
+
+
+def _as_shown(context: Context, changes: list[Shown]) -> list[review.Waiting]:
+    return review.as_shown(context, {one.remediation_id: one.digest for one in changes})
+
+
+def _ids(changes: list[review.Waiting]) -> list[str]:
+    return [waiting.change.remediation_id for waiting in changes]
+
+
+def _row(waiting: review.Waiting) -> rows.Json:
+    remediation = waiting.tracked.remediation
+    return rows.change_row(waiting.tracked, waiting.change) | {
+        "digest": waiting.digest,
+        "severity": remediation.severity,
+        "repository": remediation.repository,
+        "standing": waiting.change.standing,
+    }
