@@ -1,5 +1,7 @@
 """Puts the routes and the sockets together, behind the guard."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
@@ -20,6 +22,7 @@ from cypherfix.api.routes import (
     review,
     triages,
 )
+from cypherfix.service.redamon.courier import delivering
 from cypherfix_core.home import Home
 
 ROUTERS = (
@@ -44,6 +47,12 @@ class _Bearer(HTTPBearer):
         return None
 
 
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    with delivering(app.state.home):
+        yield
+
+
 def create_app(home: Home) -> FastAPI:
     app = FastAPI(
         title="CypherFix",
@@ -51,6 +60,7 @@ def create_app(home: Home) -> FastAPI:
         docs_url=None,  # these two pages load their scripts from other sites
         redoc_url=None,
         redirect_slashes=False,
+        lifespan=_lifespan,
         responses={"4XX": {"model": Error}, "502": {"model": Error}},
     )
     app.state.home = home

@@ -71,10 +71,12 @@ def fix(
     repo: options.Repo = None,
 ) -> None:
     """Fix remediations in parallel, and check every change."""
+    from cypherfix.service import redamon
     from cypherfix.service.repositories import find
 
     if not (ids or severity or everything or kev or cwe or top):
         raise InputError("say what to fix: ID..., --severity LEVEL or --all")
+    redamon.pull(context)
     name = find(context, repo).name if repo else None
     wanted = Filter(severity=severity, kev=kev, cwe=_cwe(cwe), repository=name, top=top)
     candidates = by_ids(context, ids) if ids else context.store.remediations.all()
@@ -92,10 +94,12 @@ def run(
     severity: options.Level = None,
 ) -> None:
     """Triage one repository's findings, then fix them."""
+    from cypherfix.service import redamon
     from cypherfix.service.planning import prove_sandbox
     from cypherfix.service.repositories import find
     from cypherfix.service.triage import run_triage
 
+    redamon.pull(context)
     repository = find(context, repo)
     # Before the scan, which may take minutes.
     how = replace(how, sandbox=prove_sandbox(context, how.sandbox))

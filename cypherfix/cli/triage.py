@@ -38,11 +38,13 @@ def triage(
     With no input, each repository's own reports are read, or Bandit scans it.
     With --model, a model then rewords them, merges duplicates and flags likely noise.
     """
+    from cypherfix.service import redamon
     from cypherfix.service.repositories import find
     from cypherfix.service.triage import run_triage
 
     if model is None and (budget_usd, budget_tokens) != (None, None):
         raise InputError("a budget is for a model's review; name the model with --model")
+    redamon.pull(context)
     triaged = run_triage(
         context,
         inputs or [],

@@ -34,6 +34,7 @@ class Context(ExitStack):
         self.is_server = caller is not None
         self.who = caller or project.user  # named in the log beside what they decide
         self.tell = tell  # takes a line of progress
+        self.has_pulled = False  # from RedAmon, which one command or request does once
         self.bases: dict[str, Base] = {}  # by repository, so that each is fetched once
         self.trees: dict[str, Tree] = {}
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from cypherfix.service import campaigns
+from cypherfix.service import campaigns, redamon
 from cypherfix.service.campaigns import Standing
 from cypherfix.service.context import Context
 from cypherfix.service.planning import plan_campaign, prove_sandbox
@@ -28,6 +28,7 @@ STOP_SECONDS = 15
 
 def begin(context: Context, chosen: Sequence[Tracked], options: FixOptions) -> "Orders":
     """Stores a new campaign, once nothing that is quick to check is wrong. Then carry it out."""
+    redamon.pull(context)
     orders = _orders(context, uuid.uuid4().hex[:12], chosen, options, {})
     request = CampaignRequest(orders.plan.remediation_ids, options)
     context.store.campaigns.create(orders.plan.id, request, context.who)
@@ -38,6 +39,7 @@ def resume(
     context: Context, campaign_id: str, *, retry_failed: bool = False, budget: Budget | None = None
 ) -> "Orders":
     """Reopens a campaign for what it has not finished. What it spent counts against `budget`."""
+    redamon.pull(context)
     before = campaigns.standing(context, campaign_id)
     request = before.run.request
     options = replace(request.options, budget=budget or request.options.budget, redo=False)
@@ -84,6 +86,7 @@ def see_through(
                     has_ended(STOP_SECONDS)
             _close_if_abandoned(context, campaign_id)
             raise
+    redamon.try_push(context)
     return campaigns.standing(context, campaign_id)
 
 

@@ -57,7 +57,9 @@ def plan_campaign(
             settled.append(Fix(remediation.id, Outcome.SKIPPED, reason))
         else:
             wanted[str(remediation.repository)] = None
-    repositories = [for_testing(known[name], options.test_command) for name in wanted]
+    prefix = context.preferences.branch_prefix
+    listed = (replace(known[name], branch_prefix=prefix) for name in wanted)
+    repositories = [for_testing(one, options.test_command) for one in listed]
     return Plan(
         id=campaign_id,
         remediation_ids=tuple(tracked.remediation.id for tracked in chosen),

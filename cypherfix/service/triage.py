@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from codefix.reported_secrets import without_secrets
+from cypherfix.service import redamon
 from cypherfix.service.context import Context
 from cypherfix.service.model_review import ReviewSummary, review_triage
 from cypherfix.service.ranking import store_ranking
@@ -41,6 +42,7 @@ def run_triage(
     on_event: Listener = ignore,
 ) -> Triaged:
     """`on_event` is called from several threads, one at a time. To stop the run, it raises."""
+    redamon.pull(context)
     emit = _only_forward(on_event)
     emit(TriagePhase("collecting_vulnerabilities", "Reading the sources", 0))
     reports = read_sources(context, inputs, neo4j=neo4j, repository=repository, on_event=emit)
@@ -55,6 +57,7 @@ def run_triage(
         stored = (tracked.remediation for tracked in context.store.remediations.all())
         remediations = _spoken_of(context, reports, stored)
     emit(TriagePhase("saving", "Saving the remediations", 95))
+    redamon.push(context)
     return Triaged(reports, remediations, review, usage)
 
 

@@ -117,7 +117,6 @@ def _work(context: Context, run_id: str) -> TriageResult:
             budget=request.budget,
             on_event=partial(_report, context, run_id),
         )
-        redamon.push(context)
     remediations = [tracked.remediation for tracked in triaged.remediations]
     return TriageResult(
         remediations=len(remediations),

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def pull(context: Context) -> None:
     """Takes over RedAmon's settings for the project, its own rows and its status changes."""
-    if not context.environment.webapp_api_url:
+    if context.has_pulled or not context.environment.webapp_api_url:
         return
     from cypherfix.service.redamon.mirror import Mirror
     from cypherfix.service.redamon.settings import TheirProject, take_settings
@@ -30,10 +30,11 @@ def pull(context: Context) -> None:
             if is_mirrored(context):
                 raise
             context.tell(f"RedAmon has no project {context.project.id}, so it is kept here only")
-            return
-        take_settings(redamon, webapp, project)
-        Mirror(redamon, webapp).adopt()
-    context.project = Project(context.project.id, project.user_id)
+        else:
+            take_settings(redamon, webapp, project)
+            Mirror(redamon, webapp).adopt()
+            context.project = Project(context.project.id, project.user_id)
+    context.has_pulled = True
     context.forget_settings()
 
 
