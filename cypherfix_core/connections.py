@@ -26,7 +26,9 @@ class Names(Struct, frozen=True):
 
 
 NAMES = {
-    Service.FORGE: Names("github_api_url", ("github_token",)),
+    Service.FORGE: Names(
+        "github_api_url", ("github_token", "github_app_private_key"), ("github_app_id",)
+    ),
     Service.NEO4J: Names("neo4j_uri", ("neo4j_password",), ("neo4j_user",)),
     Service.TAVILY: Names("tavily_api_url", ("tavily_api_key",)),
     Service.OPENAI: Names("openai_base_url", ("openai_api_key",)),

@@ -20,6 +20,7 @@ _TOKEN = re.compile(
     r"""(?:(?<![A-Za-z0-9]) | (?<=\\[nrt]) | (?<=%\w\w) | (?<=[\[;]\dm) | (?<=[\[;]\d\dm))(?:
         (?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16,}+                            # AWS
       | gh[pousr]_[A-Za-z0-9]{30,}+ | github_pat_\w{30,}+ | glpat-[\w-]{20,}+
+      | ghs_\d++_[\w.-]{30,}+                                            # a GitHub App's
       | (?:xox[abeoprs]|xapp)-\d[\w-]{9,}+                               # Slack
       | (?<=hooks\.slack\.com/services/)[\w/]{20,}+
       | (?:[rs]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}+                  # Stripe

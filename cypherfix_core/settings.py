@@ -13,7 +13,7 @@ from pydantic import SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from cypherfix_core.errors import InputError
-from cypherfix_core.records.forges import Forge
+from cypherfix_core.records.forges import App, Forge
 
 
 class Settings(BaseSettings):
@@ -24,6 +24,8 @@ class Settings(BaseSettings):
     neo4j_password: SecretStr | None = None
     github_api_url: str = "https://api.github.com"
     github_token: SecretStr | None = None
+    github_app_id: str | None = None
+    github_app_private_key: SecretStr | None = None
     tavily_api_key: SecretStr | None = None
     tavily_api_url: str = "https://api.tavily.com"
 
@@ -72,7 +74,17 @@ class Settings(BaseSettings):
                 "GITHUB_API_URL: not a plain web address (such as https://HOST/api/v3)"
             )
         token = self.github_token.get_secret_value() if self.github_token else None
-        return Forge(self.github_api_url.rstrip("/"), token)
+        return Forge(self.github_api_url.rstrip("/"), token, self._app)
+
+    @property
+    def _app(self) -> App | None:
+        if not self.github_app_private_key:
+            return None
+        if not self.github_app_id:
+            raise InputError("GITHUB_APP_PRIVATE_KEY: is of no use alone; set GITHUB_APP_ID too")
+        # Many places that hold variables cannot hold a line break.
+        key = self.github_app_private_key.get_secret_value().replace("\\n", "\n")
+        return App(self.github_app_id, key)
 
     @property
     def secrets(self) -> tuple[str, ...]:

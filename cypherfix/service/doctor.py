@@ -118,9 +118,10 @@ def _neo4j(context: Context) -> str:
 
 def _forge(context: Context) -> str:
     forge = context.settings.forge
-    if not forge.token:
+    if not forge.has_credentials:
         raise _AbsentError("GITHUB_TOKEN is not set; fixes become branches, not pull requests")
-    return f"a token is set for {forge.api_url} (not tried until a pull request is due)"
+    credential = f"GitHub App {forge.app.id}" if forge.app else "a token"
+    return f"{credential} is set for {forge.api_url} (not tried until a pull request is due)"
 
 
 _PROBES: dict[str, Callable[[Context], str]] = {

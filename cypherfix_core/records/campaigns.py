@@ -6,6 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from cypherfix_core.records.changes import Change, Verdict
+from cypherfix_core.records.forges import CiStatus, PullStatus
 from cypherfix_core.records.remediations import Remediation
 
 
@@ -61,6 +62,8 @@ class Tracked(Struct, frozen=True, kw_only=True):
     last_fix: Fix | None
     branch: str | None
     pr_url: str | None
+    pr_status: PullStatus = PullStatus.NONE
+    ci_status: CiStatus = CiStatus.NONE
     campaign_id: str | None  # the one that is working on it now
     created_at: datetime
     updated_at: datetime
@@ -70,7 +73,7 @@ class Tracked(Struct, frozen=True, kw_only=True):
     @property
     def open_status(self) -> Status:
         """The status to go back to, going by what has been published."""
-        if self.pr_url:
+        if self.pr_url and not self.pr_status.has_ended:
             return Status.PR_CREATED
         return Status.CODE_REVIEW if self.branch else Status.PENDING
 
@@ -83,6 +86,20 @@ class Stage(StrEnum):
     PUBLISHED = "published"
 
 
+class Placement(Struct, frozen=True):
+    """Where on a branch a change is, or was about to be."""
+
+    branch: str
+    position: int
+    on: str  # a fingerprint of the base, the changes beneath and the change itself
+    redone: Change | None  # the change as it is there, if it had to be made again
+
+
 class Staged(Struct, frozen=True):
-    change: Change
+    change: Change  # as it was made on the base alone, which is how changes are compared
     stage: Stage
+    placement: Placement | None = None
+
+    @property
+    def branch(self) -> str | None:
+        return self.placement.branch if self.placement else None

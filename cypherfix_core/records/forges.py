@@ -1,16 +1,32 @@
-"""A forge: GitHub, or a server that speaks its API."""
+"""A forge: GitHub, or a server that speaks its API. And what we keep of its pull requests."""
 
 import re
+from enum import StrEnum
 
 from msgspec import Struct
+
+
+class App(Struct, frozen=True):
+    """A GitHub App's credentials."""
+
+    id: str
+    private_key: str
+
+    def __repr__(self) -> str:
+        return f"App({self.id!r})"
 
 
 class Forge(Struct, frozen=True):
     api_url: str
     token: str | None = None
+    app: App | None = None  # used in place of the token
 
     def __repr__(self) -> str:
         return f"Forge({self.api_url!r})"
+
+    @property
+    def has_credentials(self) -> bool:
+        return bool(self.app or self.token)
 
     @property
     def web_url(self) -> str:
@@ -18,3 +34,43 @@ class Forge(Struct, frozen=True):
         if (without_path := re.sub(r"/api/v\d+$", "", self.api_url)) != self.api_url:
             return without_path
         return self.api_url.replace("://api.", "://", 1)
+
+
+class PullPolicy(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How a project wants its pull requests."""
+
+    title: str = "fix: {title}"
+    labels: tuple[str, ...] = ()
+    reviewers: tuple[str, ...] = ()  # "login", or "organization/team"
+    max_open: int = 10  # on each repository
+    public_details: bool = False
+
+
+class PullStatus(StrEnum):
+    NONE = "none"
+    OPEN = "open"
+    MERGED = "merged"
+    CLOSED = "closed"
+
+    @property
+    def has_ended(self) -> bool:
+        return self in (PullStatus.MERGED, PullStatus.CLOSED)
+
+
+class CiStatus(StrEnum):
+    """In the order in which one result outweighs another."""
+
+    NONE = "none"
+    PASSED = "passed"
+    UNKNOWN = "unknown"  # the credential may not read it
+    PENDING = "pending"
+    FAILED = "failed"
+
+
+class Turns(Struct, frozen=True, omit_defaults=True):
+    """What one credential has asked of its forge lately. Times are seconds since the epoch."""
+
+    # When each write of the last hour ended. For one under way, when it will have at the latest.
+    writes: tuple[float, ...] = ()
+    barred_until: float = 0
+    refusals: int = 0  # in a row

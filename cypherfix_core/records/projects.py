@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from cypherfix_core.records.forges import PullPolicy
+
 DEFAULT_OWNER = "default"
 
 
@@ -15,6 +17,7 @@ class Preferences(Struct, frozen=True, kw_only=True, omit_defaults=True):
     branch_prefix: str = "cypherfix/"
     require_approval: bool = True
     model: str | None = None
+    pull_policy: PullPolicy = PullPolicy()
 
 
 class Service(StrEnum):

@@ -5,6 +5,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from cypherfix_core.records.forges import PullPolicy
+
 
 class Project(Struct, frozen=True):
     """The tenant that every query and every stored row belongs to."""
@@ -20,6 +22,8 @@ class Repository(Struct, frozen=True, kw_only=True, omit_defaults=True):
     branch: str | None = None  # the base branch; None means the repository's own default
     default_branch: str | None = None  # what that default was when last fetched
     branch_prefix: str = "cypherfix/"  # of the only branches that are ever pushed
+    pull_policy: PullPolicy = PullPolicy()
+    project_id: str = ""  # where the publisher looks up what became of earlier pull requests
     test_command: str | None = None
     venv: str | None = None  # the Python environment that its tests run in
     reports: tuple[str, ...] = ()  # read by a triage that names no input

@@ -13,6 +13,7 @@ from cypherfix_core.home import Home
 from cypherfix_core.records.blocks import Block
 from cypherfix_core.records.campaigns import Fix, Outcome, Status, Tracked
 from cypherfix_core.records.findings import Severity
+from cypherfix_core.records.forges import CiStatus, PullStatus
 from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.store import listing, schema
 from cypherfix_core.store.blocks import latest_blocks
@@ -28,6 +29,7 @@ _STATUS_AFTER = {
     Outcome.NO_FIX: Status.NO_FIX,
 }
 _columns = schema.remediations.c
+_NOT_ASKED = {"pr_status": None, "ci_status": None}
 _IS_OPEN = _columns.status.not_in([status for status in Status if status.is_closed])
 
 
@@ -114,8 +116,21 @@ class Remediations(ProjectRows):
         if status := _STATUS_AFTER.get(fix.outcome):
             values["status"] = status
         if fix.branch:
-            values |= {"branch": fix.branch, "pr_url": fix.pr_url}
+            values |= {"branch": fix.branch, "pr_url": fix.pr_url, **_NOT_ASKED}
         self._update(_columns.id == fix.remediation_id, _IS_OPEN, updated_at=time.time(), **values)
+
+    def set_pull(
+        self,
+        remediation_id: str,
+        *,
+        branch: str | None = None,
+        url: str | None = None,
+        status: PullStatus = PullStatus.NONE,
+        ci: CiStatus = CiStatus.NONE,
+    ) -> None:
+        """Notes what the forge says, which outweighs a client's remarks."""
+        said = {"pr_url": url, "pr_status": status, "ci_status": ci} if url else _NOT_ASKED
+        self._change(remediation_id, **{"branch": branch, "pr_url": None, "remarks": None, **said})
 
     def claim(self, remediation_id: str, campaign_id: str, seconds: float) -> bool:
         """Takes a lease. `in_progress` is never stored, so no crash leaves a row stuck in it."""
@@ -172,6 +187,8 @@ def _tracked(row: Row[Any]) -> Tracked:
         last_fix=json.decode(row.last_fix, type=Fix) if row.last_fix else None,
         branch=row.branch,
         pr_url=row.pr_url,
+        pr_status=PullStatus(row.pr_status or "open") if row.pr_url else PullStatus.NONE,
+        ci_status=CiStatus(row.ci_status or "none"),
         campaign_id=row.claimed_by if claimed else None,
         created_at=datetime.fromtimestamp(row.created_at, UTC),
         updated_at=datetime.fromtimestamp(row.updated_at, UTC),

@@ -60,6 +60,8 @@ remediations = Table(
     Column("last_fix", Text),
     Column("branch", String),
     Column("pr_url", String),
+    Column("pr_status", String),  # once the forge has been asked about `pr_url`
+    Column("ci_status", String),
     Column("claimed_by", String),
     Column("claimed_until", Float, nullable=False),
     Column("created_at", Float, nullable=False),
@@ -95,6 +97,8 @@ changes = Table(
     Column("id", String, primary_key=True),  # its remediation's
     Column("record", Text, nullable=False),
     Column("stage", String, nullable=False),
+    Column("repository", String, nullable=False),
+    Column("placement", Text),
 )
 
 campaigns, triages = (
@@ -121,6 +125,13 @@ tokens = Table(
     Column("project_id", String),
     Column("digest", String, nullable=False, unique=True),
     Column("created_at", Float, nullable=False),
+)
+
+paces = Table(
+    "paces",
+    metadata,
+    Column("digest", String, primary_key=True),  # of a forge's credential
+    Column("record", Text, nullable=False),
 )
 
 events = Table(

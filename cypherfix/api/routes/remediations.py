@@ -17,6 +17,7 @@ from cypherfix.service.selection import by_id
 from cypherfix_core.errors import NotFoundError
 from cypherfix_core.records.campaigns import Status, Tracked
 from cypherfix_core.records.findings import Severity
+from cypherfix_core.records.forges import CiStatus
 from cypherfix_core.records.remediations import Complexity, RemediationType
 from cypherfix_core.store import listing
 from cypherfix_core.store.remediations import project_of
@@ -55,6 +56,7 @@ class Remediation(Reply):
     fix_branch: str
     pr_url: str
     pr_status: str
+    ci_status: CiStatus
     agent_session_id: str
     agent_notes: str
     file_changes: list[dict[str, JsonValue]]

@@ -21,6 +21,8 @@ def upgrade() -> None:
         Column("last_fix", Text),
         Column("branch", String),
         Column("pr_url", String),
+        Column("pr_status", String),
+        Column("ci_status", String),
         Column("claimed_by", String),
         Column("claimed_until", Float, nullable=False),
         Column("created_at", Float, nullable=False),
@@ -39,7 +41,12 @@ def upgrade() -> None:
         Column("title", Text, nullable=False),
         Column("words", Text, nullable=False),
     )
-    _create_record_table("changes", Column("stage", String, nullable=False))
+    _create_record_table(
+        "changes",
+        Column("stage", String, nullable=False),
+        Column("repository", String, nullable=False),
+        Column("placement", Text),
+    )
     for runs in ("campaigns", "triages"):
         _create_record_table(
             runs,
@@ -56,6 +63,11 @@ def upgrade() -> None:
         Column("project_id", String),
         Column("digest", String, nullable=False, unique=True),
         Column("created_at", Float, nullable=False),
+    )
+    op.create_table(
+        "paces",
+        Column("digest", String, primary_key=True),
+        Column("record", Text, nullable=False),
     )
     op.create_table(
         "events",
