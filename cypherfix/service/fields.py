@@ -23,6 +23,7 @@ from cypherfix_core.records.remediations import Complexity, RemediationType
 MAX_TEXT = 20_000
 MAX_ITEMS = 1_000
 _NO_NUL = r"^[^\x00]*$"  # a pattern also makes pydantic refuse half a surrogate pair
+_OPTIONAL = Field(exclude_if=lambda value: value is None)
 
 Name = Annotated[str, Field(max_length=1_000, pattern=_NO_NUL)]
 Title = Annotated[Name, Field(min_length=1)]
@@ -53,9 +54,9 @@ FileChanges = Annotated[
 class Asset(BaseModel):
     type: Name = "asset"
     name: Name
-    url: Text | None = None
-    ip: Name | None = None
-    port: Annotated[int, Field(ge=0, le=65_535)] | None = None
+    url: Annotated[Text | None, _OPTIONAL] = None
+    ip: Annotated[Name | None, _OPTIONAL] = None
+    port: Annotated[int | None, _OPTIONAL] = Field(None, ge=0, le=65_535)
 
 
 _Asset = Annotated[Asset, BeforeValidator(lambda v: {"name": v} if isinstance(v, str) else v)]

@@ -42,6 +42,14 @@ class Runs(ProjectRows, Generic[R]):
     def live(self) -> list[Run[R]]:
         return list(map(self._run, self._select(self._is_live())))
 
+    def wish(self, run_id: str) -> tuple[State, str]:
+        """What its owner should be doing, and why. One that was ended over its head must stop."""
+        columns = self._table.c
+        query = select(columns.state, columns.reason).where(self._mine, columns.id == run_id)
+        with self._database.reading() as connection:
+            state, reason = connection.execute(query).first() or (State.STOPPED, "it was deleted")
+        return State(state) if State(state).is_live else State.STOPPING, reason
+
     def renew(self, run_id: str) -> None:
         mine = self._table.c.id == run_id, self._table.c.state.in_(_LIVE)
         self._update(*mine, leased_until=time.time() + LEASE_SECONDS)

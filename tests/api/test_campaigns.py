@@ -1,0 +1,158 @@
+"""Campaigns and the review queue."""
+
+import pytest
+
+from cypherfix_core.records.campaigns import Stage
+from cypherfix_core.records.findings import Severity
+from cypherfix_core.records.options import CampaignRequest, FixOptions, Mode
+from cypherfix_core.records.repositories import Repository
+from tests.api.rest import ROWS, SHOP, create, got, refused, sarif, shop
+from tests.cli.terminal import until
+from tests.codefix.agent.scenes import DONE, FIX, PROVE, Scene, calls
+from tests.providers import Fault
+from tests.repositories import FEED, FEED_TEST, fix_branches, make_repository
+from tests.samples import change, remediation
+
+
+@pytest.fixture
+def store(home):
+    store = shop(home)
+    store.repositories.save(Repository(name="sample", url="sample"))
+    store.remediations.replace_all(
+        [remediation(id="a"), remediation(id="b", severity=Severity.LOW)]
+    )
+    return store
+
+
+def shown(changes):
+    return [{name: one[name] for name in ("remediationId", "digest")} for one in changes]
+
+
+def ended(http, url):
+    until(lambda: got(http.get(url))["state"] not in ("running", "pausing", "stopping"))
+    return got(http.get(url))
+
+
+def test_estimate_says_what_is_left_out_and_uses_the_projects_model(api, store):
+    got(api.put(SHOP, json={"cypherfixLlmModel": "claude-opus-4-6"}))
+    url, wanted = f"{SHOP}/campaigns/estimate", {"filter": {"severity": "high"}}
+
+    usual, without = (got(api.post(url, json=wanted | more)) for more in ({}, {"model": ""}))
+
+    assert (usual["selected"], usual["leftOut"]) == (1, {"below high": 1})
+    assert (usual["model"], usual["byModel"], usual["mostUsd"]) == ("claude-opus-4-6", 1, 3)
+    assert (without["model"], without["notTried"], without["mostUsd"]) == (None, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        ({}, 400, "say what to fix"),
+        ({"filter": {}, "dryrun": True}, 400, "dryrun"),
+        ({"ids": ["a", "z"]}, 404, "z: no such"),
+        ({"filter": {"kev": True}}, 409, "2 not in CISA KEV"),
+        ({"ids": ["a"], "model": "claude-opus-4-6"}, 400, "ANTHROPIC_API_KEY"),
+    ],
+)
+def test_campaign_that_cannot_start_says_why_and_is_not_stored(api, store, body, status, cause):
+    assert cause in refused(api.post(f"{SHOP}/campaigns", json=body), status)
+    assert got(api.get(f"{SHOP}/campaigns")) == []
+
+
+def test_campaign_is_steered_only_from_its_own_project(api, store):
+    for key in ("older", "newer"):
+        store.campaigns.create(key, CampaignRequest(("a",), FixOptions(Mode.REVIEW)), "tester")
+    page = api.get(f"{SHOP}/campaigns", params={"limit": 1})
+    assert (got(page)[0]["campaignId"], page.headers["X-Total-Count"]) == ("newer", "2")
+
+    for action in ("pause", "resume", "stop"):
+        refused(api.post(f"/api/projects/other/campaigns/newer/{action}"), 404)
+    for view in ("", "/events", "/report"):
+        refused(api.get(f"/api/projects/other/campaigns/newer{view}"), 404)
+    assert got(api.post(f"{SHOP}/campaigns/newer/pause"))["reason"] == "paused by tester"
+    assert got(api.post(f"{SHOP}/campaigns/newer/stop"))["state"] == "stopping"
+    refused(api.post(f"{SHOP}/campaigns/newer/resume"), 409)
+
+
+def test_decision_counts_only_for_the_change_that_was_shown(api, store):
+    for key in "ab":
+        store.changes.save(change(remediation_id=key), Stage.AWAITING_REVIEW)
+    stale = shown(got(api.get(f"{SHOP}/review")))
+    store.changes.save(change(remediation_id="b", patch=b"another"), Stage.AWAITING_REVIEW)
+
+    for decision in ("accept", "reject"):
+        answer = api.post(f"{SHOP}/review/{decision}", json={"changes": stale})
+        assert "b: changed since" in refused(answer, 409)
+    assert got(api.post(f"{SHOP}/review/accept", json={"allVerified": True}), 202) == {
+        "remediationIds": [],
+        "campaignIds": [],
+    }
+    got(api.post(f"{SHOP}/review/reject", json={"changes": stale[:1], "reason": "too wide"}))
+
+    assert [one["remediationId"] for one in got(api.get(f"{SHOP}/review"))] == ["b"]
+    assert got(api.get(f"{ROWS}/a"))["agentNotes"] == "rejected in review: too wide"
+
+
+def test_change_stays_in_the_queue_when_publishing_cannot_start(api, store, monkeypatch):
+    store.changes.save(change(remediation_id="a", sandbox="none"), Stage.AWAITING_REVIEW)
+    queue = got(api.get(f"{SHOP}/review"))
+    monkeypatch.setenv("GITHUB_API_URL", "no address")
+
+    refused(api.post(f"{SHOP}/review/accept", json={"changes": shown(queue)}))
+
+    assert got(api.get(f"{SHOP}/review")) == queue
+
+
+def test_from_a_report_to_a_reviewed_branch(server, bubblewrap):
+    http, project = server.http, "/api/projects/rest-review"
+    files = {"feed.py": FEED, "test_feed.py": FEED_TEST}
+    repository = make_repository(server.folder / "rest-review", files)
+    got(http.post(f"{project}/repositories", json={"repository": str(repository)}), 201)
+    got(http.post(f"{project}/reports?name=scan.sarif", content=iter([sarif()])), 201)
+    for body in ({"reports": ["scan.sarif"]}, {}):
+        started = got(http.post(f"{project}/triages", json=body), 202)
+        triage = ended(http, f"{project}/triages/{started['triageId']}")
+        assert (triage["state"], triage["result"]["remediations"]) == ("done", 1)
+    assert got(http.get(f"{project}/triages"))[1]["result"]["inputs"][0]["path"] == "scan.sarif"
+
+    started = got(http.post(f"{project}/campaigns", json={"filter": {}}), 202)
+    url = f"{project}/campaigns/{started['campaignId']}"
+    assert ended(http, url)["outcomes"]["awaiting_review"] == 1
+    assert not fix_branches(repository)
+    (waiting,) = got(http.get(f"{project}/review"))
+    accepted = got(http.post(f"{project}/review/accept", json={"allVerified": True}), 202)
+    (fix,) = ended(http, f"{project}/campaigns/{accepted['campaignIds'][0]}")["fixes"]
+
+    assert fix_branches(repository) == [fix["branch"]]
+    detail = got(http.get(f"{project}/remediations/{waiting['remediationId']}"))
+    assert (detail["lastFix"]["diff"], detail["findings"][0]["line"]) == (waiting["diff"], 5)
+    assert detail["reasons"].keys() == detail["signals"].keys()
+    assert got(http.get(f"{project}/rulings"))[0]["event"]["by"] == "admin"
+    assert got(http.get(f"{url}/events"))[0]["event"]["type"] == "campaign_started"
+    for form in ("markdown", "csv", "json"):
+        report = http.get(f"{url}/report", params={"format": form})
+        assert form in report.headers["content-type"]
+        assert "awaiting" in report.text
+
+
+def test_written_row_is_fixed_by_a_model_after_a_stop_and_a_resume(server, bubblewrap):
+    http, project = server.http, "/api/projects/rest-model"
+    repository = make_repository(server.folder / "rest-model", Scene.FILES)
+    got(http.post(f"{project}/repositories", json={"repository": str(repository)}), 201)
+    row = create(http, projectId="rest-model", targetRepo=str(repository))
+    model = server.script([Fault(hang=True)])
+    body = {"ids": [row["id"]], "model": server.model, "approval": "none"}
+    started = got(http.post(f"{project}/campaigns", json=body), 202)
+    url = f"{project}/campaigns/{started['campaignId']}"
+    until(lambda: model.seen)
+    got(http.post(f"{url}/stop"))
+    assert ended(http, url)["state"] == "stopped"
+
+    server.script([calls(FIX, PROVE), DONE])
+    assert got(http.post(f"{url}/resume", json={"budgetUsd": 5}), 202)["budgetUsd"] == 5
+
+    assert ended(http, url)["outcomes"] == {"branch_created": 1}
+    detail = got(http.get(f"{project}/remediations/{row['id']}"))
+    assert fix_branches(repository) == [detail["fixBranch"]]
+    assert detail["fileChanges"]
+    assert row["title"] in str(detail["transcript"])
