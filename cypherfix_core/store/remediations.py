@@ -50,7 +50,9 @@ class Remediations(ProjectRows):
         ids = select(_columns.id).where(*matching).order_by(*listing.order(query))
         with self._database.reading() as connection:
             keys = connection.scalars(ids.limit(query.limit).offset(query.offset)).all()
-            total = connection.execute(select(func.count()).where(*matching)).scalar_one()
+            total = query.offset + len(keys)
+            if len(keys) in (0, query.limit):  # else this is the last page, which saves a scan
+                total = connection.execute(select(func.count()).where(*matching)).scalar_one()
         rows = {row.id: row for row in self._select_ids(keys)}
         return [_tracked(rows[key]) for key in keys if key in rows], total
 

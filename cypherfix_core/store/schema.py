@@ -80,6 +80,11 @@ remediations = Table(
     Column("repository", String, nullable=False),
     Column("title", Text, nullable=False),
     Column("words", Text, nullable=False),
+    # The rows are wide. This alone answers the usual pages and the counts.
+    Index(
+        "remediations_by_priority",
+        *("project_id", "priority", "epss", "id", "severity", "status", "claimed_until", "type"),
+    ),
 )
 
 reviews = Table(

@@ -78,6 +78,13 @@ def test_filters_pass_what_they_name_and_the_header_counts_it(api, backlog):
         assert (page.json(), page.headers["X-Total-Count"]) == (wanted[:2], str(len(wanted)))
 
 
+@pytest.mark.parametrize("offset", [0, 30, 40, 99])
+def test_total_is_the_same_on_every_page(api, backlog, offset):
+    page = api.get(ROWS, params={"projectId": "shop", "limit": 25, "offset": offset})
+
+    assert (len(page.json()), page.headers["X-Total-Count"]) == (len(backlog[offset:][:25]), "40")
+
+
 @pytest.mark.parametrize("query", [{"sort": "colour"}, {"limit": 0}, {"offset": 10**30}])
 def test_bad_query_is_named(api, query):
     assert next(iter(query)) in refused(api.get(ROWS, params={"projectId": "shop", **query}))

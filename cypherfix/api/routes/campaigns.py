@@ -15,7 +15,7 @@ from cypherfix.api.campaign_shapes import (
     Resumption,
 )
 from cypherfix.api.shapes import After, Id, Limit, Logged, Offset
-from cypherfix.service import campaigns, fixing, planning, rows
+from cypherfix.service import campaigns, fixing, planning, redamon, rows
 from cypherfix.service.campaign_report import Format, report_row, write_report
 from cypherfix.service.context import Context
 from cypherfix_core.errors import ConflictError
@@ -44,6 +44,7 @@ def estimate_campaign(context: InProject, body: NewCampaign) -> Estimate:
 
 @router.post("", status_code=202)
 def start_campaign(context: InProject, body: NewCampaign) -> Campaign:
+    redamon.pull(context)  # its statuses and settings decide what is selected, and how
     selection = body.select(context)
     if not selection.chosen:
         raise ConflictError(selection.summary)

@@ -9,7 +9,7 @@ from pydantic import Field
 from cypherfix.api import shapes
 from cypherfix.api.access import InProject
 from cypherfix.api.shapes import Body, Dollars, Id, Limit, Offset, Reply, Tokens, Usage
-from cypherfix.service import repositories, triage_runs, uploads
+from cypherfix.service import redamon, repositories, triage_runs, uploads
 from cypherfix.service.context import Context
 from cypherfix.service.fields import Name, Title
 from cypherfix.service.model_review import ReviewSummary
@@ -69,6 +69,7 @@ class Triage(Reply):
 @router.post("", status_code=202)
 def start_triage(context: InProject, body: NewTriage) -> Triage:
     """While one runs, asking for the same again gives that one, and for another is refused."""
+    redamon.pull(context)  # its settings name the model
     request = TriageRequest(
         inputs=tuple(str(uploads.path_of(context, name)) for name in body.reports),
         neo4j=body.neo4j,

@@ -80,6 +80,11 @@ def upgrade() -> None:
         Column("record", Text, nullable=False),
         sqlite_autoincrement=True,
     )
+    op.create_index(
+        "remediations_by_priority",
+        "remediations",
+        ["project_id", "priority", "epss", "id", "severity", "status", "claimed_until", "type"],
+    )
     op.create_index("events_by_campaign", "events", ["campaign_id", "number"])
     op.create_index("events_by_remediation", "events", ["remediation_id", "kind"])
 
