@@ -24,6 +24,7 @@ def _nothing_of_the_users(monkeypatch, tmp_path):
         "OPENROUTER_",
         "AWS_",
         "TAVILY_",
+        "GITHUB_APP_",
         "WEBAPP_",
         "CYPHERFIX_MODEL",
     )

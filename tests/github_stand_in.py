@@ -1,18 +1,20 @@
-"""A loopback GitHub: git over HTTP and the pull request routes, refusing what GitHub refuses."""
+"""A loopback GitHub: git over HTTP and part of the API, refusing what GitHub refuses."""
 
 import base64
+import hashlib
 import json
 import os
-import re
 import subprocess
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
+from tests.github_api import SLUG, Api, stamp
 from tests.repositories import git
 
-SLUG = "example/shop"
+__all__ = ["SLUG", "GitHub", "serving"]
 
 
 class GitHub(ThreadingHTTPServer):
@@ -24,31 +26,64 @@ class GitHub(ThreadingHTTPServer):
         self.bare = folder / f"{SLUG}.git"
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.api_url = f"{self.url}/api/v3"
+        self.clock = time
+        self.lock = threading.Lock()
+
+        # The repository, and what its people have done.
         self.pulls = []
+        self.is_private = True
+        self.has_drafts = True
+        self.collaborators = {"reviewer", "security"}  # logins and teams
+        self.check_runs = []  # conclusions, of any commit
+        self.statuses = []
+        self.apps = {}  # public keys by id
+        self.has_installation = True
+        self.grants = {}  # when each installation token expires
+
+        # Trouble to come.
+        self.redirect_to = None
+        self.hidden_from_one_listing = []
+        self.limits = []  # one for each coming write: "retry-after", "reset" or "unsaid"
+        self.forbidden = []  # parts of paths that the credential has no permission for
+        self.lost_replies = 0  # to writes, which are carried out all the same
+        self.is_down = False
+
+        # What it saw.
         self.credentials_seen = []
         self.fetches = 0
-        self.has_drafts = True
-        self.redirect_to = None
-        self.limited_requests = 0
-        self.hidden_from_one_listing = []
+        self.requests = []  # of the API: method, path and status
+        self.writes = []  # when each was let in
+        self.barred_until = 0
+        self.offences = 0  # requests past a quota, or during a bar
 
     def host(self, repository):
         git(self.folder, "clone", "--quiet", "--bare", str(repository), str(self.bare))
 
     def add_pull(self, head, base="main", owner=SLUG, **fields):
         number = len(self.pulls) + 1
-        pull = {"title": "", "body": "", "draft": False, "state": "open", **fields}
+        pull = {"title": "", "body": "", "draft": False, "state": "open", "merged_at": None}
         self.pulls.append(
-            pull
-            | {
+            {
                 "number": number,
                 "url": f"{self.api_url}/repos/{SLUG}/pulls/{number}",
                 "html_url": f"{self.url}/{SLUG}/pull/{number}",
-                "head": {"ref": head, "repo": {"full_name": owner}},
-                "base": {"ref": base},
+                "created_at": stamp(self.clock.time()),
+                "head": {"ref": head, "sha": f"{number:040x}", "repo": {"full_name": owner}},
+                "base": {"ref": base, "sha": "0" * 40, "repo": {"full_name": SLUG}},
+                "labels": [],
+                "reviewers": [],
             }
+            | pull
+            | fields
         )
         return self.pulls[-1]
+
+    def merge(self, pull):
+        """Leaves the base branch as it is."""
+        pull |= {"state": "closed", "merged_at": stamp(self.clock.time())}
+
+    def accepts(self, token):
+        return token == self.token or self.grants.get(token, 0) > self.clock.time()
 
     def refusal(self, request):
         branches = git(self.bare, "branch", "--format=%(refname:short)").split()
@@ -57,13 +92,15 @@ class GitHub(ThreadingHTTPServer):
                 return {"field": field, "code": "invalid"}
         if not request.get("title"):
             return {"field": "title", "code": "missing_field"}
-        if len(request.get("body", "")) > 65536:
-            return {"message": "body is too long (maximum is 65536 characters)"}
+        for field, most in (("title", 256), ("body", 65536)):
+            if len(request.get(field, "")) > most:
+                return {"message": f"{field} is too long (maximum is {most} characters)"}
         if request.get("draft") and not self.has_drafts:
             return {"message": "Draft pull requests are not supported in this repository."}
-        head = {"ref": request["head"], "repo": {"full_name": SLUG}}
-        if any(pull["head"] == head and pull["state"] == "open" for pull in self.pulls):
-            return {"message": f"A pull request already exists for example:{request['head']}."}
+        for pull in self.pulls:
+            head = pull["head"]["repo"]["full_name"], pull["head"]["ref"]
+            if head == (SLUG, request["head"]) and pull["state"] == "open":
+                return {"message": f"A pull request already exists for example:{request['head']}."}
         if not git(self.bare, "rev-list", f"{request['base']}..{request['head']}"):
             return {"message": f"No commits between {request['base']} and {request['head']}"}
         return None
@@ -80,39 +117,29 @@ class _Handler(BaseHTTPRequestHandler):
         if self.server.redirect_to:
             self.reply(302, b"", {"Location": self.server.redirect_to + self.path})
         elif self.path.startswith("/api/v3/"):
-            self.api(credential, json.loads(body or "{}"))
+            with self.server.lock:
+                self.api(credential or "", json.loads(body or "{}"))
         else:
-            self.git(credential, body)
+            self.git(credential or "", body)
 
     do_GET = do_POST = do_PATCH = handle_request  # noqa: N815
 
     def api(self, credential, request):
-        hub = self.server
-        route = re.fullmatch(rf"/api/v3/repos/{SLUG}/pulls(?:/(\d+))?", urlsplit(self.path).path)
-        if credential not in (f"token {hub.token}", f"Bearer {hub.token}"):
-            self.reply(401, {"message": "Bad credentials"})
-        elif not route:
-            self.reply(404, {"message": "Not Found"})
-        elif self.command == "POST" and hub.limited_requests:
-            hub.limited_requests -= 1
-            message = "You have exceeded a secondary rate limit."
-            self.reply(403, {"message": message}, {"Retry-After": "1"})
-        elif self.command == "POST":
-            if refusal := hub.refusal(request):
-                self.reply(422, {"message": "Validation Failed", "errors": [refusal]})
-            else:
-                self.reply(201, hub.add_pull(**request))
-        elif route[1]:
-            pull = hub.pulls[int(route[1]) - 1]
-            pull |= {name: request[name] for name in ("title", "body") if name in request}
-            self.reply(200, pull)
+        hub, path = self.server, self.path.removeprefix("/api/v3")
+        status, content, headers = Api(hub, self.command, path, credential, request).answer()
+        if (self.command, status) == ("GET", 200):
+            headers["ETag"] = f'"{hashlib.sha256(json.dumps(content).encode()).hexdigest()}"'
+            if self.headers.get("If-None-Match") == headers["ETag"]:
+                status, content = 304, b""
+        hub.requests.append((self.command, urlsplit(path).path, status))
+        if self.command != "GET" and hub.lost_replies:
+            hub.lost_replies -= 1
         else:
-            hidden, hub.hidden_from_one_listing = hub.hidden_from_one_listing, []
-            self.reply(200, [p for p in hub.pulls if p["state"] == "open" and p not in hidden])
+            self.reply(status, content, headers)
 
     def git(self, credential, body):
-        expected = base64.b64encode(f"x-access-token:{self.server.token}".encode()).decode()
-        if credential != f"Basic {expected}":
+        user, _, token = base64.b64decode(credential.removeprefix("Basic ")).partition(b":")
+        if user != b"x-access-token" or not self.server.accepts(token.decode()):
             self.reply(401, b"", {"WWW-Authenticate": 'Basic realm="GitHub"'})
             return
         address = urlsplit(self.path)

@@ -56,22 +56,38 @@ def git_remote(folder: Path, url: str, forge: Forge, *arguments: str) -> bytes:
     }
     env["GIT_ALLOW_PROTOCOL"] = "file:git:http:https:ssh"
     settings = dict(_SETTINGS)
-    if forge.token and url.startswith(f"{forge.web_url}/"):
+    token, advice = _token_for(url, forge)
+    if token:
         address = urlsplit(forge.web_url)
         settings["credential.helper"] = ""  # a helper would write the token down
         env |= {
             "GIT_ASKPASS": str(Path(__file__).with_name("askpass")),
             "CYPHERFIX_SCHEME": address.scheme,
             "CYPHERFIX_HOST": address.netloc,
-            "CYPHERFIX_TOKEN": forge.token,
+            "CYPHERFIX_TOKEN": token,
         }
     try:
         return _run(folder, arguments, settings, env, b"", REMOTE_SECONDS)
     except GitError as error:
-        cause = mask(str(error), [forge.token] if forge.token else [])
+        cause = mask(str(error), [token] if token else [])
         if "could not read Username" in cause or "Authentication failed" in cause:
-            cause = "it does not exist, or needs a valid GITHUB_TOKEN or git credential"
+            cause = advice or "it does not exist, or needs a valid GITHUB_TOKEN or git credential"
         raise GitError(f"{url}: {cause}") from None
+
+
+def _token_for(url: str, forge: Forge) -> tuple[str | None, str]:
+    """Or why an App has none, which matters only if git then needs one."""
+    if not url.startswith(f"{forge.web_url}/"):
+        return None, ""
+    if forge.app is None:
+        return forge.token, ""
+    from codefix.publishing.installations import token_for_git  # PyGithub is slow to import
+
+    slug = url.removeprefix(f"{forge.web_url}/").rstrip("/").removesuffix(".git")
+    try:
+        return token_for_git(forge.api_url, forge.app, slug), ""
+    except CypherFixError as error:
+        return None, str(error)
 
 
 def _run(

@@ -1,99 +1,132 @@
-"""Opens and updates one repository's pull requests, through GitHub's API."""
+"""Reads, opens and updates one repository's pull requests."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 
-from github import Auth, Github, GithubException, GithubRetry
-from github.PullRequest import PullRequest
-from requests import RequestException
+from msgspec import Struct
 
-from cypherfix_core.errors import CypherFixError
-from cypherfix_core.masking import mask
-
-REQUEST_SECONDS = 30
-RETRIES = 3
+from codefix.publishing.api import PAGE, Api
+from codefix.publishing.exchange import RefusedError
+from codefix.publishing.pulls import Pull, stored_number
+from codefix.publishing.text import marked_ids
+from cypherfix_core.records.campaigns import Tracked
+from cypherfix_core.records.forges import PullPolicy, PullStatus
 
 # For a forge or a plan without drafts. Gitea takes it as one.
 _DRAFT_MARK = "WIP: "
 
 
+class _Visibility(Struct):
+    private: bool = False
+
+
+class _Label(Struct):
+    name: str
+
+
 class PullRequests:
-    def __init__(self, api_url: str, token: str, slug: str, prefix: str) -> None:
+    """Keeps no list, so none goes stale: asking again about what has not changed is free."""
+
+    def __init__(self, api: Api, prefix: str) -> None:
+        self._api = api
         self._prefix = prefix
-        self._name = f"{slug} at {api_url}"
-        self._slug = slug
-        self._token = token
-        # The client spaces its writes a second apart, and waits when it is told to.
-        self._repository = Github(
-            base_url=api_url,
-            auth=Auth.Token(token),
-            timeout=REQUEST_SECONDS,
-            retry=GithubRetry(total=RETRIES, backoff_factor=0.5),
-            per_page=100,
-            seconds_between_requests=None,
-            lazy=True,
-        ).get_repo(slug)
-        with self._explained():
-            self._open = self._list_open()
 
-    @property
-    def open_branches(self) -> set[str]:
-        return set(self._open)
+    def is_private(self) -> bool:
+        return self._api.get("").parsed(_Visibility).private
 
-    def submit(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> str:
-        """Opens the branch's pull request, or updates it. Returns its address."""
-        with self._explained():
-            pull = self._open.get(branch) or self._create(branch, base, title, body, draft)
-            self._open[branch] = pull
-            if draft and (not pull.draft or pull.title.startswith(_DRAFT_MARK)):
-                title = _DRAFT_MARK + title
-            if (pull.title, pull.body, pull.base.ref) != (title, body, base):
-                # By its number, because the `url` that Gitea gives is not the API's.
-                self._repository.get_pull(pull.number).edit(title=title, body=body, base=base)
-            return pull.html_url
-
-    def _create(self, branch: str, base: str, title: str, body: str, draft: bool) -> PullRequest:
-        try:
-            return self._repository.create_pull(base, branch, title=title, body=body, draft=draft)
-        except GithubException as error:
-            complaint = _complaint(error).lower()
-            if draft and "draft pull requests are not supported" in complaint:
-                return self._create(branch, base, _DRAFT_MARK + title, body, draft=False)
-            if "pull request already exists" in complaint:
-                self._open = self._list_open()
-                if branch in self._open:
-                    return self._open[branch]
-            raise
-
-    def _list_open(self) -> dict[str, PullRequest]:
+    def open(self) -> dict[str, Pull]:
+        """Ours, by branch."""
         return {
             pull.head.ref: pull
-            for pull in self._repository.get_pulls(state="open")
-            # Anyone can open one from a fork, on a branch named like ours.
-            if pull.head.ref.startswith(self._prefix)
-            and pull.head.repo
-            and pull.head.repo.full_name.lower() == self._slug.lower()
+            for page in self._api.pages("/pulls", state="open")
+            for pull in page.parsed(list[Pull])
+            if pull.remediation_ids(self._prefix)
         }
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def latest(
+        self, remediations: Sequence[Tracked], are_open: Sequence[Pull], branch: str | None = None
+    ) -> dict[str, Pull | None]:
+        """By remediation, the last pull request that holds it. None if it was taken out of it.
+
+        A busy repository has too many closed ones to list. Those that the store does not know
+        are found among the last hundred that changed, and on `branch`.
+        """
+        known = {pull.number: pull for pull in are_open}
+        known |= {pull.number: pull for pull in self._closed(sort="updated", direction="desc")}
+        if branch:
+            owner = self._api.slug.partition("/")[0]
+            known |= {pull.number: pull for pull in self._closed(head=f"{owner}:{branch}")}
+        holding = {
+            key: pull
+            for pull in sorted(known.values(), key=lambda one: (one.state == "open", one.number))
+            for key in pull.remediation_ids(self._prefix)
+        }
+        latest: dict[str, Pull | None] = {}
+        for tracked in remediations:
+            key, number = tracked.remediation.id, stored_number(tracked, self._api.slug)
+            is_followed = number and tracked.pr_status is PullStatus.OPEN
+            if (pull := holding.get(key)) and (pull.number >= number or pull.state == "open"):
+                latest[key] = pull
+            elif is_followed and (pull := known.get(number) or self._numbered(number)):
+                known[number] = pull
+                latest[key] = pull if key in (marked_ids(pull.body or "") or [key]) else None
+        return latest
+
+    def create(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> Pull:
+        fields = {"head": branch, "base": base, "title": title, "body": body, "draft": draft}
         try:
-            yield
-        except GithubException as error:
-            hint = "; check GITHUB_TOKEN and its access" if error.status in (401, 403, 404) else ""
-            cause = mask(f"{error.status} {_complaint(error)}{hint}", [self._token])
-            raise CypherFixError(f"{self._name}: {cause}") from None
-        except RequestException as error:
-            cause = f"no answer ({type(error).__name__}); check GITHUB_API_URL"
-            raise CypherFixError(f"{self._name}: {cause}") from None
+            return self._api.write("POST", "/pulls", **fields).parsed(Pull)
+        except RefusedError as error:
+            complaint = str(error).lower()
+            if draft and "draft pull requests are not supported" in complaint:
+                return self.create(branch, base, _DRAFT_MARK + title, body, draft=False)
+            if "pull request already exists" in complaint and (pull := self.open().get(branch)):
+                return pull
+            raise
 
+    def update(self, pull: Pull, base: str, title: str, body: str, *, draft: bool) -> None:
+        if draft and (not pull.draft or pull.title.startswith(_DRAFT_MARK)):
+            title = _DRAFT_MARK + title
+        if (pull.title, pull.body, pull.base.ref) != (title, body, base):
+            self._api.write("PATCH", f"/pulls/{pull.number}", title=title, body=body, base=base)
 
-def _complaint(error: GithubException) -> str:
-    reply = error.data if isinstance(error.data, dict) else {}
-    details = [
-        one.get("message") or f"{one.get('field')} is {one.get('code')}"
-        if isinstance(one, dict)
-        else one
-        for one in reply.get("errors") or []
-    ]
-    return ": ".join(map(str, [reply.get("message", "no message"), *details]))
+    def furnish(self, pull: Pull, policy: PullPolicy) -> list[str]:
+        """Adds the labels and the reviewers. Returns a note on each kind that some are missing."""
+        missing = {
+            "could not add the label": self._label(pull, policy.labels),
+            "could not ask for a review by": list(self._invite(pull, policy.reviewers)),
+        }
+        return [f"{what} {', '.join(names)}" for what, names in missing.items() if names]
+
+    def _label(self, pull: Pull, labels: Sequence[str]) -> Sequence[str]:
+        if not labels:
+            return ()
+        try:
+            reply = self._api.write("POST", f"/issues/{pull.number}/labels", labels=labels)
+            added = {label.name.lower() for label in reply.parsed(list[_Label])}
+        except RefusedError:
+            return labels
+        return [name for name in labels if name.lower() not in added]  # Gitea creates none
+
+    def _invite(self, pull: Pull, names: Sequence[str]) -> Iterator[str]:
+        """One name that the forge refuses makes it refuse all, so then each is tried alone."""
+        if not names:
+            return
+        users = [name for name in names if "/" not in name]
+        teams = [name.partition("/")[2] for name in names if "/" in name]
+        path = f"/pulls/{pull.number}/requested_reviewers"
+        try:
+            self._api.write("POST", path, reviewers=users, team_reviewers=teams)
+        except RefusedError:
+            for name in names:
+                yield from self._invite(pull, [name]) if len(names) > 1 else names
+
+    def _closed(self, **query: str) -> list[Pull]:
+        return self._api.get("/pulls", state="closed", **query, **PAGE).parsed(list[Pull])
+
+    def _numbered(self, number: int) -> Pull | None:
+        try:
+            return self._api.get(f"/pulls/{number}").parsed(Pull)
+        except RefusedError as error:
+            if error.status not in (404, 410):
+                raise
+            return None

@@ -8,7 +8,19 @@ import sys
 
 import typer
 
-from cypherfix.cli import browse, campaign, demo, doctor, fix, repo, review, serve, token, triage
+from cypherfix.cli import (
+    browse,
+    campaign,
+    demo,
+    doctor,
+    fix,
+    publishing,
+    repo,
+    review,
+    serve,
+    token,
+    triage,
+)
 from cypherfix.cli.command import command, common_options_last
 
 app = typer.Typer(
@@ -30,6 +42,8 @@ app.command("list")(command(browse.list_remediations))
 app.command("show")(command(browse.show))
 app.command("dismiss")(command(browse.dismiss))
 app.command("review")(command(review.review))
+app.command("sync")(command(publishing.sync))
+app.command("pr-settings")(command(publishing.settings))
 app.command("doctor")(command(doctor.doctor))
 app.command("serve")(command(serve.serve))
 app.add_typer(repositories, name="repo")

@@ -15,6 +15,7 @@ from cypherfix.service.context import Context
 from cypherfix_core.records.campaigns import Outcome, Status, Tracked
 from cypherfix_core.records.changes import Result, Verdict
 from cypherfix_core.records.findings import Severity
+from cypherfix_core.records.forges import CiStatus
 from cypherfix_core.records.spending import Usage
 
 _STYLES: dict[str, str] = {
@@ -57,7 +58,12 @@ def table(*headers: str, wrapped: str) -> Table:
 def state(tracked: Tracked) -> Text:
     """The last outcome says more than the status, which has only RedAmon's words."""
     says_more = tracked.status in (Status.PENDING, Status.CODE_REVIEW)
-    return label(tracked.last_fix.outcome if says_more and tracked.last_fix else tracked.status)
+    text = label(tracked.last_fix.outcome if says_more and tracked.last_fix else tracked.status)
+    if tracked.pr_status.has_ended:
+        return Text.assemble(text, (f" (PR {tracked.pr_status})", "dim"))
+    if tracked.ci_status is not CiStatus.NONE:
+        return Text.assemble(text, (", CI ", "dim"), label(tracked.ci_status))
+    return text
 
 
 def remediations_table(remediations: Sequence[Tracked]) -> Table:

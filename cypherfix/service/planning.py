@@ -52,13 +52,23 @@ def plan_campaign(
     known = context.store.repositories.all()
     settled: list[Fix] = []
     wanted: dict[str, None] = {}
-    for remediation in (tracked.remediation for tracked in chosen):
-        if reason := referral(remediation, known, has_model=bool(options.model)):
+    for tracked in chosen:
+        remediation = tracked.remediation
+        if tracked.status.is_closed:
+            settled.append(
+                Fix(remediation.id, Outcome.SKIPPED, f"{tracked.status}: {tracked.notes}")
+            )
+        elif reason := referral(remediation, known, has_model=bool(options.model)):
             settled.append(Fix(remediation.id, Outcome.SKIPPED, reason))
         else:
             wanted[str(remediation.repository)] = None
-    prefix = context.preferences.branch_prefix
-    listed = (replace(known[name], branch_prefix=prefix) for name in wanted)
+    prefix, policy = context.preferences.branch_prefix, context.preferences.pull_policy
+    listed = (
+        replace(
+            known[name], branch_prefix=prefix, pull_policy=policy, project_id=context.project.id
+        )
+        for name in wanted
+    )
     repositories = [for_testing(one, options.test_command) for one in listed]
     return Plan(
         id=campaign_id,

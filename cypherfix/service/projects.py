@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from cypherfix.service import pull_policy
 from cypherfix.service.context import Context
 from cypherfix_core.errors import ConflictError, InputError, NotFoundError
 from cypherfix_core.home import Home
@@ -48,7 +49,9 @@ def update(context: Context, values: Mapping[str, Any]) -> None:
             connections = context.keyring.changed(before.connections, values)
             about = _among(values, Profile(), ("name", "owner"))
             context.save_profile(replace(before, connections=connections, **about))
-            _prefer(context, _among(values, Preferences(), Preferences.__struct_fields__))
+            changes = _among(values, Preferences(), Preferences.__struct_fields__)
+            policy = pull_policy.changed(before.preferences.pull_policy, values)
+            _prefer(context, changes | {"pull_policy": policy})
     finally:
         context.forget_settings()
 

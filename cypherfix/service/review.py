@@ -60,13 +60,15 @@ def accept(context: Context, accepted: Sequence[Waiting]) -> dict[FixOptions, li
             context.store.changes.save(waiting.change, Stage.ACCEPTED)
             ruled = Ruled(waiting.change.remediation_id, "accepted", "", context.who)
             context.store.events.append(RULINGS, ruled)
-            options = FixOptions(
-                mode=Mode.PUBLISH_ACCEPTED,
-                test_command=waiting.change.test_command,
-                sandbox=waiting.change.sandbox,
-            )
-            campaigns[options].append(waiting.tracked)
+            campaigns[publishing(waiting.change)].append(waiting.tracked)
     return campaigns
+
+
+def publishing(change: Change) -> FixOptions:
+    """For the campaign that takes out an accepted change, and may have to check it again."""
+    return FixOptions(
+        Mode.PUBLISH_ACCEPTED, test_command=change.test_command, sandbox=change.sandbox
+    )
 
 
 def put_back(context: Context, ids: Collection[str]) -> None:

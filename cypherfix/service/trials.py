@@ -6,6 +6,7 @@ import requests
 
 from cypherfix.service.context import Context
 from cypherfix_core.errors import CypherFixError, InputError
+from cypherfix_core.records.forges import App
 from cypherfix_core.records.spending import CAMPAIGN_BUDGET
 
 FORGE_SECONDS = 10
@@ -14,9 +15,11 @@ MODEL_SECONDS = 60
 
 def try_forge(context: Context) -> str:
     forge, default = context.settings.forge, context.preferences.default_repo
+    slug = context.store.repositories.all()[default].slug if default else None
+    if forge.app:
+        return _try_app(forge.api_url, forge.app, slug)
     if not forge.token:
         raise InputError(f"no token is set for {forge.api_url}")
-    slug = context.store.repositories.all()[default].slug if default else None
     try:
         reply = requests.get(
             f"{forge.api_url}/repos/{slug}/pulls" if slug else f"{forge.api_url}/user",
@@ -32,6 +35,19 @@ def try_forge(context: Context) -> str:
         suspects = f"the address, {slug} and the token's access" if slug else "the address"
         raise CypherFixError(f"{forge.api_url}: answered {reply.status_code}; check {suspects}")
     return f"{forge.api_url} accepts the token" + (f" for {slug}" if slug else "")
+
+
+def _try_app(api_url: str, app: App, slug: str | None) -> str:
+    from codefix.publishing.exchange import LimitedError
+    from codefix.publishing.installations import installation_token
+
+    if not slug:
+        raise InputError("a GitHub App is tried on the default repository; set one on the forge")
+    try:
+        installation_token(api_url, app, slug, anew=True)
+    except LimitedError:
+        raise CypherFixError(f"{api_url}: asks for a pause; try again later") from None
+    return f"GitHub App {app.id} is installed on {slug}"
 
 
 def try_neo4j(context: Context) -> str:

@@ -100,6 +100,7 @@ class Remediations(ProjectRows):
     ) -> None:
         """Notes work that was done without us."""
         text = json.encode(remarks).decode()
+        self._update(_columns.id == remediation_id, _columns.pr_url != (pr_url or ""), **_NOT_ASKED)
         self._change(remediation_id, notes=notes, pr_url=pr_url, remarks=text)
 
     def remove(self, ids: Collection[str]) -> None:

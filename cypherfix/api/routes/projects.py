@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from cypherfix.api.access import Calling, InProject, open_context
-from cypherfix.service import projects, redamon, trials, uploads
+from cypherfix.service import projects, pull_policy, redamon, trials, uploads
 from cypherfix.service.context import Context
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.store.projects import project_ids
@@ -56,8 +56,14 @@ class _Readable(_Shape):
     branch_prefix: Line = ""
     require_approval: bool = True
     model: Line = ""
+    pr_title: Line = Field("", description="With the placeholders {title}, {severity} and {id}.")
+    pr_labels: tuple[Line, ...] = ()
+    pr_reviewers: tuple[Line, ...] = Field((), description="Logins, and ORGANIZATION/TEAM.")
+    pr_max_open: int = Field(10, ge=1, le=pull_policy.MOST_OPEN)
+    pr_public_details: bool = False
 
     github_api_url: WebAddress = ""
+    github_app_id: Annotated[str, _text(r"[A-Za-z0-9.]+", 100)] = ""
     neo4j_uri: BoltAddress = ""
     neo4j_user: Line = ""
     tavily_api_url: WebAddress = ""
@@ -78,6 +84,7 @@ class ProjectChange(_Readable):
     model_config = ConfigDict(extra="forbid")
 
     github_token: Key = ""
+    github_app_private_key: Annotated[str, _text(r"[ -~\r\n]+", 8_000)] = ""
     neo4j_password: Line = ""
     tavily_api_key: Key = ""
     openai_api_key: Key = ""
@@ -162,6 +169,7 @@ def _project(context: Context) -> Project:
     profile, preferences = context.store.profile.get(), context.preferences
     connections = context.keyring.in_force(profile).values()
     values = {name: getattr(preferences, name) for name in preferences.__struct_fields__}
+    values |= pull_policy.fields(values.pop("pull_policy"))
     values |= {name: value for one in connections for name, value in one.plain.items()}
     return Project.model_construct(
         id=context.project.id,

@@ -1,19 +1,12 @@
 import pytest
 
-from codefix.publishing.publisher import MAX_OPEN_PULL_REQUESTS
+from cypherfix.service.follow_up import follow_up
 from cypherfix_core.errors import CypherFixError
-from cypherfix_core.records.campaigns import Outcome, Status
+from cypherfix_core.records.campaigns import Outcome, Stage, Status
 from cypherfix_core.records.options import Mode
 from tests import gitea_server, github_stand_in
 from tests.github_stand_in import SLUG
 from tests.repositories import CLIENT, FEED, FEED_TEST, commit, git, make_repository
-
-
-@pytest.fixture
-def shop(tmp_path, github):
-    folder = make_repository(tmp_path / "shop", {"feed.py": FEED, "test_feed.py": FEED_TEST})
-    github.host(folder)
-    return folder
 
 
 def test_pull_request_gives_the_evidence_and_every_check(user, github, shop, bubblewrap):
@@ -76,10 +69,37 @@ def test_other_refusals_are_not_taken_for_a_duplicate(user, github, shop, monkey
     assert "422 Validation Failed: base is invalid" in fix.reason
 
 
-def test_rate_limit_is_waited_out(user, github, shop):
-    github.limited_requests = 1
+def test_lost_reply_does_not_double_a_pull_request(user, github, shop, monkeypatch):
+    monkeypatch.setattr(github, "refusal", lambda _: None)  # not even the forge would prevent it
+    github.lost_replies = 1
 
     assert user.run(SLUG).outcomes == [Outcome.PR_CREATED]
+    assert len(github.pulls) == 1
+
+
+def test_nor_does_it_when_a_person_closes_that_one_at_once(user, github, shop, clock):
+    github.lost_replies = 1
+    clock.on_sleep = lambda _: github.pulls[0].update(state="closed")
+
+    assert user.run(SLUG).outcomes == [Outcome.SKIPPED]
+    assert len(github.pulls) == 1
+
+
+def test_forge_that_stays_down_fails_the_fix_and_keeps_the_change(user, github, shop):
+    github.is_down = True
+
+    assert user.run(SLUG).outcomes == [Outcome.FAILED]
+    assert [one.stage for one in user.store.changes.all().values()] == [Stage.ACCEPTED]
+
+
+def test_cap_counts_what_was_opened_during_a_wait(user, github, shop, clock, prefer):
+    prefer(pr_max_open=1)
+    github.limits = ["retry-after"]
+    clock.on_sleep = lambda _: github.add_pull("cypherfix/other")
+
+    (fix,) = user.run(SLUG).values()
+
+    assert (fix.outcome, len(github.pulls)) == (Outcome.SKIPPED, 1)
 
 
 def test_forks_pull_request_on_a_branch_of_our_name_is_not_ours(user, github, shop):
@@ -93,18 +113,19 @@ def test_forks_pull_request_on_a_branch_of_our_name_is_not_ours(user, github, sh
 
 
 def test_change_past_the_cap_waits_for_a_later_run(user, github, shop):
-    for number in range(MAX_OPEN_PULL_REQUESTS):
-        github.add_pull(f"cypherfix/{number}")
+    for number in range(110):
+        github.add_pull(f"cypherfix/{number}" if number < 10 else f"topic/{number}")
 
     (fix,) = user.run(SLUG).values()
 
     assert fix.outcome is Outcome.SKIPPED
+    assert [one.stage for one in user.store.changes.all().values()] == [Stage.ACCEPTED]
     assert git(github.bare, "branch", "--list", "cypherfix/*") == ""
     github.pulls[0]["state"] = "closed"
     assert user.fix(mode=Mode.REVIEW).outcomes == [Outcome.PR_CREATED]
 
 
-def test_repository_is_fetched_once_and_the_token_is_written_nowhere(user, github, tmp_path):
+def test_repository_is_fetched_once_and_the_token_is_written_nowhere(user, github, clock, tmp_path):
     github.host(make_repository(tmp_path / "shop", {"a.py": FEED, "b.py": FEED}))
 
     assert user.run(SLUG).outcomes == [Outcome.PR_CREATED] * 2
@@ -135,13 +156,15 @@ def test_wrong_token_is_named_and_not_shown(user, github, shop, monkeypatch):
 
 
 def test_real_gitea_takes_updates_and_merges_the_pull_requests(
-    user, tmp_path, monkeypatch, bubblewrap
+    user, tmp_path, monkeypatch, bubblewrap, clock, prefer
 ):
     files = {"feed.py": FEED, "test_feed.py": FEED_TEST, "client.py": CLIENT}
     with gitea_server.serving(tmp_path / "gitea") as gitea:
         monkeypatch.setenv("GITHUB_API_URL", gitea.api_url)
         monkeypatch.setenv("GITHUB_TOKEN", gitea.token)
         slug = gitea.host(make_repository(tmp_path / "shop", files), "shop")
+        gitea.call("POST", f"/repos/{slug}/labels", name="security", color="#ff0000")
+        prefer(pr_labels=["security", "absent"], pr_reviewers=["stranger"])
 
         first = user.run(slug, sandbox=bubblewrap)
         gitea.call("POST", f"/repos/{slug}/contents/README", content="aGk=", message="Move on")
@@ -156,8 +179,26 @@ def test_real_gitea_takes_updates_and_merges_the_pull_requests(
             True: True,
             False: False,
         }
+        assert [[label["name"] for label in pull["labels"]] for pull in pulls] == [["security"]] * 2
+        assert first.about("feed.py").reason.endswith(
+            "could not add the label absent; could not ask for a review by stranger"
+        )
+
+        def standing():
+            with user.context() as context:
+                assert follow_up(context).problems == {}
+            return sorted((t.status, t.ci_status) for t in user.store.remediations.all())
+
+        (shared,) = [pull for pull in pulls if pull["draft"]]
+        commit_id = shared["head"]["sha"]
+        gitea.call("POST", f"/repos/{slug}/statuses/{commit_id}", state="failure", context="ci")
+        assert standing() == [("pr_created", "failed")] * 2 + [("pr_created", "none")]
+        gitea.call("PATCH", f"/repos/{slug}/pulls/{shared['number']}", state="closed")
+        assert standing() == [("dismissed", "failed")] * 2 + [("pr_created", "none")]
+        gitea.call("PATCH", f"/repos/{slug}/pulls/{shared['number']}", state="open")
         for pull in pulls:
             route = f"/repos/{slug}/pulls/{pull['number']}"
             gitea.call("PATCH", route, title=pull["title"].removeprefix("WIP: "))
             gitea_server.until(lambda route=route: gitea.call("POST", f"{route}/merge", Do="merge"))
+        assert [status for status, _ in standing()] == [Status.RESOLVED] * 3
         assert user.triage(slug) == []

@@ -1,0 +1,72 @@
+"""Gets a GitHub App's tokens, each good for one repository and an hour."""
+
+import time
+from datetime import datetime
+from itertools import count
+
+import jwt
+from msgspec import Struct
+
+from codefix.publishing.exchange import Exchange, LimitedError, RefusedError
+from codefix.publishing.pace import backoff
+from cypherfix_core.errors import InputError
+from cypherfix_core.records.forges import App
+
+SPARE_SECONDS = 15 * 60  # more than a git call may take
+
+
+class _Installation(Struct):
+    id: int
+
+
+class _Grant(Struct):
+    token: str
+    expires_at: datetime
+
+
+# In memory alone, so each process on each node gets its own.
+_grants: dict[tuple[str, App, str], _Grant] = {}
+
+
+def installation_token(api_url: str, app: App, slug: str, *, anew: bool = False) -> str:
+    grant = _grants.get((api_url, app, slug))
+    if anew or not grant or grant.expires_at.timestamp() - time.time() < SPARE_SECONDS:
+        grant = _grants[api_url, app, slug] = _obtain(Exchange(api_url), app, slug)
+    return grant.token
+
+
+def token_for_git(api_url: str, app: App, slug: str) -> str:
+    """Waits out a limit by itself, as git also runs on nodes that have no store."""
+    refusals = count()
+    while True:
+        try:
+            return installation_token(api_url, app, slug)
+        except LimitedError as limit:
+            time.sleep(limit.seconds or backoff(next(refusals)))
+
+
+def _obtain(exchange: Exchange, app: App, slug: str) -> _Grant:
+    proof = _signed(app)
+    try:
+        found = exchange.send(proof, "GET", f"/repos/{slug}/installation").parsed(_Installation)
+    except RefusedError as error:
+        advice = {
+            401: "is refused; check GITHUB_APP_ID, GITHUB_APP_PRIVATE_KEY and this machine's clock",
+            404: f"is not installed on {slug}; install it there",
+        }.get(error.status)
+        raise RefusedError(f"GitHub App {app.id} {advice}" if advice else str(error)) from None
+    scope = {"repositories": [slug.partition("/")[2]]}
+    path = f"/app/installations/{found.id}/access_tokens"
+    return exchange.send(proof, "POST", path, scope).parsed(_Grant)
+
+
+def _signed(app: App) -> str:
+    now = int(time.time())  # a minute's room at both ends, for clocks that differ
+    try:
+        return jwt.encode(
+            {"iss": app.id, "iat": now - 60, "exp": now + 540}, app.private_key, "RS256"
+        )
+    except (jwt.PyJWTError, ValueError, TypeError, AttributeError):
+        raise InputError(
+            "GITHUB_APP_PRIVATE_KEY: not an RSA private key; give the whole text of the .pem file"
+        ) from None

@@ -1,0 +1,92 @@
+"""Keeps one credential within GitHub's limits, across campaigns, processes and restarts."""
+
+import hashlib
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cypherfix_core.home import Home
+from cypherfix_core.records.forges import Forge, Turns
+from cypherfix_core.store.paces import PaceRow
+
+HOUR = 3600
+QUOTAS = ((1, 1), (80, 60), (500, HOUR))  # so many writes in so many seconds
+TURN_SECONDS = 20  # after which a process that died in a write holds up nobody
+POLL_SECONDS = 0.2
+FIRST_BACKOFF = 60
+
+
+class Wait(Struct, frozen=True):
+    until: datetime
+    reason: str
+
+
+class Pace:
+    def __init__(self, home: Home, forge: Forge) -> None:
+        credential = f"app {forge.app.id}" if forge.app else f"token {forge.token}"
+        self._row = PaceRow(
+            home, hashlib.sha256(f"{forge.api_url} {credential}".encode()).hexdigest()
+        )
+
+    def wait(self) -> Wait | None:
+        """What holds up publishing now, beyond the second between two writes."""
+        turns = self._row.get()
+        until, reason = max(
+            (turns.barred_until, "the forge asked for a pause"),
+            (_free_at(turns, *QUOTAS[-1]), f"GitHub takes {QUOTAS[-1][0]} writes an hour"),
+        )
+        return Wait(datetime.fromtimestamp(until, UTC), reason) if until > time.time() else None
+
+    def sit_out(self) -> None:
+        while wait := self.wait():
+            time.sleep(max(wait.until.timestamp() - time.time(), POLL_SECONDS))
+
+    def is_barred(self) -> bool:
+        return self._row.get().barred_until > time.time()
+
+    def bar(self, seconds: float | None) -> None:
+        """For as long as the forge said, else for twice as long as the last time."""
+
+        def barred(turns: Turns) -> Turns:
+            until = max(turns.barred_until, time.time() + (seconds or backoff(turns.refusals)))
+            return replace(turns, barred_until=until, refusals=turns.refusals + 1)
+
+        self._row.change(barred)
+
+    def forgive(self) -> None:
+        """The forge serves us again, so the next backoff starts over."""
+        if self._row.get().refusals:
+            self._row.change(lambda turns: replace(turns, refusals=0))
+
+    @contextmanager
+    def turn(self) -> Iterator[bool]:
+        """Holds the credential for one write. Gives False when that would take a long wait."""
+        while not self._row.change(_taken):
+            if self.wait():
+                yield False
+                return
+            time.sleep(POLL_SECONDS)
+        try:
+            yield True
+        finally:
+            self._row.change(lambda turns: replace(turns, writes=(*turns.writes[:-1], time.time())))
+
+
+def backoff(refusals: int) -> int:
+    return min(FIRST_BACKOFF << refusals, HOUR)
+
+
+def _taken(turns: Turns) -> Turns:
+    now = time.time()
+    if now < max(turns.barred_until, *(_free_at(turns, *quota) for quota in QUOTAS)):
+        return turns
+    recent = (moment for moment in turns.writes if moment > now - HOUR)
+    return replace(turns, writes=(*recent, now + TURN_SECONDS))
+
+
+def _free_at(turns: Turns, most: int, seconds: int) -> float:
+    return turns.writes[-most] + seconds if len(turns.writes) >= most else 0

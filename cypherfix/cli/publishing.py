@@ -1,0 +1,109 @@
+"""`sync` and `pr-settings`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from cypherfix.cli import views
+from cypherfix.cli.command import FAILED
+from cypherfix.cli.screen import Screen, plain
+from cypherfix.service import rows
+from cypherfix.service.context import Context
+from cypherfix_core.records.campaigns import Outcome
+
+if TYPE_CHECKING:
+    from cypherfix.service.follow_up import Summary
+
+
+def sync(context: Context, screen: Screen) -> None:
+    """Learn what was merged or closed and how CI went, and publish what waited for room."""
+    from cypherfix.cli.progress import watch
+    from cypherfix.service import redamon
+    from cypherfix.service.fixing import begin
+    from cypherfix.service.follow_up import follow_up
+
+    redamon.pull(context)
+    summary = follow_up(context)
+    redamon.try_push(context)
+    if summary.changed:
+        screen.show(views.remediations_table(summary.changed))
+    screen.show(*map(plain, _remarks(summary)))
+    finished = [
+        watch(context, screen, begin(context, chosen, how)) for how, chosen in summary.ready.items()
+    ]
+    fixes = [fix for campaign in finished for fix in campaign.fixes]
+    screen.answer(
+        {
+            "changed": rows.remediation_rows(context, summary.changed),
+            "fixes": [rows.fix_row(fix) for fix in fixes],
+            "waiting": [tracked.remediation.id for tracked in summary.waiting],
+            "waitUntil": summary.wait and summary.wait.until,
+            "problems": summary.problems,
+        }
+    )
+    if summary.problems or any(fix.outcome is Outcome.FAILED for fix in fixes):
+        raise Exit(FAILED)
+
+
+def _remarks(summary: "Summary") -> Iterator[str]:
+    for name, problem in summary.problems.items():
+        yield f"Could not read {name}: {problem}"
+    if summary.waiting:
+        yield f"Still waiting: {views.count(len(summary.waiting), 'accepted change')}."
+    if wait := summary.wait:
+        yield f"Run this again after {wait.until.astimezone():%H:%M:%S}: {wait.reason}."
+    elif not (summary.changed or summary.ready or summary.problems):
+        yield "Nothing has changed."
+
+
+def settings(
+    context: Context,
+    screen: Screen,
+    title: Annotated[
+        str | None, Option(metavar="TEMPLATE", help="With {title}, {severity} and {id}.")
+    ] = None,
+    labels: Annotated[
+        list[str] | None, Option("--label", metavar="NAME", help="May be repeated.")
+    ] = None,
+    reviewers: Annotated[
+        list[str] | None,
+        Option("--reviewer", metavar="NAME", help="A login, or ORG/TEAM. May be repeated."),
+    ] = None,
+    max_open: Annotated[
+        int | None, Option(metavar="N", help="The most that are open on one repository.")
+    ] = None,
+    public_details: Annotated[
+        bool | None, Option(help="Whether public repositories get the evidence too.")
+    ] = None,
+) -> None:
+    """Show or change how the project's pull requests are made. An empty value is the default."""
+    from cypherfix.service import projects
+
+    given = {
+        "pr_title": title,
+        "pr_labels": labels,
+        "pr_reviewers": reviewers,
+        "pr_max_open": max_open,
+        "pr_public_details": public_details,
+    }
+    if values := {name: value for name, value in given.items() if value is not None}:
+        projects.update(context, values)
+    policy = context.preferences.pull_policy
+    screen.answer(
+        {
+            "prTitle": policy.title,
+            "prLabels": policy.labels,
+            "prReviewers": policy.reviewers,
+            "prMaxOpen": policy.max_open,
+            "prPublicDetails": policy.public_details,
+        }
+    )
+    shown = {
+        "title": policy.title,
+        "labels": ", ".join(policy.labels) or "none",
+        "reviewers": ", ".join(policy.reviewers) or "none",
+        "max open": policy.max_open,
+        "public details": "yes" if policy.public_details else "no",
+    }
+    screen.show(*(plain(f"{name:<15} {value}") for name, value in shown.items()))

@@ -1,0 +1,78 @@
+"""Learns what became of published changes, and which accepted ones can go out now."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from codefix.publishing.pace import Pace, Wait
+from cypherfix.service import review
+from cypherfix.service.context import Context
+from cypherfix.service.rounds import Rounds
+from cypherfix_core.records.campaigns import Outcome, Stage, Staged, Tracked
+from cypherfix_core.records.options import FixOptions
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    changed: list[Tracked]  # as they are now
+    ready: dict[FixOptions, list[Tracked]]  # the campaigns that would publish what has room
+    waiting: list[Tracked]  # accepted too, but without room, or held up by `wait`
+    problems: dict[str, str]  # why a repository could not be read, by its name
+    wait: Wait | None
+
+
+def follow_up(context: Context) -> Summary:
+    """Never waits for a forge's limit, and leaves alone what a campaign is working on."""
+    rounds = Rounds(context, with_ci=True)
+    before = [one for one in context.store.remediations.all() if rounds.is_under_way(one)]
+    rounds.make(before)
+    after = context.store.remediations.get([one.remediation.id for one in before])
+
+    wait = publishing_wait(context)
+    staged, ready, waiting = context.store.changes.all(), defaultdict(list), []
+    for tracked in after:
+        if (its := staged.get(tracked.remediation.id)) and _is_queued(tracked, its):
+            if not wait and rounds.take_room(tracked, its):
+                ready[review.publishing(its.change)].append(tracked)
+            else:
+                waiting.append(tracked)
+    stamps = {one.remediation.id: one.updated_at for one in before}
+    return Summary(
+        changed=[one for one in after if one.updated_at != stamps[one.remediation.id]],
+        ready=dict(ready),
+        waiting=waiting,
+        problems=rounds.problems,
+        wait=wait,
+    )
+
+
+def catch_up(context: Context, chosen: Sequence[Tracked]) -> list[Tracked]:
+    """`chosen` as they stand once their repositories were asked, so far as those answer."""
+    rounds = Rounds(context, with_ci=False)
+    ids = {one.remediation.id for one in chosen}
+    names = {one.remediation.repository for one in chosen}
+    rounds.make(
+        [
+            one
+            for one in context.store.remediations.all()
+            if one.remediation.id in ids
+            or (one.remediation.repository in names and rounds.is_under_way(one))
+        ]
+    )
+    for name, problem in rounds.problems.items():
+        context.tell(f"Could not learn what was merged or closed in {name}: {problem}")
+    now = {one.remediation.id: one for one in context.store.remediations.get(ids)}
+    return [now.get(one.remediation.id, one) for one in chosen]
+
+
+def publishing_wait(context: Context) -> Wait | None:
+    """Whether the project's credential must wait, and until when. Reads only the store."""
+    return Pace(context.home, context.settings.forge).wait()
+
+
+def _is_queued(tracked: Tracked, staged: Staged) -> bool:
+    """What a person stopped, or must untangle first, is not tried again behind their back."""
+    fix = tracked.last_fix
+    is_held = fix and (fix.outcome is Outcome.STOPPED or fix.reason.startswith("needs a person"))
+    is_free = not (is_held or tracked.campaign_id or tracked.status.is_closed)
+    return staged.stage is Stage.ACCEPTED and is_free

@@ -1,0 +1,163 @@
+"""The routes and limits of the GitHub stand-in's API."""
+
+import math
+import re
+import secrets
+from datetime import UTC, datetime
+from urllib.parse import parse_qsl, urlsplit
+
+import jwt
+
+SLUG = "example/shop"
+NOT_FOUND = 404, {"message": "Not Found"}
+SECONDARY = {"message": "You have exceeded a secondary rate limit."}
+
+
+def stamp(moment):
+    return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+class Api:
+    """One request."""
+
+    def __init__(self, hub, method, address, credential, body):
+        self.hub, self.method, self.body = hub, method, body
+        self.path, self.query = urlsplit(address).path, dict(parse_qsl(urlsplit(address).query))
+        self.token = credential.removeprefix("Bearer ").removeprefix("token ")
+        self.now = hub.clock.time()
+        self.headers = {}
+
+    def answer(self):
+        return *self.routed(), self.headers
+
+    def routed(self):
+        if self.hub.is_down:
+            return 503, b"Service Unavailable"
+        if "/installation" in self.path:
+            return self.as_app()
+        if not self.hub.accepts(self.token):
+            return 401, {"message": "Bad credentials"}
+        if limit := self.limit():
+            return limit
+        if any(part in self.path for part in self.hub.forbidden):
+            return 403, {"message": "Resource not accessible by personal access token"}
+        routes = {
+            "GET ": lambda: (200, {"full_name": SLUG, "private": self.hub.is_private}),
+            "GET /pulls": self.list_pulls,
+            "POST /pulls": self.create,
+            r"GET /pulls/(\d+)": lambda pull: (200, pull),
+            r"PATCH /pulls/(\d+)": self.edit,
+            r"POST /issues/(\d+)/labels": self.label,
+            r"POST /pulls/(\d+)/requested_reviewers": self.invite,
+            r"GET /commits/\w+/check-runs": self.check_runs,
+            r"GET /commits/\w+/status": self.status,
+        }
+        request = f"{self.method} {self.path.replace(f'/repos/{SLUG}', '', 1)}"
+        for pattern, route in routes.items():
+            if found := re.fullmatch(pattern, request):
+                pulls = [pull for pull in self.hub.pulls if str(pull["number"]) in found.groups()]
+                return route(*pulls) if len(pulls) == len(found.groups()) else NOT_FOUND
+        return NOT_FOUND
+
+    def limit(self):
+        hub = self.hub
+        if self.now < hub.barred_until:
+            hub.offences += 1
+            return 403, SECONDARY
+        if self.method == "GET":
+            return None
+        for most, seconds in ((80, 60), (500, 3600)):
+            if sum(moment > self.now - seconds for moment in hub.writes) >= most:
+                hub.offences += 1
+                return self.bar("unsaid")
+        if hub.limits:
+            return self.bar(hub.limits.pop(0))
+        hub.writes.append(self.now)
+        return None
+
+    def bar(self, how):
+        seconds = {"retry-after": 300, "reset": 1800, "unsaid": 60}[how]
+        self.hub.barred_until = self.now + seconds
+        if how == "reset":
+            reset = math.ceil(self.hub.barred_until)
+            self.headers |= {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": reset}
+            return 403, {"message": "API rate limit exceeded for user ID 1."}
+        self.headers |= {"X-RateLimit-Remaining": 4000, "X-RateLimit-Reset": int(self.now) + 3000}
+        if how == "retry-after":
+            self.headers["Retry-After"] = seconds
+            return 429, SECONDARY
+        return 403, SECONDARY
+
+    def as_app(self):
+        hub = self.hub
+        try:
+            key = hub.apps[jwt.decode(self.token, options={"verify_signature": False})["iss"]]
+            by_our_clock = {"require": ["iat", "exp"], "verify_exp": False, "verify_iat": False}
+            claims = jwt.decode(self.token, key, ["RS256"], options=by_our_clock)
+        except (jwt.PyJWTError, KeyError):
+            return 401, {"message": "A JSON web token could not be decoded"}
+        if not claims["iat"] <= self.now < claims["exp"] <= self.now + 600:
+            return 401, {"message": "'Expiration time' claim ('exp') is out of range"}
+        if (self.method, self.path) == ("GET", f"/repos/{SLUG}/installation"):
+            return (200, {"id": 7}) if hub.has_installation else NOT_FOUND
+        if (self.method, self.path) != ("POST", "/app/installations/7/access_tokens"):
+            return NOT_FOUND
+        if self.body.get("repositories", ["shop"]) != ["shop"]:
+            return 422, {"message": "There is at least one repository that does not exist"}
+        hub.grants[token := f"ghs_{secrets.token_hex(18)}"] = int(self.now) + 3600
+        return 201, {"token": token, "expires_at": stamp(hub.grants[token])}
+
+    def list_pulls(self):
+        hidden, self.hub.hidden_from_one_listing = self.hub.hidden_from_one_listing, []
+        return 200, self.page(
+            [
+                pull
+                for pull in reversed(self.hub.pulls)
+                if self.query.get("state", "open") in ("all", pull["state"])
+                and self.query.get("head") in (None, _head_label(pull))
+                and pull not in hidden
+            ]
+        )
+
+    def page(self, items):
+        size, number = min(int(self.query.get("per_page", 30)), 100), int(self.query.get("page", 1))
+        if len(items) > size * number:
+            self.headers["Link"] = f'<{self.hub.api_url}{self.path}?page={number + 1}>; rel="next"'
+        return items[size * (number - 1) : size * number]
+
+    def create(self):
+        if refusal := self.hub.refusal(self.body):
+            return 422, {"message": "Validation Failed", "errors": [refusal]}
+        return 201, self.hub.add_pull(**self.body)
+
+    def edit(self, pull):
+        pull |= {name: self.body[name] for name in ("title", "body") if name in self.body}
+        pull["base"]["ref"] = self.body.get("base", pull["base"]["ref"])
+        return 200, pull
+
+    def label(self, pull):
+        pull["labels"] += [
+            new for name in self.body["labels"] if (new := {"name": name}) not in pull["labels"]
+        ]
+        return 200, pull["labels"]
+
+    def invite(self, pull):
+        names = [*self.body.get("reviewers", []), *self.body.get("team_reviewers", [])]
+        if not self.hub.collaborators.issuperset(names):
+            return 422, {"message": "Reviews may only be requested from collaborators."}
+        pull["reviewers"] = sorted({*pull["reviewers"], *names})
+        return 201, pull
+
+    def check_runs(self):
+        runs = [{"conclusion": conclusion} for conclusion in self.hub.check_runs]
+        return 200, {"total_count": len(runs), "check_runs": self.page(runs)}
+
+    def status(self):
+        states = set(self.hub.statuses)
+        state = "success" if states == {"success"} else "pending"
+        state = "failure" if states & {"error", "failure"} else state
+        return 200, {"state": state, "total_count": len(self.hub.statuses)}
+
+
+def _head_label(pull):
+    return f"{pull['head']['repo']['full_name'].partition('/')[0]}:{pull['head']['ref']}"
