@@ -1,18 +1,20 @@
 """Starts actors, and turns whatever goes wrong in one into an error that a user can read."""
 
+import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import ray
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from cypherfix_core.errors import CypherFixError
+from cypherfix_core.errors import CypherFixError, DiedError
 from cypherfix_core.masking import mask
 
 Handle = Any  # Ray makes a handle's methods at run time
 CALLS_AT_ONCE = 10_000  # for an actor whose methods are coroutines
+MOST_RESTARTS = 20
 
 
 def spawn(
@@ -22,11 +24,17 @@ def spawn(
     node_id: str | None = None,
     threads: int = 1,
     detached: bool = False,
+    restarts: bool = False,
+    memory: int = 0,
 ) -> Handle:
     """Our actors mostly wait, so they reserve no CPU: a campaign sets its own concurrency."""
     options: dict[str, object] = {"name": name, "num_cpus": 0, "max_concurrency": threads}
     if detached:
         options["lifetime"] = "detached"
+    if restarts:
+        options["max_restarts"] = MOST_RESTARTS
+    if memory:
+        options |= {"memory": memory, "scheduling_strategy": "SPREAD"}
     if node_id:
         options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(node_id, soft=False)
     return ray.remote(actor).options(**options).remote(*arguments)
@@ -34,6 +42,18 @@ def spawn(
 
 def this_node() -> str:
     return ray.get_runtime_context().get_node_id()
+
+
+def this_actor() -> Handle:
+    return ray.get_runtime_context().current_actor
+
+
+async def end(actor: Handle) -> None:
+    """Kills an actor, and returns when it is dead."""
+    ray.kill(actor)
+    with suppress(RayError):
+        while await actor.__ray_ready__.remote():
+            await asyncio.sleep(0.02)
 
 
 @contextmanager
@@ -46,4 +66,4 @@ def explained(who: str) -> Iterator[None]:
         cause = mask(f"{type(error.cause).__name__}: {error.cause}").partition("\n")[0]
         raise CypherFixError(f"{who} met an internal error ({cause})") from error
     except RayError as error:
-        raise CypherFixError(f"{who} died ({type(error).__name__})") from error
+        raise DiedError(f"{who} died ({type(error).__name__})") from error

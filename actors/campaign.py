@@ -5,37 +5,48 @@ from contextlib import contextmanager
 from uuid import uuid4
 
 import ray
+from msgspec.structs import replace
 
-from actors.calls import CALLS_AT_ONCE, Handle, explained, spawn, this_node
+from actors.calls import CALLS_AT_ONCE, Handle, explained, spawn, this_actor, this_node
 from actors.crew import ActorCrew
 from actors.orders import Orders
 from codefix.campaign import Campaign
 from codefix.desk import Desk
+from codefix.ownership import owning
 from cypherfix_core.events import BlockDecided, Event, Spent
 from cypherfix_core.records.spending import Usage
 from cypherfix_core.store import Store
 
 
 class CampaignActor:
+    """If it dies, Ray starts it again with the same orders, and the log says what is left."""
+
     def __init__(self, orders: Orders) -> None:
         self._orders = orders
         self._store = Store(orders.home, orders.project_id)
         self._desk = Desk(self._store, orders.plan.id)
 
     async def run(self) -> None:
-        await Campaign(self._orders.plan, self._store, ActorCrew(self._orders)).run()
+        plan = self._orders.plan
+        if ray.get_runtime_context().was_current_actor_reconstructed:
+            plan = replace(plan, is_resumed=True)
+        with owning(self._orders.home, plan.id):
+            await Campaign(plan, self._store, ActorCrew(self._orders)).run()
 
     async def run_and_leave(self) -> None:
         try:
             await self.run()
         finally:
-            ray.kill(ray.get_runtime_context().current_actor)
+            ray.kill(this_actor())
 
     async def report(self, *events: Event) -> None:
         self._desk.report(*events)
 
     async def spent(self, remediation_id: str, usage: Usage) -> None:
         self._desk.report(Spent(remediation_id, usage))
+
+    async def spending(self) -> dict[str, Usage]:
+        return self._desk.spending()
 
     async def guidance(self, remediation_id: str) -> Sequence[str]:
         return self._desk.guidance(remediation_id)
@@ -49,7 +60,7 @@ class CampaignActor:
 
 def launch(orders: Orders) -> None:
     """Starts a campaign that goes on without its caller. The store tells how it fares."""
-    _spawn(orders, detached=True).run_and_leave.remote()
+    _spawn(orders, detached=True).run_and_leave.options(max_task_retries=-1).remote()
 
 
 @contextmanager
@@ -59,7 +70,7 @@ def running(orders: Orders) -> Iterator[Callable[[float], bool]]:
     Gives a function that waits up to some seconds, and says whether the campaign has ended.
     """
     actor = _spawn(orders, detached=False)
-    run = actor.run.remote()
+    run = actor.run.options(max_task_retries=-1).remote()
 
     def has_ended(seconds: float) -> bool:
         done, _ = ray.wait([run], timeout=seconds)
@@ -82,4 +93,5 @@ def _spawn(orders: Orders, *, detached: bool) -> Handle:
         node_id=this_node(),
         threads=CALLS_AT_ONCE,
         detached=detached,
+        restarts=True,
     )

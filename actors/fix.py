@@ -1,6 +1,7 @@
 """The actor that hosts one fix session at a time."""
 
 import threading
+import time
 from collections.abc import Sequence
 from queue import Queue
 from typing import Any
@@ -8,17 +9,22 @@ from typing import Any
 import ray
 
 from actors.calls import Handle, explained, this_node
+from actors.model import RemoteModel
 from codefix.gate.interface import BaseTests, Suite
 from codefix.git.mirror import Base
 from codefix.index.questions import Overlay, Question
 from codefix.jobs import Job, Workshop
+from codefix.merging import try_merged
 from codefix.session import run_session
 from cypherfix_core.events import BlockDecided, Event
 from cypherfix_core.llm.interface import ModelFacts
 from cypherfix_core.records.campaigns import Fix
-from cypherfix_core.records.changes import Change
+from cypherfix_core.records.changes import Change, Check
+from cypherfix_core.records.findings import Location
 from cypherfix_core.reports.scan import FileScan
 from sandbox.toolchain import Toolchain
+
+LINGER_SECONDS = 0.03  # events come in bursts, and a call costs far more than an event
 
 
 class FixActor:
@@ -29,15 +35,23 @@ class FixActor:
         return this_node()
 
     def run(
-        self, job: Job, workshop: Workshop, node: Handle, model: tuple[Handle, ModelFacts] | None
+        self, workshop: Workshop, node: Handle, job: Job, model: tuple[Handle, ModelFacts] | None
     ) -> Change | Fix:
-        from actors.model import RemoteModel
-
         line = RemoteModel(*model, job.remediation.id) if model else None
         try:
             return run_session(job, workshop, RemoteNode(node), self._owner, line)
         finally:
             self._owner.flush()  # so that the log has its events before its outcome
+
+    def try_merged(
+        self,
+        workshop: Workshop,
+        node: Handle,
+        base: Base,
+        patch: bytes,
+        secrets_at: tuple[Location, ...],
+    ) -> Check:
+        return try_merged(base, patch, secrets_at, workshop, RemoteNode(node))
 
 
 class RemoteOwner:
@@ -68,7 +82,9 @@ class RemoteOwner:
         return bool(_answer("the campaign", self._actor.decide.remote(decision)))
 
     def _send(self) -> None:
-        while batch := [self._unsent.get() for _ in range(self._unsent.qsize() or 1)]:
+        while batch := [self._unsent.get()]:
+            time.sleep(LINGER_SECONDS)
+            batch += [self._unsent.get() for _ in range(self._unsent.qsize())]
             ray.wait([self._actor.report.remote(*batch)])
             for _ in batch:
                 self._unsent.task_done()

@@ -1,16 +1,15 @@
 """The actor that owns the model's key, back-off and budgets, and a session's line to it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
-from types import MappingProxyType
 from uuid import uuid4
 
 import ray
 from ray.exceptions import RayError
 
 from actors.calls import Handle, explained, spawn
-from cypherfix_core.errors import CypherFixError
+from cypherfix_core.errors import CypherFixError, DiedError
 from cypherfix_core.llm.interface import Model, ModelFacts, Prompt, Reply
 from cypherfix_core.llm.routes import ModelConfig
 from cypherfix_core.records.spending import Budget, Usage
@@ -21,23 +20,28 @@ _STOP_SECONDS = 5
 
 
 class ModelActor:
+    """With an owner, it reports there all that is spent, and asks for it again after a restart."""
+
     def __init__(
         self,
         config: ModelConfig,
         budget: Budget,
         session_budget: Budget,
         owner: Handle | None = None,
-        spent: Mapping[str, Usage] = MappingProxyType({}),
     ) -> None:
         # Here, so that importing RemoteModel loads no SDK.
         from cypherfix_core.llm.gateway import Gateway
 
+        spent: dict[str, Usage] = {} if owner is None else ray.get(owner.spending.remote())
         self._gateway = Gateway(config, budget, session_budget, self._report, spent)
         self._owner = owner
         self._reports: set[asyncio.Future[object]] = set()
 
     async def check(self) -> ModelFacts:
         return await self._gateway.check()
+
+    async def count_lost(self, account: str, prompt: Prompt) -> None:
+        self._gateway.count_lost(account, prompt)
 
     async def ask(
         self, account: str, prompt: Prompt
@@ -74,6 +78,8 @@ class ModelActor:
             return await self._gateway.ask(account, prompt, on_text)
         except CypherFixError as error:
             return error
+        finally:
+            await self._delivered()
 
     def _report(self, account: str, usage: Usage) -> None:
         if self._owner is not None:
@@ -82,7 +88,8 @@ class ModelActor:
             report.add_done_callback(self._reports.discard)
 
     async def _delivered(self) -> None:
-        await asyncio.gather(*self._reports, return_exceptions=True)  # the owner may be dead
+        if self._reports:
+            await asyncio.wait(self._reports)
 
 
 class RemoteModel:
@@ -92,6 +99,16 @@ class RemoteModel:
         self.facts = facts
 
     def ask(self, prompt: Prompt, on_text: Callable[[str], object] = lambda _: None) -> Reply:
+        """A call that dies with the actor is made again, so that the session's work is not lost."""
+        while True:
+            try:
+                return self._ask(prompt, on_text)
+            except DiedError:
+                with explained(_WHO):  # it waits for the restart, and fails if none is to come
+                    count = self._actor.count_lost.options(max_task_retries=-1)
+                    ray.get(count.remote(self._account, prompt))
+
+    def _ask(self, prompt: Prompt, on_text: Callable[[str], object]) -> Reply:
         with explained(_WHO):
             stream = self._actor.ask.remote(self._account, prompt)
             outcome: Reply | CypherFixError | None = None

@@ -1,5 +1,6 @@
 """The actor that holds what one machine's sessions share, and the folder that they work in."""
 
+import threading
 from contextlib import ExitStack
 
 from codefix.jobs import Workshop
@@ -25,6 +26,10 @@ class NodeActor(Node):
         workshop = Workshop(home.mirrors, work, choose(sandbox, work), secrets)
         super().__init__(workshop, forge)
         return workshop
+
+    def stay(self) -> None:
+        """Never returns, so the call fails at the very moment that this actor dies."""
+        threading.Event().wait()
 
     def close(self) -> None:
         self._folder.close()

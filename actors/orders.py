@@ -6,7 +6,6 @@ from codefix.campaign import Plan
 from cypherfix_core.home import Home
 from cypherfix_core.llm.routes import ModelConfig
 from cypherfix_core.records.forges import Forge
-from cypherfix_core.records.spending import Usage
 
 
 class Orders(Struct, frozen=True, kw_only=True):
@@ -16,7 +15,6 @@ class Orders(Struct, frozen=True, kw_only=True):
     forge: Forge
     secrets: tuple[str, ...]  # known values, to be masked
     model: ModelConfig | None
-    spent: dict[str, Usage]  # before it was resumed, by remediation
 
     def __repr__(self) -> str:
         return f"Orders({self.plan.id})"

@@ -2,22 +2,33 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from functools import cached_property
 
 from codefix.gate.interface import BaseTests, Suite
 from codefix.git.checkout import Checkout
-from codefix.jobs import Job, Workshop
+from codefix.git.mirror import Base
+from codefix.jobs import Workshop
 from codefix.node import Shared, sandboxed
-from cypherfix_core.records.changes import Edit
+from cypherfix_core.records.changes import Change, Edit
 from cypherfix_core.reports.scan import FileScan
 from sandbox.interface import Sandbox, SandboxChoice
+from sandbox.toolchain import Toolchain
 
 
 class SessionBench:
-    def __init__(self, job: Job, tree: Checkout, workshop: Workshop, node: Shared) -> None:
+    def __init__(
+        self,
+        base: Base,
+        beneath: Sequence[Change],
+        tree: Checkout,
+        workshop: Workshop,
+        node: Shared,
+    ) -> None:
         self.tree = tree
-        self.test_command = job.base.repository.test_command
+        self.test_command = base.repository.test_command
         self.has_sandbox = workshop.sandbox is not SandboxChoice.NONE
-        self._job = job
+        self._base = base
+        self._beneath = beneath
         self._workshop = workshop
         self._node = node
         self._base_tests: dict[Suite, BaseTests] = {}
@@ -30,16 +41,19 @@ class SessionBench:
 
     def sandboxed(self, edits: Sequence[Edit]) -> AbstractContextManager[Sandbox]:
         # By way of a patch, so that what is tested is what would be published.
-        patches = [change.patch for change in self._job.beneath]
+        patches = [change.patch for change in self._beneath]
         if edits:
             patches.append(self.patch(edits))
-        base = self._job.base
-        return sandboxed(self._workshop, base, self._node.prepare(base), patches)
+        return sandboxed(self._workshop, self._base, self._toolchain, patches)
+
+    @cached_property
+    def _toolchain(self) -> Toolchain:
+        return self._node.prepare(self._base)
 
     def base_scan(self, path: str, content: bytes) -> FileScan:
         return self._node.base_scan(path, content)
 
     def base_tests(self, suite: Suite) -> BaseTests:
         if suite not in self._base_tests:
-            self._base_tests[suite] = self._node.base_tests(self._job.base, suite)
+            self._base_tests[suite] = self._node.base_tests(self._base, suite)
         return self._base_tests[suite]

@@ -1,16 +1,16 @@
-"""A campaign: many fix sessions at once, then review or publishing, repository by repository."""
+"""A campaign: many fix sessions at once, each of whose changes goes to review or is published."""
 
 import asyncio
-from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from codefix.admission import Admission
 from codefix.crew import Crew
-from codefix.delivery import Delivery
 from codefix.dispatch import Dispatch
 from codefix.git.mirror import Base
 from codefix.ledger import Ledger
+from codefix.outlet import Outlet, Session
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.events import Phase, PhaseEntered
 from cypherfix_core.records.campaigns import Fix, Outcome, Stage, Staged
@@ -34,6 +34,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     fetched: tuple[Base, ...] = ()  # those of them that need not be fetched again
     options: FixOptions
     concurrency: int
+    since: int = 0  # the number of the campaign's last event when this was planned
+    is_resumed: bool = False
 
 
 class Campaign:
@@ -42,10 +44,10 @@ class Campaign:
         self._mode = plan.options.mode
         self._store = store
         self._crew = crew
-        self._ledger = Ledger(store, plan.id, dry_run=self._mode is Mode.DRY_RUN)
+        self._ledger = Ledger(store, plan.id, plan.since, dry_run=self._mode is Mode.DRY_RUN)
         self._earlier = store.changes.all()
-        self._room = asyncio.Semaphore(plan.concurrency)
-        self._sessions: dict[str, asyncio.Task[Change | None]] = {}
+        self._admission = Admission(plan.concurrency, plan.options.budget, self._ledger.spent)
+        self._sessions: dict[str, Session] = {}
 
     async def run(self) -> None:
         """Ends when it is done, or the store says to pause or stop. Raises if it cannot start."""
@@ -53,8 +55,8 @@ class Campaign:
         failure = None
         try:
             while not work.done() and self._ledger.beat() is not State.STOPPING:
-                for key in self._ledger.sessions_to_stop() & self._sessions.keys():
-                    self._sessions[key].cancel()
+                for key in self._ledger.to_stop & self._sessions.keys():
+                    self._sessions.pop(key).cancel()
                 await asyncio.wait([work], timeout=POLL_SECONDS)
         finally:
             work.cancel()
@@ -77,27 +79,29 @@ class Campaign:
             one.name: Dispatch(one, fetched.get(one.name), findings, self._crew)
             for one in self._plan.repositories
         }
-        by_repository: dict[Dispatch, list[asyncio.Task[Change | None]]] = {}
+        by_repository: dict[Dispatch, dict[Session, tuple[str, ...]]] = {}
         async with asyncio.TaskGroup() as tasks:
             for remediation in (one.remediation for one in self._store.remediations.get(claimed)):
                 dispatch = dispatches[str(remediation.repository)]
                 session = tasks.create_task(self._fix(dispatch, remediation))
-                by_repository.setdefault(dispatch, []).append(session)
+                by_repository.setdefault(dispatch, {})[session] = remediation.files
                 self._sessions[remediation.id] = session
             for dispatch, sessions in by_repository.items():
-                tasks.create_task(self._deliver(dispatch, sessions))
+                outlet = Outlet(dispatch, self._store, self._ledger, self._mode)
+                tasks.create_task(outlet.run(sessions))
 
     async def _fix(self, dispatch: Dispatch, remediation: Remediation) -> Change | None:
         """Returns the change if it is to be published."""
         earlier = self._earlier.get(remediation.id)
-        if earlier and self._mode is Mode.PUBLISH_ACCEPTED:
+        if earlier and self._only_awaits_publishing(earlier):
             return earlier.change
-        reusable = earlier.change if earlier and not self._plan.options.redo else None
+        afresh = self._plan.options.redo and not self._plan.is_resumed
+        reusable = earlier.change if earlier and not afresh else None
         try:
-            async with self._room:
+            async with self._admission.of(remediation.id):
                 if self._ledger.state is not State.RUNNING:
                     return None
-                job = await dispatch.job(remediation, reusable)
+                job = dispatch.job(remediation, await dispatch.base(), reusable)
                 asks = self._mode is Mode.EACH_EDIT
                 result = await dispatch.fix(replace(job, may_use_model=True, asks_each_edit=asks))
         except CypherFixError as error:
@@ -107,15 +111,24 @@ class Campaign:
                 self._ledger.end(Fix(remediation.id, Outcome.STOPPED, "its session was stopped"))
             raise
         if isinstance(result, Change):
-            return self._stage(result, earlier)
+            with self._store.transaction():
+                return self._stage(result, earlier)
         self._end_without_change(result, earlier)
         return None
+
+    def _only_awaits_publishing(self, earlier: Staged) -> bool:
+        if self._mode is Mode.PUBLISH_ACCEPTED:
+            return earlier.stage is not Stage.AWAITING_REVIEW
+        was_cut_short = self._plan.is_resumed and earlier.stage is Stage.ACCEPTED
+        return was_cut_short and self._mode is not Mode.DRY_RUN
 
     def _stage(self, change: Change, earlier: Staged | None) -> Change | None:
         key = change.remediation_id
         if self._mode is Mode.DRY_RUN:
             outcome, reason = Outcome.SKIPPED, f"dry run; {change.standing}"
-        elif self._mode is not Mode.REVIEW or (earlier and _was_accepted(earlier, change)):
+        elif self._mode in (Mode.PUBLISH, Mode.EACH_EDIT) or (
+            earlier and _was_accepted(earlier, change)
+        ):
             self._ledger.stage(change, Stage.ACCEPTED)
             self._ledger.log(PhaseEntered(key, Phase.CHECKED, "waiting to be published"))
             return change
@@ -133,14 +146,6 @@ class Campaign:
             self._ledger.end(fix)
         else:
             self._ledger.withdraw(fix)
-
-    async def _deliver(
-        self, dispatch: Dispatch, sessions: Sequence[asyncio.Task[Change | None]]
-    ) -> None:
-        await asyncio.wait(sessions)
-        changes = (session.result() for session in sessions if not session.cancelled())
-        if accepted := {change.remediation_id for change in changes if change}:
-            await Delivery(dispatch, self._store, self._ledger, self._mode).run(accepted)
 
 
 def _was_accepted(earlier: Staged, change: Change) -> bool:

@@ -9,7 +9,8 @@ from codefix.publishing.grouping import Footprint
 from codefix.publishing.publisher import Published, Withheld
 from codefix.publishing.text import Entry
 from cypherfix_core.records.campaigns import Fix
-from cypherfix_core.records.changes import Change
+from cypherfix_core.records.changes import Change, Check
+from cypherfix_core.records.findings import Location
 from cypherfix_core.records.repositories import Repository
 
 
@@ -19,7 +20,7 @@ class Crew(Protocol):
     async def assemble(self) -> None:
         """Tries the sandbox and the model once, so that neither fails in every session."""
 
-    async def fetch(self, repository: Repository) -> Base: ...
+    async def fetch(self, repository: Repository, known: Base | None) -> Base: ...
 
     async def dismiss(self) -> None:
         """Ends whatever is still at work, and removes its files."""
@@ -34,3 +35,9 @@ class Crew(Protocol):
     async def publish(
         self, base: Base, branch: str, entries: Sequence[Entry]
     ) -> Published | Withheld: ...
+
+    async def merge(self, base: Base, branches: Sequence[str]) -> bytes | Check: ...
+
+    async def try_merged(
+        self, base: Base, patch: bytes, secrets_at: tuple[Location, ...]
+    ) -> Check: ...

@@ -1,9 +1,11 @@
 """Where a session's events go, and where it hears from people. Both go through the event log."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
-from cypherfix_core.events import BlockDecided, BlockProposed, Event, GuidanceGiven
+from cypherfix_core.events import BlockDecided, BlockProposed, Event, GuidanceGiven, Spent
 from cypherfix_core.records.blocks import BlockStatus
+from cypherfix_core.records.spending import Usage
 from cypherfix_core.store import Store
 
 
@@ -14,6 +16,14 @@ class Desk:
 
     def report(self, *events: Event) -> None:
         self._store.events.append(self._id, *events)
+
+    def spending(self) -> dict[str, Usage]:
+        """By remediation."""
+        spent: dict[str, Usage] = defaultdict(Usage)
+        for logged in self._store.events.read(self._id, kinds=[Spent]):
+            if isinstance(event := logged.event, Spent):
+                spent[event.remediation_id] += event.usage
+        return dict(spent)
 
     def guidance(self, remediation_id: str) -> Sequence[str]:
         """All that has been given so far."""

@@ -1,18 +1,20 @@
 """Sends one repository's remediations to fix sessions."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from codefix.crew import Crew
 from codefix.git.mirror import Base
 from codefix.jobs import Job
-from cypherfix_core.errors import CypherFixError
+from cypherfix_core.errors import CypherFixError, DiedError
 from cypherfix_core.records.campaigns import Fix, Outcome
-from cypherfix_core.records.changes import Change, Origin
+from cypherfix_core.records.changes import Change, Check, Origin
 from cypherfix_core.records.findings import Finding, Kind, Location
 from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.records.repositories import Repository
+
+TRIES = 4  # of a session whose actor dies; the repository itself may be what kills it
 
 
 class Dispatch:
@@ -25,29 +27,51 @@ class Dispatch:
     ) -> None:
         self.repository = repository
         self.crew = crew
-        self._fetched = fetched
+        self._base = fetched
         self._findings = findings
 
     async def base(self) -> Base:
         """Fetched once, when it is first needed. Raises if it cannot be."""
-        return self._fetched or await asyncio.shield(self._fetching)
+        if self._base is None:
+            self._base = await asyncio.shield(self._first_fetch)
+        return self._base
 
-    async def job(self, remediation: Remediation, earlier: Change | None) -> Job:
+    async def refresh(self) -> Base:
+        """The base as it is now, from which later sessions start too."""
+        self._base = await self.crew.fetch(self.repository, self._base)
+        return self._base
+
+    def job(self, remediation: Remediation, base: Base, earlier: Change | None) -> Job:
         """A recipe costs nothing to run again, so only a model's earlier change is used."""
         findings = tuple(self._findings[key] for key in remediation.finding_ids)
         paid_for = earlier if earlier and earlier.origin is Origin.AGENT else None
-        return Job(remediation, findings, await self.base(), self._secrets_at, earlier=paid_for)
+        return Job(remediation, findings, base, self._secrets_at, earlier=paid_for)
 
     async def fix(self, job: Job) -> Change | Fix:
         """One session. If it breaks down, that is its own outcome and disturbs no other."""
+        for tries in range(1, TRIES + 1):
+            try:
+                return await self.crew.fix(job)
+            except DiedError as error:
+                reason = f"{error}, {tries} times"
+            except CypherFixError as error:
+                reason = str(error)
+                break
+        return Fix(job.remediation.id, Outcome.FAILED, reason)
+
+    async def try_merged(self, branches: Sequence[str]) -> Check:
+        base = await self.base()
+        merged = await self.crew.merge(base, branches)
+        if isinstance(merged, Check):
+            return merged
         try:
-            return await self.crew.fix(job)
-        except CypherFixError as error:
-            return Fix(job.remediation.id, Outcome.FAILED, str(error))
+            return await self.crew.try_merged(base, merged, self._secrets_at)
+        except DiedError:
+            return await self.crew.try_merged(base, merged, self._secrets_at)
 
     @cached_property
-    def _fetching(self) -> asyncio.Task[Base]:
-        return asyncio.create_task(self.crew.fetch(self.repository))
+    def _first_fetch(self) -> asyncio.Task[Base]:
+        return asyncio.create_task(self.crew.fetch(self.repository, None))
 
     @cached_property
     def _secrets_at(self) -> tuple[Location, ...]:

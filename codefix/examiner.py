@@ -18,7 +18,7 @@ class Examiner:
     def __init__(
         self, job: Job, tree: Checkout, workshop: Workshop, node: Shared, narrator: Narrator
     ) -> None:
-        self.bench = SessionBench(job, tree, workshop, node)
+        self.bench = SessionBench(job.base, job.beneath, tree, workshop, node)
         self._job = job
         self._sandbox = workshop.sandbox
         self._narrator = narrator
@@ -42,6 +42,7 @@ class Examiner:
             return Fix(narrator.id, Outcome.FAILED, reason, verdict, diff)
         return Change(
             remediation_id=narrator.id,
+            repository=self._job.base.repository.name,
             base_commit=self._job.base.commit,
             patch=self.bench.patch(candidate.edits),
             diff=diff,

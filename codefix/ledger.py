@@ -1,53 +1,67 @@
 """Writes what happens in one campaign to the store, and reads there what people want of it."""
 
 import time
+from collections import defaultdict
+from collections.abc import Sequence
 
 from cypherfix_core.errors import CypherFixError
-from cypherfix_core.events import CampaignEnded, CampaignStarted, Event, FixEnded, Logged, StopAsked
+from cypherfix_core.events import CampaignEnded, CampaignStarted, Event, FixEnded, Spent, StopAsked
 from cypherfix_core.records.campaigns import Fix, Outcome, Stage
 from cypherfix_core.records.changes import Change
 from cypherfix_core.records.runs import State
+from cypherfix_core.records.spending import Usage
 from cypherfix_core.store import Store
 from cypherfix_core.store.runs import LEASE_SECONDS
 
 
 class Ledger:
-    def __init__(self, store: Store, campaign_id: str, *, dry_run: bool) -> None:
+    def __init__(self, store: Store, campaign_id: str, since: int, *, dry_run: bool) -> None:
+        """Fixes that ended after the event numbered `since` are over, though we were restarted."""
         self.state = State.RUNNING
+        self.spent: dict[str, Usage] = defaultdict(Usage)
+        self.to_stop: set[str] = set()
         self._store = store
         self._id = campaign_id
+        self._since = since
         self._dry_run = dry_run  # then only the log is written
         self._unfinished: dict[str, None] = {}
         self._reason = ""
         self._renewed_at = 0.0
-        self._heard = max((one.number for one in self._stops(after=0)), default=0)
+        self._heard = 0
+        self._opened_at: int | None = None
+        self._is_superseded = False
 
-    def open(self, remediation_ids: tuple[str, ...]) -> set[str]:
-        """Claims the remediations, and returns those that no other campaign holds."""
+    def open(self, remediation_ids: Sequence[str]) -> set[str]:
+        """Claims the remediations that are left, and returns those that no other campaign holds."""
+        log = self._store.events
         with self._store.transaction():
-            self.log(CampaignStarted(remediation_ids))
-            for key in remediation_ids:
+            ended = (one.event for one in log.read(self._id, self._since, kinds=[FixEnded]))
+            over = {event.remediation_id for event in ended if isinstance(event, FixEnded)}
+            self.log(CampaignStarted(left := tuple(k for k in remediation_ids if k not in over)))
+            self._opened_at = log.read(self._id, self._since, kinds=[CampaignStarted])[-1].number
+            for key in left:
                 if self._dry_run or self._store.remediations.claim(key, self._id, LEASE_SECONDS):
                     self._unfinished[key] = None
                 else:
                     self.log(FixEnded(Fix(key, Outcome.SKIPPED, "another campaign is fixing it")))
         return set(self._unfinished)
 
+    def is_unfinished(self, remediation_id: str) -> bool:
+        return remediation_id in self._unfinished
+
     def beat(self) -> State:
         """Keeps the campaign's leases, and learns whether it is to pause or stop."""
+        self._listen()
+        if self._is_superseded:
+            self.state = State.STOPPING
+            return self.state
         if time.monotonic() - self._renewed_at > LEASE_SECONDS / 3:
             self._renewed_at = time.monotonic()
             with self._store.transaction():
                 self._store.campaigns.renew(self._id)
                 self._store.remediations.renew(self._id, LEASE_SECONDS)
-        if (run := self._store.campaigns.get(self._id)) and run.state.is_live:
-            self.state, self._reason = run.state, run.reason
+        self.state, self._reason = self._store.campaigns.wish(self._id)
         return self.state
-
-    def sessions_to_stop(self) -> set[str]:
-        new = self._stops(after=self._heard)
-        self._heard = new[-1].number if new else self._heard
-        return {one.event.remediation_id for one in new if isinstance(one.event, StopAsked)}
 
     def pause(self, reason: str) -> None:
         self._store.campaigns.ask(self._id, State.PAUSING, reason)
@@ -76,6 +90,8 @@ class Ledger:
 
     def close(self, failure: BaseException | None) -> None:
         """What is unfinished ends as `stopped`, which is what a resumed campaign takes up."""
+        if self._is_superseded:
+            return
         ends = {State.PAUSING: State.PAUSED, State.STOPPING: State.STOPPED}
         state = ends.get(self.state, State.STOPPED if self._unfinished else State.DONE)
         if failure:
@@ -88,5 +104,14 @@ class Ledger:
             self._store.campaigns.end(self._id, state, self._reason)
             self.log(CampaignEnded(state, self._reason))
 
-    def _stops(self, after: int) -> list[Logged]:
-        return self._store.events.read(self._id, after, kinds=[StopAsked])
+    def _listen(self) -> None:
+        kinds: list[type[Event]] = [StopAsked, Spent, CampaignStarted]
+        for logged in self._store.events.read(self._id, self._heard, kinds=kinds):
+            self._heard = logged.number
+            match logged.event:
+                case StopAsked(key) if logged.number > self._since:
+                    self.to_stop.add(key)
+                case Spent(key, usage):
+                    self.spent[key] += usage
+                case CampaignStarted() if self._opened_at and logged.number > self._opened_at:
+                    self._is_superseded = True  # we stalled past our lease, and were taken for dead

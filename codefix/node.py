@@ -13,6 +13,7 @@ from codefix.git.checkout import check_out
 from codefix.git.mirror import Base, Mirror
 from codefix.index.questions import Overlay, Question
 from codefix.jobs import Workshop
+from codefix.slots import Slotted
 from cypherfix_core.records.forges import Forge
 from cypherfix_core.reports.scan import FileScan, scan_file
 from sandbox.interface import Sandbox
@@ -103,6 +104,12 @@ def sandboxed(
     mirror = Mirror(workshop.mirrors, base.repository)
     with (
         check_out(mirror, base.commit, workshop.work, patches) as checkout,
-        open_sandbox(workshop.sandbox, checkout.root, toolchain) as sandbox,
+        sandbox_around(checkout.root, workshop, toolchain) as sandbox,
     ):
         yield sandbox
+
+
+@contextmanager
+def sandbox_around(root: Path, workshop: Workshop, toolchain: Toolchain) -> Iterator[Sandbox]:
+    with open_sandbox(workshop.sandbox, root, toolchain) as sandbox:
+        yield Slotted(sandbox, workshop.mirrors.with_name("slots"))

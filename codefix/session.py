@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from codefix.approval import Approval, UnansweredError
 from codefix.examiner import Examiner
 from codefix.gate.interface import Candidate
-from codefix.git.checkout import Checkout, check_out
+from codefix.git.checkout import Checkout, check_out, edits_in
 from codefix.git.mirror import Mirror
 from codefix.jobs import Job, Workshop
 from codefix.locate import follow, locate
@@ -115,14 +115,11 @@ class _Session:
         ]
         return self._offer(Candidate(edits, claims, Origin.AGENT), earlier.summary, newer)
 
-    def _edits_of(self, change: Change) -> list[Edit]:
+    def _edits_of(self, change: Change) -> tuple[Edit, ...]:
         base = replace(self._job.base, commit=change.base_commit)
         self._node.prepare(base)
         mirror = Mirror(self._workshop.mirrors, base.repository)
-        with check_out(mirror, base.commit, self._workshop.work) as then:
-            before = {path: then.read(path) for path in change.paths}
-            then.apply(change.patch)
-            return [Edit(path, content, then.read(path)) for path, content in before.items()]
+        return edits_in(change.patch, mirror, base.commit, self._workshop.work)
 
     def _offer(
         self, candidate: Candidate, summary: str, left_open: Sequence[str] = ()

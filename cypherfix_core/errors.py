@@ -15,3 +15,7 @@ class NotFoundError(InputError):
 
 class ConflictError(InputError):
     """It cannot be done in the state that the thing is in now."""
+
+
+class DiedError(CypherFixError):
+    """An actor died, which says nothing about the work that it was given."""

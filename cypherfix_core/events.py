@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from cypherfix_core.records.blocks import Block
 from cypherfix_core.records.campaigns import Fix
-from cypherfix_core.records.changes import Verdict
+from cypherfix_core.records.changes import Check, Verdict
 from cypherfix_core.records.runs import State
 from cypherfix_core.records.spending import Usage
 
@@ -37,6 +37,14 @@ class CampaignEnded(Struct, frozen=True, tag="campaign_ended"):
 
     state: State
     reason: str
+
+
+class MergeTried(Struct, frozen=True, tag="merge_tried"):
+    """How the tests fare with all of a repository's open fix branches merged."""
+
+    repository: str
+    branches: int
+    check: Check
 
 
 class FixEnded(Struct, frozen=True, tag="fix_ended"):
@@ -138,6 +146,7 @@ class Spent(SessionEvent, frozen=True, tag="spent"):
 Event = (
     CampaignStarted
     | CampaignEnded
+    | MergeTried
     | FixEnded
     | PhaseEntered
     | ModelTold

@@ -8,11 +8,10 @@ from codefix.git.checkout import Checkout, check_out
 from codefix.git.mirror import Mirror
 from codefix.index.questions import Overlay, Question
 from codefix.jobs import Job, Workshop
-from codefix.node import Shared
+from codefix.node import Shared, sandbox_around
 from codefix.tools.toolbox import Toolbox
 from codefix.tools.workspace import Workspace
 from sandbox.interface import Sandbox, SandboxChoice
-from sandbox.selection import open_sandbox
 
 
 @contextmanager
@@ -29,7 +28,7 @@ def workplace(
 
         @cache
         def sandbox() -> Sandbox:
-            return stack.enter_context(open_sandbox(workshop.sandbox, root, node.prepare(base)))
+            return stack.enter_context(sandbox_around(root, workshop, node.prepare(base)))
 
         def look_up(question: Question, overlay: Overlay) -> str:
             return node.look_up(base, question, {**beneath, **overlay})

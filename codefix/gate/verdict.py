@@ -65,9 +65,7 @@ def judge(
             check = Check(name, Result.SKIPPED, "without a sandbox, no repository code is run")
         else:
             check = step()
-        # Far more is masked than is kept, so that no secret is cut out of recognition.
-        output = mask(check.output[-25 * MAX_OUTPUT :], secrets)[-MAX_OUTPUT:]
-        checks[name] = Check(name, check.result, _one_line(check.detail, secrets), output)
+        checks[name] = presentable(check, secrets)
         if check.result is Result.FAILED:
             failure = failure or checks[name]
     if failure:
@@ -76,6 +74,12 @@ def judge(
     if verified and subject and (unshown := doubts(subject, proved[0])):
         verified, reason = False, ". Also, ".join(unshown[:_DOUBTS_TOLD])
     return Verdict(tuple(checks.values()), verified, _one_line(reason, secrets))
+
+
+def presentable(check: Check, secrets: Sequence[str]) -> Check:
+    # Far more is masked than is kept, so that no secret is cut out of recognition.
+    output = mask(check.output[-25 * MAX_OUTPUT :], secrets)[-MAX_OUTPUT:]
+    return Check(check.name, check.result, _one_line(check.detail, secrets), output)
 
 
 def _verify(origin: Origin, checks: dict[str, Check], untried: str | None) -> tuple[bool, str]:

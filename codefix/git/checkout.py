@@ -104,3 +104,13 @@ def check_out(
         yield checkout
     finally:
         remove_tree(folder)
+
+
+def edits_in(patch: bytes, mirror: Mirror, commit: str, work: Path) -> tuple[Edit, ...]:
+    """A patch to a commit, as whole files before and after."""
+    with check_out(mirror, commit, work) as checkout:
+        listing = git(checkout.root, "apply", "--numstat", "-z", stdin=patch).split(b"\0")[:-1]
+        paths = [os.fsdecode(entry.split(b"\t", 2)[2]) for entry in listing]
+        before = {path: checkout.read(path) for path in paths}
+        checkout.apply(patch)
+        return tuple(Edit(path, content, checkout.read(path)) for path, content in before.items())

@@ -32,8 +32,13 @@ class Mirror:
         self.path = mirrors / f"{fingerprint(repository.url)}.git"
         self._repository = repository
 
-    def update(self, forge: Forge) -> Base:
-        """Fetches the base branch as it is now."""
+    def update(self, forge: Forge, known: Base | None = None) -> Base:
+        """Fetches the base branch as it is now. Learning that it has not moved takes one call."""
+        if known:
+            url, ref = self._repository.url, f"refs/heads/{known.branch}"
+            listing = git_remote(self.path, url, forge, "ls-remote", "--", url, ref)
+            if f"{known.commit}\t{ref}".encode() in listing.splitlines():
+                return known
         with self._locked():
             branch = self._base_branch(forge)
             self._fetch(self._repository.url, forge, f"+refs/heads/{branch}:refs/base")

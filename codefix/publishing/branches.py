@@ -38,6 +38,10 @@ class BranchTakenError(CypherFixError):
     """Someone else has committed to one of our branches."""
 
 
+class UnmergeableError(CypherFixError):
+    pass
+
+
 class Branches:
     """One repository's fix branches, as they were when this was made."""
 
@@ -95,6 +99,19 @@ class Branches:
         options += ["--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
         git_remote(self._folder, url, self._forge, "push", *options, "--", url, f"{tip}:{ref}")
         self.heads[branch] = Head(tip, is_ours=True)
+
+    def merge(self, branches: Sequence[str]) -> bytes:
+        """What git's own merges of these branches make of the base, as a patch."""
+        tip = self._base.commit
+        for branch in filter(self.heads.__contains__, branches):
+            parents = tip, self.heads[branch].commit
+            listing = git(self._folder, "merge-tree", "--stdin", stdin=" ".join(parents).encode())
+            is_clean, tree, *_ = listing.split(b"\0")
+            if is_clean != b"1":
+                raise UnmergeableError(f"{branch} conflicts with the base or another fix branch")
+            arguments = "commit-tree", tree.decode(), "-p", parents[0], "-p", parents[1]
+            tip = git(self._folder, *arguments, env=IDENTITY).decode().strip()
+        return git(self._folder, "diff-tree", "--patch", "--binary", self._base.commit, tip)
 
     def _apply(self, commit: str, patch: bytes) -> str:
         with tempfile.TemporaryDirectory(dir=self._folder) as scratch:

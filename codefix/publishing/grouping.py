@@ -1,9 +1,11 @@
 """Decides which changes must share a branch, so that branches merge in any order."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
+
+from cypherfix_core.records.campaigns import Staged
 
 
 class Span(Struct, frozen=True, order=True):
@@ -21,6 +23,21 @@ class Footprint(Struct, frozen=True):
     remediation_id: str
     spans: tuple[Span, ...]
     branch: str | None  # the one that it was published on, if that still exists
+
+
+def related(staged: Mapping[str, Staged], wanted: Collection[str]) -> dict[str, Staged]:
+    """The wanted changes, and all that share a file or a branch with them, however indirectly."""
+    ties = {key: {*one.change.paths, (one.branch or key,)} for key, one in staged.items()}
+    tied_by = defaultdict(list)
+    for key, its in ties.items():
+        for tie in its:
+            tied_by[tie].append(key)
+    found, left = {}, [key for key in wanted if key in staged]
+    while left:
+        key = left.pop()
+        found[key] = staged[key]
+        left += [other for tie in ties[key] for other in tied_by.pop(tie, ())]
+    return found
 
 
 def entangled(footprints: Sequence[Footprint]) -> list[list[Footprint]]:

@@ -3,32 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
-
 from codefix.git.mirror import Base, Mirror
-from codefix.publishing import text
-from codefix.publishing.branches import Branches, BranchTakenError, Commit
+from codefix.publishing.branches import Branches, BranchTakenError, Commit, UnmergeableError
 from codefix.publishing.grouping import Footprint, entangled
-from codefix.publishing.text import Entry
+from codefix.publishing.results import Published, Withheld
+from codefix.publishing.text import Entry, Wording
 from cypherfix_core.home import Home
-from cypherfix_core.records.changes import Change
+from cypherfix_core.records.changes import Change, Check, Result
 from cypherfix_core.records.forges import Forge
+from cypherfix_core.records.repositories import Repository
 
 if TYPE_CHECKING:
-    from codefix.publishing.pull_requests import PullRequests
+    from codefix.publishing.proposals import Proposals
 
-MAX_OPEN_PULL_REQUESTS = 10
-
-
-class Published(Struct, frozen=True):
-    pr_url: str | None
-    note: str = ""
-
-
-class Withheld(Struct, frozen=True):
-    """Nothing went wrong, but a person must act first."""
-
-    reason: str
+__all__ = ["Published", "Publisher", "Withheld"]
 
 
 class Publisher:
@@ -38,12 +26,17 @@ class Publisher:
         self._home = home
         self._forge = forge
         self._branches: dict[Base, Branches] = {}
-        self._pull_requests: dict[str, PullRequests] = {}
+        self._proposals: dict[Repository, Proposals] = {}
 
     def group(
         self, base: Base, changes: Sequence[Change], published_on: Mapping[str, str]
     ) -> list[list[Footprint]]:
         """Sorts changes into those that must share a branch."""
+        paths = [path for change in changes for path in change.paths]
+        if len(paths) == len(set(paths)) and not published_on:  # by far the commonest case
+            return [[Footprint(change.remediation_id, (), None)] for change in changes]
+        if published_on:  # another campaign may have pushed since we looked
+            self._branches.pop(base, None)
         branches = self._branches_of(base)
         footprints = []
         for change in changes:
@@ -55,23 +48,31 @@ class Publisher:
         return entangled(footprints)
 
     def publish(self, base: Base, branch: str, entries: Sequence[Entry]) -> Published | Withheld:
-        slug = base.repository.slug
-        pulls = self._pull_requests_of(slug, base.repository.branch_prefix) if slug else None
-        if pulls and len(pulls.open_branches - {branch}) >= MAX_OPEN_PULL_REQUESTS:
-            return Withheld(
-                f"{MAX_OPEN_PULL_REQUESTS} pull requests are open on {slug}; merge or close some,"
-                " and the next run publishes this"
-            )
-        commits = [Commit(text.commit_message(entry), entry.change.patch) for entry in entries]
-        try:
+        """Blocks for as long as the credential's pace demands; see `Pace.wait`."""
+        repository = base.repository
+
+        def push(wording: Wording) -> None:
+            commits = [Commit(wording.commit_message(one), one.change.patch) for one in entries]
             self._branches_of(base).push(branch, commits)
+
+        try:
+            if repository.slug and self._forge.has_credentials:
+                return self._proposals_to(repository).submit(base, branch, entries, push)
+            # Who can read a remote repository, only its forge could tell.
+            policy, is_local = repository.pull_policy, repository.url.startswith("/")
+            push(Wording(policy.title, is_detailed=policy.public_details or is_local))
         except BranchTakenError as error:
             return Withheld(str(error))
-        if pulls is None:
-            return Published(None, "set GITHUB_TOKEN to get a pull request" if slug else "")
-        draft = any(entry.change.is_draft for entry in entries)
-        title, body = text.title(entries), text.body(entries)
-        return Published(pulls.submit(branch, base.branch, title, body, draft=draft))
+        return Published(None, "set GITHUB_TOKEN to get a pull request" if repository.slug else "")
+
+    def merge(self, base: Base, branches: Sequence[str]) -> bytes | Check:
+        """The branches as one patch, or the check that says why there is nothing to test."""
+        self._branches.pop(base, None)
+        try:
+            patch = self._branches_of(base).merge(branches)
+        except UnmergeableError as error:
+            return Check("tests", Result.FAILED, str(error))
+        return patch or Check("tests", Result.SKIPPED, "they are all in the base already")
 
     def _branches_of(self, base: Base) -> Branches:
         if base not in self._branches:
@@ -80,11 +81,9 @@ class Publisher:
             self._branches[base] = Branches(mirror, base, self._forge)
         return self._branches[base]
 
-    def _pull_requests_of(self, slug: str, prefix: str) -> "PullRequests | None":
-        if self._forge.token and slug not in self._pull_requests:
-            from codefix.publishing.pull_requests import PullRequests  # PyGithub is slow to import
+    def _proposals_to(self, repository: Repository) -> "Proposals":
+        from codefix.publishing.proposals import Proposals  # PyGithub is slow to import
 
-            self._pull_requests[slug] = PullRequests(
-                self._forge.api_url, self._forge.token, slug, prefix
-            )
-        return self._pull_requests.get(slug)
+        if repository not in self._proposals:
+            self._proposals[repository] = Proposals(self._home, self._forge, repository)
+        return self._proposals[repository]

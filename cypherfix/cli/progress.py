@@ -31,6 +31,7 @@ from cypherfix_core.events import (
 )
 from cypherfix_core.records.blocks import BlockStatus
 from cypherfix_core.records.campaigns import Fix, Outcome
+from cypherfix_core.records.changes import Result
 from cypherfix_core.records.options import Mode
 from cypherfix_core.records.runs import State
 
@@ -116,6 +117,9 @@ def show_fixes(context: Context, screen: Screen, campaign: Standing) -> None:
     titles = {one.remediation.id: plain(one.remediation.title).plain for one in ended}
     if campaign.fixes:
         screen.show("", _closing_table(campaign.fixes, titles), "", _tally(campaign.fixes))
+    for tried in campaign.merges:
+        lead = plain(f"With the {tried.branches} fix branches of {tried.repository} merged, tests ")
+        screen.show(lead + views.label(tried.check.result) + plain(f": {tried.check.detail}"))
     if campaign.spent:
         screen.show(f"The model: {views.spending(campaign.usage)}.")
 
@@ -127,7 +131,8 @@ def conclude(context: Context, screen: Screen, campaigns: Sequence[Standing]) ->
     if (run := campaigns[-1].run).state is not State.DONE:
         resume = views.hint(context, f"campaign resume {run.id}")
         screen.show(f"The campaign is {run.state} ({run.reason}); {resume} takes it up.")
-    if any(fix.outcome in (Outcome.FAILED, Outcome.STOPPED) for fix in fixes):
+    clash = any(one.check.result is Result.FAILED for each in campaigns for one in each.merges)
+    if clash or any(fix.outcome in (Outcome.FAILED, Outcome.STOPPED) for fix in fixes):
         raise typer.Exit(FAILED)
 
 

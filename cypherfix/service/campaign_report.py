@@ -49,6 +49,11 @@ def _markdown(report: rows.Json) -> str:
         f"- {report['state'].capitalize()}, with {len(fixes)} of {report['total']} fixes ended",
         *(f"- {count} {outcome}" for outcome, count in outcomes.most_common()),
         f"- {sum(fix['verified'] for fix in fixes)} verified",
+        *(
+            f"- With {one['branches']} branches of {cell(one['repository'])} merged, tests"
+            f" {one['result']}: {cell(one['detail'])}"
+            for one in report["merged"]
+        ),
         f"- {usage['inputTokens'] + usage['outputTokens']:,} tokens, ${usage['costUsd']:,.2f}",
         "",
         "| Remediation | Severity | Repository | Outcome | Why | Where |",

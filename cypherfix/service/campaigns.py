@@ -6,17 +6,35 @@ from msgspec import Struct
 
 from cypherfix.service.context import Context
 from cypherfix_core.errors import ConflictError, NotFoundError
-from cypherfix_core.events import CampaignStarted, FixEnded, Spent
+from cypherfix_core.events import (
+    CampaignEnded,
+    CampaignStarted,
+    Event,
+    FixEnded,
+    MergeTried,
+    Spent,
+    StopAsked,
+)
 from cypherfix_core.records.campaigns import Fix
 from cypherfix_core.records.options import CampaignRequest
 from cypherfix_core.records.runs import Run, State
 from cypherfix_core.records.spending import Usage
+
+_TELLING: list[type[Event]] = [
+    CampaignStarted,
+    FixEnded,
+    Spent,
+    MergeTried,
+    StopAsked,
+    CampaignEnded,
+]
 
 
 class Standing(Struct, frozen=True):
     run: Run[CampaignRequest]
     fixes: list[Fix]  # those that ended, the most urgent first; then any whose branch was rebuilt
     spent: dict[str, Usage]  # by remediation
+    merges: list[MergeTried]  # the latest for each repository
     last_event: int
 
     @property
@@ -37,7 +55,8 @@ def standing(context: Context, campaign_id: str) -> Standing:
     run = find(context, campaign_id)
     fixes: dict[str, Fix] = {}
     spent: dict[str, Usage] = defaultdict(Usage)
-    log = context.store.events.read(campaign_id, kinds=[CampaignStarted, FixEnded, Spent])
+    merges: dict[str, MergeTried] = {}
+    log = context.store.events.read(campaign_id, kinds=_TELLING)
     for logged in log:
         match logged.event:
             case CampaignStarted(taken_up):
@@ -47,8 +66,16 @@ def standing(context: Context, campaign_id: str) -> Standing:
                 fixes[fix.remediation_id] = fix
             case Spent(key, usage):
                 spent[key] += usage
+            case MergeTried(repository) as tried:
+                merges[repository] = tried
     asked = [fixes.pop(key) for key in run.request.remediation_ids if key in fixes]
-    return Standing(run, [*asked, *fixes.values()], dict(spent), log[-1].number if log else 0)
+    return Standing(
+        run,
+        [*asked, *fixes.values()],
+        dict(spent),
+        [*merges.values()],
+        log[-1].number if log else 0,
+    )
 
 
 def pause(context: Context, campaign_id: str) -> None:

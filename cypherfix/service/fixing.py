@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from codefix.ownership import owner_has_died
 from cypherfix.service import campaigns, redamon
 from cypherfix.service.campaigns import Standing
 from cypherfix.service.context import Context
+from cypherfix.service.follow_up import catch_up
 from cypherfix.service.planning import plan_campaign, prove_sandbox
 from cypherfix.service.repositories import fetch
 from cypherfix_core.errors import ConflictError, CypherFixError
@@ -17,7 +19,7 @@ from cypherfix_core.events import Event
 from cypherfix_core.records.campaigns import Outcome, Tracked
 from cypherfix_core.records.options import CampaignRequest, FixOptions
 from cypherfix_core.records.runs import State
-from cypherfix_core.records.spending import Budget, Usage
+from cypherfix_core.records.spending import Budget
 
 if TYPE_CHECKING:
     from actors.orders import Orders
@@ -29,7 +31,7 @@ STOP_SECONDS = 15
 def begin(context: Context, chosen: Sequence[Tracked], options: FixOptions) -> "Orders":
     """Stores a new campaign, once nothing that is quick to check is wrong. Then carry it out."""
     redamon.pull(context)
-    orders = _orders(context, uuid.uuid4().hex[:12], chosen, options, {})
+    orders = _orders(context, uuid.uuid4().hex[:12], chosen, options)
     request = CampaignRequest(orders.plan.remediation_ids, options)
     context.store.campaigns.create(orders.plan.id, request, context.who)
     return orders
@@ -40,9 +42,12 @@ def resume(
 ) -> "Orders":
     """Reopens a campaign for what it has not finished. What it spent counts against `budget`."""
     redamon.pull(context)
+    run = campaigns.find(context, campaign_id)
+    if run.state.is_live and owner_has_died(context.home, run.id):
+        context.store.campaigns.end(run.id, State.INTERRUPTED, "its owner died")
     before = campaigns.standing(context, campaign_id)
     request = before.run.request
-    options = replace(request.options, budget=budget or request.options.budget, redo=False)
+    options = replace(request.options, budget=budget or request.options.budget)
     again = (Outcome.STOPPED, Outcome.FAILED) if retry_failed else (Outcome.STOPPED,)
     over = {fix.remediation_id for fix in before.fixes if fix.outcome not in again}
     unfinished = context.store.remediations.get(set(request.remediation_ids) - over)
@@ -51,7 +56,8 @@ def resume(
         raise ConflictError(f"campaign {campaign_id} is still {before.run.state}")
     if not left and before.run.state is not State.INTERRUPTED:
         raise ConflictError(f"campaign {campaign_id} has nothing left to do")
-    orders = _orders(context, campaign_id, left, options, before.spent)
+    orders = _orders(context, campaign_id, left, options)
+    orders = replace(orders, plan=replace(orders.plan, since=before.last_event, is_resumed=True))
     if not context.store.campaigns.reopen(campaign_id, replace(request, options=options)):
         raise ConflictError(f"campaign {campaign_id} was resumed just now")
     return orders
@@ -72,7 +78,7 @@ def see_through(
     from actors.campaign import running
 
     campaign_id = orders.plan.id
-    last, ended = campaigns.standing(context, campaign_id).last_event, False
+    last, ended = orders.plan.since, False
     with running(orders) as has_ended:
         try:
             while not ended:
@@ -95,12 +101,11 @@ def _orders(
     campaign_id: str,
     chosen: Sequence[Tracked],
     options: FixOptions,
-    spent: dict[str, Usage],
 ) -> "Orders":
     model = context.model_config(options.model) if options.model else None
     forge = context.settings.forge
     prove_sandbox(context, options.sandbox)
-    plan = plan_campaign(context, campaign_id, chosen, options)
+    plan = plan_campaign(context, campaign_id, catch_up(context, chosen), options)
     if len(plan.repositories) == 1 and not context.is_server:  # its user is waiting to be told
         plan = replace(plan, fetched=(fetch(context, plan.repositories[0]),))
     context.need_cluster()
@@ -113,7 +118,6 @@ def _orders(
         forge=forge,
         secrets=(*context.settings.secrets, *(model.credentials.secrets if model else ())),
         model=model,
-        spent=spent,
     )
 
 

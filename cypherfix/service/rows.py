@@ -122,6 +122,11 @@ def campaign_row(standing: Standing) -> Json:
             fix_row(fix) | {"usage": usage_row(standing.spent.get(fix.remediation_id, Usage()))}
             for fix in standing.fixes
         ],
+        "merged": [
+            {"repository": one.repository, "branches": one.branches}
+            | {"result": one.check.result, "detail": one.check.detail, "output": one.check.output}
+            for one in standing.merges
+        ],
         "usage": usage_row(standing.usage),
     }
 

@@ -81,6 +81,10 @@ class Gateway:
                     raise
         raise ModelError(f"{self._config.name}: the call was stopped")
 
+    def count_lost(self, account: str, prompt: Prompt) -> None:
+        """Counts a call that was in flight when the gateway before this one died."""
+        self._charge(account, self._line.unanswered(prompt))
+
     async def close_account(self, account: str) -> None:
         """Cancels its calls in flight. It keeps its spending, and may be used again."""
         await _cancel(call for call, owner in self._calls.items() if owner == account)

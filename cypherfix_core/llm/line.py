@@ -73,10 +73,15 @@ class Line:
                 raise ModelAPIError(self.facts.name, "the reply broke off")
         except BaseException as error:
             if stream or _may_have_begun(error):
-                charge(self._usage(prompt, stream.get() if stream else ModelResponse([]), False))
+                charge(
+                    self._usage(prompt, stream.get(), False) if stream else self.unanswered(prompt)
+                )
             raise
         charge(usage := self._usage(prompt, response, is_whole=True))
         return translation.reply(response, usage)
+
+    def unanswered(self, prompt: Prompt) -> Usage:
+        return self._usage(prompt, ModelResponse([]), is_whole=False)
 
     def _usage(self, prompt: Prompt, response: ModelResponse, is_whole: bool) -> Usage:
         """What the provider reported, with an estimate for what it did not."""

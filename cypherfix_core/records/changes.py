@@ -54,6 +54,7 @@ class Verdict(Struct, frozen=True):
 
 class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     remediation_id: str
+    repository: str = ""
     base_commit: str
     patch: bytes  # published byte for byte, and never shown
     diff: str  # the patch as people see it, masked

@@ -19,6 +19,7 @@ class Store:
     """One project's view of the database. No method reaches another project's rows."""
 
     def __init__(self, home: Home, project_id: str) -> None:
+        self.home = home
         self._database = open_database(home)
         self.profile = Profiles(self._database, project_id)
         self.twins = Twins(self._database, project_id)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
-from sqlalchemy import Connection, create_engine, inspect, text
+from sqlalchemy import Connection, create_engine, event, inspect, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from cypherfix_core.errors import CypherFixError, InputError
@@ -34,6 +34,9 @@ class Database:
             self._engine = create_engine(home.database_url, connect_args=arguments)
         except (ArgumentError, ImportError, ValueError) as error:
             raise InputError(f"DATABASE_URL: cannot be used ({error})") from error
+        if self._is_sqlite:
+            # No commit waits for the disk. A crash loses nothing, and a power cut the last moments.
+            event.listen(self._engine, "connect", lambda db, _: db.execute("PRAGMA synchronous=1"))
         self._thread = threading.local()
         if self._revision() != REVISION:
             self._migrate(home.root / "migration.lock")

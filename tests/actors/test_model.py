@@ -72,6 +72,9 @@ def test_bad_key_is_an_input_error(cluster):
 
 def test_calls_given_up_are_dropped_and_reported_to_the_owner(cluster):
     class Owner:
+        def spending(self):
+            return {}
+
         def __init__(self):
             self.accounts = {}
 

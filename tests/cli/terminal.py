@@ -24,12 +24,12 @@ def answer(*arguments, **options):
     return json.loads(cypherfix(*arguments, "--json", **options).stdout)
 
 
-def start(*arguments):
-    """In a process group of its own, as a shell starts it."""
+def start(*arguments, output=None):
+    """In a process group of its own, as a shell starts it. Long output needs a file."""
     return subprocess.Popen(
         [PROGRAM, *map(str, arguments)],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
+        stdout=output or subprocess.PIPE,
+        stderr=subprocess.DEVNULL if output else subprocess.PIPE,
         text=True,
         start_new_session=True,
     )

@@ -115,7 +115,7 @@ def test_interrupt_while_ray_starts_leaves_no_process(tmp_path):
     until(lambda: not processes(""), seconds=10)
 
 
-def test_killed_session_fails_alone_and_concurrency_is_kept(tmp_path, bubblewrap):
+def test_killed_session_starts_again_and_concurrency_is_kept(tmp_path, bubblewrap):
     shop = make_repository(tmp_path / "shop", {"a.py": FEED, "b.py": FEED})
     slow = ["--test-command", SLOW.format(3), "--concurrency", 1]
     with start("run", "--repo", shop, "--yes", "--json", *slow) as run:
@@ -124,8 +124,7 @@ def test_killed_session_fails_alone_and_concurrency_is_kept(tmp_path, bubblewrap
         actor.kill()
         output, _ = run.communicate(timeout=120)
 
-    assert run.returncode == 1
-    assert [fix["outcome"] for fix in json.loads(output)["fixes"]] == ["failed", "branch_created"]
+    assert [fix["outcome"] for fix in json.loads(output)["fixes"]] == ["branch_created"] * 2
 
 
 def test_doctor_tries_the_machine_and_the_repository(tmp_path, bubblewrap):

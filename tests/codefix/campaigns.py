@@ -9,6 +9,7 @@ from codefix.campaign import Campaign
 from codefix.desk import Desk
 from codefix.git.mirror import Mirror
 from codefix.jobs import Workshop
+from codefix.merging import try_merged
 from codefix.node import Node
 from codefix.publishing.publisher import Publisher
 from codefix.session import run_session
@@ -41,8 +42,14 @@ class ThreadCrew:
     async def dismiss(self):
         pass
 
-    async def fetch(self, repository):
-        return Mirror(self.workshop.mirrors, repository).update(self.forge)
+    async def fetch(self, repository, known):
+        return Mirror(self.workshop.mirrors, repository).update(self.forge, known)
+
+    async def merge(self, *arguments):
+        return self.publisher.merge(*arguments)
+
+    async def try_merged(self, *arguments):
+        return await asyncio.to_thread(try_merged, *arguments, self.workshop, self.node)
 
     async def fix(self, job):
         uses_model = self.gateway and job.may_use_model
@@ -66,9 +73,11 @@ class User:
     def context(self):
         return Context(self.home, Project("default", "default"))
 
-    def triage(self, repository, *reports):
+    def triage(self, repository, *reports, **settings):
         with self.context() as context:
-            named = repositories.add(context, str(repository), venv=Path(sys.prefix)).repository
+            named = repositories.add(
+                context, str(repository), venv=Path(sys.prefix), **settings
+            ).repository
             read = read_sources(context, reports, neo4j=False, repository=named)
             return store_triage(context, read, named)
 
@@ -79,11 +88,11 @@ class User:
         sandbox=SandboxChoice.NONE,
         crew=ThreadCrew,
         gateway=None,
-        redo=False,
+        **more,
     ):
         """The fixes, by their remediation's title."""
         chosen = select(chosen or self.store.remediations.all(), Filter()).chosen
-        options = FixOptions(mode, model=gateway and gateway.facts.name, redo=redo)
+        options = FixOptions(mode, model=gateway and gateway.facts.name, **more)
         with self.context() as context:
             plan = plan_campaign(context, uuid.uuid4().hex, chosen, options)
             request = CampaignRequest(plan.remediation_ids, options)

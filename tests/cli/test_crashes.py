@@ -1,0 +1,19 @@
+"""One kill of each kind. `benchmarks/chaos.py` does a hundred, at moments drawn by chance."""
+
+from tests.chaos import CLUSTER, Chaos
+from tests.cli.terminal import until
+
+
+def test_campaign_finishes_whatever_is_killed(tmp_path, github, bubblewrap):
+    with Chaos(tmp_path, github, fixes=7, concurrency=2) as chaos:
+        chaos.begin()
+        for kind in ("FixActor", "ModelActor", "NodeActor"):
+            asked = len(chaos.asked)
+            until(lambda asked=asked: len(chaos.asked) > asked + 1)
+            until(lambda kind=kind: chaos.kill(kind))
+        for kind in ("PublisherActor", "CampaignActor", CLUSTER):
+            until(lambda: not chaos.has_just_pushed)
+            until(lambda: chaos.has_just_pushed)
+            assert chaos.kill(kind)
+
+        chaos.check()
