@@ -99,8 +99,11 @@ class Mirror:
                 return
         if not twin or not is_there:
             self._create(key, wanted)
-        elif twin.content != prints["content"] and not self._rewrite(twin, wanted.content):
-            self._delete(twin)  # later releases let nobody rewrite a row
+            return
+        is_stale = twin.content != prints["content"] and not self._rewrite(twin, wanted.content)
+        # Later releases let nobody rewrite a row. One that is being worked on must keep its id.
+        if is_stale and wanted.progress["status"] == Status.PENDING:
+            self._delete(twin)
             self._create(key, wanted)
         elif twin != replace(twin, **prints):
             row = self._send_progress(twin, wanted.progress)
@@ -119,6 +122,8 @@ class Mirror:
         return False
 
     def _send_progress(self, twin: Twin, progress: Json) -> Json:
+        if (row := self._theirs[twin.their_id]) == row | progress:
+            return row
         try:
             return self._put(twin, progress)
         except RefusedError:

@@ -1,7 +1,8 @@
 """RedAmon's web app, as its services call it."""
 
+import re
 from typing import Any, TypeVar
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import requests
 from msgspec import DecodeError, json
@@ -30,7 +31,7 @@ class Webapp(requests.Session):
         super().__init__()
         self._url = (environment.webapp_api_url or "").rstrip("/")
         self._secrets = environment.secrets
-        if not self._url.startswith(("http://", "https://")) or "@" in urlsplit(self._url).netloc:
+        if not re.fullmatch(r"https?://[^\s@?#]+", self._url):
             raise InputError("WEBAPP_API_URL: not a plain web address (such as http://HOST:3000)")
         if not environment.internal_api_key:
             raise InputError("WEBAPP_API_URL is set, so INTERNAL_API_KEY must be: RedAmon's own")
