@@ -85,7 +85,8 @@ def test_every_secret_is_write_only_encrypted_and_masked(api, shop, home, monkey
     assert "credential" not in api.get("/api/projects").text
     assert all(b"credential" not in path.read_bytes() for path in home.root.glob("cypherfix.db*"))
     assert stat.S_IMODE((home.root / "encryption.key").stat().st_mode) == 0o600
-    assert shop(cypherfixGithubToken="").settings.forge.token == "the-operators-credential"
+    emptied = shop(**dict.fromkeys(given, ""))
+    assert emptied.settings.forge.token == "the-operators-credential"
 
 
 @pytest.mark.parametrize("names", NAMES.values(), ids=NAMES)
