@@ -1,7 +1,6 @@
 """Kills parts of a running campaign, and checks that nothing was lost, doubled or left behind."""
 
 import os
-import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack, suppress
@@ -33,7 +32,7 @@ class Chaos(ExitStack):
         self.kills = Counter()
         self.asked = []  # when, and about which module
         self._concurrency = concurrency
-        self._output = self.enter_context(tempfile.TemporaryFile("w+"))
+        self._output = self.enter_context((folder / "output").open("w+"))
         self._script = fleet.model(delay, calls_a_turn=4)
         self.model = self.enter_context(serving(self._answer))
         github.host(fleet.make_fleet_repository(folder / "service", fixes))

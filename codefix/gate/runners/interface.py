@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from pathlib import PurePosixPath
+from posixpath import normpath
 
 from msgspec import Struct
 
@@ -22,7 +22,7 @@ class Folder:
         self.path = path
 
     def __truediv__(self, name: str) -> str:
-        return str(PurePosixPath(self.path, name))
+        return normpath(f"{self.path}/{name}")
 
     def has(self, *names: str) -> bool:
         return any(self / name in self.tree.paths for name in names)

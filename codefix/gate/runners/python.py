@@ -2,6 +2,7 @@
 
 import re
 from pathlib import PurePosixPath
+from posixpath import basename, dirname
 
 from codefix.gate.runners.interface import Folder
 
@@ -21,17 +22,15 @@ def test_modules(folder: Folder) -> list[str]:
     if not is_declared and folder.path != "." and not _is_application(folder):
         return []
     modules = [n for n in folder.files if _TEST_MODULE.search(n) and not _NOT_OURS.search(n)]
-    return modules if is_declared else [n for n in modules if not _in_inner_project(folder, n)]
+    if is_declared:
+        return modules
+    inner = tuple(dirname(name) + "/" for name in folder.files if basename(name) in _MANIFESTS)
+    return [name for name in modules if not name.startswith(inner)]
 
 
 def _is_application(folder: Folder) -> bool:
     is_part = folder.has("__init__.py") or PurePosixPath(folder.path).name in ("test", "tests")
     return folder.has("requirements.txt") and not is_part
-
-
-def _in_inner_project(folder: Folder, module: str) -> bool:
-    parents = PurePosixPath(module).parents
-    return any(folder.has(str(parent / name)) for parent in parents for name in _MANIFESTS)
 
 
 def configures_pytest(folder: Folder) -> bool:
