@@ -17,7 +17,7 @@ class State(StrEnum):
     STOPPED = "stopped"
     DONE = "done"
     FAILED = "failed"
-    INTERRUPTED = "interrupted"  # its owner died; never stored, but seen from a lease that ran out
+    INTERRUPTED = "interrupted"  # its owner died, as is mostly seen from a lease that ran out
 
     @property
     def is_live(self) -> bool:
