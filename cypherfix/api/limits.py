@@ -4,7 +4,6 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import Message, Receive, Scope
 
-FRAME_BYTES = 2**20
 BODY_BYTES = 16 * 2**20
 UPLOAD_BYTES = 256 * 2**20  # for a route whose path ends in /reports
 
