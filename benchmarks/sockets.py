@@ -5,6 +5,7 @@ Run it with `.venv/bin/python -m benchmarks.sockets`.
 
 import asyncio
 import json
+import signal
 import statistics
 import tempfile
 import time
@@ -84,6 +85,7 @@ def seconds_to_stop(server: Server, kind: str, *, in_command: bool = False) -> f
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the server is stopped
     with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as server:
         alone = 0.0
         print("sockets  campaigns  events/s  median ms  p99 ms  against one socket")

@@ -103,7 +103,7 @@ def _work(context: Context, run_id: str) -> TriageResult:
 
     request = find(context, run_id).request
     with context:
-        redamon.pull(context)
+        redamon.pull(context)  # its settings name the repository and the model's key
         if request.neo4j and not request.repository:
             request = replace(request, repository=context.preferences.default_repo)
         triaged = run_triage(
