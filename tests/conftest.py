@@ -8,6 +8,7 @@ from sandbox.selection import choose
 from tests import github_stand_in
 from tests.components import require
 from tests.neo4j_server import neo4j_server  # noqa: F401
+from tests.postgresql_server import postgresql  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -16,7 +17,13 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _nothing_of_the_users(monkeypatch, tmp_path):
     """No test reaches the user's store, forge, database or model."""
-    for name in ("DATABASE_URL", "CYPHERFIX_REPOS_BASE", "GITHUB_TOKEN", "NEO4J_URI"):
+    for name in (
+        "DATABASE_URL",
+        "CYPHERFIX_REPOS_BASE",
+        "GITHUB_TOKEN",
+        "NEO4J_URI",
+        "RAY_ADDRESS",
+    ):
         monkeypatch.delenv(name, raising=False)
     providers = (
         "OPENAI_",

@@ -6,14 +6,15 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
-from sqlalchemy import Connection, create_engine, event, inspect, text
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy import Connection, inspect, text
+from sqlalchemy.exc import DBAPIError
 
 from cypherfix_core.errors import CypherFixError, InputError
 from cypherfix_core.home import Home
+from cypherfix_core.store.engines import engine_for, shown, wait_for_other_writers
 from cypherfix_core.store.schema import REVISION
 
-BUSY_SECONDS = 60
+_MIGRATING = threading.Lock()  # Alembic keeps its state in a module
 
 
 @lru_cache(maxsize=4)
@@ -28,15 +29,7 @@ class Database:
             home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{home.root}: {error.strerror}; set CYPHERFIX_HOME") from error
-        self._is_sqlite = home.database_url.startswith("sqlite")
-        arguments = {"timeout": BUSY_SECONDS} if self._is_sqlite else {}
-        try:
-            self._engine = create_engine(home.database_url, connect_args=arguments)
-        except (ArgumentError, ImportError, ValueError) as error:
-            raise InputError(f"DATABASE_URL: cannot be used ({error})") from error
-        if self._is_sqlite:
-            # No commit waits for the disk. A crash loses nothing, and a power cut the last moments.
-            event.listen(self._engine, "connect", lambda db, _: db.execute("PRAGMA synchronous=1"))
+        self._engine = engine_for(home.database_url)
         self._thread = threading.local()
         if self._revision() != REVISION:
             self._migrate(home.root / "migration.lock")
@@ -51,7 +44,7 @@ class Database:
                 yield connection
         except DBAPIError as error:
             cause = str(error.orig).partition("\n")[0]
-            raise CypherFixError(f"the store at {self._engine.url}: {cause}") from error
+            raise CypherFixError(f"the store at {shown(self._engine)}: {cause}") from error
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
@@ -60,9 +53,7 @@ class Database:
             yield connection
             return
         with self.reading() as connection, connection.begin():
-            if self._is_sqlite:
-                # Otherwise the lock is taken at the first write, and earlier reads may be stale.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            wait_for_other_writers(connection)
             self._thread.transaction = connection
             try:
                 yield connection
@@ -82,8 +73,8 @@ class Database:
 
         setup = config.Config()
         setup.set_main_option("script_location", "cypherfix_core.store:migrations")
-        with FileLock(lock):
-            if self._is_sqlite:
+        with _MIGRATING, FileLock(lock):
+            if self._engine.name == "sqlite":
                 with self.reading() as connection:
                     connection.exec_driver_sql("PRAGMA journal_mode=WAL")
             with self.writing() as setup.attributes["connection"]:
@@ -91,6 +82,6 @@ class Database:
                     command.upgrade(setup, "head")
                 except util.CommandError as error:
                     raise CypherFixError(
-                        f"the store at {self._engine.url} was written by a newer CypherFix;"
+                        f"the store at {shown(self._engine)} was written by a newer CypherFix;"
                         " upgrade this one"
                     ) from error

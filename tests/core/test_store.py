@@ -1,10 +1,8 @@
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import create_engine
 
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.events import CampaignEnded, CampaignStarted
@@ -16,24 +14,12 @@ from cypherfix_core.store.database import open_database
 from tests.samples import change, finding, remediation
 
 
-@pytest.fixture
-def home(tmp_path):
-    return Home.at(tmp_path / "a folder? with 100% odd #name")
-
-
-@pytest.fixture
-def store(home):
-    store = Store(home, "shop")
-    store.remediations.replace_all([remediation(id="a")])
-    return store
-
-
 def status_of(store):
     return store.remediations.all()[0].status
 
 
 def test_migrations_build_exactly_todays_schema(home, store):
-    with create_engine(home.database_url).connect() as connection:
+    with open_database(home).reading() as connection:
         context = MigrationContext.configure(
             connection, opts={"version_table": "cypherfix_version"}
         )
@@ -43,16 +29,16 @@ def test_migrations_build_exactly_todays_schema(home, store):
 
 
 def test_store_of_a_newer_release_is_refused(home, store):
-    with sqlite3.connect(home.root / "cypherfix.db") as connection:
-        connection.execute("UPDATE cypherfix_version SET version_num = '9999'")
+    with open_database(home).writing() as connection:
+        connection.exec_driver_sql("UPDATE cypherfix_version SET version_num = '9999'")
 
     open_database.cache_clear()  # as in a new process
     with pytest.raises(CypherFixError, match="newer CypherFix"):
         Store(home, "shop")
 
 
-def test_file_that_is_no_database_is_named(home):
-    home.root.mkdir()
+def test_file_that_is_no_database_is_named(tmp_path):
+    home = Home.at(tmp_path)
     (home.root / "cypherfix.db").write_text("not a database" * 100)
 
     with pytest.raises(CypherFixError, match="not a database"):

@@ -1,0 +1,79 @@
+"""What differs between SQLite and PostgreSQL: connecting, and letting one writer in at a time."""
+
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
+
+from cypherfix_core.errors import InputError
+
+BUSY_SECONDS = 60
+CONNECT_SECONDS = 10
+
+_POSTGRESQL = ("postgres", "postgresql")
+_WRITERS_LOCK = int.from_bytes(b"cypherfx")
+# The second limit frees the lock of a machine that vanished in mid-transaction.
+_TAKE_WRITERS_LOCK = f"""SELECT
+    set_config('lock_timeout', '{BUSY_SECONDS}s', true),
+    set_config('idle_in_transaction_session_timeout', '{BUSY_SECONDS}s', true),
+    pg_advisory_xact_lock({_WRITERS_LOCK})"""
+
+
+def engine_for(address: str) -> Engine:
+    try:
+        url = make_url(address)
+        if url.get_backend_name() == "sqlite":
+            return _sqlite(url)
+        if url.get_backend_name() in _POSTGRESQL and "@" not in f"{url.host}{url.database}":
+            return _postgresql(url)
+    except (ArgumentError, ValueError):  # whose text may quote a piece of the password
+        pass
+    raise InputError(
+        "DATABASE_URL: cannot be used; write postgresql://USER:PASSWORD@HOST/NAME, with any"
+        " special character percent-encoded, or sqlite:///PATH"
+    )
+
+
+def shown(engine: Engine) -> str:
+    """Its address without the password, which may also be among the options."""
+    return str(engine.url.set(drivername=engine.name, query={}))
+
+
+def wait_for_other_writers(connection: Connection) -> None:
+    """What a transaction then reads stays true, and event numbers become visible in order."""
+    is_sqlite = connection.dialect.name == "sqlite"
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if is_sqlite else _TAKE_WRITERS_LOCK)
+
+
+def _sqlite(url: URL) -> Engine:
+    engine = create_engine(url, connect_args={"timeout": BUSY_SECONDS})
+    # No commit waits for the disk. A crash loses nothing, and a power cut the last moments.
+    event.listen(engine, "connect", lambda db, _: db.execute("PRAGMA synchronous=1"))
+    return engine
+
+
+def _postgresql(url: URL) -> Engine:
+    options = {"connect_timeout": str(CONNECT_SECONDS), "client_encoding": "utf8", **url.query}
+    engine = create_engine(
+        url.set(drivername="postgresql+psycopg", query=options),
+        pool_pre_ping=True,
+        isolation_level="READ COMMITTED",  # a snapshot would date from before the writers' lock
+    )
+
+    @event.listens_for(engine, "before_cursor_execute", retval=True, named=True)
+    def replace_nul(statement: str, parameters: Any, **_: object) -> tuple[str, Any]:
+        return statement, _without_nul(parameters)
+
+    return engine
+
+
+def _without_nul(value: Any) -> Any:
+    """PostgreSQL's text cannot hold one. Records lose nothing, as JSON escapes it."""
+    match value:
+        case str():
+            return value.replace("\0", "\ufffd")
+        case dict():
+            return {name: _without_nul(one) for name, one in value.items()}
+        case list():
+            return [_without_nul(one) for one in value]
+    return value
