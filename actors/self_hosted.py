@@ -69,7 +69,8 @@ def application(model: SelfHostedModel, *, local: bool) -> serve.Application:
     )
     options = OpenAiIngress.get_deployment_options([config])
     options["ray_actor_options"] |= ON_HEAD
-    return serve.deployment(ingress, **options).bind(
+    deployment: serve.Deployment = serve.deployment(ingress, **options)
+    return deployment.bind(
         llm_deployments={model.name: build_llm_deployment(config)},
         model_cards={model.name: to_model_metadata(model.name, config)},
     )
@@ -90,7 +91,8 @@ def loading(name: str, app: serve.Application, tell: Callable[[str], None]) -> I
     def watch() -> None:
         while not leaving.wait(_POLL_SECONDS):
             if outcome := _outcome(name):
-                return tell(outcome)
+                tell(outcome)
+                return
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
@@ -122,7 +124,12 @@ def _need_extra() -> None:
 
 def _validated(config: dict[str, Any]) -> Any:
     from ray.serve.llm import LLMConfig
+    from vllm.tool_parsers import ToolParserManager
 
+    # vLLM would find this out only after it has fetched and loaded the weights.
+    engine, parsers = config["engine_kwargs"], ToolParserManager.list_registered()
+    if engine["tool_call_parser"] not in parsers and not engine.get("tool_parser_plugin"):
+        raise InputError(f"{OPTIONS_VARIABLE}: tool_call_parser is none of {', '.join(parsers)}")
     validated = LLMConfig.model_validate(config)
     try:
         validated.get_engine_config()
