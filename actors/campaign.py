@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from actors.calls import CALLS_AT_ONCE, Handle, explained, spawn, this_actor, this_node
 from actors.crew import ActorCrew
+from actors.observer import observed
 from actors.orders import Orders
 from codefix.campaign import Campaign
 from codefix.desk import Desk
@@ -31,7 +32,8 @@ class CampaignActor:
         if ray.get_runtime_context().was_current_actor_reconstructed:
             plan = replace(plan, is_resumed=True)
         with owning(self._orders.home, plan.id):
-            await Campaign(plan, self._store, ActorCrew(self._orders)).run()
+            async with observed(self._store, plan.id):
+                await Campaign(plan, self._store, ActorCrew(self._orders)).run()
 
     async def run_and_leave(self) -> None:
         try:

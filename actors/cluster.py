@@ -15,6 +15,7 @@ import ray
 import ray._private.worker
 
 from actors import USER_HOME_VARIABLE
+from actors.dashboard import TOKEN_FILE
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.records.servers import Cluster
 
@@ -31,12 +32,13 @@ def local_cluster(*, dashboard: bool = False, gpus: int = 0) -> Iterator[Cluster
     ) as folder:
         # Without this file in its home, Ray asks the cloud metadata addresses where it is running.
         Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
+        Path(folder, TOKEN_FILE).write_text(token)  # the folder is its owner's alone
         with _connected(
             "Ray could not start",
             folder,
             token,
             address="local",
-            include_dashboard=dashboard,
+            include_dashboard=None if dashboard else False,  # None: go on if it fails
             dashboard_host="127.0.0.1",
             num_gpus=gpus,
             object_store_memory=OBJECT_STORE_BYTES,

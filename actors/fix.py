@@ -8,6 +8,7 @@ from typing import Any
 
 import ray
 
+from actors import dashboard
 from actors.calls import Handle, explained, this_node
 from actors.model import RemoteModel
 from codefix.gate.interface import BaseTests, Suite
@@ -16,7 +17,7 @@ from codefix.index.questions import Overlay, Question
 from codefix.jobs import Job, Workshop
 from codefix.merging import try_merged
 from codefix.session import run_session
-from cypherfix_core.events import BlockDecided, Event
+from cypherfix_core.events import BlockDecided, Event, PhaseEntered
 from cypherfix_core.llm.interface import ModelFacts
 from cypherfix_core.records.campaigns import Fix
 from cypherfix_core.records.changes import Change, Check
@@ -64,6 +65,8 @@ class RemoteOwner:
 
     def report(self, *events: Event) -> None:
         for event in events:
+            if isinstance(event, PhaseEntered):
+                dashboard.show("FixActor", f"{event.remediation_id}: {event.phase}")
             self._unsent.put(event)
 
     def flush(self) -> None:

@@ -64,20 +64,21 @@ def resume(
     ] = False,
     budget_usd: options.BudgetUsd = None,
     budget_tokens: options.BudgetTokens = None,
+    dashboard: options.Dashboard = None,
 ) -> None:
     """Take up a campaign that was paused, stopped or interrupted.
 
     A new budget is for the whole campaign: what it has spent so far counts.
     """
-    from cypherfix.cli.progress import conclude, watch
+    from cypherfix.cli.progress import conclude, point_to_dashboard, watch
     from cypherfix.service import fixing
 
     given = {"usd": budget_usd, "tokens": budget_tokens}
-    budget = replace(
-        campaigns.find(context, campaign_id).request.options.budget,
-        **{name: most for name, most in given.items() if most is not None},
-    )
+    how = campaigns.find(context, campaign_id).request.options
+    budget = replace(how.budget, **{name: most for name, most in given.items() if most is not None})
+    context.wants_dashboard = bool(how.model) if dashboard is None else dashboard
     orders = fixing.resume(context, campaign_id, retry_failed=retry_failed, budget=budget)
+    point_to_dashboard(context, screen)
     conclude(context, screen, [watch(context, screen, orders)])
 
 

@@ -69,6 +69,7 @@ def fix(
     cwe: Annotated[str | None, Option(metavar="N", help="Only those with this CWE.")] = None,
     top: Annotated[int | None, Option(min=1, metavar="N", help="Only the most urgent.")] = None,
     repo: options.Repo = None,
+    dashboard: options.Dashboard = None,
 ) -> None:
     """Fix remediations in parallel, and check every change."""
     from cypherfix.service import redamon
@@ -76,6 +77,7 @@ def fix(
 
     if not (ids or severity or everything or kev or cwe or top):
         raise InputError("say what to fix: ID..., --severity LEVEL or --all")
+    context.wants_dashboard = bool(how.model) if dashboard is None else dashboard
     redamon.pull(context)
     name = find(context, repo).name if repo else None
     wanted = Filter(severity=severity, kev=kev, cwe=_cwe(cwe), repository=name, top=top)
@@ -92,6 +94,7 @@ def run(
     inputs: options.Inputs = None,
     neo4j: options.Neo4j = False,
     severity: options.Level = None,
+    dashboard: options.Dashboard = None,
 ) -> None:
     """Triage one repository's findings, then fix them."""
     from cypherfix.service import redamon
@@ -99,6 +102,7 @@ def run(
     from cypherfix.service.repositories import find
     from cypherfix.service.triage import run_triage
 
+    context.wants_dashboard = bool(how.model) if dashboard is None else dashboard
     redamon.pull(context)
     repository = find(context, repo)
     # Before the scan, which may take minutes.
@@ -117,7 +121,7 @@ def _fix(
     wanted: Filter,
     how: FixOptions,
 ) -> None:
-    from cypherfix.cli.progress import conclude, watch
+    from cypherfix.cli.progress import conclude, point_to_dashboard, watch
     from cypherfix.service.fixing import begin
     from cypherfix.service.planning import estimate
 
@@ -133,7 +137,9 @@ def _fix(
         screen.tell(f"{shares}{how.model} {ahead.by_model}, and people {ahead.not_tried}. {cap}")
     else:
         screen.tell(f"{shares}which leaves {ahead.not_tried} for a model or a person.")
-    conclude(context, screen, [watch(context, screen, begin(context, selection.chosen, how))])
+    orders = begin(context, selection.chosen, how)
+    point_to_dashboard(context, screen)
+    conclude(context, screen, [watch(context, screen, orders)])
 
 
 def _cwe(text: str | None) -> str | None:

@@ -40,6 +40,12 @@ BudgetUsd = Annotated[
     float | None, Option(min=0, metavar="X", help="The most to spend in all.", show_default="25")
 ]
 BudgetTokens = Annotated[int | None, Option(min=1, metavar="N", help="The most tokens in all.")]
+Dashboard = Annotated[
+    bool | None,
+    Option(
+        "--dashboard/--no-dashboard", help="Start Ray's dashboard.", show_default="with a model"
+    ),
+]
 Sandbox = Annotated[
     SandboxChoice, Option(case_sensitive=False, help="With none, no repository code is run.")
 ]

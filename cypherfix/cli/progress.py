@@ -92,6 +92,17 @@ class _Board(ExitStack):
             self._progress.remove_task(self._lines.pop(key))
 
 
+def point_to_dashboard(context: Context, screen: Screen) -> None:
+    from actors import cluster, dashboard
+
+    if directions := dashboard.directions():
+        screen.tell(directions)
+    elif cluster.is_private() and not context.wants_dashboard:
+        screen.tell("Add --dashboard to watch the actors in Ray's dashboard.")
+    else:
+        screen.tell("Ray's dashboard is not running.")
+
+
 def watch(context: Context, screen: Screen, orders: "Orders") -> Standing:
     chosen = context.store.remediations.get(orders.plan.remediation_ids)
     titles = {one.remediation.id: plain(one.remediation.title).plain for one in chosen}

@@ -23,11 +23,13 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the REST API and the WebSockets, for every project."""
-    from cypherfix.service import presence, serving, tokens
+    from cypherfix.service import serving, tokens
 
     home = context.home
     screen.tell("Starting the server")
     with serving.serving(home, host, port, folders or (), screen.tell) as server:
+        from actors.dashboard import directions
+
         secret = None if tokens.listed(home) else tokens.create(home, FIRST_TOKEN)
         link = secret and tokens.sign_in_link(server.url, secret)
         dashboard = server.cluster.dashboard_url
@@ -39,9 +41,7 @@ def serve(
                 f"Sign in at {link}\n  That token, named {FIRST_TOKEN}, is shown only now."
                 if link
                 else "For a link that signs in, run `cypherfix token create NAME`.",
-                f"Ray's dashboard is at {dashboard} (its token is in {presence.server_file(home)})."
-                if dashboard
-                else "Ray's dashboard did not start.",
+                directions() or "Ray's dashboard did not start.",
                 f"CypherFix is serving at {server.url}. Ctrl-C stops it.",
             )
             while True:

@@ -34,6 +34,7 @@ class Context(ExitStack):
         self.is_server = caller is not None
         self.who = caller or project.user  # named in the log beside what they decide
         self.tell = tell  # takes a line of progress
+        self.wants_dashboard = False  # in a cluster of its own
         self.has_pulled = False  # from RedAmon, which one command or request does once
         self.bases: dict[str, Base] = {}  # by repository, so that each is fetched once
         self.trees: dict[str, Tree] = {}
@@ -101,4 +102,4 @@ class Context(ExitStack):
             self.enter_context(cluster.joined(server.cluster))
         else:
             self.tell("Starting Ray")
-            self.enter_context(cluster.local_cluster())
+            self.enter_context(cluster.local_cluster(dashboard=self.wants_dashboard))

@@ -1,0 +1,36 @@
+"""Where Ray's dashboard is, and what our actors show in it."""
+
+from contextlib import nullcontext
+from pathlib import Path
+
+import ray._private.worker
+import ray._raylet
+
+TOKEN_FILE = "dashboard-token"  # in the folder of a cluster that we started
+
+
+def address() -> str | None:
+    where = ray._private.worker.get_dashboard_url()
+    return f"http://{where}" if where else None
+
+
+def directions() -> str | None:
+    """One line that lets a user in, and can be logged."""
+    if not (url := address()):
+        return None
+    file = Path(ray._private.worker.global_worker.node.get_temp_dir_path(), TOKEN_FILE)
+    token = f"its token is in {file}" if file.exists() else "`ray get-auth-token` gives its token"
+    return f"Ray's dashboard is at {url} ({token})."
+
+
+def show(actor: str, doing: str) -> None:
+    """The process title is the only text there that an actor can change as it works.
+
+    Every user of the machine can read it, so it never says what a weakness is.
+    """
+    ray._raylet.setproctitle(f"ray::{actor} {doing}")
+
+
+def keep_title() -> None:
+    """Otherwise Ray retitles this process around every call that it takes."""
+    vars(ray._private.worker)["_changeproctitle"] = lambda *_: nullcontext()
