@@ -22,7 +22,7 @@ from cypherfix.api.routes import (
     review,
     triages,
 )
-from cypherfix.service.redamon.courier import delivering
+from cypherfix.service.upkeep import upkeep
 from cypherfix_core.home import Home
 
 ROUTERS = (
@@ -36,7 +36,6 @@ ROUTERS = (
     review.router,
     sockets.router,
     projects.router,
-    # one line for each
 )
 
 
@@ -49,7 +48,7 @@ class _Bearer(HTTPBearer):
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    with delivering(app.state.home):
+    with upkeep(app.state.home):
         yield
 
 

@@ -86,10 +86,10 @@ def pause(context: Context, campaign_id: str) -> None:
 
 
 def stop(context: Context, campaign_id: str) -> None:
-    """Sessions at work are cut off. Stopping one that has ended does nothing."""
+    """Sessions at work are cut off. One that is done stays so."""
     campaigns, reason = context.store.campaigns, f"stopped by {context.who}"
     with context.store.transaction():
-        if find(context, campaign_id).state in (State.PAUSED, State.INTERRUPTED):
+        if find(context, campaign_id).state in (State.PAUSED, State.STOPPED, State.INTERRUPTED):
             campaigns.end(campaign_id, State.STOPPED, reason)
         else:
             campaigns.ask(campaign_id, State.STOPPING, reason)

@@ -32,7 +32,7 @@ def begin(context: Context, chosen: Sequence[Tracked], options: FixOptions) -> "
     """Stores a new campaign, once nothing that is quick to check is wrong. Then carry it out."""
     redamon.pull(context)
     orders = _orders(context, uuid.uuid4().hex[:12], chosen, options)
-    request = CampaignRequest(orders.plan.remediation_ids, options)
+    request = CampaignRequest(orders.plan.remediation_ids, options, context.is_server)
     context.store.campaigns.create(orders.plan.id, request, context.who)
     return orders
 

@@ -22,7 +22,7 @@ from cypherfix_core.store.runs import Runs, projects_at_work
 
 REST_SECONDS = 15
 
-_REASON = "the server was shut down"
+SHUT_DOWN = "the server was shut down"
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -64,13 +64,13 @@ def bring_to_rest(home: Home, actors: Sequence[str], seconds: float = REST_SECON
         for runs in (store.campaigns, store.triages):
             for run in runs.live():
                 if any(run.id in name for name in actors):
-                    runs.ask(run.id, State.STOPPING, _REASON)
+                    runs.ask(run.id, State.STOPPING, SHUT_DOWN)
                     ours.append((store, runs, run.id))
     deadline = time.monotonic() + seconds
     for store, runs, run_id in ours:
         while any(run.id == run_id for run in runs.live()):
             if time.monotonic() >= deadline:  # so that nobody need wait for its leases to run out
-                runs.end(run_id, State.STOPPED, _REASON)
+                runs.end(run_id, State.STOPPED, SHUT_DOWN)
                 store.remediations.release(run_id)
             time.sleep(0.05)
 

@@ -42,6 +42,13 @@ class Runs(ProjectRows, Generic[R]):
     def live(self) -> list[Run[R]]:
         return list(map(self._run, self._select(self._is_live())))
 
+    def cut_short(self, reason: str) -> list[Run[R]]:
+        """Those whose owner died, and those that were stopped for this reason."""
+        columns = self._table.c
+        died = (columns.state == State.RUNNING) & ~self._is_live()
+        stopped = columns.state.in_([State.STOPPING, State.STOPPED]) & (columns.reason == reason)
+        return list(map(self._run, self._select(died | (stopped & ~self._is_live()))))
+
     def wish(self, run_id: str) -> tuple[State, str]:
         """What its owner should be doing, and why. One that was ended over its head must stop."""
         columns = self._table.c

@@ -209,21 +209,21 @@ def test_new_store_finds_its_rows_again(webapp, triage, monkeypatch, tmp_path):
 
 def test_courier_carries_each_change_and_complains_once_of_an_outage(webapp, triage, caplog):
     context = triage(remediation(1))
-    courier = Courier(context.home)
-    courier.make_round()
+    courier = Courier()
+    courier.deliver(context)
     context.store.remediations.claim("r1", "campaign-1", 60)
     webapp.is_down = True
-    courier.make_round()
-    courier.make_round()
+    courier.deliver(context)
+    courier.deliver(context)
     webapp.is_down = False
 
-    courier.make_round()
+    courier.deliver(context)
 
     row = webapp.row("Flaw 1")
     assert (row["status"], row["agentSessionId"]) == ("in_progress", "campaign-1")
     assert len(caplog.records) == 1
     context.store.remediations.release("campaign-1")
-    courier.make_round()
+    courier.deliver(context)
     assert (row["status"], row["agentSessionId"]) == ("pending", "")
 
 
