@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from cypherfix.api.shapes import Body, Dollars, Fix, Id, Reply, Tokens, Usage, model_for
+from cypherfix.api.shapes import Body, Check, Dollars, Fix, Id, Reply, Tokens, Usage, model_for
 from cypherfix.service import selection
 from cypherfix.service.context import Context
 from cypherfix.service.fields import Name, Title
@@ -110,6 +110,14 @@ class CampaignFix(Fix):
     usage: Usage
 
 
+class Merge(Check):
+    """How a repository's tests fared with the campaign's branches merged."""
+
+    repository: str
+    branches: int
+
+
 class Campaign(CampaignSummary):
     remediation_ids: list[str]
     fixes: list[CampaignFix]
+    merged: list[Merge]

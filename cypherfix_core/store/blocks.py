@@ -38,7 +38,7 @@ def latest_blocks(
     return {key: list(its.values()) for key, its in blocks.items()}
 
 
-def _events(database: Database, project_id: str, ids: Collection[str]) -> Iterator[Row[Any]]:
+def _events(database: Database, project_id: str, ids: Collection[str]) -> Iterator[Row[Any, Any]]:
     query = select(_columns.campaign_id, _columns.record).order_by(_columns.number)
     query = query.where(_columns.project_id == project_id, _columns.kind.in_(_KINDS))
     remaining = iter(ids)

@@ -58,9 +58,10 @@ class Remediations(ProjectRows):
 
     def counts(self) -> Counter[tuple[Severity, Status]]:
         each = select(_columns.severity, listing.status().label("status")).where(self._mine)
-        both = each.subquery().c
+        severity, status = each.subquery().c
+        query = select(severity, status, func.count()).group_by(severity, status)
         with self._database.reading() as connection:
-            rows = connection.execute(select(*both, func.count()).group_by(*both))
+            rows = connection.execute(query)
             return Counter({(Severity(a), Status(b)): count for a, b, count in rows})
 
     def replace_all(self, remediations: Sequence[Remediation]) -> None:

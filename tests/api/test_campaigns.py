@@ -151,7 +151,8 @@ def test_written_row_is_fixed_by_a_model_after_a_stop_and_a_resume(server, bubbl
     server.script([calls(FIX, PROVE), DONE])
     assert got(http.post(f"{url}/resume", json={"budgetUsd": 5}), 202)["budgetUsd"] == 5
 
-    assert ended(http, url)["outcomes"] == {"branch_created": 1}
+    (fix,) = ended(http, url)["fixes"]
+    assert fix["outcome"] == "branch_created", fix["reason"]
     detail = got(http.get(f"{project}/remediations/{row['id']}"))
     assert fix_branches(repository) == [detail["fixBranch"]]
     assert detail["fileChanges"]

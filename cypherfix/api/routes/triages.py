@@ -116,7 +116,8 @@ def _require_usable(context: Context, request: TriageRequest) -> None:
 
 def _triage(context: Context, run_id: str) -> Triage:
     standing = triage_runs.standing(context, run_id)
-    run, result = standing.run, standing.result and TriageResult.model_validate(standing.result)
+    run = standing.run
+    result = TriageResult.model_validate(standing.result) if standing.result else None
     for read in result.inputs if result else ():
         read.path = uploads.by_name(context, read.path)
     return Triage(
