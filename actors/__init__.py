@@ -15,3 +15,9 @@ os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = "0"
 USER_HOME_VARIABLE = "CYPHERFIX_USER_HOME"
 if USER_HOME_VARIABLE in os.environ:
     os.environ["HOME"] = os.environ[USER_HOME_VARIABLE]
+
+HANDED_DOWN_VARIABLE = "CYPHERFIX_HANDED_DOWN"
+if HANDED_DOWN_VARIABLE in os.environ:
+    from actors.environment import take_over
+
+    take_over(os.environ.pop(HANDED_DOWN_VARIABLE))

@@ -1,7 +1,7 @@
 """Starts actors, and turns whatever goes wrong in one into an error that a user can read."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -26,6 +26,7 @@ def spawn(
     detached: bool = False,
     restarts: bool = False,
     memory: int = 0,
+    avoiding: Collection[str] = (),
 ) -> Handle:
     """Our actors mostly wait, so they reserve no CPU: a campaign sets its own concurrency."""
     options: dict[str, object] = {"name": name, "num_cpus": 0, "max_concurrency": threads}
@@ -35,6 +36,8 @@ def spawn(
         options["max_restarts"] = MOST_RESTARTS
     if memory:
         options |= {"memory": memory, "scheduling_strategy": "SPREAD"}
+    if avoiding:
+        options["label_selector"] = {"ray.io/node-id": f"!in({','.join(avoiding)})"}
     if node_id:
         options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(node_id, soft=False)
     return ray.remote(actor).options(**options).remote(*arguments)

@@ -33,7 +33,7 @@ def local_cluster(*, dashboard: bool = False, gpus: int = 0) -> Iterator[Cluster
         # Without this file in its home, Ray asks the cloud metadata addresses where it is running.
         Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
         Path(folder, TOKEN_FILE).write_text(token)  # the folder is its owner's alone
-        with _connected(
+        with connected(
             "Ray could not start",
             folder,
             token,
@@ -51,7 +51,7 @@ def local_cluster(*, dashboard: bool = False, gpus: int = 0) -> Iterator[Cluster
 @contextmanager
 def joined(cluster: Cluster) -> Iterator[None]:
     failure = "the server's Ray could not be joined"
-    with _connected(failure, cluster.folder, cluster.token, address=cluster.address):
+    with connected(failure, cluster.folder, cluster.token, address=cluster.address):
         yield
 
 
@@ -66,7 +66,7 @@ def is_private() -> bool:
 
 
 @contextmanager
-def _connected(failure: str, folder: str, token: str, **options: Any) -> Iterator[Any]:
+def connected(failure: str, folder: str, token: str, **options: Any) -> Iterator[Any]:
     # Whoever reaches Ray's ports can run any code, and so could this machine's other users.
     os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=token)
     try:

@@ -26,6 +26,13 @@ def deploy(app: serve.Application, host: str, port: int, logs: Path) -> None:
         raise CypherFixError(f"the server could not start: {cause}") from error
 
 
+def withdraw() -> None:
+    """From a cluster that goes on without us, and may serve others."""
+    serve.delete("cypherfix")
+    if not serve.status().applications:
+        serve.shutdown()
+
+
 def actor_names() -> list[str]:
     """Of every actor that is alive. None are, when the cluster is gone."""
     try:

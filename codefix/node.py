@@ -3,14 +3,15 @@
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from codefix.gate.baseline import run_base_tests
 from codefix.gate.interface import BaseTests, Suite
 from codefix.git.checkout import check_out
-from codefix.git.mirror import Base, Mirror
+from codefix.git.command import GitError
+from codefix.git.mirror import Base, Mirror, Pack
 from codefix.index.questions import Overlay, Question
 from codefix.jobs import Workshop
 from codefix.slots import Slotted
@@ -41,9 +42,12 @@ class Shared(Protocol):
 class Node:
     """Works each answer out once, however many threads ask for it at the same moment."""
 
-    def __init__(self, workshop: Workshop, forge: Forge) -> None:
+    def __init__(
+        self, workshop: Workshop, forge: Forge, from_head: Callable[[Base], Pack] | None = None
+    ) -> None:
         self._workshop = workshop
         self._forge = forge
+        self._from_head = from_head  # None on the head itself
         self._answers: dict[Hashable, Future[Any]] = {}
         self._lock = threading.Lock()
         self._checkouts = ExitStack()  # they go when the campaign's work folder does
@@ -73,8 +77,20 @@ class Node:
         return Index(self._checkouts.enter_context(checkout))
 
     def _prepare(self, base: Base) -> Toolchain:
-        Mirror(self._workshop.mirrors, base.repository).ensure(base.commit, self._forge)
+        self._fetch(base)
         return find_toolchain(Path(base.repository.venv) if base.repository.venv else None)
+
+    def _fetch(self, base: Base) -> None:
+        """The head sends what only it can reach: one of its own folders, or what needs its keys."""
+        mirror = Mirror(self._workshop.mirrors, base.repository)
+        if self._from_head is None:
+            mirror.ensure(base.commit, self._forge)
+            return
+        if not base.repository.url.startswith("/"):
+            with suppress(GitError):
+                mirror.ensure(base.commit, self._forge)
+        if not mirror.has(base.commit):
+            mirror.receive(self._from_head(base))
 
     def _base_tests(self, base: Base, suite: Suite) -> BaseTests:
         toolchain = self.prepare(base)

@@ -1,6 +1,7 @@
 """Kills parts of a running campaign, and checks that nothing was lost, doubled or left behind."""
 
 import os
+import threading
 import time
 from collections import Counter
 from contextlib import ExitStack, suppress
@@ -20,14 +21,19 @@ from tests.repositories import fix_branches
 
 ACTORS = ("FixActor", "ModelActor", "PublisherActor", "NodeActor", "CampaignActor")
 CLUSTER = "cluster"
+WORKER_NODE = "worker node"
 
 # Holds a push open for a moment after it has landed, and before its pull request can be asked for.
 _AFTER_A_PUSH = "#!/bin/sh\ntouch pushed; sleep {seconds}; rm -f pushed\n"
 
 
 class Chaos(ExitStack):
-    def __init__(self, folder, github, fixes, delay=0.3, concurrency=3):
+    def __init__(self, folder, github, fixes, delay=0.3, concurrency=3, nodes=None):
+        """On `nodes`, or else on the command's own cluster."""
         super().__init__()
+        self._nodes = nodes
+        self.may_answer = threading.Event()
+        self.may_answer.set()
         self.github, self.fixes = github, fixes
         self.kills = Counter()
         self.asked = []  # when, and about which module
@@ -35,6 +41,7 @@ class Chaos(ExitStack):
         self._output = self.enter_context((folder / "output").open("w+"))
         self._script = fleet.model(delay, calls_a_turn=4)
         self.model = self.enter_context(serving(self._answer))
+        self.callback(self.may_answer.set)
         github.host(fleet.make_fleet_repository(folder / "service", fixes))
         (hook := github.bare / "hooks" / "post-receive").parent.mkdir(exist_ok=True)
         hook.write_text(_AFTER_A_PUSH.format(seconds=0.5))
@@ -65,7 +72,12 @@ class Chaos(ExitStack):
             self._command.wait()
             until(lambda: not _kill(processes("")))
             self._start("campaign", "resume", self.id)
-        elif found := processes(f"ray::{kind}"):
+        elif kind == WORKER_NODE:
+            if not (busy := [one for one in self._nodes.workers if one.processes("ray::FixActor")]):
+                return False
+            (node := choose(busy)).kill()
+            node.start()
+        elif found := self._processes(f"ray::{kind}"):
             _kill([choose(found)])
         else:
             return False
@@ -100,16 +112,25 @@ class Chaos(ExitStack):
         restarts = self.kills[CLUSTER] + self.kills["CampaignActor"]
         assert counted > len(self.asked) - restarts * self._concurrency
 
-        until(lambda: not processes(""), seconds=20)
+        ours = (*(f"ray::{kind}" for kind in ACTORS), "bwrap") if self._nodes else ""
+        until(lambda: not self._processes(ours), seconds=20)
         assert not list(self.home.work.iterdir())
+        for node in self._nodes.workers if self._nodes else ():
+            assert node.left_behind() <= node.left_by_kill
+
+    def _processes(self, command_starts):
+        return (self._nodes.processes if self._nodes else processes)(command_starts)
 
     def _answer(self, seen):
         self.asked.append((time.time(), f"app/kind_{fleet.module_of(seen)}.py"))
+        self.may_answer.wait()
         return self._script(seen)
 
     def _start(self, *arguments):
         before = dict(os.environ)
-        os.environ.update(self.model.environment)
+        os.environ.update(
+            self.model.environment, **(self._nodes.environment if self._nodes else {})
+        )
         try:
             self._command = start(*arguments, output=self._output)
         finally:

@@ -27,6 +27,14 @@ class Base(Struct, frozen=True):
     commit: str
 
 
+class Pack(Struct, frozen=True):
+    """A commit with the history that one mirror has of it, on its way to another."""
+
+    commit: str
+    objects: bytes
+    oldest: bytes  # the commits whose parents are left out, one on each line
+
+
 class Mirror:
     def __init__(self, mirrors: Path, repository: Repository) -> None:
         self.path = mirrors / f"{fingerprint(repository.url)}.git"
@@ -48,11 +56,30 @@ class Mirror:
     def ensure(self, commit: str, forge: Forge, nearby: "Mirror | None" = None) -> None:
         """Fetches a commit unless it is here, from a mirror on this machine if there is one."""
         with self._locked():
-            try:
-                git(self.path, "cat-file", "-e", commit)
-            except GitError:
+            if not self.has(commit):
                 url = str(nearby.path) if nearby else self._repository.url
                 self._fetch(url, forge, f"+{commit}:refs/base")
+
+    def has(self, commit: str) -> bool:
+        try:
+            git(self.path, "--git-dir=.", "cat-file", "-e", commit)
+        except GitError:
+            return False
+        return True
+
+    def pack(self, commit: str) -> Pack:
+        with self._locked():
+            wanted = f"{commit}\n".encode()
+            objects = git(self.path, "pack-objects", "--quiet", "--revs", "--stdout", stdin=wanted)
+            return Pack(commit, objects, git(self.path, "rev-list", "--max-parents=0", commit))
+
+    def receive(self, pack: Pack) -> None:
+        with self._locked():
+            # First, so that a crash leaves no commit that seems to have lost its parents.
+            with (self.path / "shallow").open("ab") as shallow:
+                shallow.write(pack.oldest)
+            git(self.path, "index-pack", "--stdin", stdin=pack.objects)
+            git(self.path, "update-ref", "refs/base", pack.commit)
 
     def fetch_branches(self, prefix: str, forge: Forge) -> None:
         """Makes this mirror's branches under `prefix` the same as the repository's."""
@@ -79,7 +106,9 @@ class Mirror:
         """The system frees this lock when its holder dies, and git calls have deadlines."""
         self.path.mkdir(parents=True, exist_ok=True)
         with FileLock(self.path.with_suffix(".lock"), poll_interval=0.01):
-            (self.path / "shallow.lock").unlink(missing_ok=True)  # left by a fetch that was killed
+            halves = self.path.glob("objects/pack/tmp_*")
+            for left in (self.path / "shallow.lock", self.path / "refs/base.lock", *halves):
+                left.unlink(missing_ok=True)  # by a fetch that was killed
             if not (self.path / "objects").exists():
                 git(self.path, "init", "--quiet", "--bare", "--template=")
             yield

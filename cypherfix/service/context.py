@@ -88,8 +88,8 @@ class Context(ExitStack):
         return configure(name, settings_for(name, self.settings, self.home))
 
     def need_cluster(self) -> None:
-        """The one that this process is in, else a running server's, else one of its own."""
-        from actors import cluster
+        """The one that this process is in, else RAY_ADDRESS's, else a server's, else its own."""
+        from actors import cluster, existing
         from cypherfix.service.presence import running_server
 
         if cluster.is_connected():
@@ -97,7 +97,10 @@ class Context(ExitStack):
         if self.is_server:
             raise CypherFixError("this server is not on Ray; start it with `cypherfix serve`")
         _ = self.work  # entered first, so that it is removed after the last actor has gone
-        if server := running_server(self.home):
+        if existing.is_named():
+            self.tell("Joining the cluster that RAY_ADDRESS names")
+            self.enter_context(existing.existing_cluster(self.work))
+        elif server := running_server(self.home):
             self.tell(f"Joining the server at {server.url}")
             self.enter_context(cluster.joined(server.cluster))
         else:

@@ -1,20 +1,21 @@
-"""Starts the server on a cluster of its own, and brings its work to rest before it ends."""
+"""Starts the server on a cluster, and brings its work to rest before it ends."""
 
 import os
 import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from codefix.work import work_folder
 from cypherfix.service.presence import only_server
 from cypherfix_core.errors import InputError
 from cypherfix_core.home import Home
 from cypherfix_core.llm.vllm import SelfHostedModel
 from cypherfix_core.records.runs import State
-from cypherfix_core.records.servers import Server
+from cypherfix_core.records.servers import Cluster, Server
 from cypherfix_core.settings import Settings
 from cypherfix_core.store import Store
 from cypherfix_core.store.database import open_database
@@ -35,13 +36,14 @@ def serving(
         host = _bindable(host, port)
         _hand_down(home, folders)
         model = SelfHostedModel.wanted(Settings())
-        from actors import self_hosted
-        from actors.cluster import local_cluster
+        from actors import existing, self_hosted
         from actors.serving import actor_names, deploy
 
+        if existing.is_named():
+            model = None  # such a cluster deploys `serve_app:model` itself, on its GPU nodes
         if model:
             self_hosted.check_machine(model)
-        with local_cluster(dashboard=True, gpus=model.gpus if model else 0) as cluster:
+        with _cluster(home, model.gpus if model else 0) as cluster:
             deploy(import_module("serve_app").app, host, port, home.root / "logs")
             reachable = _EVERY_ADDRESS.get(host, host)
             name = f"[{reachable}]" if ":" in reachable else reachable
@@ -53,6 +55,22 @@ def serving(
             finally:
                 announce(None)
                 bring_to_rest(home, actor_names())
+
+
+@contextmanager
+def _cluster(home: Home, gpus: int) -> Iterator[Cluster]:
+    from actors import existing
+    from actors.cluster import local_cluster
+    from actors.serving import withdraw
+
+    with ExitStack() as stack:
+        if existing.is_named():
+            work = stack.enter_context(work_folder(home.work))
+            cluster = stack.enter_context(existing.existing_cluster(work))
+            stack.callback(withdraw)
+        else:
+            cluster = stack.enter_context(local_cluster(dashboard=True, gpus=gpus))
+        yield cluster
 
 
 def bring_to_rest(home: Home, actors: Sequence[str], seconds: float = REST_SECONDS) -> None:

@@ -84,3 +84,21 @@ def test_work_folder_of_a_dead_process_is_removed_and_a_live_ones_is_not(tmp_pat
         assert not (tmp_path / "work" / "dead").exists()
 
     assert list((tmp_path / "work").iterdir()) == []
+
+
+def test_pack_carries_a_shallow_history_to_a_mirror_that_cannot_fetch(tmp_path, monkeypatch):
+    monkeypatch.setattr("codefix.git.mirror.DEPTH", 2)
+    origin = make_repository(tmp_path / "origin", {"a": "0"})
+    head, far = mirror_of(origin, tmp_path), mirror_of(origin, tmp_path / "far")
+    for round_ in "ab":
+        for number in range(3):
+            commit(origin, {"a": f"{round_}{number}"})
+        base = head.update(FORGE)
+        assert not far.has(base.commit)
+
+        far.receive(head.pack(base.commit))
+
+        git(far.path, "fsck", "--no-dangling")
+        with check_out(far, base.commit, tmp_path) as checkout:
+            assert checkout.read("a") == f"{round_}2".encode()
+            assert git(checkout.root, "rev-list", "--count", "HEAD") == "2"

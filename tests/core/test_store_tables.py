@@ -12,7 +12,7 @@ from cypherfix_core.home import Home
 from cypherfix_core.records.campaigns import Status
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.forges import Turns
-from cypherfix_core.records.options import CampaignRequest, FixOptions
+from cypherfix_core.records.options import CampaignRequest, FixOptions, Mode
 from cypherfix_core.records.runs import State
 from cypherfix_core.store import Store, schema
 from cypherfix_core.store.database import Database, open_database
@@ -86,7 +86,9 @@ def test_pages_are_filtered_sorted_and_counted(store):
 
 
 def test_run_is_live_until_it_ends_and_is_reopened_once(home, store):
-    store.campaigns.create("c", request := CampaignRequest(("a",), FixOptions()), "someone")
+    store.campaigns.create(
+        "c", request := CampaignRequest(("a",), FixOptions(mode=Mode.PUBLISH)), "someone"
+    )
 
     assert projects_at_work(open_database(home)) == ["shop"]
     assert WholeLog(home).live_runs() == {("shop", "c")}
