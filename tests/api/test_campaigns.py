@@ -8,7 +8,7 @@ from cypherfix_core.records.options import CampaignRequest, FixOptions, Mode
 from cypherfix_core.records.repositories import Repository
 from tests.api.rest import ROWS, SHOP, create, got, refused, sarif, shop
 from tests.cli.terminal import until
-from tests.codefix.agent.scenes import DONE, FIX, PROVE, Scene, calls
+from tests.codefix.agent.scenes import DONE, FIX, PROVE, Scene, calls, read
 from tests.providers import Fault
 from tests.repositories import FEED, FEED_TEST, fix_branches, make_repository
 from tests.samples import change, remediation
@@ -148,7 +148,7 @@ def test_written_row_is_fixed_by_a_model_after_a_stop_and_a_resume(server, bubbl
     got(http.post(f"{url}/stop"))
     assert ended(http, url)["state"] == "stopped"
 
-    server.script([calls(FIX, PROVE), DONE])
+    server.script([calls(read("carts.py")), calls(FIX, PROVE), DONE, DONE])
     assert got(http.post(f"{url}/resume", json={"budgetUsd": 5}), 202)["budgetUsd"] == 5
 
     (fix,) = ended(http, url)["fixes"]
