@@ -29,10 +29,12 @@ def local_cluster(*, dashboard: bool = False, gpus: int = 0) -> Iterator[Cluster
     # Not under TMPDIR, which can be too long a path for Ray's sockets.
     with tempfile.TemporaryDirectory(
         prefix="cypherfix-", dir="/tmp", ignore_cleanup_errors=True
-    ) as folder:
+    ) as private:
+        # Ray lets everyone write to its folder, and workers import from it, so it lies inside ours.
+        Path(folder := f"{private}/ray").mkdir()
         # Without this file in its home, Ray asks the cloud metadata addresses where it is running.
         Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
-        Path(folder, TOKEN_FILE).write_text(token)  # the folder is its owner's alone
+        Path(folder, TOKEN_FILE).write_text(token)
         with connected(
             "Ray could not start",
             folder,
