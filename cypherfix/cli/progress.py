@@ -45,7 +45,7 @@ class _Board(ExitStack):
     def __init__(self, screen: Screen, titles: dict[str, str]) -> None:
         super().__init__()
         self._titles = titles
-        self._ended = 0
+        self._ended: set[str] = set()
         self._lines: dict[str, TaskID] = {}
         self._progress = Progress(
             SpinnerColumn(),
@@ -73,11 +73,11 @@ class _Board(ExitStack):
                 self._progress.update(self._lines[key], doing=plain(doing).plain)
             case FixEnded(fix):
                 self._clear(fix.remediation_id)
-                self._ended += fix.remediation_id in self._titles
+                self._ended |= self._titles.keys() & {fix.remediation_id}
                 title = self._titles.get(fix.remediation_id, fix.remediation_id)
                 line = views.label(fix.outcome) + Text(f": {title}")
                 self._progress.console.print(line, soft_wrap=True)
-        self._progress.update(self._total, doing=f"{self._ended} of {len(self._titles)} done")
+        self._progress.update(self._total, doing=f"{len(self._ended)} of {len(self._titles)} done")
 
     @contextmanager
     def set_aside(self) -> Iterator[None]:

@@ -1,8 +1,9 @@
 """Starts and resumes campaigns on the cluster."""
 
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import repeat
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from codefix.ownership import owner_has_died
 from cypherfix.service import campaigns, redamon
 from cypherfix.service.campaigns import Standing
 from cypherfix.service.context import Context
-from cypherfix.service.follow_up import catch_up
+from cypherfix.service.follow_up import catch_up, publishing_wait
 from cypherfix.service.planning import plan_campaign, prove_sandbox
 from cypherfix.service.repositories import fetch
 from cypherfix_core.errors import ConflictError, CypherFixError
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 POLL_SECONDS = 0.1
 STOP_SECONDS = 15
+NOTICED_SECONDS = 5
 
 
 def begin(context: Context, chosen: Sequence[Tracked], options: FixOptions) -> "Orders":
@@ -79,6 +81,7 @@ def see_through(
 
     campaign_id = orders.plan.id
     last, ended = orders.plan.since, False
+    waits = _tell_of_waits(context)
     with running(orders) as has_ended:
         try:
             while not ended:
@@ -86,6 +89,7 @@ def see_through(
                 for logged in context.store.events.read(campaign_id, after=last):
                     last = logged.number
                     on_event(logged.event)
+                next(waits)
         except BaseException:
             if context.store.campaigns.ask(campaign_id, State.STOPPING, "interrupted"):
                 with suppress(CypherFixError):
@@ -119,6 +123,18 @@ def _orders(
         secrets=(*context.settings.secrets, *(model.credentials.secrets if model else ())),
         model=model,
     )
+
+
+def _tell_of_waits(context: Context) -> Iterator[None]:
+    """A forge's limit may hold publishing up for an hour, which must not look like a hang."""
+    told = None
+    while True:
+        yield from repeat(None, int(NOTICED_SECONDS / POLL_SECONDS))
+        if (wait := publishing_wait(context)) and wait != told:
+            context.tell(
+                f"Publishing waits until {wait.until.astimezone():%H:%M:%S}: {wait.reason}"
+            )
+            told = wait
 
 
 def _close_if_abandoned(context: Context, campaign_id: str) -> None:
