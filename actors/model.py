@@ -8,7 +8,7 @@ from uuid import uuid4
 import ray
 from ray.exceptions import RayError
 
-from actors.calls import Handle, explained, spawn
+from actors.calls import Handle, explained, spawn, this_node
 from cypherfix_core.errors import CypherFixError, DiedError
 from cypherfix_core.llm.interface import Model, ModelFacts, Prompt, Reply
 from cypherfix_core.llm.routes import ModelConfig
@@ -130,7 +130,8 @@ def hosted_model(
     config: ModelConfig, budget: Budget
 ) -> Iterator[tuple[Model, Callable[[], Usage]]]:
     """A checked model with one account, and what it has used, which can be asked afterwards too."""
-    actor = spawn(ModelActor, config, budget, budget, name=f"model-{uuid4().hex}", threads=1000)
+    name = f"model-{uuid4().hex}"
+    actor = spawn(ModelActor, config, budget, budget, name=name, node_id=this_node(), threads=1000)
     used, is_running = Usage(), True
 
     def total() -> Usage:
