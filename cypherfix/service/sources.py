@@ -61,7 +61,9 @@ class Sources:
             return [self._read_file(folder)]
         reports = []
         for path in sorted(folder.iterdir()):
-            if path.name.startswith(".") or (path.is_symlink() and path.is_dir()):
+            # Over the API, a link could lead out of the folders that the operator allowed.
+            is_unsafe = path.is_symlink() and (path.is_dir() or self._context.is_server)
+            if path.name.startswith(".") or is_unsafe:
                 continue
             try:
                 reports += self._read_below(path) if path.is_dir() else [self._read_file(path)]
