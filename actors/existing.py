@@ -43,7 +43,8 @@ def existing_cluster(work: Path) -> Iterator[Cluster]:
             runtime_env={"env_vars": {HANDED_DOWN_VARIABLE: private}},
         ) as joined,
     ):
-        (here,) = (node for node in ray.nodes() if node["NodeID"] == this_node())
+        nodes = ray.nodes()  # type: ignore[no-untyped-call]
+        (here,) = (node for node in nodes if node["NodeID"] == this_node())
         if "node:__internal_head__" not in here["Resources"]:
             raise InputError(f"RAY_ADDRESS: this machine is a worker; {_ON_THE_HEAD}")
         hand_down(private)

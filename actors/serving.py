@@ -30,7 +30,7 @@ def withdraw() -> None:
     """From a cluster that goes on without us, and may serve others."""
     serve.delete("cypherfix")
     if not serve.status().applications:
-        serve.shutdown()
+        serve.shutdown()  # type: ignore[no-untyped-call]
 
 
 def actor_names() -> list[str]:

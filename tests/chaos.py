@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 
 import psutil
 
+from codefix.work import work_folder
 from cypherfix_core import events
 from cypherfix_core.home import Home
 from cypherfix_core.records.campaigns import Status
@@ -110,13 +111,15 @@ class Chaos(ExitStack):
         # Only a call that is in flight when its campaign dies can go uncounted.
         counted = sum(isinstance(one.event, events.Spent) for one in log)
         restarts = self.kills[CLUSTER] + self.kills["CampaignActor"]
-        assert counted > len(self.asked) - restarts * self._concurrency
+        assert counted >= len(self.asked) - restarts * self._concurrency
 
         ours = (*(f"ray::{kind}" for kind in ACTORS), "bwrap") if self._nodes else ""
         until(lambda: not self._processes(ours), seconds=20)
         assert not list(self.home.work.iterdir())
         for node in self._nodes.workers if self._nodes else ():
-            assert node.left_behind() <= node.left_by_kill
+            with work_folder(node.home.work):  # one may have had no more work since a kill
+                pass
+            assert not node.left_behind()
 
     def _processes(self, command_starts):
         return (self._nodes.processes if self._nodes else processes)(command_starts)

@@ -21,7 +21,6 @@ class Node:
     def __init__(self, nodes, name, sessions, view=()):
         self.home = Home.at(nodes.disks / name)
         self.home.root.mkdir()
-        self.left_by_kill = set()
         self._nodes, self._view = nodes, view
         self._memory = sessions * SESSION_BYTES + SESSION_BYTES // 2
 
@@ -36,7 +35,7 @@ class Node:
             "RAY_raylet_start_wait_time_s": "120",  # a busy machine needs more than the usual 30
             "RAY_AUTH_TOKEN": nodes.token,
         }
-        arguments = nodes.ray_folder, str(self._memory), nodes.address
+        arguments = nodes.ray_folder, str(self._memory), nodes.address, Path.home()
         self._process = subprocess.Popen(
             [*self._view, sys.executable, ROOT / "tests/ray_node.py", *arguments],
             env=environment | {"PYTHONSAFEPATH": "1"},
@@ -68,7 +67,6 @@ class Node:
             _to_each(more, psutil.Process.suspend)
         _to_each(victims, psutil.Process.kill)
         self._process.communicate()
-        self.left_by_kill = self.left_behind()
 
     def left_behind(self):
         return set(self.home.work.glob("*"))

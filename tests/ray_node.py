@@ -6,13 +6,13 @@
 import os
 import sys
 
-import actors  # noqa: F401  (its settings keep Ray to loopback)
+from actors import USER_HOME_VARIABLE  # importing it is what keeps Ray to loopback
 
 if __name__ == "__main__":
     from ray._private.node import Node
     from ray._private.parameter import RayParams
 
-    folder, memory, head = sys.argv[1:]
+    folder, memory, head, os.environ[USER_HOME_VARIABLE] = sys.argv[1:]
     # By default, Ray takes 15 s to give a node up.
     quick = {"health_check_period_ms": 1000, "health_check_initial_delay_ms": 1000}
     parameters = RayParams(

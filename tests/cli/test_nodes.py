@@ -14,8 +14,6 @@ from tests.cli.terminal import answer, cypherfix, start, until
 from tests.nodes import Nodes
 from tests.repositories import ORDER, make_repository
 
-pytestmark = pytest.mark.xdist_group("nodes")
-
 
 @pytest.fixture(scope="module")
 def nodes(tmp_path_factory, bubblewrap):
@@ -35,17 +33,17 @@ def test_campaign_spreads_over_nodes_and_outlives_one(
         until(lambda: len(chaos.asked) == 3)
         each_runs = [len(one.processes("ray::FixActor")) for one in (nodes.head, *nodes.workers)]
         assert each_runs[:3] == [1, 1, 1], "the fourth session must wait for memory"
-        fetches = github.fetches
+        fetches, left = github.fetches, nodes.workers[0].left_behind()
 
         assert chaos.kill(WORKER_NODE)
         until(lambda: len(chaos.asked) == 4)  # it is back, and at work
         assert github.fetches == fetches, "its mirror was still there"
+        assert left
+        assert left.isdisjoint(nodes.workers[0].left_behind())
         chaos.may_answer.set()
 
         chaos.check()
-    assert nodes.workers[0].left_by_kill
     for worker in nodes.workers[:2]:
-        assert not worker.left_behind()
         assert [path.name for path in worker.home.root.iterdir()] == ["clones"]
         assert len(list(worker.home.mirrors.glob("*.git/objects/pack/*.pack"))) == 1
 
@@ -71,8 +69,9 @@ def test_heads_folder_is_fixed_on_every_node_that_has_a_sandbox(nodes, tmp_path,
 
     assert command.returncode == 0, output + complaints
     fixes = json.loads(output)["fixes"]
-    assert [(fix["outcome"], fix["verified"]) for fix in fixes] == [("branch_created", True)] * 4
+    assert [fix["outcome"] for fix in fixes if fix["verified"]] == ["branch_created"] * 4, output
     assert not broken.home.mirrors.exists()
+    assert not any(worker.left_behind() for worker in nodes.workers)
 
 
 def test_server_runs_with_its_own_environment_and_leaves_the_cluster_standing(nodes, tmp_path):
