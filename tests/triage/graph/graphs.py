@@ -57,3 +57,14 @@ class Triage:
     def titled(self, title):
         (finding,) = (finding for finding in self.findings if finding.title == title)
         return finding
+
+
+def endpoint(graph, path="/search", tenant=OURS):
+    return graph.add("Endpoint", tenant, path=path, method="GET", baseurl=URL)
+
+
+def injection(graph, at, **properties):
+    defaults = {"id": "sqli-1", "name": "SQLi", "template_id": "sqli", "category": "sqli"}
+    node = graph.add("Vulnerability", source="nuclei", **defaults | properties)
+    graph.link(node, "FOUND_AT", at)
+    return node
