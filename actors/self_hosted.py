@@ -3,6 +3,7 @@
 `ray.serve.llm` cannot be imported without vLLM, so it is imported where it is used.
 """
 
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -77,6 +78,7 @@ def application(model: SelfHostedModel, *, local: bool) -> serve.Application:
 
 
 def hosting(model: SelfHostedModel, tell: Callable[[str], None]) -> AbstractContextManager[None]:
+    logging.disable(logging.INFO)  # Ray would print the deployment's options on the terminal
     return loading(model.name, application(model, local=True), tell)
 
 
