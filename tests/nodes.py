@@ -32,7 +32,7 @@ class Node:
             "HOME": nodes.ray_folder,
             "CYPHERFIX_HOME": self.home.root,
             "RAY_AUTH_MODE": "token",
-            "RAY_raylet_start_wait_time_s": "120",  # a busy machine needs more than the usual 30
+            "RAY_raylet_start_wait_time_s": "60",  # a busy machine needs more than the usual 30
             "RAY_AUTH_TOKEN": nodes.token,
         }
         arguments = nodes.ray_folder, str(self._memory), nodes.address, Path.home()
@@ -47,9 +47,11 @@ class Node:
 
     def wait(self):
         """Gives the cluster's address, once this node is in it."""
-        return next(line for line in self._process.stdout if line.startswith("listening")).split()[
-            1
-        ]
+        for line in self._process.stdout:
+            if line.startswith("listening"):
+                return line.split()[1]
+        logs = self._nodes.ray_folder.glob("session_latest/logs/raylet*.err")
+        raise AssertionError("".join(log.read_text()[:1000] for log in logs))
 
     def processes(self, command_starts=""):
         found = []
@@ -90,8 +92,8 @@ class Nodes(ExitStack):
             on_failure.push(self)
             self.head = self._run(Node(self, "head", sessions=0))  # the first one claims none
             self.address = self.head.wait()
-            for worker in [self.add_worker(), self.add_worker()]:
-                worker.wait()
+            for _ in range(2):  # in turn, as they share Ray's folder
+                self.add_worker().wait()
             on_failure.pop_all()
         return self
 
