@@ -2,15 +2,20 @@
 
 from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 import ray._private.worker
 import ray._raylet
 
 TOKEN_FILE = "dashboard-token"  # in the folder of a cluster that we started
 
+# Ray has no public way to do any of this.
+_worker: Any = ray._private.worker
+_raylet: Any = ray._raylet
+
 
 def address() -> str | None:
-    where = ray._private.worker.get_dashboard_url()
+    where = _worker.get_dashboard_url()
     return f"http://{where}" if where else None
 
 
@@ -18,7 +23,7 @@ def directions() -> str | None:
     """One line that lets a user in, and can be logged."""
     if not (url := address()):
         return None
-    file = Path(ray._private.worker.global_worker.node.get_temp_dir_path(), TOKEN_FILE)
+    file = Path(_worker.global_worker.node.get_temp_dir_path(), TOKEN_FILE)
     token = f"its token is in {file}" if file.exists() else "`ray get-auth-token` gives its token"
     return f"Ray's dashboard is at {url} ({token})."
 
@@ -28,9 +33,9 @@ def show(actor: str, doing: str) -> None:
 
     Every user of the machine can read it, so it never says what a weakness is.
     """
-    ray._raylet.setproctitle(f"ray::{actor} {doing}")
+    _raylet.setproctitle(f"ray::{actor} {doing}")
 
 
 def keep_title() -> None:
     """Otherwise Ray retitles this process around every call that it takes."""
-    vars(ray._private.worker)["_changeproctitle"] = lambda *_: nullcontext()
+    _worker._changeproctitle = lambda *_: nullcontext()
