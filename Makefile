@@ -16,7 +16,7 @@ demo: setup
 	@$(BIN)/cypherfix demo
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .
