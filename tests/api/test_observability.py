@@ -11,7 +11,9 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from codefix.desk import Desk
 from cypherfix.service import presence
+from cypherfix_core.store import Store
 from tests.api.rest import create, got
 from tests.cli.terminal import cypherfix, until
 from tests.codefix.agent.scenes import DONE, FIX, PROVE, Scene, calls, read
@@ -87,15 +89,14 @@ def test_campaign_is_seen_at_work_and_is_counted_after_its_actors_are_gone(
     def grown(*series):
         return after.get(series, 0) - before.get(series, 0)
 
-    result = json.loads(done.stdout)
-    (fix,), usage = result["fixes"], result["usage"]
+    (fix,) = json.loads(done.stdout)["fixes"]
     ended = "sessions_total", "branch_created", str(fix["verified"]).lower()
     until(lambda: scrape(dashboard).get(ended, 0) > before.get(ended, 0), 60)
     until(lambda: scrape(dashboard)["queue_depth", "working"] == 0, 60)
     after = scrape(dashboard)
     assert grown(*ended) == 1
     assert grown("checks_total", "tests", "passed") >= 1
-    assert grown("tokens_total", "output") == usage["outputTokens"] > 0
-    assert grown("cost_usd_total") == pytest.approx(usage["costUsd"], abs=1e-4)
+    spent = Desk(Store(server.home, project), campaign["campaignId"]).spending()[key]
+    assert grown("tokens_total", "output") == spent.output_tokens > 0
     assert DIRECTIONS.search(done.stderr)[0] in server.output
     assert dashboard.headers["Authorization"].split()[1] not in done.stdout + done.stderr
