@@ -39,8 +39,9 @@ def serving(
         from actors import existing, self_hosted
         from actors.serving import actor_names, deploy
 
-        if existing.is_named():
-            model = None  # such a cluster deploys `serve_app:model` itself, on its GPU nodes
+        if model and existing.is_named():
+            tell("On a cluster of your own, deploy the model yourself, as `serve_app:model`.")
+            model = None
         if model:
             self_hosted.check_machine(model)
         with _cluster(home, model.gpus if model else 0) as cluster:
