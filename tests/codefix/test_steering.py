@@ -74,7 +74,9 @@ def test_stopping_one_session_leaves_the_others(user, tmp_path):
 
 def test_owner_that_was_taken_for_dead_gives_way_to_its_successor(user, tmp_path):
     repository = make_repository(tmp_path / "shop", THREE)
-    crew = meddling(user, lambda context, key, _: context.store.events.append(key, CampaignStarted(())))
+    crew = meddling(
+        user, lambda context, key, _: context.store.events.append(key, CampaignStarted(()))
+    )
 
     assert user.run(repository, crew=crew, concurrency=1) == {}
 
@@ -128,7 +130,9 @@ def test_report_keeps_outside_text_as_text(user, tmp_path):
         key = user.store.campaigns.latest()[0].id
         campaign = campaigns.standing(context, key)
         campaign.fixes[0] = replace(campaign.fixes[0], reason="=HYPERLINK(1)")
-        markdown, table = (write_report(context, campaign, f) for f in (Format.MARKDOWN, Format.CSV))
+        markdown, table = (
+            write_report(context, campaign, f) for f in (Format.MARKDOWN, Format.CSV)
+        )
 
     (row,) = csv.DictReader(io.StringIO(table))
     assert (row["outcome"], row["reason"]) == ("branch_created", "'=HYPERLINK(1)")
