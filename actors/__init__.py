@@ -3,7 +3,10 @@
 Ray reads some settings when it is imported, so they are made here, before any module below runs.
 """
 
+import gc
 import os
+
+gc.set_threshold(50_000)  # much of a new actor's time went on collecting while it imported
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 # Despite its name this holds on Linux too: Ray binds to loopback, and probes no public address.

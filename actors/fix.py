@@ -1,5 +1,6 @@
 """The actor that hosts one fix session at a time."""
 
+import os
 import threading
 import time
 from collections.abc import Sequence
@@ -31,6 +32,7 @@ LINGER_SECONDS = 0.03  # events come in bursts, and a call costs far more than a
 class FixActor:
     def __init__(self, owner: Handle) -> None:
         self._owner = RemoteOwner(owner)
+        os.nice(4)  # below the actors that all sessions wait on; its sandboxes inherit this
 
     def node_id(self) -> str:
         return this_node()
@@ -101,9 +103,9 @@ class RemoteNode:
         toolchain: Toolchain = _answer("the node's actor", self._actor.prepare.remote(base))
         return toolchain
 
-    def base_scan(self, path: str, content: bytes) -> FileScan:
-        call = self._actor.base_scan.remote(path, content)
-        scan: FileScan = _answer("the scan of the base", call)
+    def scan(self, path: str, content: bytes) -> FileScan:
+        call = self._actor.scan.remote(path, content)
+        scan: FileScan = _answer("the scan", call)
         return scan
 
     def base_tests(self, base: Base, suite: Suite) -> BaseTests:

@@ -24,7 +24,7 @@ from tests import fleet
 from tests.cli.terminal import answer, start
 from tests.providers import serving
 
-SAMPLE_SECONDS = 3
+SAMPLE_SECONDS = 10  # reading the memory of 70 processes takes half a second
 
 
 class Meter:
@@ -72,7 +72,15 @@ def campaign(folder: Path, sizes: list[int], delay: float, concurrency: int) -> 
     answer("triage")
     with serving(fleet.model(delay)) as server, (folder / "out").open("w+") as output:
         os.environ.update(server.environment)
-        options = "--severity", "medium", "--yes", "--json", "--concurrency", concurrency
+        options = (
+            "--severity",
+            "medium",
+            "--yes",
+            "--json",
+            "--no-dashboard",
+            "--concurrency",
+            concurrency,
+        )
         began, own, machine = time.perf_counter(), time.process_time(), psutil.cpu_times()
         with start("fix", *options, "--model", server.model, output=output) as command:
             meter = Meter(command.pid)

@@ -18,7 +18,7 @@ from websockets.asyncio.client import ClientConnection, connect
 
 from cypherfix_core.events import Thought
 from cypherfix_core.records.options import CampaignRequest, FixOptions, Mode
-from cypherfix_core.store import Store
+from cypherfix_core.store import Store, runs
 from tests.api.servers import Server, serving
 from tests.api.sockets.shop import Shop
 from tests.cli.terminal import until
@@ -30,8 +30,8 @@ PROJECT = "benchmark"
 LOADS = [(1, 1, 20, 200), (500, 500, 100, 1000), (500, 50, 20, 200), (500, 1, 1, 10)]
 
 
-async def delays(server: Server, sockets: int, runs: int, rate: int, events: int) -> list[float]:
-    store, ids = Store(server.home, PROJECT), [uuid4().hex for _ in range(runs)]
+async def delays(server: Server, sockets: int, spread: int, rate: int, events: int) -> list[float]:
+    store, ids = Store(server.home, PROJECT), [uuid4().hex for _ in range(spread)]
     for run in ids:
         store.campaigns.create(run, CampaignRequest((), FixOptions(Mode.DRY_RUN)), "benchmark")
 
@@ -46,7 +46,7 @@ async def delays(server: Server, sockets: int, runs: int, rate: int, events: int
 
     async def listen(socket: ClientConnection) -> list[float]:
         waited: list[float] = []
-        while len(waited) < events // runs:
+        while len(waited) < events // spread:
             if at := json.loads(await socket.recv()).get("at"):
                 waited.append(time.time() - datetime.fromisoformat(at).timestamp())
         return waited
@@ -54,11 +54,11 @@ async def delays(server: Server, sockets: int, runs: int, rate: int, events: int
     def write() -> None:
         time.sleep(2)
         for n in range(events):
-            store.events.append(ids[n % runs], Thought("remediation", "A few words. " * 10))
+            store.events.append(ids[n % spread], Thought("remediation", "A few words. " * 10))
             time.sleep(1 / rate)
 
     async with AsyncExitStack() as stack:
-        joined = await asyncio.gather(*(join(ids[n % runs]) for n in range(sockets)))
+        joined = await asyncio.gather(*(join(ids[n % spread]) for n in range(sockets)))
         writing = asyncio.create_task(asyncio.to_thread(write))
         heard = await asyncio.gather(*map(listen, joined))
         await writing
@@ -85,16 +85,17 @@ def seconds_to_stop(server: Server, kind: str, *, in_command: bool = False) -> f
 
 
 def main() -> None:
+    runs.LEASE_SECONDS = 3600  # no actor keeps these campaigns alive
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the server is stopped
     with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as server:
         alone = 0.0
         print("sockets  campaigns  events/s  median ms  p99 ms  against one socket")
-        for sockets, runs, rate, events in LOADS:
-            measured = asyncio.run(delays(server, sockets, runs, rate, events))
+        for sockets, spread, rate, events in LOADS:
+            measured = asyncio.run(delays(server, sockets, spread, rate, events))
             cuts = [1000 * cut for cut in statistics.quantiles(measured, n=100)]
             alone = alone or cuts[98]
             print(
-                f"{sockets:7}  {runs:9}  {rate:8}  {cuts[49]:9.0f}  {cuts[98]:6.0f}"
+                f"{sockets:7}  {spread:9}  {rate:8}  {cuts[49]:9.0f}  {cuts[98]:6.0f}"
                 f"  {cuts[98] / alone:18.1f}"
             )
         for what, seconds in [

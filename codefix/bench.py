@@ -50,8 +50,8 @@ class SessionBench:
     def _toolchain(self) -> Toolchain:
         return self._node.prepare(self._base)
 
-    def base_scan(self, path: str, content: bytes) -> FileScan:
-        return self._node.base_scan(path, content)
+    def scan(self, path: str, content: bytes) -> FileScan:
+        return self._node.scan(path, content)
 
     def base_tests(self, suite: Suite) -> BaseTests:
         if suite not in self._base_tests:

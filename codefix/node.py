@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -24,6 +25,8 @@ from sandbox.toolchain import Toolchain, find_toolchain
 if TYPE_CHECKING:
     from codefix.index.index import Index
 
+SCANS_KEPT = 256
+
 T = TypeVar("T")
 
 
@@ -32,7 +35,7 @@ class Shared(Protocol):
 
     def prepare(self, base: Base) -> Toolchain: ...
 
-    def base_scan(self, path: str, content: bytes) -> FileScan: ...
+    def scan(self, path: str, content: bytes) -> FileScan: ...
 
     def base_tests(self, base: Base, suite: Suite) -> BaseTests: ...
 
@@ -50,14 +53,17 @@ class Node:
         self._from_head = from_head  # None on the head itself
         self._answers: dict[Hashable, Future[Any]] = {}
         self._lock = threading.Lock()
+        self._scan = lru_cache(SCANS_KEPT)(scan_file)
+        self._scanning = threading.Lock()
         self._checkouts = ExitStack()  # they go when the campaign's work folder does
 
     def prepare(self, base: Base) -> Toolchain:
         """Makes the base available for checkouts, and says what runs its tests."""
         return self._once(self._prepare, base)
 
-    def base_scan(self, path: str, content: bytes) -> FileScan:
-        return self._once(scan_file, path, content)
+    def scan(self, path: str, content: bytes) -> FileScan:
+        with self._scanning:
+            return self._scan(path, content)
 
     def base_tests(self, base: Base, suite: Suite) -> BaseTests:
         return self._once(self._base_tests, base, suite)

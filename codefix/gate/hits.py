@@ -11,7 +11,7 @@ from codefix.gate.interface import Bench
 from codefix.gate.sources import functions_in, is_test_file, parse_python, text_of
 from cypherfix_core.records.changes import Edit
 from cypherfix_core.records.findings import Finding, Severity
-from cypherfix_core.reports.scan import FileScan, Hit, can_scan, scan_file
+from cypherfix_core.reports.scan import FileScan, Hit, can_scan
 
 # The blocking rules that fire on a string alone, and how such a string begins.
 _LITERAL_RULES = {"B104": ("0.0.0.0",), "B108": ("/tmp", "/var/tmp", "/dev/shm")}
@@ -51,8 +51,8 @@ def compare_hits(edits: Sequence[Edit], claims: Sequence[Finding], bench: Bench)
     balance: Counter[str] = Counter()
     claimed_rules: set[str] = set()
     for edit in filter(lambda edit: can_scan(edit.path), edits):
-        old = FileScan() if edit.before is None else bench.base_scan(edit.path, edit.before)
-        new = FileScan() if edit.after is None else scan_file(edit.path, edit.after)
+        old = FileScan() if edit.before is None else bench.scan(edit.path, edit.before)
+        new = FileScan() if edit.after is None else bench.scan(edit.path, edit.after)
         if error := old.error or new.error:
             found.unknown.append(f"the scanner could not read {edit.path} ({error})")
             continue

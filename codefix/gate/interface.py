@@ -88,8 +88,8 @@ class Bench(Protocol):
     def sandboxed(self, edits: Sequence[Edit]) -> AbstractContextManager[Sandbox]:
         """A fresh, clean checkout of `tree`, plus exactly these edits."""
 
-    def base_scan(self, path: str, content: bytes) -> "FileScan":
-        """`scan_file`, cached."""
+    def scan(self, path: str, content: bytes) -> "FileScan":
+        """`scan_file`, cached, and in a process that has loaded the scanner already."""
 
     def base_tests(self, suite: Suite) -> BaseTests:
         """`run_base_tests` on the base commit, cached."""

@@ -72,7 +72,7 @@ def test_base_is_tested_and_scanned_once_for_all_fixes(user, tmp_path, bubblewra
     calls = []
     for name in ("run_base_tests", "scan_file"):
         real = getattr(node, name)
-        monkeypatch.setattr(node, name, lambda *a, real=real: calls.append(a[0]) or real(*a))
+        monkeypatch.setattr(node, name, lambda *a, real=real: calls.append(a) or real(*a))
     files = {"feed.py": FEED, "test_feed.py": FEED_TEST, "client.py": CLIENT}
 
     fixes = user.run(
@@ -80,10 +80,10 @@ def test_base_is_tested_and_scanned_once_for_all_fixes(user, tmp_path, bubblewra
     )
 
     assert len(fixes) == 3
-    assert sorted(getattr(call, "runner", call) for call in calls) == [
-        "client.py",
-        "feed.py",
-        "unittest",
+    assert [suite.runner for suite, other in calls if callable(other)] == ["unittest"]
+    assert [calls.count((path, files[path].encode())) for path in ("client.py", "feed.py")] == [
+        1,
+        1,
     ]
 
 

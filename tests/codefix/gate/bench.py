@@ -27,7 +27,7 @@ class Bench:
         self.has_sandbox = has_sandbox
         self.venv = venv
         self.sandboxes = 0
-        self.base_scan = scan_file
+        self.scan = scan_file
         self.base_tests = cache(lambda suite: run_base_tests(suite, lambda: self.sandboxed(())))
 
     @contextmanager
