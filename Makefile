@@ -9,6 +9,7 @@ setup: .venv/.installed
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("CypherFix needs Python 3.11 or newer; try: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	@$(BIN)/python -m compileall -q actors codefix cypherfix cypherfix_core sandbox triage
 	@scripts/install-system-tools
 	@touch $@
 
@@ -16,7 +17,7 @@ demo: setup
 	@$(BIN)/cypherfix demo
 
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	$(BIN)/ruff check .

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
 import ray
@@ -40,7 +41,13 @@ def spawn(
         options["label_selector"] = {"ray.io/node-id": f"!in({','.join(avoiding)})"}
     if node_id:
         options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(node_id, soft=False)
-    return ray.remote(actor).options(**options).remote(*arguments)
+    return _remote(actor).options(**options).remote(*arguments)
+
+
+@cache
+def _remote(actor: type) -> Any:
+    """Ray inspects and exports a class each time that it is wrapped."""
+    return ray.remote(actor)
 
 
 def this_node() -> str:

@@ -10,8 +10,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import ray
+import ray._private.node
 import ray._private.worker
 
 from actors import USER_HOME_VARIABLE
@@ -21,6 +23,13 @@ from cypherfix_core.records.servers import Cluster
 
 NAMESPACE = "cypherfix"
 OBJECT_STORE_BYTES = 512 * 2**20
+
+# Each worker would report these many times a second, to nobody.
+_UNWATCHED = {
+    "RAY_task_events_report_interval_ms": "0",
+    "RAY_enable_metrics_collection": "0",
+    "RAY_event_stats": "0",
+}
 
 
 @contextmanager
@@ -35,19 +44,36 @@ def local_cluster(*, dashboard: bool = False, gpus: int = 0) -> Iterator[Cluster
         # Without this file in its home, Ray asks the cloud metadata addresses where it is running.
         Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
         Path(folder, TOKEN_FILE).write_text(token)
-        with connected(
-            "Ray could not start",
-            folder,
-            token,
-            address="local",
-            include_dashboard=None if dashboard else False,  # None: go on if it fails
-            dashboard_host="127.0.0.1",
-            num_gpus=gpus,
-            object_store_memory=OBJECT_STORE_BYTES,
-            _temp_dir=folder,
-        ) as started:
+        with (
+            _leaner(dashboard),
+            connected(
+                "Ray could not start",
+                folder,
+                token,
+                address="local",
+                include_dashboard=None if dashboard else False,  # None: go on if it fails
+                dashboard_host="127.0.0.1",
+                num_gpus=gpus,
+                object_store_memory=OBJECT_STORE_BYTES,
+                _temp_dir=folder,
+            ) as started,
+        ):
             dashboard_url = f"http://{started.dashboard_url}" if started.dashboard_url else None
             yield Cluster(started.address_info["gcs_address"], token, folder, dashboard_url)
+
+
+@contextmanager
+def _leaner(dashboard: bool) -> Iterator[None]:
+    """Leaves out processes and timers that do nothing here, and cost a third of a short command.
+
+    `ray start` has flags for most of this. `ray.init` has none.
+    """
+    unused = ["start_monitor", "start_log_monitor", *([] if dashboard else ["start_api_server"])]
+    with (
+        patch.multiple(ray._private.node.Node, **dict.fromkeys(unused, lambda *_, **__: None)),
+        patch.dict(os.environ, {} if dashboard else _UNWATCHED),
+    ):
+        yield
 
 
 @contextmanager

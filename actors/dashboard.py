@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+import ray._private.services
 import ray._private.worker
 import ray._raylet
 
@@ -15,7 +16,8 @@ _raylet: Any = ray._raylet
 
 
 def address() -> str | None:
-    where = _worker.get_dashboard_url()
+    # A worker's own node record makes an address up when there is no dashboard.
+    where = ray._private.services.get_webui_url_from_internal_kv()
     return f"http://{where}" if where else None
 
 

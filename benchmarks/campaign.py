@@ -11,6 +11,7 @@ import re
 import subprocess
 import tempfile
 import time
+import venv
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -67,20 +68,15 @@ class Meter:
 def campaign(folder: Path, sizes: list[int], delay: float, concurrency: int) -> tuple[float, float]:
     """The seconds of the whole command, and those for each fix once sessions had begun."""
     os.environ["CYPHERFIX_HOME"] = str(folder / "state")
+    venv.create(folder / "venv", symlinks=True)  # whatever this machine's Python loads stays out
     for number, modules in enumerate(sizes):
-        answer("repo", "add", fleet.make_fleet_repository(folder / f"service-{number}", modules))
+        repository = fleet.make_fleet_repository(folder / f"service-{number}", modules)
+        answer("repo", "add", repository, "--venv", folder / "venv")
     answer("triage")
     with serving(fleet.model(delay)) as server, (folder / "out").open("w+") as output:
         os.environ.update(server.environment)
-        options = (
-            "--severity",
-            "medium",
-            "--yes",
-            "--json",
-            "--no-dashboard",
-            "--concurrency",
-            concurrency,
-        )
+        options = ["--severity", "medium", "--yes", "--json", "--no-dashboard"]
+        options += ["--concurrency", str(concurrency)]
         began, own, machine = time.perf_counter(), time.process_time(), psutil.cpu_times()
         with start("fix", *options, "--model", server.model, output=output) as command:
             meter = Meter(command.pid)

@@ -4,6 +4,7 @@ import os
 import shlex
 import stat
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path, PurePath, PurePosixPath
 
 from sandbox.installations import USUAL_PARTS, is_below, real
@@ -76,12 +77,9 @@ def lay_out(checkout: Path, private: Path, toolchain: Toolchain) -> list[str]:
 
 
 def _host_files(checkout: Path, private: Path, toolchain: Toolchain) -> Iterator[str | Path]:
-    system = [path for pattern in _SYSTEM for path in Path("/").glob(pattern) if path.exists()]
-    etc = [path for pattern in _ETC for path in Path("/etc").glob(pattern) if path.exists()]
-    links = {path: str(path.readlink()) for path in system if path.is_symlink()}
-    links = {path: target for path, target in links.items() if real(path) in system}
-    roots = {*system, *etc, *toolchain.roots} - links.keys()
-    links |= toolchain.links
+    system, system_links = _system_files()
+    roots = {*system, *toolchain.roots} - system_links.keys()
+    links = system_links | toolchain.links
     secret = {*toolchain.hidden, real(Path.home()), checkout.parent}
     hidden = {path for path in secret if is_below(path, roots) and path.exists()}
     # Bubblewrap makes each mount point anew for every command, and would follow a link that the
@@ -90,7 +88,7 @@ def _host_files(checkout: Path, private: Path, toolchain: Toolchain) -> Iterator
         Path(folder, path.relative_to(folder).parts[0])
         for path in (*roots, *links)
         for folder in _WRITABLE
-        if folder in path.parent.parents
+        if path.parent.parts[: len(folder.parts)] == folder.parts and path.parent != folder
     } - roots
     blank = {path for path in hidden if path.is_dir()} | ways
     for path in sorted({*roots, *links, *hidden, *ways}):
@@ -106,6 +104,15 @@ def _host_files(checkout: Path, private: Path, toolchain: Toolchain) -> Iterator
             yield from ("--symlink", _inside_text(links[path]), _inside(path))
     for path in sorted(blank):
         yield from ("--remount-ro", _inside(path))
+
+
+@cache
+def _system_files() -> tuple[list[Path], dict[Path, str]]:
+    """And those of them that are links to another."""
+    system = [path for pattern in _SYSTEM for path in Path("/").glob(pattern) if path.exists()]
+    etc = [path for pattern in _ETC for path in Path("/etc").glob(pattern) if path.exists()]
+    links = (path for path in system if path.is_symlink() and real(path) in system)
+    return system + etc, {path: str(path.readlink()) for path in links}
 
 
 def _inside(path: Path) -> Path:

@@ -53,7 +53,7 @@ class Chaos(ExitStack):
 
     def begin(self):
         options = "--severity", "medium", "--yes", "--concurrency", self._concurrency
-        self._start("fix", *options, "--model", self.model.model)
+        self._start("fix", *options, "--no-dashboard", "--model", self.model.model)
         self.id = until(self.store.campaigns.latest)[0].id
 
     @property
@@ -72,7 +72,7 @@ class Chaos(ExitStack):
             _kill([psutil.Process(self._command.pid), *processes("")])
             self._command.wait()
             until(lambda: not _kill(processes("")))
-            self._start("campaign", "resume", self.id)
+            self._start("campaign", "resume", self.id, "--no-dashboard")
         elif kind == WORKER_NODE:
             if not (busy := [one for one in self._nodes.workers if one.processes("ray::FixActor")]):
                 return False

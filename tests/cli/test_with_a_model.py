@@ -23,14 +23,14 @@ def shop(tmp_path):
 def use(server, monkeypatch):
     for name, value in server.environment.items():
         monkeypatch.setenv(name, value)
-    return "fix", "--severity", "medium", "--model", server.model
+    return "fix", "--severity", "medium", "--no-dashboard", "--model", server.model
 
 
 def test_fix_is_verified_counted_and_its_transcript_kept(shop, monkeypatch, bubblewrap):
     look = ("github_find_references", {"symbol": "load"})
     script = [Fault(429, retry_after=0.1), calls(look, FIX, PROVE, text="Looking."), DONE]
     with serving(script, "anthropic") as server:
-        result = answer(*use(server, monkeypatch), "--yes")
+        result = answer(*use(server, monkeypatch), "--yes", "--dashboard")
 
     (fix,) = result["fixes"]
     assert (fix["outcome"], fix["verified"]) == ("branch_created", True)

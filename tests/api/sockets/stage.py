@@ -51,7 +51,7 @@ class Stage:
     def campaign(self, *keys):
         """A live one, whose actor has yet to open its ledger."""
         self.store.campaigns.create(RUN, CampaignRequest(keys, FixOptions(Mode.EACH_EDIT)), "owner")
-        return Ledger(self.store, RUN, dry_run=False)
+        return Ledger(self.store, RUN, 0, dry_run=False)
 
     def session(self):
         key = self.remediation()

@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from textwrap import dedent
 
+from msgspec.structs import replace
+
 from codefix.gate.baseline import run_base_tests
 from codefix.gate.interface import Candidate
 from codefix.gate.verdict import judge
@@ -17,7 +19,12 @@ from sandbox.bubblewrap import Bubblewrap
 from sandbox.toolchain import find_toolchain
 from tests.trees import MemoryTree
 
-toolchain_for = cache(find_toolchain)
+
+@cache
+def toolchain_for(venv):
+    """The plug-ins in our own environment would be most of the time that pytest takes."""
+    found = find_toolchain(venv)
+    return replace(found, env=found.env | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
 
 
 class Bench:
