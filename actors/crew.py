@@ -16,7 +16,7 @@ from actors.orders import Orders
 from actors.pool import Pool
 from actors.publisher import PublisherActor
 from codefix.git.mirror import Base, Mirror
-from codefix.jobs import Job
+from codefix.jobs import Job, Rival
 from codefix.publishing.grouping import Footprint
 from codefix.publishing.publisher import Published, Withheld
 from codefix.publishing.text import Entry
@@ -85,6 +85,10 @@ class ActorCrew:
     ) -> Published | Withheld:
         result: Published | Withheld = await self._publishing("publish", base, branch, entries)
         return result
+
+    async def rivals(self, base: Base) -> list[Rival]:
+        rivals: list[Rival] = await self._publishing("rivals", base)
+        return rivals
 
     async def merge(self, base: Base, branches: Sequence[str]) -> bytes | Check:
         merged: bytes | Check = await self._publishing("merge", base, branches)

@@ -1,14 +1,15 @@
 """The bench on which the gate tries a session's change."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 
 from codefix.gate.interface import BaseTests, Suite
-from codefix.git.checkout import Checkout
-from codefix.git.mirror import Base
+from codefix.git.checkout import Checkout, check_out
+from codefix.git.mirror import Base, Mirror
 from codefix.jobs import Workshop
-from codefix.node import Shared, sandboxed
+from codefix.node import Shared, installs, sandboxed
+from codefix.packages.interface import Manifests, Site
 from cypherfix_core.records.changes import Change, Edit
 from cypherfix_core.reports.scan import FileScan
 from sandbox.interface import Sandbox, SandboxChoice
@@ -40,11 +41,23 @@ class SessionBench:
         return self._patches[key]
 
     def sandboxed(self, edits: Sequence[Edit]) -> AbstractContextManager[Sandbox]:
-        # By way of a patch, so that what is tested is what would be published.
-        patches = [change.patch for change in self._beneath]
-        if edits:
-            patches.append(self.patch(edits))
-        return sandboxed(self._workshop, self._base, self._toolchain, patches)
+        return sandboxed(self._workshop, self._base, self._toolchain, self._with(edits))
+
+    @contextmanager
+    def site(self, edits: Sequence[Edit], manifests: Manifests) -> Iterator[Site]:
+        mirror = Mirror(self._workshop.mirrors, self._base.repository)
+        with (
+            check_out(
+                mirror, self._base.commit, self._workshop.work, self._with(edits)
+            ) as checkout,
+            installs(self._workshop, self._toolchain).site(checkout.root, manifests) as site,
+        ):
+            yield site
+
+    def _with(self, edits: Sequence[Edit]) -> list[bytes]:
+        """By way of a patch, so that what is tested is what would be published."""
+        beneath = [change.patch for change in self._beneath]
+        return [*beneath, self.patch(edits)] if edits else beneath
 
     @cached_property
     def _toolchain(self) -> Toolchain:

@@ -102,6 +102,7 @@ class Campaign:
                 if self._ledger.state is not State.RUNNING:
                     return None
                 job = dispatch.job(remediation, await dispatch.base(), reusable)
+                job = replace(job, rivals=await dispatch.rivals(job))
                 asks = self._mode is Mode.EACH_EDIT
                 result = await dispatch.fix(replace(job, may_use_model=True, asks_each_edit=asks))
         except CypherFixError as error:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from codefix.git.mirror import Base
-from codefix.jobs import Job
+from codefix.jobs import Job, Rival
 from codefix.publishing.grouping import Footprint
 from codefix.publishing.publisher import Published, Withheld
 from codefix.publishing.text import Entry
@@ -35,6 +35,8 @@ class Crew(Protocol):
     async def publish(
         self, base: Base, branch: str, entries: Sequence[Entry]
     ) -> Published | Withheld: ...
+
+    async def rivals(self, base: Base) -> list[Rival]: ...
 
     async def merge(self, base: Base, branches: Sequence[str]) -> bytes | Check: ...
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from codefix.crew import Crew
 from codefix.git.mirror import Base
-from codefix.jobs import Job
+from codefix.jobs import Job, Rival
 from cypherfix_core.errors import CypherFixError, DiedError
 from cypherfix_core.records.campaigns import Fix, Outcome
 from cypherfix_core.records.changes import Change, Check, Origin
@@ -15,6 +15,7 @@ from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.records.repositories import Repository
 
 TRIES = 4  # of a session whose actor dies; the repository itself may be what kills it
+MOST_RIVALS = 10  # each costs a fetch
 
 
 class Dispatch:
@@ -47,6 +48,17 @@ class Dispatch:
         paid_for = earlier if earlier and earlier.origin is Origin.AGENT else None
         return Job(remediation, findings, base, self._secrets_at, earlier=paid_for)
 
+    async def rivals(self, job: Job) -> tuple[Rival, ...]:
+        """The open pull requests that name the package which a job would upgrade."""
+        names = {f.package.name for f in job.findings if f.package and f.kind is Kind.DEPENDENCY}
+        if not names or not self.repository.slug:
+            return ()
+        try:
+            are_open = await asyncio.shield(self._rivals)
+        except CypherFixError:  # at worst an upgrade is made twice, and publishing says why
+            return ()
+        return tuple(rival for rival in are_open if any(map(rival.mentions, names)))[:MOST_RIVALS]
+
     async def fix(self, job: Job) -> Change | Fix:
         """One session. If it breaks down, that is its own outcome and disturbs no other."""
         for tries in range(1, TRIES + 1):
@@ -72,6 +84,11 @@ class Dispatch:
     @cached_property
     def _first_fetch(self) -> asyncio.Task[Base]:
         return asyncio.create_task(self.crew.fetch(self.repository, None))
+
+    @cached_property
+    def _rivals(self) -> asyncio.Task[list[Rival]]:
+        assert self._base is not None
+        return asyncio.create_task(self.crew.rivals(self._base))
 
     @cached_property
     def _secrets_at(self) -> tuple[Location, ...]:

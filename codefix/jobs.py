@@ -23,6 +23,17 @@ class Workshop(Struct, frozen=True):
         return f"Workshop({self.work})"
 
 
+class Rival(Struct, frozen=True):
+    """An open pull request that is not ours, and may make the same upgrade."""
+
+    url: str
+    commit: str
+    words: str  # its branch, title and text, in lower case
+
+    def mentions(self, package: str) -> bool:
+        return package.lower().rpartition(":")[2] in self.words
+
+
 class Job(Struct, frozen=True):
     remediation: Remediation
     findings: tuple[Finding, ...]
@@ -30,5 +41,6 @@ class Job(Struct, frozen=True):
     secrets_at: tuple[Location, ...]  # where the repository holds reported secrets
     beneath: tuple[Change, ...] = ()  # changes that it must be redone on top of
     earlier: Change | None = None  # a model's, to be used again rather than paid for again
+    rivals: tuple[Rival, ...] = ()
     may_use_model: bool = False
     asks_each_edit: bool = False

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
@@ -15,10 +15,12 @@ from codefix.git.command import GitError
 from codefix.git.mirror import Base, Mirror, Pack
 from codefix.index.questions import Overlay, Question
 from codefix.jobs import Workshop
+from codefix.packages.installs import Installs
+from codefix.packages.interface import PackageError
 from codefix.slots import Slotted
 from cypherfix_core.records.forges import Forge
 from cypherfix_core.reports.scan import FileScan, scan_file
-from sandbox.interface import Sandbox
+from sandbox.interface import BARE, Fittings, Sandbox, SandboxChoice
 from sandbox.selection import open_sandbox
 from sandbox.toolchain import Toolchain, find_toolchain
 
@@ -132,6 +134,17 @@ def sandboxed(
 
 
 @contextmanager
-def sandbox_around(root: Path, workshop: Workshop, toolchain: Toolchain) -> Iterator[Sandbox]:
-    with open_sandbox(workshop.sandbox, root, toolchain) as sandbox:
+def sandbox_around(
+    root: Path, workshop: Workshop, toolchain: Toolchain, fittings: Fittings = BARE
+) -> Iterator[Sandbox]:
+    with open_sandbox(workshop.sandbox, root, toolchain, fittings=fittings) as sandbox:
         yield Slotted(sandbox, workshop.mirrors.with_name("slots"))
+
+
+def installs(workshop: Workshop, toolchain: Toolchain) -> Installs:
+    def opener(root: Path, fittings: Fittings) -> AbstractContextManager[Sandbox]:
+        if workshop.sandbox is SandboxChoice.NONE:
+            raise PackageError("its package tool runs only in a sandbox", is_final=True)
+        return sandbox_around(root, workshop, toolchain, fittings)
+
+    return Installs(workshop.mirrors.with_name("installs"), repr(toolchain), opener)

@@ -6,14 +6,18 @@ from functools import partial
 from msgspec.structs import replace
 
 from codefix.approval import Approval, UnansweredError
+from codefix.bench import SessionBench
 from codefix.examiner import Examiner
 from codefix.gate.interface import Candidate
 from codefix.git.checkout import Checkout, check_out, edits_in
+from codefix.git.command import GitError
 from codefix.git.mirror import Mirror
-from codefix.jobs import Job, Workshop
+from codefix.jobs import Job, Rival, Workshop
 from codefix.locate import follow, locate
 from codefix.narrator import Narrator, Owner
 from codefix.node import Shared
+from codefix.packages.interface import PackageError
+from codefix.packages.upgrading import is_made_in, is_upgrade, propose_upgrade
 from codefix.recipes.catalog import propose
 from codefix.replay import replay
 from codefix.reported_secrets import secrets_at
@@ -53,6 +57,8 @@ class _Session:
         self._approval = Approval(narrator, of_each_edit=job.asks_each_edit)
         self._examiner = Examiner(job, checkout, workshop, node, narrator)
         self._end = partial(Fix, narrator.id)
+        self._beyond_a_model = False  # whatever a recipe left undone
+        self._breaking_upgrade: tuple[Edit, ...] = ()
 
     def run(self, model: Model | None) -> Change | Fix:
         for path in self._job.remediation.files:
@@ -63,13 +69,27 @@ class _Session:
             gone = f"the reported code is no longer on {self._job.base.branch}"
             return self._end(Outcome.NO_FIX, gone)
 
+        if rival := next(filter(self._has_made_it, self._job.rivals), None):
+            return self._end(Outcome.SKIPPED, f"{rival.url} is open, and makes this upgrade")
+
         earlier = self._job.earlier
         first = self._by_replay(earlier, findings) if earlier else self._by_recipe(findings)
-        if model is None or _settles_it(first):
+        if model is None or _settles_it(first, self._beyond_a_model):
             return first
         second = self._by_agent(model, findings, first)
         gave_up = isinstance(second, Fix) and second.outcome is not Outcome.STOPPED
         return first if isinstance(first, Change) and gave_up else second
+
+    def _has_made_it(self, rival: Rival) -> bool:
+        theirs = replace(self._job.base, commit=rival.commit)
+        mirror = Mirror(self._workshop.mirrors, theirs.repository)
+        try:
+            self._node.prepare(theirs)
+            with check_out(mirror, theirs.commit, self._workshop.work) as tree:
+                bench = SessionBench(theirs, (), tree, self._workshop, self._node)
+                return is_made_in(self._job.findings, tree, partial(bench.site, ()))
+        except (GitError, PackageError):
+            return False
 
     def _find_again(self) -> list[Finding]:
         """Applies the changes beneath, and returns the findings at their lines in the result."""
@@ -88,18 +108,28 @@ class _Session:
         self._narrator.enter(Phase.IMPLEMENTING_FIX, "trying a recipe")
         if not findings:
             return self._end(Outcome.SKIPPED, "needs a model: no scanner reported it")
-        proposal = propose(findings, self._checkout)
+        if all(map(is_upgrade, findings)):
+            open_site = partial(self._examiner.bench.site, ())
+            proposal = propose_upgrade(findings, self._checkout, open_site)
+        else:
+            proposal = propose(findings, self._checkout)
         unfixed = [declined for declined in proposal.declined if not declined.already_fixed]
+        self._beyond_a_model = bool(unfixed) and all(one.needs_person for one in unfixed)
         if not proposal.edits:
             reasons = "; ".join(dict.fromkeys(one.reason for one in proposal.declined))
             if unfixed:
-                return self._end(Outcome.SKIPPED, self._narrator.mask(f"needs a model: {reasons}"))
+                who = "a person" if self._beyond_a_model else "a model"
+                return self._end(Outcome.SKIPPED, self._narrator.mask(f"needs {who}: {reasons}"))
             return self._end(Outcome.NO_FIX, self._narrator.mask(reasons))
         by_id = {finding.id: finding for finding in findings}
         claims = tuple(by_id[key] for key in proposal.fixed)
         left_open = [f"{by_id[one.finding_id].location}: {one.reason}" for one in unfixed]
         candidate = Candidate(proposal.edits, claims, proposal.origin)
-        return self._offer(candidate, proposal.summary, left_open)
+        result = self._offer(candidate, proposal.summary, left_open)
+        failure = result.verdict and result.verdict.failure
+        if proposal.origin is Origin.UPGRADE and failure and failure.name == "tests":
+            self._breaking_upgrade = proposal.edits
+        return result
 
     def _by_replay(self, earlier: Change, findings: Sequence[Finding]) -> Change | Fix:
         self._narrator.enter(Phase.IMPLEMENTING_FIX, "applying the model's earlier change")
@@ -147,11 +177,14 @@ class _Session:
             self._job, self._checkout, self._workshop, self._node, self._narrator.secrets
         ) as (workspace, toolbox):
             hands = Hands(toolbox, workspace, self._approval, self._narrator)
-            brief = write_brief(
-                self._job.remediation, findings, first, toolbox, self._examiner.bench
-            )
+            if objection := hands.adopt(self._breaking_upgrade):
+                return self._end(Outcome.SKIPPED, f"needs a person: {objection}")
+            remediation, bench = self._job.remediation, self._examiner.bench
+            brief = write_brief(remediation, findings, first, toolbox, bench, bool(hands.edits))
             return Agent(model, findings, hands, self._examiner, self._narrator).run(brief)
 
 
-def _settles_it(result: Change | Fix) -> bool:
-    return not result.left_open if isinstance(result, Change) else result.outcome is Outcome.NO_FIX
+def _settles_it(result: Change | Fix, beyond_a_model: bool) -> bool:
+    if isinstance(result, Change):
+        return not result.left_open or beyond_a_model
+    return result.outcome is Outcome.NO_FIX or (beyond_a_model and result.verdict is None)

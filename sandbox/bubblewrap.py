@@ -13,7 +13,7 @@ from sandbox import remedies, view
 from sandbox.cgroups import Cgroup, usable_parents
 from sandbox.command import Guard, run_command
 from sandbox.folders import read_below, remove_tree
-from sandbox.interface import CHECKOUT, DEFAULT_LIMITS, SCRATCH, Limits, Ran
+from sandbox.interface import BARE, CHECKOUT, DEFAULT_LIMITS, SCRATCH, Fittings, Limits, Ran
 from sandbox.output import Output
 from sandbox.programs import find_program, trusted_folders
 from sandbox.toolchain import Toolchain
@@ -36,6 +36,7 @@ class Bubblewrap:
         checkout: Path,
         toolchain: Toolchain,
         limits: Limits = DEFAULT_LIMITS,
+        fittings: Fittings = BARE,
         *,
         cgroups: bool = True,
     ) -> None:
@@ -44,6 +45,7 @@ class Bubblewrap:
         self._checkout = checkout.resolve()
         self._toolchain = toolchain
         self._limits = limits
+        self._fittings = fittings
 
     def __enter__(self) -> Self:
         if (bwrap := find_program("bwrap", trusted_folders())) is None:
@@ -51,7 +53,7 @@ class Bubblewrap:
         self._cgroups = usable_parents() if self._wants_cgroups else None
         self._private = Path(tempfile.mkdtemp(prefix="sandbox-", dir=self._checkout.parent))
         try:
-            mounts = view.lay_out(self._checkout, self._private, self._toolchain)
+            mounts = view.lay_out(self._checkout, self._private, self._toolchain, self._fittings)
             self._bwrap = [str(bwrap), *_ISOLATION, *_optional_isolation(bwrap), *mounts]
         except BaseException:
             self.__exit__()
@@ -77,7 +79,10 @@ class Bubblewrap:
         if ".." in folder.parts or not folder.is_relative_to(CHECKOUT):
             raise ValueError(f"{cwd} is not below the checkout")
         bwrap = list(self._bwrap)
-        for name, value in {**view.environment(self._toolchain), **(env or {})}.items():
+        for name, value in {
+            **view.environment(self._toolchain, self._fittings),
+            **(env or {}),
+        }.items():
             bwrap += ["--setenv", name, value]
         output = Output(self._limits.output_bytes)
         seconds = self._limits.seconds if seconds is None else seconds

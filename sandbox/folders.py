@@ -41,6 +41,20 @@ def read_below(folder: Path, relative: PurePosixPath, most: int) -> bytes | None
             return file.read(status.st_size)
 
 
+def write_below(folder: Path, relative: PurePosixPath, content: bytes) -> None:
+    """Writes a regular file, whatever a command put on the way to it. No command may be running."""
+    if relative.is_absolute() or ".." in relative.parts:
+        raise ValueError(f"{relative} is not below the folder")
+    for above in (folder / part for part in reversed(relative.parents[:-1])):
+        if above.is_symlink() or not above.is_dir():
+            above.unlink(missing_ok=True)
+            above.mkdir()
+    file = folder / relative
+    if file.is_symlink() or (file.exists() and not file.is_file()):
+        remove_tree(file)
+    file.write_bytes(content)
+
+
 def _run(program: list[str], path: Path) -> str | None:
     """The start of the program's complaint, or None if it succeeded."""
     done = subprocess.run(

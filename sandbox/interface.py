@@ -13,6 +13,7 @@ from cypherfix_core.errors import CypherFixError
 # output do not depend on the session.
 CHECKOUT = PurePosixPath("/workspace")
 SCRATCH = PurePosixPath("/tmp")
+FITTED = PurePosixPath("/run/fitted")
 
 
 class SandboxError(CypherFixError):
@@ -36,6 +37,44 @@ class Limits(Struct, frozen=True):
 
 
 DEFAULT_LIMITS = Limits()
+
+
+class Mount(Struct, frozen=True):
+    """A folder of the host. Its target is below `FITTED` or `CHECKOUT`, and need not exist."""
+
+    source: Path
+    target: PurePosixPath
+    writable: bool = False
+
+
+class Network(Struct, frozen=True):
+    """What commands may connect to, beyond the sandbox's own loopback."""
+
+    registries: bool = False  # by way of the filtering proxy
+    services: tuple[str, ...] = ()  # each "HOST:PORT", which answers on that port of the loopback
+
+
+class Fittings(Struct, frozen=True):
+    """What one sandbox gets beyond its checkout and its toolchain."""
+
+    mounts: tuple[Mount, ...] = ()
+    path: tuple[PurePosixPath, ...] = ()  # ahead of the toolchain's
+    env: dict[str, str] = {}  # over the toolchain's
+    network: Network = Network()
+
+    def __add__(self, other: "Fittings") -> "Fittings":
+        return Fittings(
+            tuple(dict.fromkeys(self.mounts + other.mounts)),
+            tuple(dict.fromkeys(self.path + other.path)),
+            self.env | other.env,
+            Network(
+                self.network.registries or other.network.registries,
+                self.network.services + other.network.services,
+            ),
+        )
+
+
+BARE = Fittings()
 
 
 class Exceeded(StrEnum):

@@ -8,7 +8,15 @@ from sandbox import remedies
 from sandbox.bubblewrap import Bubblewrap
 from sandbox.cgroups import usable_parents
 from sandbox.folders import remove_tree
-from sandbox.interface import DEFAULT_LIMITS, Limits, Sandbox, SandboxChoice, SandboxError
+from sandbox.interface import (
+    BARE,
+    DEFAULT_LIMITS,
+    Fittings,
+    Limits,
+    Sandbox,
+    SandboxChoice,
+    SandboxError,
+)
 from sandbox.toolchain import Toolchain
 
 _TRIAL_SECONDS = 30
@@ -33,13 +41,17 @@ def choose(choice: SandboxChoice, folder: Path) -> SandboxChoice:
 
 
 def open_sandbox(
-    choice: SandboxChoice, checkout: Path, toolchain: Toolchain, limits: Limits = DEFAULT_LIMITS
+    choice: SandboxChoice,
+    checkout: Path,
+    toolchain: Toolchain,
+    limits: Limits = DEFAULT_LIMITS,
+    fittings: Fittings = BARE,
 ) -> AbstractContextManager[Sandbox]:
     if choice == SandboxChoice.NONE:
         raise SandboxError("`--sandbox none` runs no repository code; choose a sandbox to run it")
     if choice == SandboxChoice.DOCKER:
         raise remedies.refusal("this version has no Docker sandbox", "pass `--sandbox bubblewrap`")
-    return Bubblewrap(checkout, toolchain, limits)
+    return Bubblewrap(checkout, toolchain, limits, fittings)
 
 
 def limits_enforced_by() -> str:

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path, PurePath, PurePosixPath
 
 from sandbox.installations import USUAL_PARTS, is_below, real
-from sandbox.interface import CHECKOUT, SCRATCH
+from sandbox.interface import CHECKOUT, SCRATCH, Fittings
 from sandbox.toolchain import Toolchain
 
 USER_ID = 1000
@@ -39,20 +39,23 @@ _OWN_ETC = {
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 
 
-def environment(toolchain: Toolchain) -> dict[str, str]:
+def environment(toolchain: Toolchain, fittings: Fittings) -> dict[str, str]:
     folders = [str(_inside(folder)) for folder in toolchain.path]
     venv = 1 if "VIRTUAL_ENV" in toolchain.env else 0
     own = [folder for folder in folders[venv:] if folder not in _SYSTEM_PATH]
     return {
-        "PATH": ":".join([*folders[:venv], str(_PROGRAMS), *own, *_SYSTEM_PATH]),
+        "PATH": ":".join(
+            [*map(str, fittings.path), *folders[:venv], str(_PROGRAMS), *own, *_SYSTEM_PATH]
+        ),
         "HOME": str(_HOME),
         "TMPDIR": str(SCRATCH),
         "LANG": "C.UTF-8",
         **{name: _inside_text(value) for name, value in toolchain.env.items()},
+        **fittings.env,
     }
 
 
-def lay_out(checkout: Path, private: Path, toolchain: Toolchain) -> list[str]:
+def lay_out(checkout: Path, private: Path, toolchain: Toolchain, fittings: Fittings) -> list[str]:
     """Fills the sandbox's private folder, and gives the options that mount everything.
 
     Call it once, before any command: afterwards, what is in the writable folders cannot be trusted.
@@ -71,6 +74,8 @@ def lay_out(checkout: Path, private: Path, toolchain: Toolchain) -> list[str]:
         (private / name).write_text(text)
         options += ["--ro-bind", private / name, f"/etc/{name}"]
     options += _host_files(checkout, private, toolchain)
+    for mount in fittings.mounts:
+        options += ["--bind" if mount.writable else "--ro-bind", mount.source, mount.target]
     for folder in ("/proc", "/dev", "/"):
         options += ["--remount-ro", folder]
     return list(map(str, options))

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from cypherfix_core.records.findings import Package
-from cypherfix_core.versions import lowest_clearing, parse_versions
+from cypherfix_core.versions import is_major, later_fixes, lowest_clearing, parse_versions
 
 
 class Upgrade(NamedTuple):
@@ -14,11 +16,10 @@ class Upgrade(NamedTuple):
 
 def lowest_upgrade(advisories: Sequence[Package]) -> Upgrade | None:
     """The lowest version that clears every advisory which names a later fixed version."""
-    installed = max(parse_versions(package.version for package in advisories), default=None)
-    spelling = parse_versions(text for package in advisories for text in package.fixed_versions)
-    later = (parse_versions(package.fixed_versions, above=installed) for package in advisories)
-    fixes = {frozenset(versions) for versions in later if versions}
-    if not fixes:
+    ecosystem = max((package.ecosystem for package in advisories), default="")
+    seen = max(parse_versions({one.version for one in advisories}, ecosystem), default=None)
+    as_seen = {replace(one, ecosystem=ecosystem, version=str(seen or "")) for one in advisories}
+    if not (fixes := list(filter(None, map(later_fixes, as_seen)))):
         return None
-    target = lowest_clearing(fixes)
-    return Upgrade(spelling[target], installed is not None and target.major > installed.major)
+    target = lowest_clearing(fixes, above=seen)
+    return Upgrade(target.text, seen is not None and is_major(seen, target, ecosystem))

@@ -45,6 +45,7 @@ def write_brief(
     attempt: Change | Fix,
     toolbox: Toolbox,
     bench: Bench,
+    is_applied: bool,
 ) -> str:
     """The code is shown by the model's own tools, so it is masked alike and counts as read."""
     tests = _nearest_tests(bench.tree, remediation.files)
@@ -68,7 +69,7 @@ def write_brief(
         finding=untrusted("\n".join(_facts(remediation, findings))),
         code=untrusted("\n\n".join(code)),
         tests=_how_it_is_tested(bench, remediation.files, tests),
-        attempt=_earlier(attempt),
+        attempt=_earlier(attempt, is_applied),
     )
 
 
@@ -132,11 +133,12 @@ def _how_it_is_tested(bench: Bench, files: Sequence[str], tests: Sequence[str]) 
     return say("untested")
 
 
-def _earlier(attempt: Change | Fix) -> str:
+def _earlier(attempt: Change | Fix, is_applied: bool) -> str:
     if isinstance(attempt, Change):
         parts = [attempt.diff, "It left open:", *attempt.left_open]
     else:
         failure = attempt.verdict and attempt.verdict.failure
         parts = [attempt.diff, attempt.reason, failure.output if failure else ""]
     shown = "\n".join(shorten(part, MAX_FIELD_CHARS) for part in parts[:MOST_PLACES])
-    return say("attempt", attempt=untrusted(shown)) if attempt.diff else ""
+    notice = "upgrade" if is_applied else "attempt"
+    return say(notice, attempt=untrusted(shown)) if attempt.diff else ""

@@ -10,6 +10,7 @@ from codefix.agent.limits import READS_AT_ONCE
 from codefix.agent.prompts import say
 from codefix.approval import Approval
 from codefix.narrator import Narrator
+from codefix.tools.blocks import Proposed, block_for
 from codefix.tools.toolbox import Toolbox
 from codefix.tools.workspace import Workspace
 from cypherfix_core.events import ToolEnded, ToolStarted
@@ -32,6 +33,17 @@ class Hands:
     def edits(self) -> tuple[Edit, ...]:
         """All that has been changed and approved."""
         return self._workspace.edits
+
+    def adopt(self, edits: Sequence[Edit]) -> str | None:
+        """Starts from a change that a recipe made. Returns a person's objection, if any."""
+        for edit in edits:
+            proposed = Proposed(edit, block_for(edit, self._workspace.secrets))
+            self._approval.show(proposed.block)
+            if objection := self._approval.objection(proposed.block):
+                return f"the edit to {edit.path} was rejected: {objection}"
+            self._workspace.keep(proposed)
+            self._workspace.restore(edit.path)
+        return None
 
     def run(self, calls: Sequence[ToolCall]) -> tuple[ToolResult, ...]:
         """A read sees every change that was asked for before it."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
+from codefix.packages.interface import Manifests, Site
 from cypherfix_core.records.changes import Edit, Origin
 from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.repositories import Tree
@@ -87,6 +88,9 @@ class Bench(Protocol):
 
     def sandboxed(self, edits: Sequence[Edit]) -> AbstractContextManager[Sandbox]:
         """A fresh, clean checkout of `tree`, plus exactly these edits."""
+
+    def site(self, edits: Sequence[Edit], manifests: Manifests) -> AbstractContextManager[Site]:
+        """Such a checkout, for a package tool to work in."""
 
     def scan(self, path: str, content: bytes) -> "FileScan":
         """`scan_file`, cached, and in a process that has loaded the scanner already."""

@@ -10,8 +10,7 @@ from packaging.version import Version
 
 from codefix.gate.sources import text_of
 from cypherfix_core.records.changes import Edit
-from cypherfix_core.records.findings import Package
-from cypherfix_core.versions import clears, parse_versions
+from cypherfix_core.versions import parse_versions
 
 _FILE = re.compile(r"(requirements|constraints)[^/]*(/[^/]+)?\.(txt|in)$", re.IGNORECASE)
 _COMMENT_OR_OPTION = re.compile(r"(^|\s)(#|--?[a-z]).*")
@@ -39,7 +38,7 @@ def requirements_in(content: bytes | None) -> dict[str, list[Requirement]]:
 
 def pinned_version(requirement: Requirement) -> Version | None:
     exact = (each.version for each in requirement.specifier if each.operator in ("==", "==="))
-    return next(iter(parse_versions(exact)), None)
+    return next((version.key for version in parse_versions(exact, "PyPI")), None)
 
 
 def changed_pins(edits: Sequence[Edit]) -> dict[str, list[str]]:
@@ -54,14 +53,3 @@ def changed_pins(edits: Sequence[Edit]) -> dict[str, list[str]]:
                     if version not in old:
                         pins.setdefault(name, []).append(str(version))
     return pins
-
-
-def is_vulnerable(version: Version, package: Package) -> bool | None:
-    """None when the advisory names no fix by which to tell."""
-    reported = parse_versions([package.version])
-    if version in reported:
-        return True
-    fixes = parse_versions(package.fixed_versions)
-    if not fixes or any(each >= max(fixes) for each in reported):
-        return None
-    return not clears(version, fixes)

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import PurePosixPath
 
+from codefix.folders import Folder
 from codefix.gate.interface import Suite
 from codefix.gate.pins import is_requirements_file
 from codefix.gate.runners import DETECTED, RUNNERS, command
-from codefix.gate.runners.interface import Folder, Job
+from codefix.gate.runners.interface import Job
 from codefix.gate.runs import Run
 from codefix.languages import language_of
 from cypherfix_core.records.repositories import Tree

@@ -14,7 +14,9 @@ from cypherfix_core.records.changes import Edit
 from sandbox.folders import remove_tree
 
 MAX_FILE_BYTES = 2 * 2**20
+MAX_LOCKFILE_BYTES = 64 * 2**20
 
+_LOCKFILES = (".lock", "-lock.json", "-lock.yaml", "npm-shrinkwrap.json", "go.sum")
 _LINK, _SUBMODULE = "120000", "160000"
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _NO_CONVERSION = "* -text -filter -ident -working-tree-encoding !diff\n"
@@ -44,8 +46,9 @@ class Checkout:
                 return f"{place} is a symbolic link, to be fixed where it points"
         if path not in self.paths:
             return None
-        if (self.root / path).stat().st_size > MAX_FILE_BYTES:
-            return f"{path} is larger than {MAX_FILE_BYTES // 2**20} MiB"
+        most = MAX_LOCKFILE_BYTES if path.endswith(_LOCKFILES) else MAX_FILE_BYTES
+        if (self.root / path).stat().st_size > most:
+            return f"{path} is larger than {most // 2**20} MiB"
         with (self.root / path).open("rb") as file:
             if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
                 return f"{path} is kept in Git LFS"

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from codefix.git.mirror import Base
+from codefix.jobs import Rival
 from codefix.publishing import fates
 from codefix.publishing.api import Api
 from codefix.publishing.exchange import LimitedError, UnansweredError
@@ -46,6 +47,13 @@ class Proposals:
                 if (delay := next(delays, None)) is None:
                     raise
                 time.sleep(delay)
+
+    def rivals(self, base: Base) -> list[Rival]:
+        self._pace.sit_out()
+        return [
+            Rival(pull.html_url, pull.head.sha, f"{pull.head.ref} {pull.title} {pull.body}".lower())
+            for pull in self._pulls.others(base.branch)
+        ]
 
     def _try(
         self, base: Base, branch: str, entries: Sequence[Entry], push: Push

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from codefix.git.mirror import Base, Mirror
+from codefix.jobs import Rival
 from codefix.publishing.branches import Branches, BranchTakenError, Commit, UnmergeableError
 from codefix.publishing.grouping import Footprint, entangled
 from codefix.publishing.results import Published, Withheld
@@ -64,6 +65,11 @@ class Publisher:
         except BranchTakenError as error:
             return Withheld(str(error))
         return Published(None, "set GITHUB_TOKEN to get a pull request" if repository.slug else "")
+
+    def rivals(self, base: Base) -> list[Rival]:
+        if not base.repository.slug or not self._forge.has_credentials:
+            return []
+        return self._proposals_to(base.repository).rivals(base)
 
     def merge(self, base: Base, branches: Sequence[str]) -> bytes | Check:
         """The branches as one patch, or the check that says why there is nothing to test."""

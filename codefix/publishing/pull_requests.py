@@ -35,12 +35,17 @@ class PullRequests:
 
     def open(self) -> dict[str, Pull]:
         """Ours, by branch."""
-        return {
-            pull.head.ref: pull
-            for page in self._api.pages("/pulls", state="open")
-            for pull in page.parsed(list[Pull])
-            if pull.remediation_ids(self._prefix)
-        }
+        return {pull.head.ref: pull for pull in self._open() if pull.remediation_ids(self._prefix)}
+
+    def others(self, base: str) -> list[Pull]:
+        """Those from forks are left out: anyone could open one to keep a fix from being made."""
+        return [
+            pull
+            for pull in self._open()
+            if pull.base.ref == base
+            and pull.head.repo == pull.base.repo
+            and not pull.remediation_ids(self._prefix)
+        ]
 
     def latest(
         self, remediations: Sequence[Tracked], are_open: Sequence[Pull], branch: str | None = None
@@ -119,6 +124,10 @@ class PullRequests:
         except RefusedError:
             for name in names:
                 yield from self._invite(pull, [name]) if len(names) > 1 else names
+
+    def _open(self) -> Iterator[Pull]:
+        for page in self._api.pages("/pulls", state="open"):
+            yield from page.parsed(list[Pull])
 
     def _closed(self, **query: str) -> list[Pull]:
         return self._api.get("/pulls", state="closed", **query, **PAGE).parsed(list[Pull])

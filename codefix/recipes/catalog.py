@@ -8,7 +8,6 @@ from codefix.recipes import (
     autoescape,
     evaluation,
     flask_debug,
-    pins,
     randomness,
     temp_files,
     timeouts,
@@ -26,7 +25,6 @@ RECIPES: tuple[Recipe, ...] = (
     autoescape.RECIPE,
     evaluation.RECIPE,
     flask_debug.RECIPE,
-    pins.RECIPE,
     randomness.RECIPE,
     shell.RECIPE,
     sql.RECIPE,
@@ -52,7 +50,7 @@ def propose(findings: Sequence[Finding], tree: Tree) -> Proposal:
     )
     if job is None:
         return Proposal((), Origin.REWRITE, "", (), others)
-    recipe, path, _ = job
+    recipe, path = job
     covered = [finding for finding in findings if _job(finding) == job]
     try:
         proposal = recipe.propose(covered, path, tree)
@@ -62,17 +60,17 @@ def propose(findings: Sequence[Finding], tree: Tree) -> Proposal:
     return replace(proposal, declined=proposal.declined + others)
 
 
-def _job(finding: Finding) -> tuple[Recipe, str, str] | None:
-    """The recipe, file and package. One proposal covers the findings that agree on all three."""
+def _job(finding: Finding) -> tuple[Recipe, str] | None:
+    """The recipe and the file. One proposal covers the findings that agree on both."""
     recipe = next((recipe for recipe in RECIPES if recipe.covers(finding)), None)
     if recipe is None or finding.location is None:
         return None
-    return recipe, finding.location.path, pins.package_name(finding)
+    return recipe, finding.location.path
 
 
 def _why_not(finding: Finding) -> str:
     if has_recipe(finding):
-        return "it is about another file, weakness or package, and needs a change of its own"
+        return "it is about another file or weakness, and needs a change of its own"
     if finding.location is None:
         return "it names no file to change"
     return f"no recipe covers {finding.weakness or finding.rule} in {finding.location.path}"

@@ -14,6 +14,7 @@ class Declined(Struct, frozen=True):
     finding_id: str
     reason: str
     already_fixed: bool = False  # there is nothing left to change
+    needs_person: bool = False  # a model would do no better
 
 
 class Proposal(Struct, frozen=True):

@@ -22,6 +22,25 @@ def add(
         str | None, Option(metavar="NAME", help="The base branch, if not its default.")
     ] = None,
     test_command: options.TestCommand = None,
+    setup_command: Annotated[
+        str | None, Option(metavar="CMD", help="What readies a checkout for its tests.")
+    ] = None,
+    services: Annotated[
+        list[str] | None,
+        Option("--service", metavar="HOST:PORT", help="A server that its tests may reach."),
+    ] = None,
+    image: Annotated[
+        str | None, Option(metavar="NAME", help="Its own image for the Docker sandbox.")
+    ] = None,
+    runtime: Annotated[
+        str | None, Option(metavar="NAME", help="A Docker runtime, such as gVisor's runsc.")
+    ] = None,
+    scan_command: Annotated[
+        str | None, Option(metavar="CMD", help="A scanner for the gate, which writes SARIF.")
+    ] = None,
+    semgrep_rules: Annotated[
+        str | None, Option(metavar="PATH", help="Rules with which the gate runs Semgrep.")
+    ] = None,
     venv: Annotated[
         Path | None, Option(metavar="PATH", help="The Python environment for its tests.")
     ] = None,
@@ -34,7 +53,18 @@ def add(
     from cypherfix.service import repositories
 
     base = repositories.add(
-        context, repo, branch=branch, test_command=test_command, venv=venv, reports=reports or ()
+        context,
+        repo,
+        branch=branch,
+        test_command=test_command,
+        setup_command=setup_command,
+        services=services or (),
+        image=image,
+        runtime=runtime,
+        scan_command=scan_command,
+        semgrep_rules=semgrep_rules,
+        venv=venv,
+        reports=reports or (),
     )
     screen.answer(rows.repository_row(base.repository))
     _show(screen, base.repository)
@@ -64,6 +94,12 @@ def _show(screen: Screen, repository: Repository) -> None:
         "url": repository.url if repository.url != repository.name else None,
         "branch": repository.branch or f"{repository.default_branch} (its default)",
         "tests": repository.test_command or "detected",
+        "set-up": repository.setup_command,
+        "services": ", ".join(repository.services),
+        "image": repository.image,
+        "runtime": repository.runtime,
+        "scanner": repository.scan_command,
+        "semgrep": repository.semgrep_rules,
         "venv": repository.venv,
         "reports": ", ".join(repository.reports),
     }

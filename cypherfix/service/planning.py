@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from codefix.campaign import Plan
+from codefix.packages.upgrading import is_upgrade
 from codefix.recipes.catalog import has_recipe
 from codefix.referral import referral
 from cypherfix.service.context import Context
@@ -33,7 +34,7 @@ def estimate(context: Context, chosen: Sequence[Tracked], options: FixOptions) -
     settled = {fix.remediation_id for fix in plan.settled}
     tried = [one.remediation for one in chosen if one.remediation.id not in settled]
     findings = context.store.findings.get([key for one in tried for key in one.finding_ids])
-    covered = {finding.id for finding in findings if has_recipe(finding)}
+    covered = {finding.id for finding in findings if has_recipe(finding) or is_upgrade(finding)}
     by_recipe = sum(not covered.isdisjoint(one.finding_ids) for one in tried)
     by_model = len(tried) - by_recipe if options.model else 0
     most = min(options.budget.usd, len(tried) * options.session_budget.usd)

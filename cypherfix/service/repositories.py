@@ -18,6 +18,7 @@ from cypherfix_core.records.repositories import Repository, Tree
 
 _SLUG = re.compile(r"\w[\w.-]*/[\w.-]+")
 _SCP_STYLE = re.compile(r"(\w[\w.-]*@\w[\w.-]*):(.+)")
+_SERVICE = re.compile(r"(?:[\w.-]+|\[[\da-fA-F:]+\]):(\d{1,5})", re.ASCII)
 _SCHEMES = ("https", "http", "ssh", "git")
 _VENV_NAMES = (".venv", "venv", "env")
 _exists = os.path.exists  # unlike `Path.exists`, it takes a name that is too long for a no
@@ -40,23 +41,42 @@ def add(
     *,
     branch: str | None = None,
     test_command: str | None = None,
+    setup_command: str | None = None,
+    services: Sequence[str] = (),
+    image: str | None = None,
+    runtime: str | None = None,
+    scan_command: str | None = None,
+    semgrep_rules: str | None = None,
     venv: Path | None = None,
     reports: Sequence[Path] = (),
 ) -> Base:
-    """Adds a repository or changes its settings, once its base branch proves to be there."""
+    """Adds a repository or changes its settings, once its base branch proves to be there.
+
+    An empty text clears a setting.
+    """
     reach = _reach(context)
     for path in reports:
         if not _exists(_confined(path, reach)):
             raise InputError(f"{path}: no such file or folder")
     if venv and not _exists(_confined(venv, reach) / "pyvenv.cfg"):
         raise InputError(f"{venv}: not a Python virtual environment (it has no pyvenv.cfg)")
+    rules = Path(semgrep_rules or "")
+    if rules.is_absolute() and not _exists(_confined(rules, reach)):
+        raise InputError(f"{rules}: no such file or folder")
     given = {
         "branch": branch,
         "test_command": test_command,
+        "setup_command": setup_command,
+        "image": image,
+        "runtime": runtime,
+        "scan_command": scan_command,
+        "semgrep_rules": semgrep_rules,
         "venv": str(venv.resolve()) if venv else None,
         "reports": tuple(str(path.resolve()) for path in reports) or None,
     }
     changes = {name: value or None for name, value in given.items() if value is not None}
+    if services:
+        changes["services"] = tuple(map(_service, filter(None, services)))
     base = fetch(context, replace(find(context, text), **changes))
     context.store.repositories.save(base.repository)
     return base
@@ -121,6 +141,12 @@ def identify(text: str, forge: Forge, reach: Reach = None) -> Repository:
         url = f"{forge.web_url}/{text.removesuffix('.git')}.git"
         return _remote(url, url, forge)
     raise InputError(f"{mask(text)}: no such folder, and not a git URL or owner/name")
+
+
+def _service(text: str) -> str:
+    if not (parts := _SERVICE.fullmatch(text)) or not 1024 <= int(parts[1]) < 2**16:
+        raise InputError(f"{mask(text)}: not a HOST:PORT with a port from 1024 to 65535")
+    return text
 
 
 def _reach(context: Context) -> Reach:

@@ -179,6 +179,12 @@ def repository_row(repository: Repository) -> Json:
         "url": repository.url,
         "branch": repository.branch or repository.default_branch,
         "testCommand": repository.test_command,
+        "setupCommand": repository.setup_command,
+        "services": repository.services,
+        "image": repository.image,
+        "runtime": repository.runtime,
+        "scanCommand": repository.scan_command,
+        "semgrepRules": repository.semgrep_rules,
         "venv": repository.venv,
         "reports": repository.reports,
     }

@@ -26,6 +26,12 @@ class Repository(Struct, frozen=True, kw_only=True, omit_defaults=True):
     project_id: str = ""  # where the publisher looks up what became of earlier pull requests
     test_command: str | None = None
     venv: str | None = None  # the Python environment that its tests run in
+    setup_command: str | None = None  # readies a checkout for its tests
+    services: tuple[str, ...] = ()  # each "HOST:PORT": all that its tests may connect to
+    image: str | None = None  # for the Docker sandbox
+    runtime: str | None = None  # Docker's, such as gVisor's runsc
+    scan_command: str | None = None  # writes SARIF, for `rescan`
+    semgrep_rules: str | None = None
     reports: tuple[str, ...] = ()  # read by a triage that names no input
 
 

@@ -45,6 +45,9 @@ class ThreadCrew:
     async def fetch(self, repository, known):
         return Mirror(self.workshop.mirrors, repository).update(self.forge, known)
 
+    async def rivals(self, base):
+        return self.publisher.rivals(base)
+
     async def merge(self, *arguments):
         return self.publisher.merge(*arguments)
 

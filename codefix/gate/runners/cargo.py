@@ -2,8 +2,9 @@
 
 import re
 
+from codefix.folders import Folder
 from codefix.gate.interface import Outcome, Suite
-from codefix.gate.runners.interface import Folder, Job, Runner
+from codefix.gate.runners.interface import Job, Runner
 from codefix.gate.runs import Run, worst_outcomes
 
 _TARGET = re.compile(r"^ +(?:Running (?:unittests )?(\S+) \(|Doc-tests (\S+))", re.MULTILINE)

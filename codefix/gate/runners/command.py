@@ -2,10 +2,11 @@
 
 import re
 
+from codefix.folders import Folder
 from codefix.gate import probing
 from codefix.gate.interface import Suite
 from codefix.gate.runners import cargo, go, npm, python
-from codefix.gate.runners.interface import Folder, Job, Runner
+from codefix.gate.runners.interface import Job, Runner
 from codefix.gate.runs import Run
 
 _SETS_PYTHONPATH = re.compile(r"\bPYTHONPATH=")

@@ -1,9 +1,10 @@
 """Django's `manage.py test`, unless the project is set up for pytest."""
 
+from codefix.folders import Folder
 from codefix.gate import probing
 from codefix.gate.interface import Suite
 from codefix.gate.runners import python
-from codefix.gate.runners.interface import Folder, Job, Runner
+from codefix.gate.runners.interface import Job, Runner
 from codefix.gate.runs import Run
 
 

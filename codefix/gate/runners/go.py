@@ -4,8 +4,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from codefix.folders import Folder
 from codefix.gate.interface import Outcome, Suite
-from codefix.gate.runners.interface import Folder, Job, Runner
+from codefix.gate.runners.interface import Job, Runner
 from codefix.gate.runs import Run, worst_outcomes
 
 _OFFLINE = {"GOPROXY": "off", "GOTOOLCHAIN": "local"}

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from codefix.folders import Folder
 from codefix.gate.interface import Outcome, Suite
-from codefix.gate.runners.interface import Folder, Job, Runner
+from codefix.gate.runners.interface import Job, Runner
 from codefix.gate.runs import Run, worst_outcomes
 from sandbox.interface import CHECKOUT
 

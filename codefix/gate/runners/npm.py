@@ -5,9 +5,10 @@ import re
 import msgspec
 from msgspec import Struct
 
+from codefix.folders import Folder
 from codefix.gate import probing
 from codefix.gate.interface import Outcome, Suite
-from codefix.gate.runners.interface import Folder, Job, Runner
+from codefix.gate.runners.interface import Job, Runner
 from codefix.gate.runs import Run, worst_outcomes
 from sandbox.interface import CHECKOUT, SCRATCH
 

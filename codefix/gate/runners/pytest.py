@@ -1,9 +1,10 @@
 """pytest. Where it is not installed, unittest stands in if it can find the same tests."""
 
+from codefix.folders import Folder
 from codefix.gate import probing
 from codefix.gate.interface import Suite
 from codefix.gate.runners import python, unittest
-from codefix.gate.runners.interface import Folder, Job, Runner
+from codefix.gate.runners.interface import Job, Runner
 from codefix.gate.runs import Run
 
 _COMMAND = (

@@ -3,10 +3,11 @@
 import shlex
 from collections.abc import Mapping
 
+from codefix.folders import Folder
 from codefix.gate import probing
 from codefix.gate.interface import Suite
 from codefix.gate.runners import python
-from codefix.gate.runners.interface import Folder, Job, Runner
+from codefix.gate.runners.interface import Job, Runner
 from codefix.gate.runs import Run
 from sandbox.interface import Ran
 

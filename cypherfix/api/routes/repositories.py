@@ -19,6 +19,12 @@ class Repository(Reply):
     url: str
     branch: str | None
     test_command: str | None
+    setup_command: str | None
+    services: list[str]
+    image: str | None
+    runtime: str | None
+    scan_command: str | None
+    semgrep_rules: str | None
     venv: str | None
     reports: list[str]
 
@@ -27,6 +33,12 @@ class NewRepository(Body):
     repository: Title = Field(description="owner/name, a git URL, or a path on the server")
     branch: Name | None = None
     test_command: Name | None = None
+    setup_command: Name | None = None
+    services: list[Name] = Field([], max_length=20, description="HOST:PORT, for its tests")
+    image: Name | None = None
+    runtime: Name | None = None
+    scan_command: Name | None = None
+    semgrep_rules: Name | None = Field(None, description="In the repository, or on the server")
     venv: Title | None = Field(None, description="A path on the server")
     reports: list[Title] = Field([], max_length=100, description="Paths on the server")
 
@@ -44,6 +56,12 @@ def add_repository(context: InProject, body: NewRepository) -> rows.Json:
         body.repository,
         branch=body.branch,
         test_command=body.test_command,
+        setup_command=body.setup_command,
+        services=body.services,
+        image=body.image,
+        runtime=body.runtime,
+        scan_command=body.scan_command,
+        semgrep_rules=body.semgrep_rules,
         venv=Path(body.venv) if body.venv else None,
         reports=list(map(Path, body.reports)),
     )

@@ -12,10 +12,13 @@ from msgspec.structs import replace
 from codefix.gate.baseline import run_base_tests
 from codefix.gate.interface import Candidate
 from codefix.gate.verdict import judge
+from codefix.packages.installs import Installs
 from cypherfix_core.records.changes import Edit, Origin
 from cypherfix_core.records.findings import Finding, Kind, Location, Package, Severity
 from cypherfix_core.reports.scan import scan_file
 from sandbox.bubblewrap import Bubblewrap
+from sandbox.interface import SandboxChoice
+from sandbox.selection import open_sandbox
 from sandbox.toolchain import find_toolchain
 from tests.trees import MemoryTree
 
@@ -49,6 +52,14 @@ class Bench:
             with Bubblewrap(checkout, toolchain_for(self.venv)) as sandbox:
                 yield sandbox
 
+    @contextmanager
+    def site(self, edits, manifests):
+        with tempfile.TemporaryDirectory() as folder:
+            files = self.tree.files | {edit.path: edit.after for edit in edits}
+            write_files(checkout := Path(folder, "checkout"), files)
+            with installs_at(Path(folder, "installs")).site(checkout, manifests) as site:
+                yield site
+
     def candidate(self, changes, claims=None, origin=Origin.REWRITE):
         """A change is a file's new text, None, or a pair to replace. It claims Bandit's hits."""
         edits = []
@@ -69,6 +80,13 @@ class Bench:
 
     def judge(self, changes, claims=None, origin=Origin.REWRITE, **options):
         return judge(self.candidate(changes, claims, origin), self, **options)
+
+
+def installs_at(folder):
+    def opener(root, fittings):
+        return open_sandbox(SandboxChoice.BUBBLEWRAP, root, toolchain_for(None), fittings=fittings)
+
+    return Installs(folder, "this machine's", opener)
 
 
 def as_bytes(text):

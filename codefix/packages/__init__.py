@@ -1,0 +1,1 @@
+"""Installs and upgrades dependencies, each with its ecosystem's own tool."""

@@ -1,0 +1,5 @@
+"""Package tools."""
+
+from codefix.packages.interface import PackageTool
+
+TOOLS: tuple[PackageTool, ...] = ()
