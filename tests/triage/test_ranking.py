@@ -154,8 +154,8 @@ def test_the_upgrade_is_the_lowest_that_clears_every_advisory(installed, fixes, 
 
 
 def test_versions_that_cannot_be_compared_are_listed():
-    (remediation,) = ranked(dependency("5.3.Final", ecosystem="Maven"))
-    assert "fixed versions: 5.3.Final." in remediation.solution
+    (remediation,) = ranked(dependency("5.3~deb12u1", ecosystem="Debian"))
+    assert "fixed versions: 5.3~deb12u1." in remediation.solution
 
 
 def test_a_code_remediation_says_what_where_and_how():

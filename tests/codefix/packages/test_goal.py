@@ -1,0 +1,33 @@
+from codefix.packages.goal import Goal
+from tests.codefix.packages.kit import advisory
+
+
+def about_semver(version, *fixed, rule="ADVISORY-1"):
+    return advisory("npm", "package-lock.json", "semver", version, *fixed, rule=rule)
+
+
+def test_each_copy_stays_on_its_major_line():
+    copies = ["5.7.1", "6.3.0", "7.0.0"]
+    goal = Goal([about_semver("5.7.1", "5.7.2", "6.3.1", "7.5.2")], "npm", copies)
+
+    assert list(map(goal.target, copies)) == ["5.7.2", "6.3.1", "7.5.2"]
+
+
+def test_the_target_clears_an_advisory_that_begins_on_the_way_up():
+    first = about_semver("5.7.1", "6.0.0")
+    second = about_semver("6.1.0", "5.0.1", "6.3.1", rule="ADVISORY-2")
+
+    assert Goal([first, second], "npm", ["5.7.1", "6.1.0"]).target("5.7.1") == "6.3.1"
+
+
+def test_an_older_copy_that_the_scanner_passed_over_is_left_but_none_may_be_added():
+    goal = Goal([about_semver("7.0.0", "7.5.2")], "npm", ["5.7.1", "7.0.0"])
+
+    assert not goal.is_vulnerable("5.7.1")
+    assert goal.is_vulnerable("6.3.0")
+
+
+def test_a_fix_on_an_older_line_is_no_way_out():
+    (only,) = Goal([about_semver("7.0.0", "5.7.2")], "npm", ["7.0.0"]).advisories.values()
+
+    assert (only.fixes, only.affects("7.0.0"), only.affects("7.1.0")) == ([], True, None)
