@@ -7,11 +7,13 @@ from sandbox.interface import SandboxChoice, SandboxError
 from sandbox.selection import choose
 from tests import github_stand_in
 from tests.components import require
+from tests.docker_engine import NO_ENGINE, docker_daemon, docker_engine  # noqa: F401
 from tests.neo4j_server import neo4j_server  # noqa: F401
 from tests.postgresql_server import postgresql  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+os.environ["DOCKER_HOST"] = NO_ENGINE  # here, so that fixtures of every scope have it
 
 
 @pytest.fixture(autouse=True)

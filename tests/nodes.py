@@ -13,6 +13,7 @@ import psutil
 
 from actors.pool import SESSION_BYTES
 from cypherfix_core.home import Home
+from tests.docker_engine import NO_ENGINE
 
 ROOT = Path(__file__).parents[1]
 
@@ -29,6 +30,7 @@ class Node:
         nodes = self._nodes
         environment = {
             "PATH": os.environ["PATH"],
+            "DOCKER_HOST": NO_ENGINE,
             "HOME": nodes.ray_folder,
             "CYPHERFIX_HOME": self.home.root,
             "RAY_AUTH_MODE": "token",

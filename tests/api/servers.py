@@ -12,6 +12,7 @@ import httpx
 from cypherfix_core.home import Home
 from tests import providers
 from tests.cli.terminal import PROGRAM, until
+from tests.docker_engine import NO_ENGINE
 
 TICKET_SECRET = "ticket-secret-for-tests-0123456789abcdef"
 
@@ -40,6 +41,7 @@ class Server:
             **provider.environment,
             "CYPHERFIX_HOME": str(self.home.root),
             "GITHUB_API_URL": "http://127.0.0.1:9/api/v3",
+            "DOCKER_HOST": NO_ENGINE,
             "AWS_EC2_METADATA_DISABLED": "true",
             "AGENT_WS_TICKET_SECRET": self.ticket_secret,
             **variables,
