@@ -1,162 +1,105 @@
-"""Raise a pin in a requirements file to the lowest version that clears all its advisories."""
+"""Finds the ranges that manifests give a package, and raises them with no other byte changed."""
 
-import codecs
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from posixpath import basename
 
 from msgspec import Struct
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import Specifier
 from packaging.utils import canonicalize_name
-from packaging.version import Version
 
-from codefix.recipes.interface import Declined, Proposal, UnsureError, read
-from cypherfix_core.records.changes import Edit, Origin
-from cypherfix_core.records.findings import Finding, Kind
-from cypherfix_core.records.repositories import Tree
-from cypherfix_core.versions import clears, lowest_clearing, parse_versions
+from codefix.packages.interface import PackageError, Site
+from codefix.packages.python import ranges
+from codefix.packages.python.projects import PROJECT_FILES, read_project, strings, table, toml_of
+from codefix.packages.python.requirements import Document, lines_of, load
 
-_MANIFEST = re.compile(r"requirements[^/]*\.txt$|(^|/)requirements/[^/]+\.txt$", re.IGNORECASE)
-_LOGICAL_LINE = re.compile(r"(?:\\\r?\n|[^\r\n#])+|#[^\r\n]*")
-_NAME = re.compile(r"\ufeff?\s*([A-Za-z0-9][\w.-]*)")
-_UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-
-
-class _Advisory(Struct, frozen=True):
-    finding_id: str
-    fixes: tuple[Version, ...]  # one for each release line
-
-    def is_cleared_by(self, version: Version) -> bool:
-        return clears(version, self.fixes)
+_CLAUSE = r"[=!<>~]+[\s\\]*[\w.!+*-]+"
+_REQUIREMENT = re.compile(
+    rf"(?P<name>\w[\w.-]*)\s*(?:\[[^\]]*\])?[\s\\(]*(?P<range>{_CLAUSE}(?:\s*,[\s\\]*{_CLAUSE})*)?"
+)
+_TOML_SECTION = re.compile(r"^[ \t]*\[+([^\]\n=]+)\]+[ \t]*(?:#.*)?\r?$", re.MULTILINE)
+_POETRY_SECTION = re.compile(r"tool\.poetry\.(?:dev-|group\..+\.)?dependencies(?:\.(.+))?")
+_POETRY_ENTRY = re.compile(
+    r"""^[ \t]*["']?(?P<name>[\w.-]+)["']?[ \t]*=[ \t]*"""
+    r"""(?:["'](?P<range>[^"'\n]*)|(?P<tables>\{.*|\[(?s:.*?)\}[\s,]*\]))""",
+    re.MULTILINE,
+)
+_POETRY_VERSION = re.compile(r"""\bversion\s*=\s*["'](?P<range>[^"'\n]*)""")
 
 
-class _Pin(Struct, frozen=True):
-    requirement: Requirement
-    floor: Specifier
-    start: int  # of the version, in the file's text
-    end: int
-
-    @property
-    def version(self) -> Version:
-        return Version(self.floor.version)
+class Pin(Struct, frozen=True, order=True):
+    start: int
+    range: str  # as it is written
 
 
-class _RaisePin:
-    origin = Origin.UPGRADE
-
-    def covers(self, finding: Finding) -> bool:
-        return (
-            finding.kind is Kind.DEPENDENCY
-            and finding.package is not None
-            and finding.package.ecosystem.lower() in ("pypi", "")
-            and finding.location is not None
-            and _MANIFEST.search(finding.location.path) is not None
-        )
-
-    def propose(self, findings: Sequence[Finding], path: str, tree: Tree) -> Proposal:
-        before = read(tree, path)
-        # pip reads the UTF-16 that PowerShell writes for `pip freeze > requirements.txt`.
-        encoding = _UTF_16.get(before[:2], "utf-8")
-        try:
-            text = before.decode(encoding, "surrogateescape")
-        except UnicodeError:
-            raise UnsureError(f"{path} is not valid {encoding}") from None
-        name = package_name(findings[0])
-        pins = list(_pins(text, name))
-        if not pins:
-            raise UnsureError(f"{path} does not list {name}; upgrade the package that brings it in")
-
-        advisories = [_Advisory(finding.id, _fixes(finding, findings)) for finding in findings]
-        fixable = [advisory for advisory in advisories if advisory.fixes]
-        fixed, declined = [], []
-        for advisory in advisories:
-            if not advisory.fixes:
-                reason = f"the advisory names no fixed version of {name} to upgrade to"
-                declined.append(Declined(advisory.finding_id, reason))
-            elif all(advisory.is_cleared_by(pin.version) for pin in pins):
-                reason = f"{path} already has {name} {pins[0].version}, which has the fix"
-                declined.append(Declined(advisory.finding_id, reason, already_fixed=True))
-            else:
-                fixed.append(advisory.finding_id)
-        if not fixed:
-            return Proposal((), self.origin, "", (), tuple(declined))
-
-        moves = [(pin, to) for pin in pins if (to := _target(pin, fixable)) != pin.version]
-        for pin, to in reversed(moves):
-            text = f"{text[: pin.start]}{to}{text[pin.end :]}"
-        edit = Edit(path, before, text.encode(encoding, "surrogateescape"))
-        sentences = dict.fromkeys(sentence for move in moves for sentence in _describe(*move))
-        if (source := path.removesuffix(".txt") + ".in") in tree.paths:
-            sentences[f"Compile {source} again to check the other pins against it."] = None
-        return Proposal((edit,), self.origin, " ".join(sentences), tuple(fixed), tuple(declined))
+def pins_in(document: Document, package: str) -> list[Pin]:
+    name = canonicalize_name(package)
+    if basename(document.path) in PROJECT_FILES:
+        return sorted({*_in_project(document, name), *_in_poetry_tables(document.text, name)})
+    return list(_in_requirements(document, name))
 
 
-RECIPE = _RaisePin()
+def ranges_of(site: Site, paths: Iterable[str], package: str) -> list[str]:
+    return [pin.range for path in paths for pin in pins_in(load(site.read, path), package)]
 
 
-def package_name(finding: Finding) -> str:
-    return canonicalize_name(finding.package.name) if finding.package else ""
+def raise_pins(
+    site: Site, paths: Iterable[str], package: str, target_for: Callable[[str], str | None]
+) -> list[str]:
+    """`target_for` gives a range's new floor, or None to leave it. Returns notes for a reviewer."""
+    notes = []
+    for path in paths:
+        document = load(site.read, path)
+        text = document.text
+        for pin in reversed(pins_in(document, package)):
+            if target := target_for(pin.range):
+                new = ranges.raised(pin.range, target)
+                text = text[: pin.start] + new + text[pin.start + len(pin.range) :]
+                if "<" in pin.range and not ranges.admits(pin.range, target):
+                    notes.append(f"{path} held {package} to `{pin.range}`, which is now `{new}`.")
+        if text != document.text:
+            site.write(path, document.encode(text))
+    return notes
 
 
-def _fixes(finding: Finding, findings: Sequence[Finding]) -> tuple[Version, ...]:
-    """The fixes above the version seen, from another scanner's report if this one gives none."""
-    names = set(finding.advisories)
-    for report in (finding, *(other for other in findings if names & set(other.advisories))):
-        if package := report.package:
-            seen = max(parse_versions([package.version]), default=None)
-            if fixes := parse_versions(package.fixed_versions, above=seen):
-                return tuple(fixes)
-    return ()
-
-
-def _pins(text: str, name: str) -> Iterator[_Pin]:
-    for line in _LOGICAL_LINE.finditer(text):
-        named = _NAME.match(line[0])
-        if not named or canonicalize_name(named[1]) != name:
+def _in_requirements(document: Document, name: str) -> Iterator[Pin]:
+    for line in lines_of(document.text):
+        found = _REQUIREMENT.match(line.written)
+        if not found or canonicalize_name(found["name"]) != name:
             continue
-        if "--hash" in line[0]:
-            raise UnsureError(f"{name} is pinned with hashes; generate the file again to upgrade")
-        written = re.sub(r"\\\r?\n|\ufeff", "", line[0]).partition(" --")[0]
-        try:
-            requirement = Requirement(written.strip())
-        except InvalidRequirement:
-            raise UnsureError(f"the line for {name} is not a valid requirement") from None
-        floor = _floor(requirement)
-        spelled = rf"{floor.operator}[\s\\]*({re.escape(floor.version)})"
-        found = re.compile(spelled).search(text, line.start(), line.end())
-        if found is None:
-            raise UnsureError(f"the version of {name} is split across lines")
-        yield _Pin(requirement, floor, *found.span(1))
+        if (requirement := line.requirement) is None:
+            raise PackageError(f"the line for {name} in {document.path} is not a valid requirement")
+        if requirement.url:
+            raise PackageError(f"{document.path} takes {name} from an address, not by version")
+        if found["range"]:
+            yield Pin(line.start + found.start("range"), found["range"])
 
 
-def _floor(requirement: Requirement) -> Specifier:
-    floors = [one for one in requirement.specifier if one.operator in ("==", "===", "~=", ">=")]
-    if len(floors) != 1 or not parse_versions([floors[0].version]):
-        raise UnsureError(f"{requirement.name} is not pinned to one version or minimum; pin it")
-    return floors[0]
+def _in_project(document: Document, name: str) -> Iterator[Pin]:
+    project = read_project(document)
+    lists = [*project.extras.values(), *project.groups.values()]
+    if document.path.endswith(".toml"):
+        uv = table(toml_of(document), "tool", "uv")
+        lists += [strings(uv.get(f"{kind}-dependencies")) for kind in ("constraint", "override")]
+    for found in (_REQUIREMENT.match(one) for items in lists for one in items):
+        if found and found["range"] and canonicalize_name(found["name"]) == name:
+            whole = rf"""^[ \t]*#.*|(?<![\w.-])({re.escape(found[0])})(?=[ \t)]*(?:["';#\r]|$))"""
+            for place in re.finditer(whole, document.text, re.MULTILINE):
+                if place[1]:
+                    yield Pin(place.start() + found.start("range"), found["range"])
 
 
-def _target(pin: _Pin, advisories: Sequence[_Advisory]) -> Version:
-    if all(advisory.is_cleared_by(pin.version) for advisory in advisories):
-        return pin.version
-    target = lowest_clearing([advisory.fixes for advisory in advisories], above=pin.version)
-    name = pin.requirement.name
-    for limit in pin.requirement.specifier:
-        if limit != pin.floor and not limit.contains(target, prereleases=True):
-            raise UnsureError(f"{name} needs {target}, which its limit {limit} rules out")
-    if pin.floor.operator == "~=" and len(target.release) != len(pin.version.release):
-        raise UnsureError(f"{name} needs {target}, and ~={target} would allow another range")
-    return target
-
-
-def _describe(pin: _Pin, to: Version) -> Iterator[str]:
-    name, marker = pin.requirement.name, pin.requirement.marker
-    where = f" where {marker}" if marker else ""
-    yield (
-        f"Raised {name} from {pin.floor.version} to {to}{where}, "
-        "the lowest version that clears every reported advisory with a fix."
-    )
-    if to.major != pin.version.major:
-        yield "This is a major upgrade: read its release notes for breaking changes."
-    if to.is_prerelease:
-        yield f"{to} is a pre-release: the advisories name no final release that clears them all."
+def _in_poetry_tables(text: str, name: str) -> Iterator[Pin]:
+    headings = list(_TOML_SECTION.finditer(text))
+    for heading, following in zip(headings, [*headings[1:], None], strict=False):
+        if not (section := _POETRY_SECTION.fullmatch(heading[1].strip())):
+            continue
+        span = heading.end(), following.start() if following else len(text)
+        found: list[re.Match[str]] = []
+        if section[1] is None:
+            for entry in _POETRY_ENTRY.finditer(text, *span):
+                if canonicalize_name(entry["name"]) == name:
+                    inner = entry["tables"] and _POETRY_VERSION.finditer(text, *entry.span())
+                    found += inner or [entry]
+        elif canonicalize_name(section[1].strip("\"'")) == name:
+            found += _POETRY_VERSION.finditer(text, *span)
+        yield from (Pin(one.start("range"), one["range"]) for one in found)

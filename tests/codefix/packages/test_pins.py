@@ -1,12 +1,18 @@
 import codecs
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codefix.recipes.catalog import has_recipe, propose
+from codefix.packages.catalog import manifests_owning
+from codefix.packages.site import SandboxedSite
+from codefix.packages.upgrading import propose_upgrade
 from cypherfix_core.records.changes import Origin
 from cypherfix_core.records.findings import Finding, Kind, Location, Package, Severity
+from tests.codefix.gate.bench import write_files
 from tests.trees import MemoryTree
 
 
@@ -23,6 +29,16 @@ def advisory(name, fixes, *, package="Django", version="", path="requirements.tx
         package=Package("PyPI", package, version, tuple(fixes.split())),
         advisories=aliases,
     )
+
+
+def propose(findings, tree):
+    @contextmanager
+    def site_without_sandbox(manifests):
+        with tempfile.TemporaryDirectory() as folder:
+            write_files(Path(folder), tree.files)
+            yield SandboxedSite(Path(folder), manifests, None, lambda: pytest.fail("ran a command"))
+
+    return propose_upgrade(findings, tree, site_without_sandbox)
 
 
 def upgrade(manifest, *fix_lists, **details):
@@ -119,16 +135,29 @@ def test_pin_that_is_high_enough_gives_no_edit():
 
 
 @pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (">=2,<3", ">=3.0.1,<4"),
+        (">=2.2, <2.3.0", ">=3.0.1, <3.1.0"),
+        (">2,<=2.9,!=2.5", ">=3.0.1,<=3.0.1,!=2.5"),
+        ("~=2.2", "~=3.0,>=3.0.1"),
+        ("~=2.2,>=2.2.1", "~=3.0,>=3.0.1"),
+        ("==2.*", "==3.*,>=3.0.1"),
+    ],
+)
+def test_range_keeps_its_style_and_a_limit_that_moves_is_named(before, after):
+    proposal = upgrade(f"django{before}\n", "3.0.1")
+    assert proposal.edits[0].after.decode() == f"django{after}\n"
+    assert (f"held Django to `{before}`" in proposal.summary) == ("<" in before)
+
+
+@pytest.mark.parametrize(
     ("manifest", "why"),
     [
-        ("django==2.2 \\\n    --hash=sha256:00\n", "hashes"),
-        ("django\n", "not pinned"),
-        ("django==2.*\n", "not pinned"),
-        ("django @ file:///django.zip\n", "not pinned"),
-        ("django>=2,<3\n", "<3 rules out"),
-        ("django~=2.2\n", "another range"),
+        ("django @ file:///django.zip\n", "from an address"),
+        ("django>=2,!=3.0.1\n", "rules out"),
         ("django=2.2\n", "not a valid requirement"),
-        ("flask==1.0\n", "does not list django"),
+        (codecs.BOM_UTF16_LE + b"d", "not valid utf-16"),
     ],
 )
 def test_requirement_that_cannot_be_raised_is_declined(manifest, why):
@@ -137,7 +166,7 @@ def test_requirement_that_cannot_be_raised_is_declined(manifest, why):
     assert why in proposal.declined[0].reason
 
 
-def test_recipe_covers_only_requirements_files():
-    paths = ["requirements-dev.txt", "a/requirements/base.txt", "poetry.lock", "notes.txt"]
-    covered = [has_recipe(advisory("a", "1", path=path)) for path in paths]
-    assert covered == [True, True, False, False]
+def test_pip_keeps_only_requirements_files():
+    paths = ["requirements-dev.txt", "a/requirements/base.txt", "Pipfile.lock", "notes.txt"]
+    tree = MemoryTree(dict.fromkeys(paths, ""))
+    assert [bool(manifests_owning(tree, path)) for path in paths] == [True, True, False, False]
