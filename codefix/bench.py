@@ -1,14 +1,14 @@
 """The bench on which the gate tries a session's change."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cached_property
 
-from codefix.gate.interface import BaseTests, Suite
+from codefix.gate.interface import BaseTests, Fitted, Suite
 from codefix.git.checkout import Checkout, check_out
 from codefix.git.mirror import Base, Mirror
 from codefix.jobs import Workshop
-from codefix.node import Shared, installs, sandboxed
+from codefix.node import Shared, fitted, installs, sandboxed
 from codefix.packages.interface import Manifests, Site
 from cypherfix_core.records.changes import Change, Edit
 from cypherfix_core.reports.scan import FileScan
@@ -28,6 +28,7 @@ class SessionBench:
         self.tree = tree
         self.test_command = base.repository.test_command
         self.has_sandbox = workshop.sandbox is not SandboxChoice.NONE
+        self.has_venv = base.repository.venv is not None
         self._base = base
         self._beneath = beneath
         self._workshop = workshop
@@ -43,6 +44,9 @@ class SessionBench:
     def sandboxed(self, edits: Sequence[Edit]) -> AbstractContextManager[Sandbox]:
         return sandboxed(self._workshop, self._base, self._toolchain, self._with(edits))
 
+    def fitted(self, edits: Sequence[Edit], suite: Suite) -> AbstractContextManager[Fitted]:
+        return fitted(self._workshop, self._base, self._toolchain, suite, self._with(edits))
+
     @contextmanager
     def site(self, edits: Sequence[Edit], manifests: Manifests) -> Iterator[Site]:
         mirror = Mirror(self._workshop.mirrors, self._base.repository)
@@ -50,7 +54,8 @@ class SessionBench:
             check_out(
                 mirror, self._base.commit, self._workshop.work, self._with(edits)
             ) as checkout,
-            installs(self._workshop, self._toolchain).site(checkout.root, manifests) as site,
+            closing(installs(self._workshop, self._toolchain)) as its_installs,
+            its_installs.site(checkout.root, manifests) as site,
         ):
             yield site
 

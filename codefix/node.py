@@ -8,8 +8,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from codefix.fitter import Fitter
 from codefix.gate.baseline import run_base_tests
-from codefix.gate.interface import BaseTests, Suite
+from codefix.gate.interface import BaseTests, Fitted, Suite
+from codefix.gate.needs import needed_by
 from codefix.git.checkout import check_out
 from codefix.git.command import GitError
 from codefix.git.mirror import Base, Mirror, Pack
@@ -19,6 +21,7 @@ from codefix.packages.installs import Installs
 from codefix.packages.interface import PackageError
 from codefix.slots import Slotted
 from cypherfix_core.records.forges import Forge
+from cypherfix_core.records.repositories import Repository
 from cypherfix_core.reports.scan import FileScan, scan_file
 from sandbox.interface import BARE, Fittings, Sandbox, SandboxChoice
 from sandbox.selection import open_sandbox
@@ -102,7 +105,7 @@ class Node:
 
     def _base_tests(self, base: Base, suite: Suite) -> BaseTests:
         toolchain = self.prepare(base)
-        return run_base_tests(suite, lambda: sandboxed(self._workshop, base, toolchain))
+        return run_base_tests(suite, lambda: fitted(self._workshop, base, toolchain, suite))
 
     def _once(self, compute: Callable[..., T], *arguments: Hashable) -> T:
         mine: Future[T] = Future()
@@ -134,6 +137,34 @@ def sandboxed(
 
 
 @contextmanager
+def fitted(
+    workshop: Workshop,
+    base: Base,
+    toolchain: Toolchain,
+    suite: Suite,
+    patches: Sequence[bytes] = (),
+) -> Iterator[Fitted]:
+    """Such a sandbox, with what a suite needs in that very checkout."""
+    mirror = Mirror(workshop.mirrors, base.repository)
+    with (
+        check_out(mirror, base.commit, workshop.work, patches) as checkout,
+        fitter(workshop, base.repository, toolchain).for_tests(
+            checkout.root, checkout, needed_by(suite, checkout), uses_venv=suite.uses_venv
+        ) as ready,
+    ):
+        yield ready
+
+
+def fitter(workshop: Workshop, repository: Repository, toolchain: Toolchain) -> Fitter:
+    return Fitter(
+        repository,
+        toolchain,
+        lambda: installs(workshop, toolchain),
+        lambda root, programs, fittings: sandbox_around(root, workshop, programs, fittings),
+    )
+
+
+@contextmanager
 def sandbox_around(
     root: Path, workshop: Workshop, toolchain: Toolchain, fittings: Fittings = BARE
 ) -> Iterator[Sandbox]:
@@ -147,4 +178,12 @@ def installs(workshop: Workshop, toolchain: Toolchain) -> Installs:
             raise PackageError("its package tool runs only in a sandbox", is_final=True)
         return sandbox_around(root, workshop, toolchain, fittings)
 
-    return Installs(workshop.mirrors.with_name("installs"), repr(toolchain), opener)
+    # The work folder goes with the campaign, so the next one tries a failed install again.
+    failures = workshop.work / "failed-installs"
+    return Installs(workshop.mirrors.with_name("installs"), _identity(toolchain), opener, failures)
+
+
+def _identity(toolchain: Toolchain) -> str:
+    """A program that is upgraded in its place may not run what the old one built."""
+    programs = (program for program in toolchain.programs.values() if program.exists())
+    return repr((toolchain, [program.stat().st_mtime_ns for program in programs]))

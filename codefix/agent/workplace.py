@@ -1,17 +1,17 @@
 """Sets up the checkout, the sandbox and the tools with which an agent works."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from contextlib import ExitStack, closing, contextmanager
 
+from codefix.agent.shell import Shell
 from codefix.git.checkout import Checkout, check_out
 from codefix.git.mirror import Mirror
 from codefix.index.questions import Overlay, Question
 from codefix.jobs import Job, Workshop
-from codefix.node import Shared, sandbox_around
+from codefix.node import Shared, fitter
 from codefix.tools.toolbox import Toolbox
 from codefix.tools.workspace import Workspace
-from sandbox.interface import Sandbox, SandboxChoice
+from sandbox.interface import SandboxChoice
 
 
 @contextmanager
@@ -26,16 +26,14 @@ def workplace(
         mirror = Mirror(workshop.mirrors, base.repository)
         root = stack.enter_context(check_out(mirror, base.commit, workshop.work, patches)).root
 
-        @cache
-        def sandbox() -> Sandbox:
-            return stack.enter_context(sandbox_around(root, workshop, node.prepare(base)))
-
         def look_up(question: Question, overlay: Overlay) -> str:
             return node.look_up(base, question, {**beneath, **overlay})
 
         workspace = Workspace(root, pristine, secrets)
-        runs_code = workshop.sandbox is not SandboxChoice.NONE
-        yield (
-            workspace,
-            Toolbox(workspace, sandbox if runs_code else None, look_up, job.remediation.files),
+        repository, focus = base.repository, job.remediation.files
+        shell = Shell(
+            workspace, repository, focus, lambda: fitter(workshop, repository, node.prepare(base))
         )
+        stack.enter_context(closing(shell))
+        runs_code = workshop.sandbox is not SandboxChoice.NONE
+        yield workspace, Toolbox(workspace, shell.sandbox if runs_code else None, look_up, focus)

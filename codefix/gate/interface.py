@@ -32,6 +32,7 @@ class Suite(Struct, frozen=True):
     root: str = "."  # the folder that it runs in
     arguments: tuple[str, ...] = ()  # the runner's own
     import_roots: tuple[str, ...] = ()  # folders whose Python code must win over installed copies
+    uses_venv: bool = True  # the repository's, if it has one; else Python's packages are installed
 
     @property
     def description(self) -> str:
@@ -49,6 +50,28 @@ class Outcome(StrEnum):
     ERROR = "error"  # in any other way
 
 
+class Failure(Struct, frozen=True):
+    """Of an install, or of the set-up command. It is masked."""
+
+    reason: str
+    output: str
+
+
+class Supply(Struct, frozen=True):
+    """What a sandbox got for its tests, and what it had to do without."""
+
+    installed: frozenset[str] = frozenset()  # the manifests' files
+    failures: dict[str, Failure] = {}  # by a name that a change leaves as it is
+
+    def new_failure(self, before: "Supply") -> Failure | None:
+        return next((f for name, f in self.failures.items() if name not in before.failures), None)
+
+
+class Fitted(Struct, frozen=True):
+    sandbox: Sandbox
+    supply: Supply = Supply()
+
+
 class BaseTests(Struct, frozen=True):
     """What a suite does before any change. Every text in it is masked, bar the tests' names."""
 
@@ -56,6 +79,7 @@ class BaseTests(Struct, frozen=True):
     status: int
     seconds: float
     problem: str | None = None  # why no change can be judged by this suite
+    supply: Supply = Supply()
 
     def named(self, *outcomes: Outcome) -> set[str]:
         return {name for name, outcome in (self.outcomes or {}).items() if outcome in outcomes}
@@ -86,8 +110,15 @@ class Bench(Protocol):
     def has_sandbox(self) -> bool:
         """When false, no repository code runs."""
 
+    @property
+    def has_venv(self) -> bool:
+        """Whether the repository names a Python environment."""
+
     def sandboxed(self, edits: Sequence[Edit]) -> AbstractContextManager[Sandbox]:
         """A fresh, clean checkout of `tree`, plus exactly these edits."""
+
+    def fitted(self, edits: Sequence[Edit], suite: Suite) -> AbstractContextManager[Fitted]:
+        """Such a checkout, with what the suite needs there."""
 
     def site(self, edits: Sequence[Edit], manifests: Manifests) -> AbstractContextManager[Site]:
         """Such a checkout, for a package tool to work in."""

@@ -1,36 +1,24 @@
 """The `proof` check: an added test fails on the base by an assertion, and passes with it."""
 
 import re
-from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
-from codefix.gate.interface import Bench, Candidate, Outcome, Suite
+from codefix.gate.edited import EditedTree
+from codefix.gate.interface import BaseTests, Bench, Candidate, Outcome, Suite
 from codefix.gate.places import Place, Watch
 from codefix.gate.regressions import run_with
 from codefix.gate.runs import Run
 from codefix.gate.sources import is_test_file, text_of
-from codefix.gate.suites import detect_suites
+from codefix.gate.suites import as_run_for, detect_suites
 from codefix.gate.weakening import adds_tests
 from codefix.gate.wording import listing
-from cypherfix_core.records.changes import Check, Edit, Result
-from cypherfix_core.records.repositories import Tree
+from cypherfix_core.records.changes import Check, Result
 
 # A test that depends on these may fail by luck, so it has to fail twice.
 _CHANCE = re.compile(
     r"random|\b(?:secrets|uuid|time|datetime|threading|hypothesis|Date|performance|setTimeout)\b"
 )
-
-
-class _EditedTree:
-    def __init__(self, tree: Tree, edits: Sequence[Edit]) -> None:
-        self._tree = tree
-        self._edited = {edit.path: edit.after for edit in edits}
-        deleted = {edit.path for edit in edits if edit.after is None}
-        self.paths: Collection[str] = {*tree.paths, *self._edited} - deleted
-
-    def read(self, path: str) -> bytes | None:
-        return self._edited[path] if path in self._edited else self._tree.read(path)
 
 
 class Proved(Struct, frozen=True):
@@ -65,7 +53,8 @@ def check_proof(
     if not added:
         return _unproved(Result.SKIPPED, "the change adds no regression test")
     # The change may bring the repository's first test, or its first for pytest.
-    suites = detect_suites(_EditedTree(bench.tree, candidate.edits), added, bench.test_command)
+    found = detect_suites(EditedTree(bench.tree, candidate.edits), added, bench.test_command)
+    suites = as_run_for(candidate.edits, found, bench)
     fixed = {s: runs.get(s) or run_with(candidate.edits, s, bench, after) for s in suites}
     trials = [_prove(candidate, suite, bench, run, before) for suite, run in fixed.items()]
     trials.append(_unproved(Result.SKIPPED, f"found no way to run {listing(added)}"))
@@ -81,11 +70,8 @@ def check_proof(
 
 def _prove(candidate: Candidate, suite: Suite, bench: Bench, fixed: Run, watch: Watch) -> Proved:
     base = bench.base_tests(suite)
-    if base.problem and not fixed.named(Outcome.PASSED, Outcome.FAILED):
-        return _unproved(Result.SKIPPED, f"{suite.description}: {base.problem}")
-    if fixed.outcomes is None:
-        detail = "gives no per-test results, so a failed assertion cannot be told from a crash"
-        return _unproved(Result.SKIPPED, f"{suite.description} {detail}")
+    if obstacle := _obstacle(suite, base, fixed):
+        return obstacle
     already_failing = base.named(Outcome.FAILED, Outcome.ERROR)
     new = fixed.outcomes.keys() - (base.outcomes or {}).keys()
     if failing := new & fixed.named(Outcome.FAILED, Outcome.ERROR):
@@ -118,6 +104,17 @@ def _prove(candidate: Candidate, suite: Suite, bench: Bench, fixed: Run, watch: 
     if idle := sorted(new & passing):
         return _unproved(Result.FAILED, f"{listing(idle)} passes without the fix too")
     return _unproved(Result.FAILED, f"{suite.description} runs no test that fails without the fix")
+
+
+def _obstacle(suite: Suite, base: BaseTests, fixed: Run) -> Proved | None:
+    if failure := fixed.supply.new_failure(base.supply):
+        return _unproved(Result.FAILED, f"with the change, {failure.reason}", failure.output)
+    if base.problem and not fixed.named(Outcome.PASSED, Outcome.FAILED):
+        return _unproved(Result.SKIPPED, f"{suite.description}: {base.problem}")
+    if fixed.outcomes is None:
+        detail = "gives no per-test results, so a failed assertion cannot be told from a crash"
+        return _unproved(Result.SKIPPED, f"{suite.description} {detail}")
+    return None
 
 
 def _unproved(result: Result, detail: str, output: str = "") -> Proved:

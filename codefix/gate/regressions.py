@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from codefix.gate.installed import untested_upgrade
 from codefix.gate.interface import BaseTests, Bench, Candidate, Outcome, Suite
+from codefix.gate.needs import untested_packages
 from codefix.gate.places import Watch
 from codefix.gate.runners.interface import Job
 from codefix.gate.runs import Run
-from codefix.gate.suites import detect_suites, run_suite
+from codefix.gate.suites import as_run_for, detect_suites, run_suite
 from codefix.gate.wording import counted, listing
 from cypherfix_core.records.changes import Check, Edit, Result
-from sandbox.interface import Exceeded
+from sandbox.interface import Exceeded, Ran
 
 # A run with the change gets this long, plus this many times what the base took. Sessions compete
 # for the processor, so a tight limit would fail good changes.
@@ -34,10 +35,11 @@ def check_tests(candidate: Candidate, bench: Bench, watch: Watch) -> Tested:
         detail = "no test ran: found no suite for the changed files; name one with --test-command"
         return Tested(_check(Result.SKIPPED, detail))
     checks, runs = [], {}
-    for suite in suites:
+    for suite in as_run_for(candidate.edits, suites, bench):
         base = bench.base_tests(suite)
-        if obstacle := base.problem or untested_upgrade(candidate, bench, base):
-            checks.append(_check(Result.SKIPPED, f"{suite.description}: {obstacle}"))
+        if base.problem:
+            printed = "".join(failure.output for failure in base.supply.failures.values())
+            checks.append(_check(Result.SKIPPED, f"{suite.description}: {base.problem}", printed))
             continue
         runs[suite] = run_with(candidate.edits, suite, bench, watch)
         check = _compare(runs[suite], candidate, suite, bench)
@@ -47,18 +49,27 @@ def check_tests(candidate: Candidate, bench: Bench, watch: Watch) -> Tested:
     all_passed = all(check.result is Result.PASSED for check in checks)
     detail = "; ".join(check.detail for check in checks)
     output = "".join(check.output for check in checks)
+    compared = [(bench.base_tests(suite), run) for suite, run in runs.items()]
+    if all_passed and (doubt := untested_packages(candidate, bench.tree, compared)):
+        all_passed, detail = False, f"the tests pass, but {doubt}"
     return Tested(_check(Result.PASSED if all_passed else Result.SKIPPED, detail, output), runs)
 
 
 def run_with(edits: Sequence[Edit], suite: Suite, bench: Bench, watch: Watch | None = None) -> Run:
-    seconds = GRACE_SECONDS + SLOWDOWN * bench.base_tests(suite).seconds
-    with bench.sandboxed(edits) as sandbox:
-        return run_suite(Job(suite, sandbox, watch or Watch(), seconds))
+    base = bench.base_tests(suite)
+    seconds = GRACE_SECONDS + SLOWDOWN * base.seconds
+    with bench.fitted(edits, suite) as fitted:
+        if failure := fitted.supply.new_failure(base.supply):
+            return Run(Ran(1, failure.output, 0), supply=fitted.supply)
+        run = run_suite(Job(suite, fitted.sandbox, watch or Watch(), seconds))
+    return replace(run, supply=fitted.supply)
 
 
 def _compare(first: Run, candidate: Candidate, suite: Suite, bench: Bench) -> Check:
     """Runs the whole suite again after a failure: a test may fail only in the others' company."""
     base = bench.base_tests(suite)
+    if failure := first.supply.new_failure(base.supply):
+        return _check(Result.FAILED, f"with the change, {failure.reason}", failure.output)
     runs = [first]
     unstable: set[str] = set()
     suspects = _broken(base, first)
@@ -66,7 +77,8 @@ def _compare(first: Run, candidate: Candidate, suite: Suite, bench: Bench) -> Ch
         if suspects - unstable:
             again = run_with((), suite, bench)
             # A run that was cut short would excuse every test that it never reached.
-            unstable |= set() if again.ran.exceeded else _broken(base, again)
+            if not again.ran.exceeded and not again.supply.new_failure(base.supply):
+                unstable |= _broken(base, again)
         if suspects - unstable:
             runs.append(run_with(candidate.edits, suite, bench))
     suspects -= unstable
@@ -119,6 +131,7 @@ def _success(base: BaseTests, unstable: set[str]) -> Check:
         parts.append(f"left out as unstable on the base: {listing(sorted(unstable))}")
     if failing := base.named(Outcome.FAILED, Outcome.ERROR):
         parts.append(f"left out as failing on the base: {listing(sorted(failing))}")
+    parts += [f"on the base, {failure.reason}" for failure in base.supply.failures.values()]
     return _check(Result.PASSED, "; ".join(parts))
 
 

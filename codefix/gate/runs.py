@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from codefix.gate.interface import Outcome
+from codefix.gate.interface import Outcome, Supply
 from codefix.gate.places import Place
 from sandbox.interface import Ran
 
@@ -28,6 +28,7 @@ class Run(Struct, frozen=True):
     copies: dict[str, str] = {}  # changed modules that were loaded from elsewhere, and from where
     reached: dict[str, frozenset[Place]] | None = None  # by each test; None if no probe followed
     programs: tuple[Program, ...] = ()
+    supply: Supply = Supply()
 
     def named(self, *outcomes: Outcome) -> set[str]:
         return {name for name, outcome in (self.outcomes or {}).items() if outcome in outcomes}

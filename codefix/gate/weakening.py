@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from codefix.gate.assertions import count_checks, weakened_python
-from codefix.gate.pins import is_requirements_file
 from codefix.gate.sources import hunks, is_test_file, parse_python, text_of
 from codefix.languages import language_of
+from codefix.packages.catalog import is_manifest
 from cypherfix_core.records.changes import Edit
 
 _SWITCHES_OFF = re.compile(
@@ -40,7 +40,7 @@ _ASSERTION = re.compile(
     r"|\bt\.(?:Error|Fatal|Fail|equal|deepEqual|is|ok|throws)"
 )
 _BLOCK_COMMENT = re.compile(r"^[ \t]*/\*.*?(?:\*/|\Z)", re.DOTALL | re.MULTILINE)
-_NOT_EXPECTATIONS = (".md", ".cfg", ".ini", ".toml", ".lock", "package.json", "package-lock.json")
+_NOT_EXPECTATIONS = (".md", ".cfg", ".ini", ".toml", ".lock")
 
 
 def weakened_tests(edit: Edit, *, is_reported: bool) -> Iterator[str]:
@@ -54,7 +54,7 @@ def weakened_tests(edit: Edit, *, is_reported: bool) -> Iterator[str]:
         edit = Edit(edit.path, _inline_tests(edit.before), _inline_tests(edit.after))
         is_reported = False
     if language_of(edit.path) is None:
-        is_data = not (edit.path.endswith(_NOT_EXPECTATIONS) or is_requirements_file(edit.path))
+        is_data = not (edit.path.endswith(_NOT_EXPECTATIONS) or is_manifest(edit.path))
         if is_data and not is_reported and any(removed for removed, _ in hunks(edit)):
             yield f"{edit.path} changes data that tests rely on"
     elif edit.after is None:

@@ -1,5 +1,6 @@
 """The list of package tools, and which of them a file or a folder belongs to."""
 
+import re
 from pathlib import PurePosixPath
 
 from codefix.folders import Folder
@@ -11,6 +12,27 @@ from cypherfix_core.records.repositories import Tree
 TOOLS: dict[str, PackageTool] = {
     tool.name: tool for module in (python, node, go, maven, cargo) for tool in module.TOOLS
 }
+
+_MANIFEST = re.compile(
+    r"(?i:requirements|constraints)[^/]*(/[^/]+)?\.(txt|in)$"
+    r"|(^|/)(pyproject\.toml|setup\.(py|cfg)|(uv|poetry|yarn)\.lock|package(-lock)?\.json"
+    r"|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|go\.(mod|sum|work|work\.sum)|pom\.xml"
+    r"|Cargo\.(toml|lock))$"
+)
+
+
+def is_manifest(path: str) -> bool:
+    """Or a lockfile, judged by its name alone."""
+    return bool(_MANIFEST.search(path))
+
+
+def manifests_holding(tree: Tree, path: str) -> Manifests | None:
+    """Those that a file is one of."""
+    if path not in tree.paths:
+        return None
+    above = manifests_above(tree, str(PurePosixPath(path).parent))
+    holder = next((one for one in above if path in one.files), None)
+    return holder or (manifests_owning(tree, path) if is_manifest(path) else None)
 
 
 def manifests_owning(tree: Tree, path: str, ecosystem: str = "") -> Manifests | None:

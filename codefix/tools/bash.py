@@ -17,6 +17,10 @@ _MOST_NAMED = 10
 
 # Python trusts a cached module whose source has the same size and the same second.
 _ENVIRONMENT = {"PYTHONDONTWRITEBYTECODE": "1"}
+_ONLINE = (
+    "Gives it the package registries in place of the installed dependencies, to regenerate a"
+    " lockfile with the project's own tool. Switching this on or off empties /tmp."
+)
 _LIMITS = {
     Exceeded.MEMORY: "The command was stopped for using too much memory.",
     Exceeded.PROCESSES: "The command reached the limit on processes.",
@@ -25,13 +29,15 @@ _LIMITS = {
 
 
 class Bash(Struct, frozen=True):
-    """Runs a bash command in the repository's root, in a sandbox without a network. Each call is
-    a new shell, and nothing keeps running after it. Text files that it changes, creates or deletes
-    in the repository become part of your fix, so put scratch files in /tmp.
+    """Runs a bash command in the repository's root, in a sandbox without the internet. The
+    project's dependencies are installed read-only, and anew when its manifests change. Each call
+    is a new shell, and nothing keeps running after it. Text files that it changes, creates or
+    deletes in the repository become part of your fix, so put scratch files in /tmp.
     """
 
     command: str
     timeout: Annotated[int, Meta(description="In milliseconds, up to 600000.")] = 120_000
+    online: Annotated[bool, Meta(description=_ONLINE)] = False
 
 
 def bash(asked: Bash, desk: Desk) -> Answer:
@@ -41,14 +47,16 @@ def bash(asked: Bash, desk: Desk) -> Answer:
         raise ToolError("The command is too long. Write files with github_write.")
     seconds = min(max(asked.timeout, LEAST_MS), MOST_MS) / 1000
     try:
-        sandbox = desk.sandbox()
+        fitted = desk.sandbox(asked.online)
         survey = Survey(desk.workspace)
-        ran = sandbox.run(["bash", "-c", "--", asked.command], env=_ENVIRONMENT, seconds=seconds)
+        command = ["bash", "-c", "--", asked.command]
+        ran = fitted.sandbox.run(command, env=_ENVIRONMENT, seconds=seconds)
     except SandboxError as error:
         raise ToolError(f"The command did not run: {error}") from None
     effects = survey.effects()
     output = mask(ran.output, [*desk.workspace.secrets, *desk.workspace.key_lines])
-    notes = [f"[{note}]" for note in (*_ending(ran, seconds), *_account(effects))]
+    lacking = (f"Before this, {failure.reason}" for failure in fitted.supply.failures.values())
+    notes = [f"[{note}]" for note in (*lacking, *_ending(ran, seconds), *_account(effects))]
     text = "\n".join([output.rstrip("\n") or "(no output)", *notes])
     return Answer(text, effects.edits, is_error=bool(ran.status) or effects.was_too_much)
 

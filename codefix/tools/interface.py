@@ -5,17 +5,17 @@ from typing import Any
 
 from msgspec import Struct
 
+from codefix.gate.interface import Fitted
 from codefix.index.questions import Overlay, Question
 from codefix.tools.workspace import Workspace
 from cypherfix_core.records.changes import Edit
-from sandbox.interface import Sandbox
 
 
 class Desk(Struct, frozen=True):
     """Everything that a tool may use."""
 
     workspace: Workspace
-    sandbox: Callable[[], Sandbox] | None
+    sandbox: Callable[[bool], Fitted] | None  # given whether it needs the registries
     look_up: Callable[[Question, Overlay], str]
     focus: tuple[str, ...]
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from codefix.gate.interface import Fitted
 from codefix.index import questions
 from codefix.tools import bash, editing, navigating, reading, searching
 from codefix.tools.blocks import Proposed, block_for
@@ -13,7 +14,6 @@ from codefix.tools.workspace import Workspace
 from cypherfix_core.llm.interface import ToolCall, ToolResult
 from cypherfix_core.llm.tools import ToolError, describe, read_arguments, shorten
 from cypherfix_core.masking import mask
-from sandbox.interface import Sandbox
 
 _TOOLS = (
     Tool("github_glob", searching.Glob, searching.glob),
@@ -48,7 +48,7 @@ class Toolbox:
     def __init__(
         self,
         workspace: Workspace,
-        sandbox: Callable[[], Sandbox] | None,
+        sandbox: Callable[[bool], Fitted] | None,
         look_up: Callable[[questions.Question, questions.Overlay], str],
         focus: Sequence[str],
     ) -> None:

@@ -9,7 +9,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from codefix.gate.interface import Suite, Supply
 from codefix.gate.suites import detect_suites
+from codefix.gate.wording import listing
 from codefix.git.command import git
 from codefix.jobs import Workshop
 from codefix.languages import language_of
@@ -78,8 +80,17 @@ def examine_repository(context: Context, repository: Repository) -> Iterator[Dia
     node = Node(workshop, context.settings.forge)
     for suite in suites:
         tests = node.base_tests(base, suite)
+        yield from _supply(suite, tests.supply)
         summary = f"{suite.description}: {tests.summary}"
         yield check("tests", not tests.problem, summary, summary)
+
+
+def _supply(suite: Suite, supply: Supply) -> Iterator[Diagnosis]:
+    if supply.installed:
+        files = listing(sorted(supply.installed, key=lambda path: (path.count("/"), path)))
+        yield Diagnosis("install", Health.WORKS, f"{suite.description}: from {files}")
+    for failure in supply.failures.values():
+        yield Diagnosis("install", Health.ABSENT, f"{suite.description}: {failure.reason}")
 
 
 def _git(_: Context) -> str:

@@ -2,6 +2,8 @@
 
 import sys
 import tempfile
+import uuid
+import weakref
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -9,14 +11,19 @@ from textwrap import dedent
 
 from msgspec.structs import replace
 
+from codefix.fitter import Fitter
 from codefix.gate.baseline import run_base_tests
+from codefix.gate.edited import EditedTree
 from codefix.gate.interface import Candidate
+from codefix.gate.needs import needed_by
 from codefix.gate.verdict import judge
 from codefix.packages.installs import Installs
 from cypherfix_core.records.changes import Edit, Origin
 from cypherfix_core.records.findings import Finding, Kind, Location, Package, Severity
+from cypherfix_core.records.repositories import Repository
 from cypherfix_core.reports.scan import scan_file
 from sandbox.bubblewrap import Bubblewrap
+from sandbox.folders import remove_tree
 from sandbox.interface import SandboxChoice
 from sandbox.selection import open_sandbox
 from sandbox.toolchain import find_toolchain
@@ -31,17 +38,51 @@ def toolchain_for(venv):
 
 
 class Bench:
-    def __init__(self, files, *, test_command=None, has_sandbox=True, venv=Path(sys.prefix)):
+    def __init__(
+        self,
+        files,
+        *,
+        test_command=None,
+        has_sandbox=True,
+        venv=Path(sys.prefix),
+        installs=None,
+        **settings,
+    ):
+        """`installs` is a folder that benches may share. `settings` are the repository's."""
         self.tree = MemoryTree({path: as_bytes(text) for path, text in files.items()})
         self.test_command = test_command
         self.has_sandbox = has_sandbox
         self.venv = venv
+        self.has_venv = venv is not None
         self.sandboxes = 0
+        own = Path(tempfile.gettempdir(), f"installs-{uuid.uuid4().hex}")  # made if it is needed
+        weakref.finalize(self, lambda: own.exists() and remove_tree(own))
+        self._fitter = Fitter(
+            Repository(name="shop", url="shop", venv=venv and str(venv), **settings),
+            toolchain_for(venv),
+            lambda: installs_at(installs or own),
+            lambda root, toolchain, fittings: Bubblewrap(root, toolchain, fittings=fittings),
+        )
         self.scan = scan_file
-        self.base_tests = cache(lambda suite: run_base_tests(suite, lambda: self.sandboxed(())))
+        self.base_tests = cache(lambda suite: run_base_tests(suite, lambda: self.fitted((), suite)))
 
     @contextmanager
     def sandboxed(self, edits):
+        with self._checkout(edits) as (root, _), Bubblewrap(root, toolchain_for(self.venv)) as box:
+            yield box
+
+    @contextmanager
+    def fitted(self, edits, suite):
+        with (
+            self._checkout(edits) as (root, tree),
+            self._fitter.for_tests(
+                root, tree, needed_by(suite, tree), uses_venv=suite.uses_venv
+            ) as fitted,
+        ):
+            yield fitted
+
+    @contextmanager
+    def _checkout(self, edits):
         """Each checkout gets its number in a file, so that a test can flake on cue."""
         self.sandboxes += 1
         files = self.tree.files | {edit.path: edit.after for edit in edits}
@@ -49,8 +90,7 @@ class Bench:
         with tempfile.TemporaryDirectory() as folder:
             checkout = Path(folder, "checkout")
             write_files(checkout, files)
-            with Bubblewrap(checkout, toolchain_for(self.venv)) as sandbox:
-                yield sandbox
+            yield checkout, EditedTree(self.tree, edits)
 
     @contextmanager
     def site(self, edits, manifests):

@@ -5,6 +5,7 @@ import os
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
+from codefix.gate.interface import Fitted
 from codefix.git.checkout import check_out
 from codefix.git.mirror import Mirror
 from codefix.tools.toolbox import Toolbox
@@ -74,4 +75,6 @@ def model_in(origin, secrets=(), sandbox=None):
     with ExitStack() as stack:
         own, base = (stack.enter_context(check_out(mirror, commit, origin.parent)) for _ in "ab")
         start = cache(lambda: stack.enter_context(open_sandbox(sandbox, own.root, Toolchain())))
-        yield Model(Workspace(own.root, base, secrets), start if sandbox else None)
+        yield Model(
+            Workspace(own.root, base, secrets), (lambda _: Fitted(start())) if sandbox else None
+        )

@@ -1,0 +1,116 @@
+"""Fits a checkout's sandbox with its installs, its set-up and the network that it may have."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from codefix.gate.interface import Failure, Fitted, Supply
+from codefix.gate.needs import PYTHON, ecosystem_of, label
+from codefix.packages.installs import ONLINE, Installs
+from codefix.packages.interface import Manifests, PackageError
+from codefix.packages.site import failure
+from cypherfix_core.records.repositories import Repository, Tree
+from sandbox.folders import remove_tree
+from sandbox.interface import BARE, FITTED, SCRATCH, Fittings, Mount, Network, Sandbox
+from sandbox.toolchain import Toolchain
+
+_SET_UP = "the set-up command"
+_STORE = FITTED / "set-up"
+# In place of the toolchain's, which are read-only.
+_OWN_DOWNLOADS = {
+    "GOMODCACHE": f"{SCRATCH}/go-modules",
+    "CARGO_HOME": f"{SCRATCH}/cargo",
+    "CARGO_NET_OFFLINE": "false",
+    "MAVEN_OPTS": f"-Dmaven.repo.local={SCRATCH}/maven",
+}
+
+
+class Fitter:
+    def __init__(
+        self,
+        repository: Repository,
+        toolchain: Toolchain,
+        installs: Callable[[], Installs],
+        open_sandbox: Callable[[Path, Toolchain, Fittings], AbstractContextManager[Sandbox]],
+    ) -> None:
+        self._repository = repository
+        self._toolchain = toolchain
+        self._installs = installs
+        self._open = open_sandbox
+
+    @contextmanager
+    def for_tests(
+        self, root: Path, tree: Tree, needed: Sequence[Manifests], *, uses_venv: bool
+    ) -> Iterator[Fitted]:
+        """`tree` has the files in `root`. Whatever fails is left out, and named in the supply."""
+        if uses_venv and self._repository.venv:
+            needed = [one for one in needed if ecosystem_of(one) != PYTHON]
+        with closing(self._installs()) as installs:
+            found, failures = _gather(needed, lambda one: installs.fittings(tree, one))
+            fittings = sum(found.values(), Fittings(network=self._services))
+            toolchain = self._toolchain
+            if PYTHON in map(ecosystem_of, found):
+                toolchain = _without_venv(toolchain)
+            if command := self._repository.setup_command:
+                store = root.with_name(_STORE.name)
+                fittings = _fresh(store) + fittings
+                failures |= self._set_up(command, root, toolchain, fittings)
+                if os.path.lexists(store / "bin" / "python"):  # it displaces the install's
+                    found = {one: f for one, f in found.items() if ecosystem_of(one) != PYTHON}
+            installed = frozenset(path for one in found for path in one.files)
+            with self._open(root, toolchain, fittings) as sandbox:
+                yield Fitted(sandbox, Supply(installed, failures))
+
+    @contextmanager
+    def for_package_tools(self, root: Path, needed: Sequence[Manifests]) -> Iterator[Fitted]:
+        """With the registries, and without the installs, which a tool would try to write to."""
+        with closing(self._installs()) as installs:
+            found, failures = _gather(needed, installs.tool_itself)
+            fittings = sum(found.values(), Fittings(env=_OWN_DOWNLOADS) + ONLINE)
+            with self._open(root, self._toolchain, fittings) as sandbox:
+                yield Fitted(sandbox, Supply(failures=failures))
+
+    @property
+    def _services(self) -> Network:
+        return Network(services=self._repository.services)
+
+    def _set_up(
+        self, command: str, root: Path, toolchain: Toolchain, fittings: Fittings
+    ) -> dict[str, Failure]:
+        with self._open(root, toolchain, fittings + ONLINE) as sandbox:
+            ran = sandbox.run(["sh", "-c", "--", command])
+        if not ran.status and not ran.exceeded:
+            return {}
+        error = failure(_SET_UP, ran)
+        return {_SET_UP: Failure(str(error), error.output)}
+
+
+def _gather(
+    needed: Sequence[Manifests], fetch: Callable[[Manifests], Fittings]
+) -> tuple[dict[Manifests, Fittings], dict[str, Failure]]:
+    found, failures = {}, {}
+    for one in needed:
+        try:
+            if (fittings := fetch(one)) != BARE:
+                found[one] = fittings
+        except PackageError as error:
+            failures[label(one)] = Failure(f"{label(one)} fails ({error})", error.output)
+    return found, failures
+
+
+def _fresh(store: Path) -> Fittings:
+    remove_tree(store)
+    store.mkdir()
+    mount = Mount(store, _STORE, writable=True)
+    return Fittings((mount,), (_STORE / "bin",), {"STORE": str(_STORE)})
+
+
+def _without_venv(toolchain: Toolchain) -> Toolchain:
+    """Its `pytest`, say, would run the tests on its own packages and not on the install's."""
+    if "VIRTUAL_ENV" not in toolchain.env:
+        return toolchain
+    env = {name: value for name, value in toolchain.env.items() if name != "VIRTUAL_ENV"}
+    return replace(toolchain, path=toolchain.path[1:], env=env)
