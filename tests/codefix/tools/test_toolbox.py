@@ -18,7 +18,7 @@ PARAMETERS = {
     "read": "file_path* offset limit",
     "edit": "file_path* old_string* new_string* replace_all",
     "write": "file_path* content*",
-    "bash": "command* timeout",
+    "bash": "command* timeout online",
     "list_dir": "path",
     "symbols": "file_path*",
     "find_definition": "symbol* scope",
