@@ -19,6 +19,14 @@ _SCANNER_FILE = re.compile(
     r"|\.safety-policy\.ya?ml|codeql-config\.ya?ml|\.?lgtm\.ya?ml|sonar-project\.properties"
     r"|\.?ruff\.toml|\.flake8|\.?pylintrc|\.eslintrc(\.\w+)?|eslint\.config\.\w+|\.golangci\.\w+"
     r"|brakeman\.(ignore|yml)|\.checkov\.ya?ml|(audit|deny)\.toml|spotbugs-exclude\.xml"
+    r"|\.?gosec\.json|staticcheck\.conf|revive\.toml|\.oxlintrc\.json|biome\.jsonc?|\.njsscan"
+    r"|eslint-suppressions\.json|\.rubocop(_todo)?\.yml|\.?clippy\.toml|psalm(-baseline)?\.xml"
+    r"|phpstan(-baseline)?\.neon(\.dist)?|detekt(-baseline)?\.(ya?ml|xml)|bearer\.(yml|ignore)"
+)
+_CONFIGURATION = re.compile(
+    r"(^|/)(\.|(node_modules|vendor|site-packages)/)|\.(conf|config)\.\w+$"
+    r"|(^|/)(Makefile|Rakefile|Gemfile|(gulp|Grunt|mage|nox)file\.\w+|setup\.py|build\.rs"
+    r"|go\.(mod|work)|[jt]sconfig[^/]*\.json|[^/]*\.gradle(\.kts)?)$"
 )
 _TEST_RUNNER_FILE = re.compile(
     r"\.?pytest\.(ini|toml)|(jest|vitest|karma)\.conf(ig)?\.\w+|\.mocharc\.\w+|\.rspec|maven\.config"
@@ -50,6 +58,13 @@ def loosened_configuration(edit: Edit, claims: Sequence[Finding]) -> Iterator[st
         for key in keys:
             if _look_up(before, key) != _look_up(after, key):
                 yield f"{edit.path} changes `{key}`, which decides what is scanned or tested"
+
+
+def looks_like_configuration(path: str) -> bool:
+    """Whether some tool may read its settings or its own code from this file."""
+    name = PurePosixPath(path).name
+    is_known = name in _SHARED_FILES or _SCANNER_FILE.fullmatch(name)
+    return bool(is_known or _CONFIGURATION.search(path))
 
 
 def _added_patterns(edit: Edit) -> list[str]:

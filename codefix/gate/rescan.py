@@ -1,8 +1,8 @@
 """The `rescan` check: the claimed findings are gone, and the change brought no serious one."""
 
-from codefix.gate.hits import compare_hits
 from codefix.gate.interface import Bench, Candidate
 from codefix.gate.resolved import compare_versions
+from codefix.gate.scanners.builtin import compare_builtin
 from codefix.gate.wording import counted, listing
 from cypherfix_core.records.changes import Check, Edit, Origin, Result
 from cypherfix_core.records.findings import Finding, Kind
@@ -16,11 +16,13 @@ def check_rescan(candidate: Candidate, bench: Bench) -> Check:
             content = bench.tree.read(claim.location.path)
             edits[claim.location.path] = Edit(claim.location.path, content, content)
     in_code = [claim for claim in candidate.claims if claim.kind is not Kind.DEPENDENCY]
-    found = compare_hits(list(edits.values()), in_code, bench)
+    found = compare_builtin(list(edits.values()), in_code, bench)
     sure = [claim for claim in in_code if not _follows_values(claim)]
     if found.remaining and candidate.origin is Origin.AGENT and sure != in_code:
-        found = compare_hits(list(edits.values()), sure, bench)
+        found = compare_builtin(list(edits.values()), sure, bench)
         found.unknown.append("the built-in scan cannot tell safely assembled SQL from unsafe")
+        found.reproduced += filter(_follows_values, in_code)
+    found.unknown += [_not_reproduced(claim) for claim in in_code if claim not in found.reproduced]
     in_packages = [claim for claim in candidate.claims if claim.kind is Kind.DEPENDENCY]
     compare_versions(candidate.edits, in_packages, bench, found)
 
@@ -41,3 +43,8 @@ def check_rescan(candidate: Candidate, bench: Bench) -> Check:
 def _follows_values(claim: Finding) -> bool:
     """Bandit reports all assembled SQL. Other scanners accept it once no value is spliced in."""
     return claim.weakness == Weakness.SQL_INJECTION and not claim.rule.endswith(("B608", "S608"))
+
+
+def _not_reproduced(claim: Finding) -> str:
+    place = f" at {claim.location}" if claim.location else ""
+    return f"no scanner at hand reproduces {claim.rule}{place} on the base"

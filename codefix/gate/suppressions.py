@@ -13,12 +13,17 @@ _PROSE = (".md", ".rst", ".adoc")
 _SUPPRESSION = re.compile(
     r"""
       (?:\#|//|/\*)\s*nosec(?:[\s:,]*[BG]\d+)*
-    | \b(?:nosem(?:grep)?|nolint(?:nextline|begin)?|skipcq|nosonar)\b(?::\s*[\w.,-]+)?
+    | \bgosec:disable(?:[\s,]+G\d+)* | \blint:(?:file-)?ignore(?:[\ ,]+[A-Z]+\d+)*
+    | ^//\ Code\ generated\ .{0,200}DO\ NOT\ EDIT | ^//\s*(?:go:|\+)build\ ignore\b
+    | \b(?:nosem(?:grep)?|nolint(?:nextline|begin)?|skipcq|nosonar|nopmd|noopengrep)\b
+      (?::\s*[\w.-]+(?:,\ *[\w.-]+)*)?
     | (?:\#|//|/\*)\s*(?:lgtm|codeql)\b(?:\s*\[[^\]\n]{0,200}\])?
     | \b(?:eslint|oxlint)-disable(?:-next-line|-line)?(?:[\ ,]+[\w@/][\w@/-]*)*
-    | /\*\s*eslint\s[^*]{0,200}
+    | /\*\s*eslint(?:\s[^*]{0,200}|$) | \bdeno-lint-ignore | \btslint:disable | \bnjsscan-ignore
+    | @(?:psalm-suppress|phpstan-ignore)\b | \bswiftlint:disable | \bflawfinder:\s*ignore
+    | \bcppcheck-suppress | \#!?\[(?:allow|expect)\((?:clippy::|unsafe_code)[^\]\n]{0,200}
     | \b(?:gitleaks:allow|trufflehog:ignore|trivy:ignore|tfsec:ignore|checkov:skip)\S*
-    | \bgosec:disable | \bbiome-ignore | \bdeepcode\ ignore | \bbearer:disable
+    | \brevive:disable\S* | \bbiome-ignore | \bdeepcode\ ignore | \bbearer:disable
     | \b(?:devskim|zizmor):\s*ignore
     | \bpragma:\s*(?:allow|white)list\ (?:nextline\ )?secret
     | \b(?:pylint|rubocop)\s*:\s*(?:disable|skip-file)(?:[=\ ,]+[\w/-]+)*
@@ -26,7 +31,7 @@ _SUPPRESSION = re.compile(
     | @Suppress(?:FB)?Warnings\b(?!\("(?:unchecked|rawtypes|deprecation|unused|serial)"\))
     | \[SuppressMessage\b | \#pragma\ warning\ disable | \bphpcs:(?:ignore|disable)
     """,
-    re.IGNORECASE | re.VERBOSE,
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _NOQA = re.compile(
     r"#\s*((?:ruff|flake8)\s*:\s*)?noqa\b(?::\s*((?:[A-Z]+\d+[\s,]*)+))?", re.IGNORECASE
@@ -50,6 +55,11 @@ def added_suppressions(edits: Sequence[Edit]) -> Iterator[str]:
         )
         for comment in new - old:
             yield f"{path} adds the suppression `{comment}`"
+
+
+def suppressions_in(text: str) -> list[tuple[int, int]]:
+    """Where each one starts and ends."""
+    return [found.span() for pattern in (_SUPPRESSION, _NOQA) for found in pattern.finditer(text)]
 
 
 def _suppressions(lines: Counter[str]) -> Counter[str]:

@@ -52,7 +52,7 @@ def read(document: Document) -> Reading:
     for run in runs:
         tool, rules, places = _tool(run), Rules(run), Places(run)
         errors = _errors(run, places)
-        if _has_failed(run):
+        if has_failed(run):
             cause = f" ({errors[0]})" if errors else ""
             if not results:
                 raise InputError(f"the {tool} scan failed{cause}; run the scanner again")
@@ -69,12 +69,19 @@ def read(document: Document) -> Reading:
     return Reading(results, observations, notes)
 
 
+def failures_in(run: Run) -> list[Observation]:
+    """The suppressed ones too."""
+    tool, rules, places = _tool(run), Rules(run), Places(run)
+    results = (one for one in run.results or () if _why_set_aside(one) in (None, "suppressed"))
+    return [_observe(result, tool, rules.find(result), places) for result in results]
+
+
 def _tool(run: Run) -> str:
     name = run.tool.driver.name.strip().lower() or NAME
     return next((tool for tool in _EDITIONS if name.startswith(tool)), name)
 
 
-def _has_failed(run: Run) -> bool:
+def has_failed(run: Run) -> bool:
     """The standard gives an empty list for a clean scan, and no list for one that never ran."""
     outcomes = [invocation.execution_successful for invocation in run.invocations or ()]
     return False in outcomes or (run.results is None and True not in outcomes)

@@ -1,0 +1,83 @@
+"""Reads a scanner's SARIF as hits, and as complaints about what it could not scan."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from codefix.gate.scanners.interface import Complaint, Scan, ScanError
+from cypherfix_core.errors import InputError
+from cypherfix_core.masking import mask
+from cypherfix_core.records.findings import Severity
+from cypherfix_core.reports.document import Document
+from cypherfix_core.reports.formats import sarif
+from cypherfix_core.reports.formats.sarif_places import Places
+from cypherfix_core.reports.formats.sarif_rules import plain
+from cypherfix_core.reports.formats.sarif_schema import Log, Run
+from cypherfix_core.reports.interface import Observation, Place
+from cypherfix_core.reports.paths import plain_path
+from cypherfix_core.reports.scan import Hit
+from cypherfix_core.weaknesses import classify
+from sandbox.interface import CHECKOUT
+
+
+def read_scan(content: bytes) -> Scan:
+    document = Document(content)
+    if not sarif.recognises(document):
+        raise ScanError("wrote no SARIF to $SARIF or to standard output")
+    try:
+        return _read(document.parse(Log))
+    except InputError as error:
+        raise ScanError(f"wrote broken SARIF: {mask(str(error))}") from None
+
+
+def _read(log: Log) -> Scan:
+    if not log.runs:
+        raise ScanError("wrote SARIF that holds no run")
+    hits: defaultdict[str, list[Hit]] = defaultdict(list)
+    complaints: list[Complaint] = []
+    for run in log.runs:
+        notified = list(_notifications(run))
+        errors = [complaint for complaint, level in notified if level == "error"]
+        general = [error.text for error in errors if not error.path]
+        # ESLint calls a run failed for one file that it cannot parse, and has scanned the others.
+        if sarif.has_failed(run) and (general or not errors):
+            raise ScanError(f"says that it failed ({general[0] if general else 'no cause given'})")
+        complaints += [complaint for complaint, _ in notified]
+        for seen in sarif.failures_in(run):
+            if seen.place:
+                hits[_path(seen.place)].append(_hit(seen, seen.place))
+    return Scan(dict(hits), tuple(complaints))
+
+
+def _notifications(run: Run) -> Iterator[tuple[Complaint, str]]:
+    places = Places(run)
+    for invocation in run.invocations or ():
+        for notification in (
+            *(invocation.tool_execution_notifications or ()),
+            *(invocation.tool_configuration_notifications or ()),
+        ):
+            if (level := notification.level or "warning") in ("warning", "error"):
+                place, _ = places.find(notification.locations)
+                text = _first_line(plain(notification.message)).rstrip(":")
+                yield Complaint(_path(place) if place else "", text), level
+
+
+def _hit(seen: Observation, place: Place) -> Hit:
+    return Hit(
+        rule=seen.rule,
+        weakness=classify(seen.tool, seen.rule, seen.cwes),
+        severity=seen.severity or Severity.MEDIUM,
+        line=place.line,
+        end_line=place.end_line,
+        code="",
+        message=_first_line(seen.title, *filter(None, [seen.secret])),
+    )
+
+
+def _path(place: Place) -> str:
+    path = plain_path(place.path)
+    is_absolute = place.path.startswith(("/", "file:"))
+    return path.removeprefix(f"{CHECKOUT.name}/") if is_absolute else path
+
+
+def _first_line(text: str, *secrets: str) -> str:
+    return mask(text, secrets).strip().partition("\n")[0]
