@@ -17,6 +17,7 @@ from codefix.work import work_folder
 from cypherfix_core.errors import InputError
 from cypherfix_core.home import Home
 from cypherfix_core.records.forges import Forge
+from cypherfix_core.records.repositories import Repository
 from sandbox.interface import SandboxChoice
 from sandbox.selection import choose
 from sandbox.toolchain import find_toolchain
@@ -48,18 +49,26 @@ class NodeActor(Node):
     def __init__(self) -> None:
         self._folder = ExitStack()
 
-    def open(self, head: Head, sandbox: SandboxChoice, secrets: tuple[str, ...]) -> Workshop:
+    def open(
+        self,
+        head: Head,
+        sandbox: SandboxChoice,
+        secrets: tuple[str, ...],
+        repositories: Collection[Repository] = (),
+    ) -> Workshop:
         """Starts a real sandbox, so that a broken one fails here and not in every session."""
         is_head = this_node() == head.node_id
         home = head.home if is_head else Home.from_environment()
         with ExitStack() as folder:
             work = folder.enter_context(work_folder(home.work))
-            workshop = Workshop(home.mirrors, work, choose(sandbox, work), secrets)
+            workshop = Workshop(home.mirrors, work, choose(sandbox, work, repositories), secrets)
             self._folder = folder.pop_all()
         super().__init__(workshop, head.forge, None if is_head else head.pack)
         return workshop
 
     def lacking(self, venvs: Collection[str]) -> set[str]:
+        if self._workshop.sandbox is SandboxChoice.DOCKER:
+            return set()
         return {venv for venv in venvs if not _is_usable(venv)}
 
     def stay(self) -> None:

@@ -197,7 +197,7 @@ class Pool:
         try:
             with explained("the node's actor"):
                 workshop: Workshop = await actor.open.remote(
-                    self._head, sandbox, self._orders.secrets
+                    self._head, sandbox, self._orders.secrets, plan.repositories
                 )
                 lacked = set() if is_head else await actor.lacking.remote(set(venvs.values()))
         except CypherFixError as error:

@@ -24,8 +24,8 @@ from cypherfix_core.records.forges import Forge
 from cypherfix_core.records.repositories import Repository
 from cypherfix_core.reports.scan import FileScan, scan_file
 from sandbox.interface import BARE, Fittings, Sandbox, SandboxChoice
-from sandbox.selection import open_sandbox
-from sandbox.toolchain import Toolchain, find_toolchain
+from sandbox.selection import open_sandbox, toolchain_for
+from sandbox.toolchain import Toolchain
 
 if TYPE_CHECKING:
     from codefix.index.index import Index
@@ -89,7 +89,7 @@ class Node:
 
     def _prepare(self, base: Base) -> Toolchain:
         self._fetch(base)
-        return find_toolchain(Path(base.repository.venv) if base.repository.venv else None)
+        return toolchain_for(self._workshop.sandbox, base.repository)
 
     def _fetch(self, base: Base) -> None:
         """The head sends what only it can reach: one of its own folders, or what needs its keys."""

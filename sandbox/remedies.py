@@ -28,7 +28,7 @@ def not_installed(platform: str = sys.platform) -> SandboxError:
         system = "macOS" if platform == "darwin" else platform
         return refusal(
             f"bubblewrap needs Linux, and this is {system}",
-            "run CypherFix in a Linux virtual machine",
+            "use Docker (`cypherfix sandbox build`) or a Linux virtual machine",
         )
     for installer, command in _INSTALL.items():
         if shutil.which(installer):

@@ -1,15 +1,21 @@
 """Turns the user's choice of sandbox into one that is known to work here."""
 
 import tempfile
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
+from cypherfix_core.records.repositories import Repository
 from sandbox import remedies
 from sandbox.bubblewrap import Bubblewrap
 from sandbox.cgroups import usable_parents
+from sandbox.docker import DEFAULT_IMAGE, may_have_engine
+from sandbox.docker import remedies as docker_remedies
 from sandbox.folders import remove_tree
 from sandbox.interface import (
     BARE,
+    CHECKOUT,
     DEFAULT_LIMITS,
     Fittings,
     Limits,
@@ -17,27 +23,38 @@ from sandbox.interface import (
     SandboxChoice,
     SandboxError,
 )
-from sandbox.toolchain import Toolchain
+from sandbox.network import with_network
+from sandbox.toolchain import PROGRAM_NAMES, Toolchain, find_toolchain
+
+_BackEnd = Callable[[Path, Toolchain, Limits, Fittings], AbstractContextManager[Sandbox]]
 
 _TRIAL_SECONDS = 30
+_ANY_REPOSITORY = Repository(name="", url="")
 
 
-def choose(choice: SandboxChoice, folder: Path) -> SandboxChoice:
-    """Resolves `auto`, and proves the sandbox by running a command in one below `folder`.
+def choose(
+    choice: SandboxChoice, folder: Path, repositories: Collection[Repository] = ()
+) -> SandboxChoice:
+    """Proves the sandboxes that these repositories get, by a command in each below `folder`.
 
-    The answer is `none` only when that was the choice.
+    The answer is `auto` only when they get different ones, and `none` only by choice.
     """
     if choice == SandboxChoice.NONE:
         return SandboxChoice.NONE
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        _try_out(choice, Path(tempfile.mkdtemp(prefix="trial-", dir=folder)))
-    except OSError as error:
-        raise remedies.refusal(
-            f"none could be set up in {folder} ({error})",
-            "mend that or set CYPHERFIX_HOME to a folder that you can write to",
-        ) from error
-    return SandboxChoice.BUBBLEWRAP
+    by_need = {(one.image, one.runtime): one for one in repositories or [_ANY_REPOSITORY]}
+    chosen = set()
+    for repository in by_need.values():
+        if image := _image_for(choice, repository):
+            _ready_engine()
+        chosen.add(back_end := SandboxChoice.DOCKER if image else SandboxChoice.BUBBLEWRAP)
+        _try_out(back_end, image or Toolchain(), folder)
+    return chosen.pop() if len(chosen) == 1 else SandboxChoice.AUTO
+
+
+def toolchain_for(choice: SandboxChoice, repository: Repository = _ANY_REPOSITORY) -> Toolchain:
+    """Its image under Docker, where a virtual environment of the host would not run."""
+    venv = Path(repository.venv) if repository.venv else None
+    return _image_for(choice, repository) or find_toolchain(venv)
 
 
 def open_sandbox(
@@ -47,25 +64,93 @@ def open_sandbox(
     limits: Limits = DEFAULT_LIMITS,
     fittings: Fittings = BARE,
 ) -> AbstractContextManager[Sandbox]:
-    if choice == SandboxChoice.NONE:
-        raise SandboxError("`--sandbox none` runs no repository code; choose a sandbox to run it")
-    if choice == SandboxChoice.DOCKER:
-        raise remedies.refusal("this version has no Docker sandbox", "pass `--sandbox bubblewrap`")
-    return Bubblewrap(checkout, toolchain, limits, fittings)
+    back_end = partial(_back_end(choice, toolchain), checkout, toolchain, limits)
+    return with_network(back_end, checkout, fittings)
 
 
-def limits_enforced_by() -> str:
+def limits_enforced_by(choice: SandboxChoice = SandboxChoice.BUBBLEWRAP) -> str:
     """What holds a sandbox to its memory and process limits here, in words."""
+    if choice == SandboxChoice.DOCKER:
+        return "the engine's cgroups"
     parents = usable_parents()
     return f"cgroups v{parents.version}" if parents else "a watchdog"
 
 
-def _try_out(choice: SandboxChoice, trial: Path) -> None:
+def programs_in_sandbox(choice: SandboxChoice, folder: Path) -> list[str]:
+    """Those of the usual compilers and interpreters that commands will find."""
+    toolchain = toolchain_for(choice)
+    if not toolchain.image:
+        return list(toolchain.programs)
+    script = 'for name; do command -v "$name" >/dev/null && echo "$name"; done'
+    with _trial(choice, toolchain, folder) as sandbox:
+        return sandbox.run(["/bin/sh", "-c", script, "sh", *PROGRAM_NAMES]).output.split()
+
+
+def _image_for(choice: SandboxChoice, repository: Repository) -> Toolchain | None:
+    """None for the host's tools. A repository that names an image or a runtime never gets them."""
+    if choice == SandboxChoice.NONE:
+        return None
+    if choice == SandboxChoice.BUBBLEWRAP:
+        for setting, value in (("runtime", repository.runtime), ("image", repository.image)):
+            if value:
+                raise docker_remedies.only_in_docker(repository.name, setting, value)
+        return None
+    if choice == SandboxChoice.DOCKER or repository.image or repository.runtime:
+        return _image(repository)
+    if may_have_engine():
+        with suppress(SandboxError):
+            return _image(repository)
+    return None
+
+
+def _image(repository: Repository) -> Toolchain:
+    from sandbox.docker.engine import find_image
+
+    return find_image(repository.image or DEFAULT_IMAGE, repository.runtime)
+
+
+def _ready_engine() -> None:
+    from sandbox.docker.engine import check_fitness, connected, explained
+    from sandbox.docker.reaper import reap
+
+    with connected() as api, explained():
+        check_fitness(api)
+        reap(api)
+
+
+def _back_end(choice: SandboxChoice, toolchain: Toolchain) -> _BackEnd:
+    if choice == SandboxChoice.NONE:
+        raise SandboxError("`--sandbox none` runs no repository code; choose a sandbox to run it")
+    if choice == (SandboxChoice.BUBBLEWRAP if toolchain.image else SandboxChoice.DOCKER):
+        raise ValueError(f"this toolchain is not one for {choice}")
+    if not toolchain.image:
+        return Bubblewrap
+    from sandbox.docker.backend import Docker
+
+    return Docker
+
+
+def _try_out(choice: SandboxChoice, toolchain: Toolchain, folder: Path) -> None:
+    with _trial(choice, toolchain, folder) as sandbox:
+        ran = sandbox.run(["/bin/sh", "-c", "echo >proof"], seconds=_TRIAL_SECONDS)
+        if not sandbox.collect(CHECKOUT / "proof"):
+            explain = docker_remedies.would_not_run if toolchain.image else remedies.would_not_start
+            raise explain(ran.output or f"exit status {ran.status}")
+
+
+@contextmanager
+def _trial(choice: SandboxChoice, toolchain: Toolchain, folder: Path) -> Iterator[Sandbox]:
     try:
-        (checkout := trial / "checkout").mkdir()
-        with open_sandbox(choice, checkout, Toolchain()) as sandbox:
-            ran = sandbox.run(["touch", "proof"], seconds=_TRIAL_SECONDS)
-        if not (checkout / "proof").exists():
-            raise remedies.would_not_start(ran.output or f"exit status {ran.status}")
-    finally:
-        remove_tree(trial)
+        folder.mkdir(parents=True, exist_ok=True)
+        trial = Path(tempfile.mkdtemp(prefix="trial-", dir=folder))
+        try:
+            (checkout := trial / "checkout").mkdir()
+            with open_sandbox(choice, checkout, toolchain) as sandbox:
+                yield sandbox
+        finally:
+            remove_tree(trial)
+    except OSError as error:
+        raise remedies.refusal(
+            f"none could be set up in {folder} ({error})",
+            "mend that or set CYPHERFIX_HOME to a folder that you can write to",
+        ) from error

@@ -23,13 +23,14 @@ _TOOLS = {
     "make": installations.MAKE,
 }
 _PYTHON_NAMES = ("python3", "python")
+PROGRAM_NAMES = (*_PYTHON_NAMES, *_TOOLS)
 _CREDENTIAL_FILES = ("conf/settings.xml", "npmrc", "lib/node_modules/npm/npmrc")
 _VENV_HOME = re.compile(rb"^home\s*=[ \t]*(/[^\r\n\0]*)", re.MULTILINE)
 _VENV_CONFIG_BYTES = 2**16
 
 
 class Toolchain(Struct, frozen=True):
-    """What a sandbox shows of the host, read-only, beyond the system's own programs."""
+    """What a sandbox runs: an image, or what it shows of the host beyond the system's programs."""
 
     path: tuple[Path, ...] = ()
     roots: tuple[Path, ...] = ()
@@ -40,6 +41,9 @@ class Toolchain(Struct, frozen=True):
     links: dict[Path, str] = {}
     # Files and folders below the roots that may hold credentials.
     hidden: tuple[Path, ...] = ()
+    # A Docker image's id. With one, `path` and `env` are the image's, and the host shows nothing.
+    image: str | None = None
+    runtime: str | None = None
 
 
 def find_toolchain(venv: Path | None = None) -> Toolchain:

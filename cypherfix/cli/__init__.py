@@ -17,6 +17,7 @@ from cypherfix.cli import (
     publishing,
     repo,
     review,
+    sandbox,
     serve,
     token,
     triage,
@@ -33,6 +34,7 @@ app = typer.Typer(
 repositories = typer.Typer(help="Manage the project's repositories.", no_args_is_help=True)
 campaigns = typer.Typer(help="Follow, pause, resume and stop campaigns.", no_args_is_help=True)
 tokens = typer.Typer(help="Create, list and revoke the server's tokens.", no_args_is_help=True)
+sandboxes = typer.Typer(help="Set up the Docker sandbox.", no_args_is_help=True)
 
 app.command("demo")(command(demo.demo, default_project="demo"))
 app.command("run")(command(fix.run))
@@ -58,6 +60,8 @@ app.add_typer(tokens, name="token")
 tokens.command("create")(command(token.create, default_project=token.EVERY_PROJECT))
 tokens.command("list")(command(token.list_tokens))
 tokens.command("revoke")(command(token.revoke))
+app.add_typer(sandboxes, name="sandbox")
+sandboxes.command("build")(command(sandbox.build))
 
 
 def main() -> None:

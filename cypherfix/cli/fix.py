@@ -4,7 +4,6 @@ import sys
 from collections.abc import Sequence
 from typing import Annotated
 
-from msgspec.structs import replace
 from typer import Option
 
 from cypherfix.cli import options
@@ -106,7 +105,7 @@ def run(
     redamon.pull(context)
     repository = find(context, repo)
     # Before the scan, which may take minutes.
-    how = replace(how, sandbox=prove_sandbox(context, how.sandbox))
+    prove_sandbox(context, how.sandbox, [repository])
     if how.model:
         context.model_config(how.model)
     triaged = run_triage(context, inputs or [], neo4j=neo4j, repository=repository)

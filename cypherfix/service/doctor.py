@@ -23,8 +23,7 @@ from cypherfix_core.errors import CypherFixError
 from cypherfix_core.records.repositories import Repository
 from cypherfix_core.reports.scan import can_scan
 from sandbox.interface import SandboxChoice
-from sandbox.selection import choose, limits_enforced_by
-from sandbox.toolchain import find_toolchain
+from sandbox.selection import choose, limits_enforced_by, programs_in_sandbox
 from triage.graph.queries import check_connection
 
 
@@ -72,9 +71,9 @@ def examine_repository(context: Context, repository: Repository) -> Iterator[Dia
     if not suites:
         yield Diagnosis("tests check", Health.ABSENT, "no tests found; set --test-command")
     try:
-        sandbox = choose(SandboxChoice.AUTO, context.work)
-    except CypherFixError:
-        yield Diagnosis("tests check", Health.ABSENT, "tests run only in a sandbox")
+        sandbox = choose(SandboxChoice.AUTO, context.work, [repository])
+    except CypherFixError as error:
+        yield Diagnosis("tests check", Health.ABSENT, f"tests run only in a {error}")
         return
     workshop = Workshop(context.home.mirrors, context.work, sandbox, context.settings.secrets)
     node = Node(workshop, context.settings.forge)
@@ -102,11 +101,12 @@ def _store(context: Context) -> str:
 
 
 def _sandbox(context: Context) -> str:
-    return f"{choose(SandboxChoice.AUTO, context.work)}, limited by {limits_enforced_by()}"
+    sandbox = choose(SandboxChoice.AUTO, context.work)
+    return f"{sandbox}, limited by {limits_enforced_by(sandbox)}"
 
 
-def _toolchain(_: Context) -> str:
-    return f"sandboxes have {', '.join(find_toolchain().programs)}"
+def _toolchain(context: Context) -> str:
+    return f"sandboxes have {', '.join(programs_in_sandbox(SandboxChoice.AUTO, context.work))}"
 
 
 def _ripgrep(_: Context) -> str:

@@ -108,8 +108,8 @@ def _orders(
 ) -> "Orders":
     model = context.model_config(options.model) if options.model else None
     forge = context.settings.forge
-    prove_sandbox(context, options.sandbox)
     plan = plan_campaign(context, campaign_id, catch_up(context, chosen), options)
+    prove_sandbox(context, options.sandbox, plan.repositories)
     if len(plan.repositories) == 1 and not context.is_server:  # its user is waiting to be told
         plan = replace(plan, fetched=(fetch(context, plan.repositories[0]),))
     context.need_cluster()

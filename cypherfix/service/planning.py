@@ -14,6 +14,7 @@ from cypherfix.service.context import Context
 from cypherfix.service.repositories import for_testing
 from cypherfix_core.records.campaigns import Fix, Outcome, Tracked
 from cypherfix_core.records.options import FixOptions
+from cypherfix_core.records.repositories import Repository
 from sandbox.interface import SandboxChoice
 from sandbox.selection import choose
 
@@ -87,6 +88,8 @@ def plan_campaign(
     )
 
 
-def prove_sandbox(context: Context, choice: str) -> SandboxChoice:
+def prove_sandbox(
+    context: Context, choice: str, repositories: Sequence[Repository] = ()
+) -> SandboxChoice:
     """Starts a real sandbox, so that a broken one is known before anything slow begins."""
-    return choose(SandboxChoice(choice), context.work)
+    return choose(SandboxChoice(choice), context.work, repositories)

@@ -8,7 +8,8 @@ import pytest
 
 from sandbox.bubblewrap import Bubblewrap
 from sandbox.cgroups import usable_parents
-from sandbox.interface import Limits
+from sandbox.docker.backend import Docker
+from sandbox.interface import BARE, Limits
 from sandbox.toolchain import find_toolchain
 from tests.components import require
 
@@ -16,6 +17,7 @@ from tests.components import require
 BACK_ENDS = {
     "bubblewrap-cgroups": Bubblewrap,
     "bubblewrap-watchdog": functools.partial(Bubblewrap, cgroups=False),
+    "docker": Docker,
 }
 
 
@@ -49,8 +51,9 @@ class Bench:
             (self.checkout / name).parent.mkdir(parents=True, exist_ok=True)
             (self.checkout / name).write_text(text)
 
-    def open(self, **limits):
-        return self.back_end(self.checkout, self.toolchain, Limits(**{"seconds": 120, **limits}))
+    def open(self, fittings=BARE, **limits):
+        limits = Limits(**{"seconds": 120, **limits})
+        return self.back_end(self.checkout, self.toolchain, limits, fittings)
 
     def run(self, command, **limits):
         with self.open(**limits) as sandbox:

@@ -14,7 +14,9 @@ from unittest import mock
 import psutil
 import pytest
 
-from sandbox.interface import CHECKOUT, SCRATCH, Exceeded
+from sandbox.docker.engine import find_image
+from sandbox.interface import CHECKOUT, FITTED, SCRATCH, Exceeded, Fittings, Mount
+from tests.docker_engine import IMAGE
 from tests.sandbox.bench import BACK_ENDS, Bench, eventually, need_cgroups, require_bubblewrap
 
 MIB = 2**20
@@ -22,6 +24,9 @@ MIB = 2**20
 
 @pytest.fixture(params=BACK_ENDS)
 def bench(request, tmp_path, toolchain):
+    if request.param == "docker":
+        request.getfixturevalue("docker_engine")
+        return Bench(tmp_path, BACK_ENDS["docker"], find_image(IMAGE))
     require_bubblewrap()
     if "cgroups" in request.param:
         need_cgroups()
@@ -125,7 +130,8 @@ def test_only_the_private_folders_and_the_checkout_are_writable(bench):
         "    if (os.path.isdir(path) or os.path.isfile(path)) and os.access(path, os.W_OK):\n"
         "        print(path.replace(os.environ['HOME'], '~'))"
     )
-    assert set(ran.output.split()) - {"/dev/pts"} == {str(CHECKOUT), str(SCRATCH), "~", "/dev/shm"}
+    writable = set(ran.output.split()) - {"/dev/pts", "/dev/mqueue"}
+    assert writable == {str(CHECKOUT), str(SCRATCH), "~", "/dev/shm"}
 
 
 def test_kernel_settings_are_read_only(bench):
@@ -136,7 +142,36 @@ def test_kernel_settings_are_read_only(bench):
 def test_what_is_written_to_the_checkout_is_ours(bench):
     bench.sh("echo new > made")
     assert (bench.checkout / "made").read_text() == "new\n"
-    assert (bench.checkout / "made").stat().st_uid == os.geteuid()
+    assert os.geteuid() in (0, (bench.checkout / "made").stat().st_uid)
+
+
+def test_what_we_write_between_commands_is_theirs(bench):
+    with bench.open() as sandbox:
+        sandbox.run(["true"])
+        for folder in (bench.checkout, sandbox.scratch):
+            (folder / "late").mkdir(mode=0o700)
+            (folder / "late/file").touch(mode=0o600)
+        ran = sandbox.run(["sh", "-ec", "chmod +x late/file; rm -r late /tmp/late"])
+    assert (ran.status, ran.output) == (0, "")
+
+
+def test_fittings_add_folders_programs_and_variables(bench):
+    for name in ("store", "installed"):
+        (bench.folder / name).mkdir(mode=0o700)
+    store = Mount(bench.folder / "store", FITTED / "store", writable=True)
+    with bench.open(Fittings((store,))) as sandbox:
+        script = f"cd {store.target}; echo 'echo fitted $GIVEN' >cut; chmod 700 cut"
+        assert sandbox.run(["sh", "-ec", script]).status == 0
+    mounts = (
+        Mount(store.source, store.target),
+        Mount(bench.folder / "installed", CHECKOUT / "new/modules"),
+    )
+    with bench.open(Fittings(mounts, (store.target,), {"GIVEN": "value"})) as sandbox:
+        script = f"exec 2>&-; cut; touch {store.target}/x new/modules/x; ls -A new new/modules"
+        ran = sandbox.run(["sh", "-c", script])
+    assert ran.output == "fitted value\nnew:\nmodules\n\nnew/modules:\n"
+    assert [path.name for path in store.source.iterdir()] == ["cut"]
+    assert os.geteuid() in (0, (bench.checkout / "new").stat().st_uid)
 
 
 def test_git_folder_cannot_be_changed_or_replaced(bench):
@@ -154,7 +189,8 @@ def test_rest_of_the_host_is_out_of_view(bench):
     (neighbour := bench.folder / "other-checkout").mkdir()
     private = ["/etc/shadow", "/etc/ssl/private", "/etc/npmrc", "/etc/pip.conf", "/etc/gitconfig"]
     assert bench.sees("/usr/bin", neighbour, Path(__file__), "/var/lib", *private) == ["/usr/bin"]
-    assert bench.sh("echo /proc/[0-9]*").output.count("/proc/") == 2
+    keepers = 2 if bench.toolchain.image else 0
+    assert bench.sh("echo /proc/[0-9]*").output.count("/proc/") == 2 + keepers
 
 
 def test_no_terminal_or_descriptor_is_inherited(bench):
@@ -168,7 +204,8 @@ def test_no_terminal_or_descriptor_is_inherited(bench):
         os.close(end)
     *descriptors, on_terminal, session, terminal = ran.output.split()
     assert descriptors == ["0", "1", "2"]
-    assert (on_terminal, session, terminal) == ("1", "1", "0")
+    assert (on_terminal, terminal) == ("1", "0")
+    assert session != "0"  # which would be one that began outside
 
 
 def test_private_folders_last_as_long_as_their_sandbox(bench):
@@ -219,6 +256,14 @@ def test_daemon_does_not_outlive_its_command(bench):
     ran = bench.sh(sleeper.start)
     assert (ran.status, ran.output, ran.exceeded) == (0, "started\n", None)
     assert not sleeper.alive()
+
+
+def test_daemon_does_not_outlive_a_command_that_killed_its_parent(bench):
+    sleeper = Sleeper()
+    with bench.open() as sandbox:
+        ran = sandbox.run(["sh", "-c", f"{sleeper.start}; kill -9 $PPID"])
+        assert ran.output == "started\n"
+        assert not sleeper.alive()
 
 
 def test_time_limit_kills_everything_and_keeps_the_output(bench):

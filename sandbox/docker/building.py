@@ -1,0 +1,32 @@
+"""Builds a sandbox image."""
+
+from collections.abc import Callable
+from io import BytesIO
+from pathlib import Path
+
+from docker.errors import DockerException
+
+from cypherfix_core.errors import CypherFixError, InputError
+from sandbox.docker.engine import connected, explained
+
+
+def build_image(dockerfile: Path, tag: str, tell: Callable[[str], None]) -> str:
+    """Gives its id. No folder is sent along, so no file of this machine can end up in it."""
+    try:
+        recipe = BytesIO(dockerfile.read_bytes())
+    except OSError as error:
+        raise InputError(f"{dockerfile}: {error.strerror}; name a Dockerfile") from error
+    with connected() as api, explained():
+        try:
+            for event in api.build(fileobj=recipe, tag=tag, rm=True, forcerm=True, decode=True):
+                if "error" in event:
+                    raise _failure(dockerfile, event["error"])
+                if line := event.get("stream", "").rstrip():
+                    tell(line)
+        except DockerException as error:
+            raise _failure(dockerfile, getattr(error, "explanation", error)) from error
+        return str(api.inspect_image(tag)["Id"])
+
+
+def _failure(dockerfile: Path, cause: object) -> CypherFixError:
+    return CypherFixError(f"{dockerfile}: the build failed ({cause}); mend that and build again")

@@ -1,0 +1,171 @@
+"""One container, which runs one command at a time and ends when its owner does."""
+
+import signal
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path, PurePosixPath
+
+from docker import APIClient
+from docker.types import LogConfig, Mount, Ulimit
+
+from sandbox.docker import reaper, remedies
+from sandbox.docker.engine import ANSWER_SECONDS
+from sandbox.docker.layout import HOSTNAME
+from sandbox.docker.stream import STDERR, Stream
+from sandbox.docker.users import KEEPER, command_user
+from sandbox.interface import Exceeded, Limits, Ran
+from sandbox.output import Output
+from sandbox.toolchain import Toolchain
+
+PROCESSORS = 4
+
+_KEEPER = Path(__file__).with_name("keeper.sh").read_text()
+_KEEPER_PROCESSES = 2
+_PERIOD_MICROSECONDS = 100_000
+_LOOK_SECONDS = 0.1
+_KILLED = 128 + signal.SIGKILL
+
+# Only this shell writes to standard error, to say that it has started. It ends by killing what the
+# command left behind; whether that worked, the keeper says.
+_FIRST_PROCESS = """
+read -r go && echo ready >&2 || exit
+exec </dev/null 2>&1
+{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null
+cd "$1" || exit 127
+shift
+unset OLDPWD HOSTNAME
+(exec "$@")
+status=$?
+kill -9 -1 2>/dev/null
+exit $status
+"""
+
+
+class Container:
+    def __init__(
+        self, api: APIClient, toolchain: Toolchain, mounts: list[Mount], limits: Limits
+    ) -> None:
+        self._api = api
+        self._limits = limits
+        with ExitStack() as stack:
+            self._id = _create(api, toolchain, mounts, limits)
+            stack.callback(reaper.remove, api, self._id)
+            attached = api.attach_socket(self._id, {"stdin": 1, "stdout": 1, "stream": 1})
+            self._keeper = stack.enter_context(closing(Stream(attached)))
+            api.start(self._id)
+            if self._state() is None:
+                raise remedies.would_not_run('the image\'s "/bin/sh" did not start')
+            self._parts = stack.pop_all()
+
+    def close(self) -> None:
+        self._parts.close()
+
+    def is_idle(self) -> bool:
+        """Whether it is as it was before any command."""
+        return self._state() == "idle"
+
+    def run(
+        self, command: Sequence[str], cwd: PurePosixPath, env: Mapping[str, str], seconds: float
+    ) -> Ran:
+        """Unless the container is idle afterwards, only closing it ends the command."""
+        began = time.monotonic()
+        execution = self._api.exec_create(
+            self._id,
+            ["/bin/sh", "-c", _FIRST_PROCESS, "sh", str(cwd), *command],
+            stdin=True,
+            user=str(command_user()),
+            environment=dict(env),
+        )["Id"]
+        output = Output(self._limits.output_bytes)
+        with closing(Stream(self._api.exec_start(execution, socket=True))) as stream:
+            _await_ready(stream)
+            exceeded = self._watch(stream, output, time.monotonic() + seconds)
+        status = _KILLED if exceeded else self._status(execution)
+        exceeded = exceeded or self._exceeded() or (Exceeded.OUTPUT if output.cut else None)
+        return Ran(status, output.text(), time.monotonic() - began, exceeded)
+
+    def _watch(self, stream: Stream, output: Output, deadline: float) -> Exceeded | None:
+        next_look = time.monotonic() + _LOOK_SECONDS
+        while (now := time.monotonic()) < deadline:
+            if now >= next_look:
+                if exceeded := self._exceeded():
+                    return exceeded
+                next_look = time.monotonic() + _LOOK_SECONDS
+            if stream.is_ready(min(next_look, deadline) - now):
+                if (received := stream.receive()) is None:
+                    return None
+                output.add(received[1])
+                if output.flooded:
+                    return Exceeded.OUTPUT
+        return Exceeded.TIME
+
+    def _status(self, execution: str) -> int:
+        deadline = time.monotonic() + ANSWER_SECONDS
+        while (status := self._api.exec_inspect(execution)["ExitCode"]) is None:
+            if time.monotonic() > deadline:
+                raise remedies.would_not_run("the engine gave no exit status")
+            time.sleep(0.01)
+        return int(status)
+
+    def _exceeded(self) -> Exceeded | None:
+        if (state := self._state()) is None:
+            raise remedies.would_not_run("its container was stopped from outside")
+        return None if state in ("idle", "busy") else Exceeded(state)
+
+    def _state(self) -> str | None:
+        """None when the keeper is gone."""
+        with suppress(ConnectionError):
+            self._keeper.send_line()
+            if self._keeper.is_ready(ANSWER_SECONDS) and (received := self._keeper.receive()):
+                return received[1].decode().strip()
+        return None
+
+
+def _create(api: APIClient, toolchain: Toolchain, mounts: list[Mount], limits: Limits) -> str:
+    confinement = api.create_host_config(
+        mounts=mounts,
+        runtime=toolchain.runtime,
+        network_mode="none",
+        ipc_mode="private",
+        cgroupns="private",
+        cap_drop=["ALL"],
+        security_opt=["no-new-privileges"],
+        read_only=True,
+        cpu_period=_PERIOD_MICROSECONDS,
+        cpu_quota=_PERIOD_MICROSECONDS * PROCESSORS,
+        mem_limit=limits.memory_bytes,
+        memswap_limit=limits.memory_bytes,
+        pids_limit=limits.processes + _KEEPER_PROCESSES,
+        ulimits=[Ulimit(name="core", soft=0, hard=0)],
+        log_config=LogConfig(type="none"),
+        init=True,
+        auto_remove=True,
+    )
+    assert toolchain.image is not None
+    # The keeper's input closes with our connection, however this process ends. Under a user of its
+    # own, it is beyond any command's signals, and no command can hold that input open.
+    created = api.create_container(
+        toolchain.image,
+        entrypoint=["/bin/sh", "-c", _KEEPER],
+        stdin_open=True,
+        user=str(KEEPER),
+        hostname=HOSTNAME,
+        working_dir="/",
+        healthcheck={"test": ["NONE"]},
+        labels=reaper.labels(),
+        host_config=confinement,
+        use_config_proxy=False,  # The proxies in ~/.docker/config.json may carry passwords.
+    )
+    return str(created["Id"])
+
+
+def _await_ready(stream: Stream) -> None:
+    with suppress(ConnectionError):  # It failed to start, and the engine says why.
+        stream.send_line()
+    said = b""
+    while stream.is_ready(ANSWER_SECONDS) and (received := stream.receive()):
+        if received == (STDERR, b"ready\n"):
+            return
+        said += received[1]
+    raise remedies.would_not_run(said.decode(errors="replace") or "it did not start")

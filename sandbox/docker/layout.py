@@ -1,0 +1,85 @@
+"""Lays out the files and the environment that a command sees in a container."""
+
+from pathlib import Path, PurePosixPath
+
+from docker import types
+
+from sandbox.docker import remedies
+from sandbox.docker.users import command_user, hand_over
+from sandbox.interface import CHECKOUT, SCRATCH, Fittings, Mount
+from sandbox.toolchain import Toolchain
+
+HOSTNAME = "sandbox"
+_HOME = PurePosixPath("/home/sandbox")
+_PRIVATE = {"tmp": SCRATCH, "home": _HOME, "shm": PurePosixPath("/dev/shm")}
+
+
+def environment(toolchain: Toolchain, fittings: Fittings) -> dict[str, str]:
+    return {
+        "LANG": "C.UTF-8",
+        **toolchain.env,
+        "PATH": ":".join(map(str, (*fittings.path, *toolchain.path))),
+        "HOME": str(_HOME),
+        "TMPDIR": str(SCRATCH),
+        **fittings.env,
+    }
+
+
+class Layout:
+    def __init__(self, checkout: Path, private: Path, fittings: Fittings) -> None:
+        """Fills the sandbox's private folder."""
+        self._checkout = checkout
+        self._mounts = [Mount(checkout, CHECKOUT, writable=True)]
+        if (checkout / ".git").exists() and not (checkout / ".git").is_symlink():
+            self._mounts.append(Mount(checkout / ".git", CHECKOUT / ".git"))
+        for name, inside in _PRIVATE.items():
+            (private / name).mkdir()
+            self._mounts.append(Mount(private / name, inside, writable=True))
+        for name, text in _own_etc().items():
+            (private / name).write_text(text)
+            (private / name).chmod(0o644)
+            self._mounts.append(Mount(private / name, PurePosixPath("/etc", name)))
+        self._mounts += fittings.mounts
+        # What lies beside the checkout was made for this sandbox, perhaps in a private folder.
+        self._own = [private / name for name in _PRIVATE] + [
+            mount.source
+            for mount in fittings.mounts
+            if mount.writable or checkout.parent in mount.source.parents
+        ]
+
+    def mounts(self) -> list[types.Mount]:
+        """For a container that is about to start."""
+        for mount in self._mounts:
+            self._make_way(mount)
+        return [
+            types.Mount(str(mount.target), str(mount.source), "bind", not mount.writable)
+            for mount in self._mounts
+        ]
+
+    def hand_over(self) -> None:
+        hand_over(self._checkout, self._own)
+
+    def _make_way(self, mount: Mount) -> None:
+        """The engine would make a mount point as root, and would follow a link on the way to it."""
+        around = [other for other in self._mounts if other.target in mount.target.parents]
+        if not around:
+            return
+        nearest = max(around, key=lambda other: len(other.target.parts))
+        way = nearest.source
+        for name in mount.target.relative_to(nearest.target).parts:
+            if (way := way / name).is_symlink():
+                raise remedies.would_not_run(f"{name}, on the way to {mount.target}, is a link")
+        if nearest.writable and not way.exists():
+            way.parent.mkdir(parents=True, exist_ok=True)
+            make = way.mkdir if mount.source.is_dir() else way.touch
+            make()
+
+
+def _own_etc() -> dict[str, str]:
+    user = command_user()
+    return {
+        "passwd": f"sandbox:x:{user}::{_HOME}:/bin/sh\n",
+        "group": f"sandbox:x:{user.group}:\n",
+        "hosts": f"127.0.0.1 localhost {HOSTNAME}\n::1 localhost\n",
+        "resolv.conf": "",  # The engine would copy the host's.
+    }

@@ -1,0 +1,35 @@
+"""The connection to a process in a container, which carries its input and both its outputs."""
+
+import select
+import socket
+from typing import Any
+
+from docker.utils.socket import next_frame_header, read_exactly
+
+STDOUT, STDERR = 1, 2
+
+
+class Stream:
+    """The process must wait for a line before it writes: the SDK loses what comes sooner."""
+
+    def __init__(self, attached: Any) -> None:
+        self._attached = attached
+        self._socket: socket.socket = attached._sock  # The SDK gives only its reading side.
+
+    def send_line(self) -> None:
+        self._socket.sendall(b"\n")
+
+    def is_ready(self, seconds: float) -> bool:
+        poll = select.poll()
+        poll.register(self._socket, select.POLLIN)
+        return bool(poll.poll(max(0, seconds) * 1000))
+
+    def receive(self) -> tuple[int, bytes] | None:
+        """Which output said what. None at the end."""
+        output, size = next_frame_header(self._socket)
+        return None if size < 0 else (output, read_exactly(self._socket, size))
+
+    def close(self) -> None:
+        self._attached._response.close()
+        self._attached.close()
+        self._socket.close()
