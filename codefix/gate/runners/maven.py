@@ -1,12 +1,13 @@
 """`mvn test`, read from Surefire's XML reports."""
 
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from posixpath import dirname, relpath
 
 from codefix.folders import Folder
 from codefix.gate.interface import Outcome, Suite
 from codefix.gate.runners.interface import Job, Runner
 from codefix.gate.runs import Run, worst_outcomes
+from codefix.packages.maven.poms import Poms
 from sandbox.interface import CHECKOUT
 
 _LIST_REPORTS = ("find", ".", "-path", "*/surefire-reports/TEST-*.xml", "-print0")
@@ -17,14 +18,9 @@ def _detect(folder: Folder) -> Suite | None:
     if not folder.has("pom.xml") or not any("src/test/" in name for name in folder.files):
         return None
     # Offline, a module finds its siblings only when they are built with it.
-    root = module = PurePosixPath(folder.path)
-    for parent in module.parents:
-        if f"<module>{root.relative_to(parent)}</module>" in Folder(folder.tree, str(parent)).text(
-            "pom.xml"
-        ):
-            root = parent
-    selection = () if root == module else (f"--projects={module.relative_to(root)}", "--also-make")
-    return Suite("Maven", str(root), selection)
+    root = dirname(Poms(folder.tree.read).outermost(folder / "pom.xml")) or "."
+    module = relpath(f"/{folder.path}", f"/{root}")
+    return Suite("Maven", root, () if module == "." else (f"--projects={module}", "--also-make"))
 
 
 def _run(job: Job) -> Run:

@@ -1,5 +1,0 @@
-"""Package tools."""
-
-from codefix.packages.interface import PackageTool
-
-TOOLS: tuple[PackageTool, ...] = ()

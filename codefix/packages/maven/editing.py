@@ -1,0 +1,86 @@
+"""Changes the versions that POMs declare, as text."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from msgspec import Struct
+
+from codefix.packages.maven.elements import Element, Nested, parse, with_child, with_text
+from codefix.packages.maven.poms import PROPERTY, Poms
+
+Files = Mapping[str, bytes]
+
+_MANAGED = "dependencyManagement/dependencies/dependency"
+
+
+class Declaration(Struct, frozen=True):
+    """A dependency, an imported BOM or a parent that has a version, as one module reads it."""
+
+    module: str
+    path: str
+    element: Element
+    name: str
+    version: str
+
+    @property
+    def is_bill(self) -> bool:
+        """Whether it sets the versions of other artifacts."""
+        return self.element.tag == "parent" or self.element.text("scope") == "import"
+
+
+def declarations(files: Files, module: str) -> Iterator[Declaration]:
+    poms = Poms(files.get)
+    for path in poms.lineage(module):
+        elements = poms.sections(path, "dependencies/dependency") + poms.sections(path, _MANAGED)
+        for one in elements + poms[path].all("parent"):
+            if version := poms.expand(module, one.text("version")):
+                yield Declaration(module, path, one, poms.named_by(module, one), version)
+
+
+def with_version(
+    files: Files, name: str, chosen: Callable[[str], bool], version: str, *, shared: bool
+) -> Files:
+    """Wherever the artifact is declared in a `chosen` version.
+
+    A version that comes from a property changes there, if its other users may have it `shared`.
+    """
+    poms = Poms(files.get)
+    found = (one for module in files for one in declarations(files, module))
+    places = {
+        (path, element.start): element
+        for one in found
+        if one.name == name and chosen(one.version)
+        for path, element in [_source(poms, one, shared)]
+    }
+    changed = dict(files)
+    for path, start in sorted(places, reverse=True):
+        changed[path] = with_text(changed[path], places[path, start], version)
+    return changed
+
+
+def _source(poms: Poms, declared: Declaration, shared: bool) -> tuple[str, Element]:
+    path, element = declared.path, declared.element.all("version")[0]
+    seen = set()
+    while (
+        shared and (named := PROPERTY.fullmatch(element.content.strip())) and named[1] not in seen
+    ):
+        seen.add(named[1])
+        if named[1] == "revision":  # the project's own version
+            break
+        path, element = next(poms.definitions(declared.module, named[1]), (path, element))
+    return path, element
+
+
+def with_managed(content: bytes, name: str, version: str, kind: str, classifier: str) -> bytes:
+    """With an entry in dependencyManagement, which decides the version however it is reached."""
+    group, _, artifact = name.partition(":")
+    fields = {"groupId": group, "artifactId": artifact, "version": version}
+    fields |= {"type": "" if kind == "jar" else kind, "classifier": classifier}
+    entry: Nested = ("dependency", [(tag, text) for tag, text in fields.items() if text])
+    project = parse(content)
+    if entries := project.first("dependencyManagement/dependencies"):
+        return with_child(content, entries, entry, None)
+    if section := project.first("dependencyManagement"):
+        return with_child(content, section, ("dependencies", [entry]), None)
+    following = project.first("dependencies") or project.first("build")
+    whole: Nested = ("dependencyManagement", [("dependencies", [entry])])
+    return with_child(content, project, whole, following)
