@@ -5,10 +5,12 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cached_property
 
 from codefix.gate.interface import BaseTests, Fitted, Suite
+from codefix.gate.scanners.catalog import scanners_of
+from codefix.gate.scanners.interface import Scan, Scanner
 from codefix.git.checkout import Checkout, check_out
 from codefix.git.mirror import Base, Mirror
 from codefix.jobs import Workshop
-from codefix.node import Shared, fitted, installs, sandboxed
+from codefix.node import Shared, fitted, fitter, installs, sandboxed, scanned
 from codefix.packages.interface import Manifests, Site
 from cypherfix_core.records.changes import Change, Edit
 from cypherfix_core.reports.scan import FileScan
@@ -28,13 +30,17 @@ class SessionBench:
         self.tree = tree
         self.test_command = base.repository.test_command
         self.has_sandbox = workshop.sandbox is not SandboxChoice.NONE
-        self.has_venv = base.repository.venv is not None
+        self.scanners = scanners_of(base.repository)
         self._base = base
         self._beneath = beneath
         self._workshop = workshop
         self._node = node
         self._base_tests: dict[Suite, BaseTests] = {}
         self._patches: dict[tuple[Edit, ...], bytes] = {}
+
+    @property
+    def has_venv(self) -> bool:
+        return fitter(self._workshop, self._base.repository, self._toolchain).has_venv
 
     def patch(self, edits: Sequence[Edit]) -> bytes:
         if (key := tuple(edits)) not in self._patches:
@@ -70,6 +76,13 @@ class SessionBench:
 
     def scan(self, path: str, content: bytes) -> FileScan:
         return self._node.scan(path, content)
+
+    def scan_with(self, scanner: Scanner, edits: Sequence[Edit], targets: tuple[str, ...]) -> Scan:
+        if not (patches := self._with(edits)):
+            return self._node.base_scan(self._base, scanner, targets)
+        return scanned(
+            self._workshop, self._base, self._toolchain, scanner, targets, patches, self.tree
+        )
 
     def base_tests(self, suite: Suite) -> BaseTests:
         if suite not in self._base_tests:

@@ -13,19 +13,12 @@ from codefix.packages.installs import ONLINE, Installs
 from codefix.packages.interface import Manifests, PackageError
 from codefix.packages.site import failure
 from cypherfix_core.records.repositories import Repository, Tree
-from sandbox.folders import remove_tree
-from sandbox.interface import BARE, FITTED, SCRATCH, Fittings, Mount, Network, Sandbox
+from sandbox.folders import make_mount_points, remove_tree
+from sandbox.interface import BARE, FITTED, Fittings, Mount, Network, Sandbox
 from sandbox.toolchain import Toolchain
 
 _SET_UP = "the set-up command"
 _STORE = FITTED / "set-up"
-# In place of the toolchain's, which are read-only.
-_OWN_DOWNLOADS = {
-    "GOMODCACHE": f"{SCRATCH}/go-modules",
-    "CARGO_HOME": f"{SCRATCH}/cargo",
-    "CARGO_NET_OFFLINE": "false",
-    "MAVEN_OPTS": f"-Dmaven.repo.local={SCRATCH}/maven",
-}
 
 
 class Fitter:
@@ -41,16 +34,23 @@ class Fitter:
         self._installs = installs
         self._open = open_sandbox
 
+    @property
+    def has_venv(self) -> bool:
+        """An environment of the host does not run in an image."""
+        return bool(self._repository.venv) and not self._toolchain.image
+
     @contextmanager
     def for_tests(
         self, root: Path, tree: Tree, needed: Sequence[Manifests], *, uses_venv: bool
     ) -> Iterator[Fitted]:
         """`tree` has the files in `root`. Whatever fails is left out, and named in the supply."""
-        if uses_venv and self._repository.venv:
+        if uses_venv and self.has_venv:
             needed = [one for one in needed if ecosystem_of(one) != PYTHON]
+        services = Network(services=self._repository.services)
         with closing(self._installs()) as installs:
             found, failures = _gather(needed, lambda one: installs.fittings(tree, one))
-            fittings = sum(found.values(), Fittings(network=self._services))
+            fittings = sum(found.values(), Fittings(network=services))
+            make_mount_points(root, fittings)  # now, or they would seem to be a command's doing
             toolchain = self._toolchain
             if PYTHON in map(ecosystem_of, found):
                 toolchain = _without_venv(toolchain)
@@ -69,13 +69,9 @@ class Fitter:
         """With the registries, and without the installs, which a tool would try to write to."""
         with closing(self._installs()) as installs:
             found, failures = _gather(needed, installs.tool_itself)
-            fittings = sum(found.values(), Fittings(env=_OWN_DOWNLOADS) + ONLINE)
+            fittings = sum(found.values(), ONLINE)
             with self._open(root, self._toolchain, fittings) as sandbox:
                 yield Fitted(sandbox, Supply(failures=failures))
-
-    @property
-    def _services(self) -> Network:
-        return Network(services=self._repository.services)
 
     def _set_up(
         self, command: str, root: Path, toolchain: Toolchain, fittings: Fittings
@@ -110,7 +106,7 @@ def _fresh(store: Path) -> Fittings:
 
 def _without_venv(toolchain: Toolchain) -> Toolchain:
     """Its `pytest`, say, would run the tests on its own packages and not on the install's."""
-    if "VIRTUAL_ENV" not in toolchain.env:
+    if toolchain.image or "VIRTUAL_ENV" not in toolchain.env:
         return toolchain
     env = {name: value for name, value in toolchain.env.items() if name != "VIRTUAL_ENV"}
     return replace(toolchain, path=toolchain.path[1:], env=env)

@@ -12,7 +12,7 @@ from typing import Self
 from sandbox import remedies, view
 from sandbox.cgroups import Cgroup, usable_parents
 from sandbox.command import Guard, run_command
-from sandbox.folders import read_below, remove_tree
+from sandbox.folders import make_mount_points, read_below, remove_tree
 from sandbox.interface import BARE, CHECKOUT, DEFAULT_LIMITS, SCRATCH, Fittings, Limits, Ran
 from sandbox.output import Output
 from sandbox.programs import find_program, trusted_folders
@@ -87,6 +87,7 @@ class Bubblewrap:
         output = Output(self._limits.output_bytes)
         seconds = self._limits.seconds if seconds is None else seconds
         try:
+            make_mount_points(self._checkout, self._fittings)
             with self._guard() as guard:
                 return run_command(bwrap, folder, command, guard, output, seconds)
         except OSError as error:

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 
 from cypherfix_core.errors import CypherFixError
+from sandbox.interface import CHECKOUT, Fittings
 
 
 def remove_tree(path: Path) -> None:
@@ -43,16 +44,30 @@ def read_below(folder: Path, relative: PurePosixPath, most: int) -> bytes | None
 
 def write_below(folder: Path, relative: PurePosixPath, content: bytes) -> None:
     """Writes a regular file, whatever a command put on the way to it. No command may be running."""
-    if relative.is_absolute() or ".." in relative.parts:
+    if relative.name == "..":
         raise ValueError(f"{relative} is not below the folder")
-    for above in (folder / part for part in reversed(relative.parents[:-1])):
-        if above.is_symlink() or not above.is_dir():
-            above.unlink(missing_ok=True)
-            above.mkdir()
+    make_folder_below(folder, relative.parent)
     file = folder / relative
     if file.is_symlink() or (file.exists() and not file.is_file()):
         remove_tree(file)
     file.write_bytes(content)
+
+
+def make_folder_below(folder: Path, relative: PurePosixPath) -> None:
+    """Makes a real folder, in place of any link or file on the way. No command may be running."""
+    if relative.is_absolute() or ".." in relative.parts:
+        raise ValueError(f"{relative} is not below the folder")
+    for name in relative.parts:
+        if (folder := folder / name).is_symlink() or not folder.is_dir():
+            folder.unlink(missing_ok=True)
+            folder.mkdir()
+
+
+def make_mount_points(checkout: Path, fittings: Fittings) -> None:
+    """A back end would follow a link that the repository, or its last command, put on the way."""
+    for mount in fittings.mounts:
+        if mount.target.is_relative_to(CHECKOUT) and mount.source.is_dir():
+            make_folder_below(checkout, mount.target.relative_to(CHECKOUT))
 
 
 def _run(program: list[str], path: Path) -> str | None:

@@ -14,6 +14,7 @@ from cypherfix_core.records.repositories import Tree
 from sandbox.interface import Sandbox
 
 if TYPE_CHECKING:
+    from codefix.gate.scanners.interface import Scan, Scanner
     from cypherfix_core.reports.scan import FileScan
 
 
@@ -112,7 +113,11 @@ class Bench(Protocol):
 
     @property
     def has_venv(self) -> bool:
-        """Whether the repository names a Python environment."""
+        """Whether the repository names a Python environment that its sandbox can run."""
+
+    @property
+    def scanners(self) -> Sequence["Scanner"]:
+        """Those that the repository names, beside the built-in one."""
 
     def sandboxed(self, edits: Sequence[Edit]) -> AbstractContextManager[Sandbox]:
         """A fresh, clean checkout of `tree`, plus exactly these edits."""
@@ -125,6 +130,11 @@ class Bench(Protocol):
 
     def scan(self, path: str, content: bytes) -> "FileScan":
         """`scan_file`, cached, and in a process that has loaded the scanner already."""
+
+    def scan_with(
+        self, scanner: "Scanner", edits: Sequence[Edit], targets: tuple[str, ...]
+    ) -> "Scan":
+        """`run_scanner` on `tree` plus these edits. That of the base commit is cached."""
 
     def base_tests(self, suite: Suite) -> BaseTests:
         """`run_base_tests` on the base commit, cached."""

@@ -34,7 +34,7 @@ def detect_suites(tree: Tree, paths: Iterable[str], test_command: str | None) ->
 
 def as_run_for(edits: Sequence[Edit], suites: Sequence[Suite], bench: Bench) -> Sequence[Suite]:
     """The repository's environment knows nothing of a change to its Python manifests."""
-    if not bench.has_venv or not alters_python(bench.tree, edits):
+    if not (alters_python(bench.tree, edits) and bench.has_venv):
         return suites
     return [replace(suite, uses_venv=False) for suite in suites]
 

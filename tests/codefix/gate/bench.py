@@ -61,9 +61,12 @@ class Bench:
             Repository(name="shop", url="shop", venv=venv and str(venv), **settings),
             toolchain_for(venv),
             lambda: installs_at(installs or own),
-            lambda root, toolchain, fittings: Bubblewrap(root, toolchain, fittings=fittings),
+            lambda root, toolchain, fittings: open_sandbox(
+                SandboxChoice.BUBBLEWRAP, root, toolchain, fittings=fittings
+            ),
         )
         self.scan = scan_file
+        self.scanners = ()
         self.base_tests = cache(lambda suite: run_base_tests(suite, lambda: self.fitted((), suite)))
 
     @contextmanager
