@@ -13,6 +13,7 @@ from actors import dashboard
 from actors.calls import Handle, explained, this_node
 from actors.model import RemoteModel
 from codefix.gate.interface import BaseTests, Suite
+from codefix.gate.scanners.interface import Scan, Scanner
 from codefix.git.mirror import Base
 from codefix.index.questions import Overlay, Question
 from codefix.jobs import Job, Workshop
@@ -112,6 +113,11 @@ class RemoteNode:
         call = self._actor.base_tests.remote(base, suite)
         tests: BaseTests = _answer("the test run on the base", call)
         return tests
+
+    def base_scan(self, base: Base, scanner: Scanner, targets: tuple[str, ...]) -> Scan:
+        call = self._actor.base_scan.remote(base, scanner, targets)
+        scan: Scan = _answer("the scan of the base", call)
+        return scan
 
     def look_up(self, base: Base, question: Question, overlay: Overlay) -> str:
         return str(_answer("the code index", self._actor.look_up.remote(base, question, overlay)))

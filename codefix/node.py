@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from functools import lru_cache
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -12,6 +12,8 @@ from codefix.fitter import Fitter
 from codefix.gate.baseline import run_base_tests
 from codefix.gate.interface import BaseTests, Fitted, Suite
 from codefix.gate.needs import needed_by
+from codefix.gate.scanners.interface import Scan, Scanner
+from codefix.gate.scanners.running import run_scanner
 from codefix.git.checkout import check_out
 from codefix.git.command import GitError
 from codefix.git.mirror import Base, Mirror, Pack
@@ -21,7 +23,7 @@ from codefix.packages.installs import Installs
 from codefix.packages.interface import PackageError
 from codefix.slots import Slotted
 from cypherfix_core.records.forges import Forge
-from cypherfix_core.records.repositories import Repository
+from cypherfix_core.records.repositories import Repository, Tree
 from cypherfix_core.reports.scan import FileScan, scan_file
 from sandbox.interface import BARE, Fittings, Sandbox, SandboxChoice
 from sandbox.selection import open_sandbox, toolchain_for
@@ -43,6 +45,8 @@ class Shared(Protocol):
     def scan(self, path: str, content: bytes) -> FileScan: ...
 
     def base_tests(self, base: Base, suite: Suite) -> BaseTests: ...
+
+    def base_scan(self, base: Base, scanner: Scanner, targets: tuple[str, ...]) -> Scan: ...
 
     def look_up(self, base: Base, question: Question, overlay: Overlay) -> str: ...
 
@@ -72,6 +76,9 @@ class Node:
 
     def base_tests(self, base: Base, suite: Suite) -> BaseTests:
         return self._once(self._base_tests, base, suite)
+
+    def base_scan(self, base: Base, scanner: Scanner, targets: tuple[str, ...]) -> Scan:
+        return self._once(self._base_scan, base, scanner, targets)
 
     def look_up(self, base: Base, question: Question, overlay: Overlay) -> str:
         index = self._once(self._index, base)
@@ -106,6 +113,9 @@ class Node:
     def _base_tests(self, base: Base, suite: Suite) -> BaseTests:
         toolchain = self.prepare(base)
         return run_base_tests(suite, lambda: fitted(self._workshop, base, toolchain, suite))
+
+    def _base_scan(self, base: Base, scanner: Scanner, targets: tuple[str, ...]) -> Scan:
+        return scanned(self._workshop, base, self.prepare(base), scanner, targets)
 
     def _once(self, compute: Callable[..., T], *arguments: Hashable) -> T:
         mine: Future[T] = Future()
@@ -153,6 +163,24 @@ def fitted(
         ) as ready,
     ):
         yield ready
+
+
+def scanned(
+    workshop: Workshop,
+    base: Base,
+    toolchain: Toolchain,
+    scanner: Scanner,
+    targets: Sequence[str],
+    patches: Sequence[bytes] = (),
+    installed_for: Tree | None = None,
+) -> Scan:
+    mirror = Mirror(workshop.mirrors, base.repository)
+    with (
+        check_out(mirror, base.commit, workshop.work, patches) as checkout,
+        closing(installs(workshop, toolchain)) as its_installs,
+    ):
+        around = partial(sandbox_around, checkout.root, workshop, toolchain)
+        return run_scanner(scanner, targets, installed_for or checkout, its_installs, around)
 
 
 def fitter(workshop: Workshop, repository: Repository, toolchain: Toolchain) -> Fitter:

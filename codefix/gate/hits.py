@@ -2,15 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from cypherfix_core.records.changes import Edit
 from cypherfix_core.records.findings import Finding, Severity
-
-if TYPE_CHECKING:
-    from cypherfix_core.reports.scan import Hit
+from cypherfix_core.reports.scan import Hit
 
 
 class Comparison(Struct):
@@ -37,7 +34,7 @@ class Side:
     """One side of an edit, with its hits sorted by rule and function."""
 
     def __init__(
-        self, scanned: Sequence["Hit"], functions: Sequence[Span], more: Iterable["Hit"] = ()
+        self, scanned: Sequence[Hit], functions: Sequence[Span], more: Iterable[Hit] = ()
     ) -> None:
         """Outer functions come before inner ones. `more` hits count, and reproduce no claim."""
         self.scanned = scanned
@@ -53,7 +50,7 @@ class Pair(Struct, frozen=True):
     before: Side
     after: Side
     is_test: bool
-    excuses: Callable[["Hit"], bool] = lambda hit: False  # a new one, which then does not block
+    excuses: Callable[[Hit], bool] = lambda hit: False  # a new one, which then does not block
 
 
 def compare_pairs(pairs: Iterable[Pair], claims: Sequence[Finding]) -> Comparison:
@@ -73,7 +70,7 @@ def compare_pairs(pairs: Iterable[Pair], claims: Sequence[Finding]) -> Compariso
     return found
 
 
-def _reproduce(claim: Finding, pair: Pair) -> list["Hit"]:
+def _reproduce(claim: Finding, pair: Pair) -> list[Hit]:
     if not claim.location or claim.location.path != pair.edit.path:
         return []
     first, last = claim.location.line, claim.location.end_line
@@ -96,7 +93,7 @@ def _is_semgreps(claim: Finding, rule: str) -> bool:
     return is_semgrep and claim.rule.rpartition(".")[2] == rule.rpartition(".")[2]
 
 
-def _compare(pair: Pair, claimed: set["Hit"], found: Comparison) -> Counter[str]:
+def _compare(pair: Pair, claimed: set[Hit], found: Comparison) -> Counter[str]:
     """Notes what stays and what is new. Gives, by rule, the hits that turned up somewhere else."""
     edit, before, after = pair.edit, pair.before, pair.after
     unclaimed = {key: [h for h in hits if h not in claimed] for key, hits in before.hits.items()}

@@ -3,6 +3,7 @@
 from codefix.gate.interface import Bench, Candidate
 from codefix.gate.resolved import compare_versions
 from codefix.gate.scanners.builtin import compare_builtin
+from codefix.gate.scanners.comparing import compare_scans
 from codefix.gate.wording import counted, listing
 from cypherfix_core.records.changes import Check, Edit, Origin, Result
 from cypherfix_core.records.findings import Finding, Kind
@@ -22,6 +23,8 @@ def check_rescan(candidate: Candidate, bench: Bench) -> Check:
         found = compare_builtin(list(edits.values()), sure, bench)
         found.unknown.append("the built-in scan cannot tell safely assembled SQL from unsafe")
         found.reproduced += filter(_follows_values, in_code)
+    for scanner in bench.scanners:
+        found += compare_scans(scanner, list(edits.values()), in_code, bench)
     found.unknown += [_not_reproduced(claim) for claim in in_code if claim not in found.reproduced]
     in_packages = [claim for claim in candidate.claims if claim.kind is Kind.DEPENDENCY]
     compare_versions(candidate.edits, in_packages, bench, found)

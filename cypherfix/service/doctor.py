@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from codefix.gate.interface import Suite, Supply
+from codefix.gate.scanners.catalog import scanners_of
 from codefix.gate.suites import detect_suites
 from codefix.gate.wording import listing
 from codefix.git.command import git
@@ -67,7 +68,9 @@ def examine_repository(context: Context, repository: Repository) -> Iterator[Dia
     yield Diagnosis("scope check", Health.WORKS, "runs on every change")
     counts = ", ".join(f"{name} {count}" for name, count in languages.most_common())
     yield check("syntax", languages, f"files by language: {counts}", "no file has a grammar")
-    yield check("rescan", scannable, f"Bandit reads {scannable} files", "no file is Python")
+    no_python = "no file is Python; set --semgrep-rules or --scan-command"
+    if scannable or not scanners_of(repository):
+        yield check("rescan", scannable, f"Bandit reads {scannable} files", no_python)
     if not suites:
         yield Diagnosis("tests check", Health.ABSENT, "no tests found; set --test-command")
     try:
@@ -77,6 +80,10 @@ def examine_repository(context: Context, repository: Repository) -> Iterator[Dia
         return
     workshop = Workshop(context.home.mirrors, context.work, sandbox, context.settings.secrets)
     node = Node(workshop, context.settings.forge)
+    for scanner in scanners_of(repository):
+        sample = sorted(filter(language_of, files.paths))[:1]
+        problem = node.base_scan(base, scanner, scanner.targets(sample)).problem
+        yield check("rescan", not problem, f"{scanner.name} runs", f"{scanner.name} {problem}")
     for suite in suites:
         tests = node.base_tests(base, suite)
         yield from _supply(suite, tests.supply)

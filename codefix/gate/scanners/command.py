@@ -3,18 +3,15 @@
 import re
 from collections.abc import Sequence
 from posixpath import normpath
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from codefix.gate.configuration import looks_like_configuration
 from codefix.packages.catalog import manifests_above
+from codefix.packages.installs import Installs
 from codefix.packages.interface import PackageError
 from cypherfix_core.records.repositories import Tree
 from sandbox.interface import BARE, CHECKOUT, Fittings, Sandbox
-
-if TYPE_CHECKING:
-    from codefix.packages.installs import Installs
 
 _WORD = re.compile(r"""[^\s'"`;&|<>()=,:]+""")
 
@@ -33,7 +30,7 @@ class ScanCommand(Struct, frozen=True):
     def targets(self, paths: Sequence[str]) -> tuple[str, ...]:
         return ()
 
-    def fittings(self, installs: "Installs", tree: Tree) -> Fittings:
+    def fittings(self, installs: Installs, tree: Tree) -> Fittings:
         """Those of the root, and of each folder that the line names."""
         folders = [n for n in self._names() if any(p.startswith(f"{n}/") for p in tree.paths)]
         needed = [one for folder in (".", *folders) for one in manifests_above(tree, folder)]

@@ -1,17 +1,15 @@
 """What every configured scanner offers, and what one run of it gives."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from msgspec import Struct
 
+from codefix.packages.installs import Installs
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.records.repositories import Tree
+from cypherfix_core.reports.scan import Hit
 from sandbox.interface import Fittings, Sandbox
-
-if TYPE_CHECKING:
-    from codefix.packages.installs import Installs
-    from cypherfix_core.reports.scan import Hit
 
 
 class ScanError(CypherFixError):
@@ -28,7 +26,7 @@ class Complaint(Struct, frozen=True):
 class Scan(Struct, frozen=True):
     """Every text in it is masked."""
 
-    hits: "dict[str, list[Hit]]" = {}  # by path
+    hits: dict[str, list[Hit]] = {}  # by path
     complaints: tuple[Complaint, ...] = ()
     problem: str | None = None  # why there is no result; no hits then says nothing
 
@@ -48,7 +46,7 @@ class Scanner(Protocol):
     def targets(self, paths: Sequence[str]) -> tuple[str, ...]:
         """What it is told to scan when these files matter. Nothing, if it chooses for itself."""
 
-    def fittings(self, installs: "Installs", tree: Tree) -> Fittings:
+    def fittings(self, installs: Installs, tree: Tree) -> Fittings:
         """Raises `PackageError` or `ScanError`."""
 
     def command(self, sandbox: Sandbox, targets: Sequence[str]) -> Sequence[str]:

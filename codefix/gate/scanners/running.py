@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
 
 from codefix.gate.scanners.interface import Scan, ScanError, Scanner
+from codefix.packages.installs import Installs
 from codefix.packages.interface import PackageError
 from cypherfix_core.masking import mask
 from cypherfix_core.records.repositories import Tree
 from sandbox.interface import SCRATCH, Fittings, Sandbox
-
-if TYPE_CHECKING:
-    from codefix.packages.installs import Installs
 
 DEADLINE_SECONDS = 600.0
 
@@ -24,7 +21,7 @@ def run_scanner(
     scanner: Scanner,
     targets: Sequence[str],
     tree: Tree,
-    installs: "Installs",
+    installs: Installs,
     sandboxed: Callable[[Fittings], AbstractContextManager[Sandbox]],
 ) -> Scan:
     """`tree` is the one before the change, so that the change cannot choose what is installed."""

@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from posixpath import normpath
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from codefix.gate.scanners.interface import ScanError
+from codefix.packages.installs import Installs
+from codefix.packages.interface import Manifests
 from cypherfix_core.records.repositories import Tree
 from sandbox.folders import write_below
 from sandbox.interface import CHECKOUT, SCRATCH, Fittings, Sandbox
-
-if TYPE_CHECKING:
-    from codefix.packages.installs import Installs
 
 VERSION = "1.190.0"
 
@@ -48,10 +46,10 @@ class Semgrep(Struct, frozen=True):
         """It reads each file by itself, and one that it is given even if an ignore list has it."""
         return tuple(sorted(paths))
 
-    def fittings(self, installs: "Installs", tree: Tree) -> Fittings:
+    def fittings(self, installs: Installs, tree: Tree) -> Fittings:
         if not (self.rules.startswith("/") or any(map(self.is_configuration, tree.paths))):
             raise ScanError(f"has no rules: the base has none at {self.rules}; {_REMEDY}")
-        return installs.program("pip", _FETCH)
+        return installs.tool_itself(Manifests("pip", ".", (), fetch=_FETCH))
 
     def command(self, sandbox: Sandbox, targets: Sequence[str]) -> Sequence[str]:
         rules = self._copy_into(sandbox) if self.rules.startswith("/") else CHECKOUT / self.rules

@@ -1,7 +1,7 @@
 """Decides what a scanner sees of a change: its code, and nothing that could steer the scan."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from pathlib import PurePosixPath
 
 from msgspec import Struct
@@ -37,12 +37,11 @@ class View(Struct):
 def view_of(edits: Sequence[Edit], claims: Sequence[Finding], scanner: Scanner) -> View:
     view = View()
     reported = {claim.location.path for claim in claims if claim.location}
-    program = [e for e in edits if e.path in reported or (_is_code(e) and not is_test_file(e.path))]
-    written = "\n".join(line for edit in program for _, added in hunks(edit) for line in added)
+    program = _program(edits, reported)
     # A secret that is commented out is still there.
     keeps_new_comments = any(claim.kind is Kind.SECRET for claim in claims)
     for edit in edits:
-        is_used = edit in program or _is_named(edit.path, written)
+        is_used = edit in program
         if not (is_used or _is_code(edit)):
             continue
         if scanner.is_configuration(edit.path):
@@ -55,12 +54,20 @@ def view_of(edits: Sequence[Edit], claims: Sequence[Finding], scanner: Scanner) 
     return view
 
 
+def _program(edits: Sequence[Edit], reported: Set[str]) -> list[Edit]:
+    """What the program loads is part of it, even from among the tests or as `notes.txt`."""
+    program = [e for e in edits if e.path in reported or (_is_code(e) and not is_test_file(e.path))]
+    for edit in program:  # as it grows
+        written = "\n".join(line for _, added in hunks(edit) for line in added)
+        program += [one for one in edits if one not in program and _is_named(one.path, written)]
+    return program
+
+
 def _is_code(edit: Edit) -> bool:
     return bool(language_of(edit.path) or _OTHER_CODE.search(edit.path))
 
 
 def _is_named(path: str, code: str) -> bool:
-    """What the program loads is part of it, even from among the tests or as `notes.txt`."""
     file = PurePosixPath(path)
     name, stem, folder = map(re.escape, (file.name, file.stem, file.parent.name))
     ways = [rf"""[/'"`]{name}['"`]""", rf"""/{stem}['"`]"""]
