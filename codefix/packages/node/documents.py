@@ -1,0 +1,141 @@
+"""Reads JSON and YAML files, and changes one value in them while every other byte stays."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+
+from codefix.packages.interface import PackageError
+
+_T = TypeVar("_T")
+_BOM = "\ufeff"
+_INDENT = re.compile(r'^[ \t]+(?=")', re.MULTILINE)
+_BETWEEN = re.compile(r"[\s,:]*")
+_PLAIN_YAML = re.compile(r"[\^~]?\d+\.\d+\.\d[\w.-]*|[a-z][\w.@>-]*[\w]")
+
+
+def decode(path: str, text: str, shape: type[_T]) -> _T:
+    """In YAML every value is a string, so that 1.10 stays what it is."""
+    import yaml
+
+    try:
+        is_json = path.endswith(".json")
+        parsed = json.loads(text.lstrip(_BOM)) if is_json else yaml.load(text, _loader()) or {}
+        return msgspec.convert(parsed, shape)
+    except msgspec.ValidationError as error:
+        raise PackageError(f"{path} is not as its tool writes it ({error})") from None
+    except (ValueError, RecursionError, yaml.YAMLError):
+        # The parser's own message would quote the line, which may hold a token.
+        raise PackageError(f"{path} cannot be parsed; mend it first") from None
+
+
+def put(path: str, text: str, keys: Sequence[str], value: str) -> str:
+    """Sets a string. JSON gets the objects on the way to it; YAML must have them."""
+    if path.endswith(".json"):
+        return _put_in_json(text, text.index("{"), keys, value)
+    return _put_in_yaml(path, text, keys, value)
+
+
+def dumped_like(original: str, document: object) -> str:
+    text = json.dumps(document, indent=_indent(original), ensure_ascii=False)
+    return styled_like(original, text)
+
+
+def styled_like(original: str, text: str) -> str:
+    """With the original's byte order mark, line endings and end."""
+    body = text.lstrip(_BOM).rstrip().replace("\r\n", "\n").replace("\n", _newline(original))
+    return _BOM * original.startswith(_BOM) + body + original[len(original.rstrip()) :]
+
+
+def _newline(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
+def _indent(text: str) -> str | None:
+    return found[0] if (found := _INDENT.search(text)) else None
+
+
+def _put_in_json(text: str, opening: int, keys: Sequence[str], value: str, depth: int = 1) -> str:
+    key, *inner = keys
+    members = list(_members(text, opening))
+    for name, start, end in reversed(members):
+        if name != key:
+            continue
+        if text[start] == "{":  # in npm's overrides, "." stands for the package itself
+            return _put_in_json(text, start, inner or ["."], value, depth + 1)
+        new = {".": json.loads(text[start:end])} | _nested(inner, value) if inner else value
+        return text[:start] + _rendered(text, new, depth) + text[end:]
+    if not members:
+        closing = text.index("}", opening) + 1
+        return text[:opening] + _rendered(text, _nested(keys, value), depth - 1) + text[closing:]
+    end = members[-1][2]
+    gap = _newline(text) + indent * depth if (indent := _indent(text)) else " "
+    member = f"{json.dumps(key)}: {_rendered(text, _nested(inner, value), depth)}"
+    return f"{text[:end]},{gap}{member}{text[end:]}"
+
+
+def _members(text: str, opening: int) -> Iterator[tuple[str, int, int]]:
+    """Each name in an object, with where its value starts and ends."""
+
+    def onward(position: int) -> int:
+        return next(_BETWEEN.finditer(text, position)).end()
+
+    read = json.JSONDecoder().raw_decode
+    end = opening + 1
+    while text[position := onward(end)] != "}":
+        name, end = read(text, position)
+        _, end = read(text, start := onward(end))
+        yield name, start, end
+
+
+def _nested(keys: Sequence[str], value: str) -> Any:
+    return {keys[0]: _nested(keys[1:], value)} if keys else value
+
+
+def _rendered(text: str, value: object, depth: int) -> str:
+    indent = _indent(text)
+    return json.dumps(value, indent=indent).replace("\n", _newline(text) + (indent or "") * depth)
+
+
+def _put_in_yaml(path: str, text: str, keys: Sequence[str], value: str) -> str:
+    import yaml
+
+    node = yaml.compose(text, yaml.BaseLoader)  # the C parser counts a byte order mark otherwise
+    for key in keys:
+        mapping, node = node, next((v for k, v in node.value if k.value == key), None)
+    if node is not None:
+        start, end = node.start_mark.index, node.end_mark.index
+        anchor = "".join(re.findall(r"^&\S+\s+", text[start:end]))
+        return text[:start] + anchor + _scalar(value, node.style) + text[end:]
+    if mapping.flow_style:
+        raise PackageError(f"{path} has `{keys[0]}` in braces; write one entry on each line")
+    first = mapping.value[0][0].start_mark
+    line = f"{_scalar(keys[-1])}: {_scalar(value)}{_newline(text)}{' ' * first.column}"
+    return text[: first.index] + line + text[first.index :]
+
+
+def _scalar(text: str, quote: str | None = None) -> str:
+    if quote == "'" and quote not in text:
+        return f"'{text}'"
+    return text if not quote and _PLAIN_YAML.fullmatch(text) else json.dumps(text)
+
+
+@cache
+def _loader() -> Any:
+    import yaml
+    from yaml.composer import Composer
+
+    if not yaml.__with_libyaml__:
+        return yaml.BaseLoader
+
+    class Loader(Composer, yaml.CBaseLoader):  # type: ignore[misc]
+        """Parses in C, but nests in Python: deep nesting in C would end the process."""
+
+        def __init__(self, text: str) -> None:
+            yaml.CBaseLoader.__init__(self, text)
+            Composer.__init__(self)
+
+    return Loader
