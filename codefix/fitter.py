@@ -50,7 +50,6 @@ class Fitter:
         with closing(self._installs()) as installs:
             found, failures = _gather(needed, lambda one: installs.fittings(tree, one))
             fittings = sum(found.values(), Fittings(network=services))
-            make_mount_points(root, fittings)  # now, or they would seem to be a command's doing
             toolchain = self._toolchain
             if PYTHON in map(ecosystem_of, found):
                 toolchain = _without_venv(toolchain)
@@ -61,6 +60,7 @@ class Fitter:
                 if os.path.lexists(store / "bin" / "python"):  # it displaces the install's
                     found = {one: f for one, f in found.items() if ecosystem_of(one) != PYTHON}
             installed = frozenset(path for one in found for path in one.files)
+            make_mount_points(root, fittings)  # now, or they would seem to be a command's doing
             with self._open(root, toolchain, fittings) as sandbox:
                 yield Fitted(sandbox, Supply(installed, failures))
 
@@ -76,6 +76,7 @@ class Fitter:
     def _set_up(
         self, command: str, root: Path, toolchain: Toolchain, fittings: Fittings
     ) -> dict[str, Failure]:
+        make_mount_points(root, fittings)
         with self._open(root, toolchain, fittings + ONLINE) as sandbox:
             ran = sandbox.run(["sh", "-c", "--", command])
         if not ran.status and not ran.exceeded:

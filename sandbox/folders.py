@@ -64,7 +64,7 @@ def make_folder_below(folder: Path, relative: PurePosixPath) -> None:
 
 
 def make_mount_points(checkout: Path, fittings: Fittings) -> None:
-    """A back end would follow a link that the repository, or its last command, put on the way."""
+    """Clears the way for mounts in a checkout: a back end refuses a link or a file there."""
     for mount in fittings.mounts:
         if mount.target.is_relative_to(CHECKOUT) and mount.source.is_dir():
             make_folder_below(checkout, mount.target.relative_to(CHECKOUT))

@@ -29,13 +29,13 @@ def needed_by(suite: Suite, tree: Tree) -> list[Manifests]:
         return _outermost(tree, suite.arguments[0])
     languages = set(RUNNERS[suite.runner].languages)
     above = manifests_above(tree, suite.root)
-    return [one for one in above if languages.intersection(TOOLS[one.tool].languages)]
+    return in_one_sandbox(one for one in above if languages.intersection(TOOLS[one.tool].languages))
 
 
 def in_one_sandbox(wanted: Iterable[Manifests]) -> list[Manifests]:
-    """Of those that would displace one another, the first."""
+    """Of those that would displace one another, the first. None that has no file."""
     kept: dict[tuple[str, str], Manifests] = {}
-    for one in wanted:
+    for one in (one for one in wanted if one.files):
         ecosystem = ecosystem_of(one)
         kept.setdefault((ecosystem, one.root if ecosystem == _SIDE_BY_SIDE else ""), one)
     return list(kept.values())

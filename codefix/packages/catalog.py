@@ -4,6 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from codefix.folders import Folder
+from codefix.languages import language_of
 from codefix.packages import cargo, go, maven, node, python
 from codefix.packages.interface import Manifests, PackageTool
 from cypherfix_core.records.repositories import Tree
@@ -28,7 +29,7 @@ def is_manifest(path: str) -> bool:
 
 def manifests_holding(tree: Tree, path: str) -> Manifests | None:
     """Those that a file is one of."""
-    if path not in tree.paths:
+    if path not in tree.paths or (language_of(path) and not is_manifest(path)):
         return None
     above = manifests_above(tree, str(PurePosixPath(path).parent))
     holder = next((one for one in above if path in one.files), None)

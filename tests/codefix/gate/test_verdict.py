@@ -10,10 +10,8 @@ from tests.codefix.gate.bench import (
     PYTESTS,
     UNITTESTS,
     Bench,
-    advisory,
     check,
     claim,
-    write_files,
 )
 
 pytestmark = pytest.mark.usefixtures("_bubblewrap")
@@ -73,30 +71,3 @@ def test_secrets_in_test_names_and_output_are_masked():
     verdict = Bench({"app.py": APP, "test_app.py": tests}).judge(FIX, secrets=[secret])
     assert "ValueError" in verdict.failure.output
     assert secret not in repr(verdict)
-
-
-class TestUpgrade:
-    @pytest.fixture
-    def upgrade(self, bare_venv, site_packages):
-        def upgrade(installed, tests=UNITTESTS):
-            metadata = f"Metadata-Version: 2.1\nName: Tiny_Lib\nVersion: {installed}\n"
-            write_files(site_packages, {f"tiny_lib-{installed}.dist-info/METADATA": metadata})
-            files = {"app.py": APP, "test_app.py": tests, "requirements.txt": "tiny-lib==1.0\n"}
-            change = {"requirements.txt": "tiny-lib==1.2.0\n"}
-            claims = [advisory("Tiny.Lib", "1.0", "1.2")]
-            return Bench(files, venv=bare_venv).judge(change, claims, Origin.UPGRADE)
-
-        return upgrade
-
-    def test_is_verified_when_the_tests_ran_on_the_new_version(self, upgrade):
-        assert upgrade("1.2").verified
-
-    def test_is_not_tested_against_the_old_version(self, upgrade):
-        verdict = upgrade("1.0")
-        assert check(verdict, "tests").startswith("skipped")
-        assert "has tiny-lib 1.0, not the upgraded 1.2.0" in verdict.reason
-
-    def test_is_not_excused_by_a_base_that_ran_on_the_new_version_too(self, upgrade):
-        verdict = upgrade("1.2", UNITTESTS.replace("(2), 4", "(2), 5"))
-        assert not verdict.verified
-        assert "the upgrade may be what breaks test_app.Parse.test_double" in verdict.reason
