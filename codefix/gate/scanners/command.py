@@ -43,7 +43,9 @@ class ScanCommand(Struct, frozen=True):
                 failures.append(error)
         if failures and fittings == BARE:
             raise failures[0]
-        return fittings
+        # As in an npm script.
+        programs = (CHECKOUT / one.root / "node_modules/.bin" for one in needed)
+        return fittings + Fittings(path=tuple(programs))
 
     def command(self, sandbox: Sandbox, targets: Sequence[str]) -> Sequence[str]:
         return ["sh", "-c", self.line]

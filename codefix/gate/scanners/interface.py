@@ -1,6 +1,6 @@
 """What every configured scanner offers, and what one run of it gives."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Protocol
 
 from msgspec import Struct
@@ -31,8 +31,8 @@ class Scan(Struct, frozen=True):
     problem: str | None = None  # why there is no result; no hits then says nothing
 
 
-class Scanner(Protocol):
-    """Hashable: equal scanners share their scans of the base."""
+class Scanner(Hashable, Protocol):
+    """Equal scanners share their scans of the base."""
 
     @property
     def name(self) -> str: ...

@@ -1,0 +1,67 @@
+"""A git repository on the bench that sessions use, with a node of its own."""
+
+import re
+from contextlib import contextmanager
+from pathlib import Path
+
+from codefix.bench import SessionBench
+from codefix.gate.interface import Candidate
+from codefix.gate.rescan import check_rescan
+from codefix.gate.verdict import judge
+from codefix.git.checkout import check_out
+from codefix.git.mirror import Mirror
+from codefix.jobs import Workshop
+from codefix.node import Node
+from cypherfix_core.records.changes import Edit, Origin
+from cypherfix_core.records.forges import Forge
+from cypherfix_core.records.repositories import Repository
+from sandbox.interface import SandboxChoice
+from tests.codefix.gate.bench import as_bytes
+from tests.repositories import make_repository
+
+FORGE = Forge("https://forge.example")
+DOCS = Path(__file__).parents[4] / "docs/scanners.md"
+
+
+def documented(name):
+    """The example that the manual gives for a file."""
+    return re.search(rf"`{re.escape(name)}`:\n\n```\w*\n(.*?)```", DOCS.read_text(), re.DOTALL)[1]
+
+
+class Project:
+    def __init__(self, folder, files):
+        self.files = {path: as_bytes(text) for path, text in files.items()}
+        self.url = str(make_repository(folder / "repository", self.files))
+        (work := folder / "work").mkdir()
+        self.workshop = Workshop(folder / "mirrors", work, SandboxChoice.BUBBLEWRAP)
+        self.node = Node(self.workshop, FORGE)
+
+    @contextmanager
+    def bench(self, beneath=(), workshop=None, **settings):
+        repository = Repository(name="app", url=self.url, **settings)
+        mirror = Mirror(self.workshop.mirrors, repository)
+        base = mirror.update(FORGE)
+        patches = [change.patch for change in beneath]
+        with check_out(mirror, base.commit, self.workshop.work, patches) as tree:
+            yield SessionBench(base, beneath, tree, workshop or self.workshop, self.node)
+
+    def rescan(self, changes, *claims, **settings):
+        with self.bench(**settings) as bench:
+            found = check_rescan(Candidate(edits(bench, changes), claims, Origin.AGENT), bench)
+        return f"{found.result}: {found.detail}"
+
+    def judge(self, changes, *claims, **settings):
+        with self.bench(**settings) as bench:
+            return judge(Candidate(edits(bench, changes), claims, Origin.AGENT), bench)
+
+
+def edits(bench, changes):
+    """A change is a file's new text, None, or a pair to replace."""
+    made = []
+    for path, change in changes.items():
+        before = bench.tree.read(path)
+        if isinstance(change, tuple):
+            assert change[0].encode() in before
+            change = before.replace(*map(str.encode, change), 1)
+        made.append(Edit(path, before, as_bytes(change)))
+    return tuple(made)
