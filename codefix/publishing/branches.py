@@ -4,12 +4,14 @@ import os
 import re
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from codefix.git.command import EMAIL, IDENTITY, GitError, git, git_remote
 from codefix.git.mirror import USUAL_DEFAULTS, Base, Mirror
+from codefix.packages.node.overlap import at_stake, is_lockfile
 from codefix.publishing.grouping import Span
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.records.changes import Change
@@ -70,11 +72,17 @@ class Branches:
             return None
         # These options give the hunks that git's merge sees.
         diff = ("diff-tree", "-U0", "--histogram", "--no-indent-heuristic", self._base.commit, tree)
-        return tuple(
+        spans = [
             Span(path, *gaps)
             for path in change.paths
             for gaps in _gaps(git(self._folder, *diff, "--", path))
-        )
+        ]
+        for path in filter(is_lockfile, change.paths):
+            with suppress(GitError):  # it is added or removed, and so spanned as a whole
+                blobs = (f"{state}:{path}" for state in (self._base.commit, tree))
+                texts = [git(self._folder, "cat-file", "blob", blob) for blob in blobs]
+                spans += [Span(f"{path}\0{name}", 0, 0) for name in at_stake(path, *texts)]
+        return tuple(spans)
 
     def push(self, branch: str, commits: Sequence[Commit]) -> None:
         """Makes the branch the base plus these commits."""

@@ -44,7 +44,8 @@ class Planner:
 
     def _vulnerable(self, graph: Graph) -> list[Copy]:
         goal = self._goal
-        return [c for c in graph.copies if c.name == goal.name and goal.is_vulnerable(c.version)]
+        copies = (c for c in graph.copies if c.name == goal.name and goal.is_vulnerable(c.version))
+        return sorted(copies, key=lambda copy: ordered(copy.version))
 
     def _clearing(self, copy: Copy) -> list[str]:
         target = self._goal.target(copy.version)
@@ -76,7 +77,7 @@ class Planner:
         if isinstance(need.holder, Place) or not self._tried.issuperset(route):
             return route
         place = self._client.override_place(need.holder, need.alias)
-        exact = spec.exactly(clearing[0])
+        exact = spec.exactly(clearing[0]) if spec.name else clearing[0]
         return [Pin(replace(need, holder=place), clearing[0], exact, exact, need.holder)]
 
     def _route(self, graph: Graph, need: Need, wanted: list[str], generations: int) -> list[Pin]:

@@ -1,6 +1,7 @@
 """What the registry knows of a package's releases."""
 
 import re
+from collections import defaultdict
 from typing import Any
 
 from msgspec import Struct
@@ -49,31 +50,35 @@ _FIELDS = (
 class Registry:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._known: dict[tuple[str, str], list[Release]] = {}
+        self._known: defaultdict[str, dict[str, Release]] = defaultdict(dict)
+        self._asked_from: dict[str, Version] = {}
 
     def since(self, copy: Copy, also: str = "") -> list[Release]:
-        """The copy's own release and the later ones, in order. `also` may name a pre-release."""
-        wanted = f">={copy.version}" + (f" || {also}" if "-" in also else "")
-        if (copy.name, wanted) not in self._known:
-            self._known[copy.name, wanted] = self._view(copy, wanted)
-        return self._known[copy.name, wanted]
+        """The copy's own release and the later ones, in order. `also` may be a pre-release."""
+        if not re.fullmatch(NAME, copy.name) or not parse_version(copy.version, "npm"):
+            raise PackageError(f"{copy} is not a release on a registry", is_final=True)
+        start, known = ordered(copy.version), self._known[copy.name]
+        asked_from = self._asked_from.get(copy.name)
+        early = [one for one in (copy.version, also) if "-" in one and one not in known]
+        if asked_from is None or start < asked_from or early:
+            found = self._view(copy.name, " || ".join([f">={start}", *early]))
+            known |= {release.version: release for release in found}
+            self._asked_from[copy.name] = min(start, asked_from or start)
+        versions = (version for version in sorted(map(ordered, known)) if version >= start)
+        return [known[version.text] for version in versions]
 
     def release(self, name: str, version: str) -> Release | None:
         """Among those that were asked for so far."""
-        lists = (releases for (its, _), releases in self._known.items() if its == name)
-        return next((one for found in lists for one in found if one.version == version), None)
+        return self._known[name].get(version)
 
-    def _view(self, copy: Copy, wanted: str) -> list[Release]:
-        if not re.fullmatch(NAME, copy.name) or not parse_version(copy.version, "npm"):
-            raise PackageError(f"{copy} is not a release on a registry", is_final=True)
+    def _view(self, name: str, wanted: str) -> list[Release]:
         # Without --force, npm obeys a `devEngines` that asks for another tool.
         options = ("--json", "--force", "--loglevel=error", "--workspaces=false")
-        output = self._client.run("npm", "view", *options, "--", f"{copy.name}@{wanted}", *_FIELDS)
+        output = self._client.run("npm", "view", *options, "--", f"{name}@{wanted}", *_FIELDS)
         start = re.search(r"^[\[{]", output, re.MULTILINE)
         answer = f'{{"releases": {output[start.start() :] if start else []}}}'
-        found = decode(f"the registry's {copy.name}.json", answer, _Answer).releases
-        releases = found if isinstance(found, list) else [found]
-        return sorted(releases, key=lambda release: ordered(release.version))
+        found = decode(f"the registry's {name}.json", answer, _Answer).releases
+        return found if isinstance(found, list) else [found]
 
 
 def ordered(version: str) -> Version:

@@ -10,7 +10,7 @@ from codefix.packages.node.ranges import Spec
 
 _ENTRY = re.compile(r"^(?:\? )?([^\s#].*?)\n?:\n((?: .*\n|\n(?= ))+)", re.MULTILINE)
 _NO_PART = re.compile(r"^[^\s#]", re.MULTILINE)
-_FORMAT = re.compile(r"^__metadata:\s+version: (\d+)", re.MULTILINE)
+_FORMAT = re.compile(r'^"?__metadata"?:\s+version: (\d+)', re.MULTILINE)
 _VERSION = re.compile(r'^  version:? "?([^"\n]*)', re.MULTILINE)
 _NEEDS = re.compile(r"^  (?:optionalD|d)ependencies:\n(?:    .*\n)+", re.MULTILINE)
 _NEED = re.compile(r'^    "?([^"\s:]+)"?:? "?(.*?)"?$', re.MULTILINE)

@@ -1,0 +1,60 @@
+"""The gate's reading of a package's `test` script."""
+
+import shutil
+
+import pytest
+
+from codefix.folders import Folder
+from codefix.gate.runners.interface import Job
+from codefix.gate.runners.npm import RUNNER, read_tap
+from tests.codefix.gate.bench import Bench
+from tests.codefix.packages.node.projects import manifest
+from tests.components import require
+from tests.trees import MemoryTree
+
+SUITE = """
+    const assert = require("assert");
+    describe("sum", () => {
+      it("passes", () => {});
+      it("asserts", () => assert.equal(1, 2));
+      it("crashes", () => missing());
+      it.skip("waits", () => {});
+    });
+    """
+
+
+def test_mocha_is_read_whatever_its_reporter_and_its_place_in_the_script():
+    package = manifest(
+        scripts={"test": "mocha -R dot && echo done"}, devDependencies={"mocha": "5.2.0"}
+    )
+    require(shutil.which("npm"), "npm is not installed")
+    bench = Bench({"package.json": package, "test/a.js": SUITE})
+    suite = RUNNER.detect(Folder(bench.tree, "."))
+    with bench.fitted((), suite) as fitted:
+        run = RUNNER.run(Job(suite, fitted.sandbox))
+    assert run.outcomes == {
+        "test/a.js::sum passes": "passed",
+        "test/a.js::sum asserts": "failed",
+        "test/a.js::sum crashes": "error",
+        "test/a.js::sum waits": "skipped",
+    }
+
+
+def test_tapes_assertions_are_named_after_their_test():
+    output = "TAP version 13\n# one\nok 1 equal\nok 2 true\n# two\nnot ok 3 equal\n  operator: is\n"
+    expected = {"one: equal": "passed", "one: true": "passed", "two: equal": "failed"}
+    assert read_tap(output) == expected
+
+
+@pytest.mark.parametrize(
+    ("lockfile", "script", "command"),
+    [
+        ("package-lock.json", "npm run unit", "npm test --offline -- -- --tap"),
+        ("pnpm-lock.yaml", "tsc && pnpm unit", "pnpm run test --tap"),
+        ("yarn.lock", "yarn test", "yarn run test"),
+    ],
+)
+def test_script_runs_with_the_projects_tool_and_passes_options_on(lockfile, script, command):
+    package = manifest(scripts={"test": script, "unit": "ava"}, devDependencies={"ava": "1"})
+    suite = RUNNER.detect(Folder(MemoryTree({"package.json": package, lockfile: ""}), "."))
+    assert " ".join(suite.arguments[1:]) == command
