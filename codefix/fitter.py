@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -41,7 +41,13 @@ class Fitter:
 
     @contextmanager
     def for_tests(
-        self, root: Path, tree: Tree, needed: Sequence[Manifests], *, uses_venv: bool
+        self,
+        root: Path,
+        tree: Tree,
+        needed: Sequence[Manifests],
+        *,
+        uses_venv: bool,
+        around_set_up: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> Iterator[Fitted]:
         """`tree` has the files in `root`. Whatever fails is left out, and named in the supply."""
         if uses_venv and self.has_venv:
@@ -56,7 +62,9 @@ class Fitter:
             if command := self._repository.setup_command:
                 store = root.with_name(_STORE.name)
                 fittings = _fresh(store) + fittings
-                failures |= self._set_up(command, root, toolchain, fittings)
+                make_mount_points(root, fittings)
+                with around_set_up():
+                    failures |= self._set_up(command, root, toolchain, fittings)
                 if os.path.lexists(store / "bin" / "python"):  # it displaces the install's
                     found = {one: f for one, f in found.items() if ecosystem_of(one) != PYTHON}
             installed = frozenset(path for one in found for path in one.files)
@@ -76,7 +84,6 @@ class Fitter:
     def _set_up(
         self, command: str, root: Path, toolchain: Toolchain, fittings: Fittings
     ) -> dict[str, Failure]:
-        make_mount_points(root, fittings)
         with self._open(root, toolchain, fittings + ONLINE) as sandbox:
             ran = sandbox.run(["sh", "-c", "--", command])
         if not ran.status and not ran.exceeded:

@@ -1,7 +1,7 @@
 """The sandboxes in which an agent's commands run. Each starts when it is first used."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from posixpath import dirname
 
@@ -53,15 +53,20 @@ class Shell:
         needed = self._needed(tree)
         if online:
             return self._stack.enter_context(fitter.for_package_tools(workspace.root, needed))
-        survey = Survey(workspace) if self._repository.setup_command else None
         uses_venv = not alters_python(workspace.base, workspace.edits)
-        fitted = self._stack.enter_context(
-            fitter.for_tests(workspace.root, tree, needed, uses_venv=uses_venv)
+        return self._stack.enter_context(
+            fitter.for_tests(
+                workspace.root, tree, needed, uses_venv=uses_venv, around_set_up=self._unproposed
+            )
         )
-        # What the set-up wrote is no part of the fix. Ignored files stay.
-        for edit in survey.effects().edits if survey else ():
-            workspace.restore(edit.path)
-        return fitted
+
+    @contextmanager
+    def _unproposed(self) -> Iterator[None]:
+        """Undoes what would otherwise become part of the fix. Ignored files stay."""
+        survey = Survey(self._workspace)
+        yield
+        for edit in survey.effects().edits:
+            self._workspace.restore(edit.path)
 
     def _needed(self, tree: Tree) -> list[Manifests]:
         suites = detect_suites(tree, self._focus, self._repository.test_command)

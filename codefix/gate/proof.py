@@ -73,7 +73,7 @@ def _prove(candidate: Candidate, suite: Suite, bench: Bench, fixed: Run, watch: 
     if obstacle := _obstacle(suite, base, fixed):
         return obstacle
     already_failing = base.named(Outcome.FAILED, Outcome.ERROR)
-    new = fixed.outcomes.keys() - (base.outcomes or {}).keys()
+    new = (fixed.outcomes or {}).keys() - (base.outcomes or {}).keys()
     if failing := new & fixed.named(Outcome.FAILED, Outcome.ERROR):
         detail = f"{listing(sorted(failing))} fails with the change"
         return _unproved(Result.FAILED, detail, fixed.ran.output)
