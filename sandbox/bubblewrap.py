@@ -12,8 +12,9 @@ from typing import Self
 from sandbox import remedies, view
 from sandbox.cgroups import Cgroup, usable_parents
 from sandbox.command import Guard, run_command
-from sandbox.folders import make_mount_points, read_below, remove_tree
+from sandbox.folders import read_below, remove_tree
 from sandbox.interface import BARE, CHECKOUT, DEFAULT_LIMITS, SCRATCH, Fittings, Limits, Ran
+from sandbox.mounts import check_mounts
 from sandbox.output import Output
 from sandbox.programs import find_program, trusted_folders
 from sandbox.toolchain import Toolchain
@@ -78,6 +79,7 @@ class Bubblewrap:
         folder = CHECKOUT / cwd
         if ".." in folder.parts or not folder.is_relative_to(CHECKOUT):
             raise ValueError(f"{cwd} is not below the checkout")
+        check_mounts(self._checkout, self._fittings.mounts)
         bwrap = list(self._bwrap)
         for name, value in {
             **view.environment(self._toolchain, self._fittings),
@@ -87,7 +89,6 @@ class Bubblewrap:
         output = Output(self._limits.output_bytes)
         seconds = self._limits.seconds if seconds is None else seconds
         try:
-            make_mount_points(self._checkout, self._fittings)
             with self._guard() as guard:
                 return run_command(bwrap, folder, command, guard, output, seconds)
         except OSError as error:

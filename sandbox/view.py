@@ -74,7 +74,7 @@ def lay_out(checkout: Path, private: Path, toolchain: Toolchain, fittings: Fitti
         (private / name).write_text(text)
         options += ["--ro-bind", private / name, f"/etc/{name}"]
     options += _host_files(checkout, private, toolchain)
-    for mount in fittings.mounts:
+    for mount in sorted(fittings.mounts, key=lambda mount: mount.target):
         options += ["--bind" if mount.writable else "--ro-bind", mount.source, mount.target]
     for folder in ("/proc", "/dev", "/"):
         options += ["--remount-ro", folder]

@@ -86,6 +86,20 @@ class Policy(Struct, frozen=True):
             f"if it is a package mirror, add it to {MIRRORS}"
         )
 
+    def for_upstream(
+        self, endpoint: Endpoint, addresses: Sequence[Address], own: Collection[Address]
+    ) -> Endpoint:
+        """What to ask the host's proxy for. It looks a name up anew, so it must be trusted."""
+        permitted = self.permitted(endpoint, addresses, own) if addresses else ()
+        if self.names(endpoint):
+            return endpoint
+        if permitted:
+            return Endpoint(str(permitted[0]), endpoint.port)
+        raise RefusedError(
+            f"refused {endpoint}, whose address this machine cannot look up; "
+            f"to leave that to the host's proxy, list it in {ALLOWED_HOSTS}"
+        )
+
 
 def read_policy(environ: Mapping[str, str], mirrors: Iterable[Endpoint]) -> Policy:
     """The operator's policy, with the mirrors that the host's package tools use."""

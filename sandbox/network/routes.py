@@ -5,6 +5,8 @@ import base64
 import os
 import socket
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from ipaddress import ip_address, ip_network
 from typing import Self
 from urllib.parse import unquote, urlsplit
 
@@ -13,7 +15,7 @@ from msgspec import Struct
 
 from cypherfix_core.errors import InputError
 from sandbox.network.addresses import Address, own_addresses, read_address
-from sandbox.network.policy import ALLOWED_HOSTS, Endpoint, Policy, UnreachableError
+from sandbox.network.policy import Endpoint, Policy, UnreachableError
 from sandbox.network.streams import Stream, connect
 
 Headers = tuple[tuple[bytes, bytes], ...]
@@ -60,7 +62,7 @@ class Routes:
         self._policy = policy
         self._for_tunnels = Upstream.named_by("HTTPS_PROXY", environ)
         self._for_plain = Upstream.named_by("HTTP_PROXY", environ)
-        self._no_proxy = _either_case("NO_PROXY", environ)
+        self._no_proxy = _either_case("NO_PROXY", environ).lower().replace(",", " ").split()
 
     async def open(self, endpoint: Endpoint, *, tunnel: bool) -> Route:
         """Raises `UnreachableError`, which says why."""
@@ -87,23 +89,22 @@ class Routes:
         return [str(one) for one in self._policy.permitted(endpoint, addresses, own_addresses())]
 
     async def _for_upstream(self, endpoint: Endpoint) -> Endpoint:
-        """The host's proxy would look a name up again, so it gets only names that are trusted."""
-        is_trusted = self._policy.names(endpoint)
         try:
-            addresses = await self._judged(endpoint)
+            addresses = await _resolve(endpoint)
         except socket.gaierror:
-            if is_trusted:
-                return endpoint
-            raise UnreachableError(
-                f"refused {endpoint}, whose address this machine cannot look up; "
-                f"to leave that to the host's proxy, list it in {ALLOWED_HOSTS}"
-            ) from None
-        return endpoint if is_trusted else Endpoint(addresses[0], endpoint.port)
+            addresses = []
+        return self._policy.for_upstream(endpoint, addresses, own_addresses())
 
     def _is_direct(self, endpoint: Endpoint) -> bool:
-        from requests.utils import should_bypass_proxies
+        return endpoint.is_loopback or any(_covers(entry, endpoint) for entry in self._no_proxy)
 
-        return endpoint.is_loopback or should_bypass_proxies(f"http://{endpoint}", self._no_proxy)
+
+def _covers(entry: str, endpoint: Endpoint) -> bool:
+    """An entry of NO_PROXY is a domain, an address or a range."""
+    with suppress(ValueError):
+        return ip_address(endpoint.host) in ip_network(entry, strict=False)
+    domain = "." + entry.lstrip("*.")
+    return entry == "*" or any(f".{name}".endswith(domain) for name in (endpoint.host, endpoint))
 
 
 def cause(error: Exception) -> str:

@@ -7,13 +7,14 @@
     here=${0%/*}
     PATH=/usr/local/bin:/usr/bin:/bin:$PATH
 
-    if [ -d "$here/home" ] && [ ! -e "$HOME/.mavenrc" ]; then
-        cp -R "$here/home/." "$HOME" 2>/dev/null
-    fi
-    cargo=${CARGO_HOME:-$HOME/.cargo}
-    if [ -d "$here/cargo" ] && [ ! -e "$cargo/config.toml" ]; then
-        { mkdir -p "$cargo" && cp "$here/cargo/config.toml" "$cargo"; } 2>/dev/null
-    fi
+    # Settings that no variable can carry. Each command may have homes of its own.
+    place() {
+        [ -f "$1" ] && [ ! -e "$2" ] && mkdir -p "${2%/*}" && cat "$1" >"$2"
+    } 2>/dev/null
+    for file in "$here"/home/.[!.]* "$here"/home/.[!.]*/*; do
+        place "$file" "$HOME${file#"$here/home"}"
+    done
+    place "$here/cargo/config.toml" "${CARGO_HOME:-$HOME/.cargo}/config.toml"
 
     said="it needs perl, python3 or node; add one of them to the image"
     relay() {

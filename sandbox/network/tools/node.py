@@ -28,6 +28,7 @@ def settings(host: Host, proxy: Endpoint) -> Settings:
     }
     env = {
         "NODE_EXTRA_CA_CERTS": str(BUNDLE),
+        "npm_config_update_notifier": "false",
         "YARN_HTTP_PROXY": f"http://{proxy}",
         "YARN_HTTPS_PROXY": f"http://{proxy}",
     }
