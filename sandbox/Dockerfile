@@ -7,7 +7,8 @@ RUN apt-get update && apt-get install -y --no-install-recommends dotnet-sdk-8.0
 
 FROM golang:1.22 AS go
 
-# Debian 13 has Node.js 20, Ruby 3.3, OpenJDK 21 and PHP 8.4.
+# Debian 13 has Node.js 20, Ruby 3.3, OpenJDK 21 and PHP 8.4. The libraries are .NET's.
+# PyYAML and Requests are for `cypherfix demo`, which installs nothing.
 FROM python:3.11-slim-trixie
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
@@ -22,7 +23,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && ln -s /usr/lib/jvm/java-21-openjdk-* /opt/java \
     && npm install --global yarn@1 pnpm@10 \
-    && pip install --no-cache-dir pytest \
+    && pip install --no-cache-dir pytest pyyaml requests \
     && rm -rf /root/.npm
 COPY --from=dotnet /usr/lib/dotnet /usr/lib/dotnet
 COPY --from=go /usr/local/go /usr/local/go

@@ -23,7 +23,7 @@ _TOOLS = {
     "make": installations.MAKE,
 }
 _PYTHON_NAMES = ("python3", "python")
-PROGRAM_NAMES = (*_PYTHON_NAMES, *_TOOLS)
+PROGRAM_NAMES = ("python3", *_TOOLS)
 _CREDENTIAL_FILES = ("conf/settings.xml", "npmrc", "lib/node_modules/npm/npmrc")
 _VENV_HOME = re.compile(rb"^home\s*=[ \t]*(/[^\r\n\0]*)", re.MULTILINE)
 _VENV_CONFIG_BYTES = 2**16

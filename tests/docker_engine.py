@@ -43,6 +43,12 @@ class Engine:
         self.address = address
         self.api = api
 
+    def admit_others(self):
+        """Gives the group whose members may now use the engine."""
+        socket = Path(self.address.removeprefix("unix://"))
+        socket.parent.chmod(0o711)
+        return socket.stat().st_gid
+
     def containers(self):
         return [one["Id"] for one in self.api.containers(all=True)]
 

@@ -11,6 +11,8 @@ from sandbox.toolchain import Toolchain
 
 HOSTNAME = "sandbox"
 _HOME = PurePosixPath("/home/sandbox")
+# Last on PATH, for the many images that have only `python3`.
+_PYTHON = PurePosixPath("/run/toolchain/python")
 _PRIVATE = {"tmp": SCRATCH, "home": _HOME, "shm": PurePosixPath("/dev/shm")}
 
 
@@ -18,7 +20,7 @@ def environment(toolchain: Toolchain, fittings: Fittings) -> dict[str, str]:
     return {
         "LANG": "C.UTF-8",
         **toolchain.env,
-        "PATH": ":".join(map(str, (*fittings.path, *toolchain.path))),
+        "PATH": ":".join(map(str, (*fittings.path, *toolchain.path, _PYTHON.parent))),
         "HOME": str(_HOME),
         "TMPDIR": str(SCRATCH),
         **fittings.env,
@@ -35,17 +37,11 @@ class Layout:
         for name, inside in _PRIVATE.items():
             (private / name).mkdir()
             self._mounts.append(Mount(private / name, inside, writable=True))
-        for name, text in _own_etc().items():
-            (private / name).write_text(text)
-            (private / name).chmod(0o644)
-            self._mounts.append(Mount(private / name, PurePosixPath("/etc", name)))
+        for inside, text in _own_files().items():
+            (file := private / inside.name).write_text(text)
+            file.chmod(0o755 if inside == _PYTHON else 0o644)
+            self._mounts.append(Mount(file, inside))
         self._mounts += fittings.mounts
-        # What lies beside the checkout was made for this sandbox, perhaps in a private folder.
-        self._own = [private / name for name in _PRIVATE] + [
-            mount.source
-            for mount in fittings.mounts
-            if mount.writable or checkout.parent in mount.source.parents
-        ]
 
     def mounts(self) -> list[types.Mount]:
         """For a container that is about to start."""
@@ -57,7 +53,8 @@ class Layout:
         ]
 
     def hand_over(self) -> None:
-        hand_over(self._checkout, self._own)
+        writable = {mount.source for mount in self._mounts if mount.writable}
+        hand_over(self._checkout, writable - {self._checkout})
 
     def _make_way(self, mount: Mount) -> None:
         """The engine would make a mount point as root, and would follow a link on the way to it."""
@@ -75,11 +72,12 @@ class Layout:
             make()
 
 
-def _own_etc() -> dict[str, str]:
-    user = command_user()
+def _own_files() -> dict[PurePosixPath, str]:
+    user, etc = command_user(), PurePosixPath("/etc")
     return {
-        "passwd": f"sandbox:x:{user}::{_HOME}:/bin/sh\n",
-        "group": f"sandbox:x:{user.group}:\n",
-        "hosts": f"127.0.0.1 localhost {HOSTNAME}\n::1 localhost\n",
-        "resolv.conf": "",  # The engine would copy the host's.
+        etc / "passwd": f"sandbox:x:{user}::{_HOME}:/bin/sh\n",
+        etc / "group": f"sandbox:x:{user.group}:\n",
+        etc / "hosts": f"127.0.0.1 localhost {HOSTNAME}\n::1 localhost\n",
+        etc / "resolv.conf": "",  # The engine would copy the host's.
+        _PYTHON: '#!/bin/sh\nexec python3 "$@"\n',
     }

@@ -156,8 +156,8 @@ def test_what_we_write_between_commands_is_theirs(bench):
 
 
 def test_fittings_add_folders_programs_and_variables(bench):
-    for name in ("store", "installed"):
-        (bench.folder / name).mkdir(mode=0o700)
+    (bench.folder / "store").mkdir(mode=0o700)
+    (bench.folder / "installed").mkdir()
     store = Mount(bench.folder / "store", FITTED / "store", writable=True)
     with bench.open(Fittings((store,))) as sandbox:
         script = f"cd {store.target}; echo 'echo fitted $GIVEN' >cut; chmod 700 cut"

@@ -1,22 +1,26 @@
 import os
+import socket
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 import pytest
 
+from cypherfix_core.records.repositories import Repository
 from sandbox import remedies
 from sandbox.interface import SandboxChoice, SandboxError
-from sandbox.selection import choose, limits_enforced_by, open_sandbox
+from sandbox.selection import choose, limits_enforced_by, open_sandbox, toolchain_for
 from sandbox.toolchain import Toolchain
 from tests.sandbox.bench import eventually, require_bubblewrap
 
 DENIED = "bwrap: setting up uid map: Permission denied\n"
 
 
-def refusal(choice, folder):
+def refusal(choice, folder, *repositories):
     with pytest.raises(SandboxError) as raised:
-        choose(choice, folder)
+        choose(choice, folder, repositories)
     message = str(raised.value)
     assert "--sandbox none" in message
     assert "\n" not in message
@@ -42,8 +46,31 @@ def test_none_is_accepted_and_runs_nothing(tmp_path):
         open_sandbox(SandboxChoice.NONE, tmp_path, Toolchain())
 
 
-def test_docker_is_refused(tmp_path):
-    assert "this version has no Docker sandbox" in refusal(SandboxChoice.DOCKER, tmp_path)
+def test_docker_without_an_engine_names_the_remedy(tmp_path, monkeypatch):
+    assert "no Docker engine answers" in refusal(SandboxChoice.DOCKER, tmp_path)
+    with socket.socket(socket.AF_UNIX) as left_behind:
+        left_behind.bind(str(tmp_path / "s"))
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/s")
+    assert "no Docker engine answers" in refusal(SandboxChoice.DOCKER, tmp_path)
+    assert toolchain_for(SandboxChoice.AUTO).image is None
+    monkeypatch.setenv("DOCKER_HOST", "tcp://engine.example:2375")
+    assert "no socket of this machine" in refusal(SandboxChoice.DOCKER, tmp_path)
+
+
+def test_auto_without_an_engine_does_not_even_load_the_sdk():
+    script = (
+        "import sys; from sandbox.selection import toolchain_for; "
+        "print(toolchain_for('auto').image, 'docker' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "None False\n"
+
+
+@pytest.mark.parametrize("setting", [{"image": "own"}, {"runtime": "runsc"}])
+def test_repository_that_asks_for_docker_never_gets_bubblewrap(setting, tmp_path):
+    shop = Repository(name="shop", url="/shop", **setting)
+    assert "no Docker engine answers" in refusal(SandboxChoice.AUTO, tmp_path, shop)
+    assert "shop asks for the Docker" in refusal(SandboxChoice.BUBBLEWRAP, tmp_path, shop)
+    assert choose(SandboxChoice.NONE, tmp_path, [shop]) is SandboxChoice.NONE
 
 
 def test_auto_without_bubblewrap_names_the_install_command(tmp_path, monkeypatch):
