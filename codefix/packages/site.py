@@ -54,6 +54,8 @@ def failure(tool: str, ran: Ran) -> PackageError:
     output = mask(ran.output[-25 * _KEPT_CHARACTERS :])[-_KEPT_CHARACTERS:]
     if ran.exceeded:
         return PackageError(f"{tool} passed the sandbox's {ran.exceeded} limit", output)
-    lines = _ERROR_LINE.findall(output)[:2] or output.strip().splitlines()[-1:]
+    # What the sandbox says of its network is the cause, and the tool's own errors only follow.
+    errors = sorted(_ERROR_LINE.findall(output), key=lambda line: "error: sandbox: " not in line)
+    lines = errors[:2] or output.strip().splitlines()[-1:]
     said = " ".join(" ".join(lines).split())[:300] or f"exit status {ran.status}"
     return PackageError(f"{tool} failed: {said}", output)
