@@ -110,7 +110,7 @@ class Container:
 
     def _exceeded(self) -> Exceeded | None:
         if (state := self._state()) is None:
-            raise remedies.would_not_run("its container was stopped from outside")
+            raise remedies.would_not_run("its container ended meanwhile")
         return None if state in ("idle", "busy") else Exceeded(state)
 
     def _state(self) -> str | None:
