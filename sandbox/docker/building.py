@@ -25,7 +25,7 @@ def build_image(dockerfile: Path, tag: str, tell: Callable[[str], None]) -> str:
                     tell(line)
         except DockerException as error:
             raise _failure(dockerfile, getattr(error, "explanation", error)) from error
-        return str(api.inspect_image(tag)["Id"])
+        return str(api.inspect_image(tag)["Id"])  # type: ignore[no-untyped-call]
 
 
 def _failure(dockerfile: Path, cause: object) -> CypherFixError:

@@ -50,7 +50,7 @@ def find_image(name: str, runtime: str | None = None) -> Toolchain:
         if not _IMAGE_NAME.fullmatch(name):
             raise remedies.no_image(repr(name))
         try:
-            image = api.inspect_image(name)
+            image = api.inspect_image(name)  # type: ignore[no-untyped-call]
         except NotFound:
             raise remedies.no_image(name) from None
     variables = (image.get("Config") or {}).get("Env") or ()
