@@ -55,6 +55,7 @@ class Bench:
         self.venv = venv
         self.has_venv = venv is not None
         self.sandboxes = 0
+        self._installs = installs
         own = Path(tempfile.gettempdir(), f"installs-{uuid.uuid4().hex}")  # made if it is needed
         weakref.finalize(self, lambda: own.exists() and remove_tree(own))
         self._fitter = Fitter(
@@ -100,7 +101,9 @@ class Bench:
         with tempfile.TemporaryDirectory() as folder:
             files = self.tree.files | {edit.path: edit.after for edit in edits}
             write_files(checkout := Path(folder, "checkout"), files)
-            with installs_at(Path(folder, "installs")).site(checkout, manifests) as site:
+            with installs_at(self._installs or Path(folder, "installs")).site(
+                checkout, manifests
+            ) as site:
                 yield site
 
     def candidate(self, changes, claims=None, origin=Origin.REWRITE):
