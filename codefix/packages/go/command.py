@@ -1,6 +1,7 @@
 """Runs `go`, and spares it compiling the standard library in every sandbox."""
 
 from codefix.packages.interface import Site
+from sandbox.interface import Ran
 
 _FEW_FILES = 10
 
@@ -32,10 +33,14 @@ def go(site: Site, *arguments: str, workspace: bool = False) -> str:
     return site.run("go", *arguments, env=_environment(site, workspace))
 
 
-def try_go(site: Site, *arguments: str) -> str | None:
-    """None when it fails."""
-    ran = site.attempt("go", *arguments, env=_environment(site, workspace=False))
-    return None if ran.status or ran.exceeded else ran.output
+def go_succeeds(site: Site, *arguments: str) -> bool:
+    return site.attempt("go", *arguments, env=_environment(site, workspace=False)).status == 0
+
+
+def look_up(site: Site, *arguments: str) -> Ran:
+    """`go list -m`, away from the module, whose `replace` lines make any version seem to exist."""
+    line, env = 'cd "$0" && exec go list -m "$@"', _environment(site, workspace=False)
+    return site.attempt("sh", "-c", line, str(site.store), *arguments, env=env)
 
 
 def _environment(site: Site, workspace: bool) -> dict[str, str]:

@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator
 
 from codefix.packages.choices import clearing, side_effects
-from codefix.packages.go.command import go, try_go
+from codefix.packages.go.command import go, go_succeeds, look_up
 from codefix.packages.go.files import GoMod
 from codefix.packages.goal import Goal
 from codefix.packages.interface import PackageError, Site
+from codefix.packages.site import failure
+from sandbox.interface import Ran
 
 _MAJOR_IN_PATH = re.compile(r"(?:^gopkg\.in/.*\.|/)v(\d+)$")
-_LISTED = "{{.Version}}{{range .Versions}} {{.}}{{end}}"
+_FORMAT = "-f=listed: {{.Version}}{{range .Versions}} {{.}}{{end}}"
 
 
 def raise_module(site: Site, goal: Goal, version: str) -> Iterator[str]:
@@ -49,10 +51,12 @@ def _release(site: Site, goal: Goal, version: str) -> str:
     in_path = _MAJOR_IN_PATH.search(goal.name)
     if not in_path or major in (in_path[1], "0"):
         # Go adds "+incompatible" where it belongs, and knows pseudo-versions that it does not list.
-        if found := try_go(site, "list", "-m", "-f={{.Version}}", "--", f"{goal.name}@{target}"):
-            return found.split()[-1]
-        listed = go(site, "list", "-m", "-versions", f"-f={_LISTED}", "--", f"{goal.name}@latest")
-        releases = listed.strip().rpartition("\n")[2].split()
+        if releases := _listed(look_up(site, _FORMAT, "--", f"{goal.name}@{target}")):
+            return releases[0]
+        ran = look_up(site, "-versions", _FORMAT, "--", goal.name)
+        if ran.status:
+            raise failure("go", ran)
+        releases = _listed(ran)
         if in_path or major in ("0", "1") or any(one.startswith(f"v{major}.") for one in releases):
             return clearing(goal, version, releases)[0]
     raise PackageError(
@@ -61,10 +65,15 @@ def _release(site: Site, goal: Goal, version: str) -> str:
     )
 
 
+def _listed(ran: Ran) -> list[str]:
+    """Go's own messages may come before or after."""
+    return " ".join(re.findall(r"^listed: (.*)", ran.output, re.MULTILINE)).split()
+
+
 def _is_tidy(site: Site) -> bool:
     """`go mod tidy -diff` would tell, but only since Go 1.23."""
     before = _read(site)
-    succeeded = try_go(site, "mod", "tidy") is not None
+    succeeded = go_succeeds(site, "mod", "tidy")
     after = _read(site)
     for path, content in before.items():
         if after[path] != content:

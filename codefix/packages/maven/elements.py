@@ -42,7 +42,8 @@ def parse(content: bytes) -> Element:
     parser = expat.ParserCreate()
 
     def start(tag: str, _: object) -> None:
-        if (match := _START_TAG.match(content, parser.CurrentByteIndex)) is None:
+        match = _START_TAG.match(content, parser.CurrentByteIndex)
+        if match is None or b"\0" in match[0]:
             raise ValueError("an encoding that does not extend ASCII")
         open_ones[-1].children.append(element := Element(tag, *match.span()))
         open_ones.append(element)

@@ -19,7 +19,7 @@ _OPTIONS = (
     "-Dsurefire.failIfNoSpecifiedTests=false",
     "-Dmaven.test.failure.ignore",
 )
-_PLAIN_GOALS = ("resources:resources", "compiler:compile", "compiler:testCompile", "surefire:test")
+_PLAIN_GOALS = ("compiler:compile", "compiler:testCompile", "surefire:test")
 
 
 def install(site: Site) -> None:

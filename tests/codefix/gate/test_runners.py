@@ -1,5 +1,4 @@
 import shutil
-import subprocess
 
 import pytest
 
@@ -12,8 +11,6 @@ from tests.codefix.gate.bench import (
     UNITTESTS,
     Bench,
     check,
-    toolchain_for,
-    write_files,
 )
 from tests.components import require
 
@@ -31,8 +28,8 @@ MONOREPO = {
     "site/package.json": '{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}',
     "svc/go.mod": "",
     "svc/a/a_test.go": "",
-    "jvm/pom.xml": "<modules><module>core</module></modules>",
-    "jvm/core/pom.xml": "",
+    "jvm/pom.xml": "<project><modules><module>core</module></modules></project>",
+    "jvm/core/pom.xml": "<project/>",
     "jvm/core/src/test/java/ATest.java": "",
 }
 
@@ -141,85 +138,3 @@ def test_npm_reads_nodes_own_runner():
     assert base_outcomes(bench) == expected
     verdict = bench.judge({"app.js": ("* 2", "* 3")}, origin=Origin.AGENT)
     assert check(verdict, "tests") == r"failed: npm: the change breaks 1 test: doubles \#1"
-
-
-def test_go_reads_json_events():
-    require(shutil.which("go"), "Go is not installed")
-    tests = """
-        package app
-        import "testing"
-        func TestPasses(t *testing.T) { t.Run("inner", func(t *testing.T) {}) }
-        func TestAsserts(t *testing.T) { t.Error("wrong") }
-        func TestLater(t *testing.T) { t.Skip() }
-        func TestCrashes(t *testing.T) { panic("boom") }
-        """
-    assert base_outcomes(Bench({"go.mod": "module app\ngo 1.20\n", "app_test.go": tests})) == {
-        "app.TestPasses": "passed",
-        "app.TestPasses/inner": "passed",
-        "app.TestAsserts": "failed",
-        "app.TestLater": "skipped",
-        "app.TestCrashes": "error",
-    }
-
-
-def test_cargo_names_do_not_move_with_the_lines():
-    require(shutil.which("cargo"), "cargo is not installed")
-    library = """
-        /// ```
-        /// assert_eq!(app::double(1), 2);
-        /// ```
-        pub fn double(n: i32) -> i32 { n * 2 }
-        #[test] fn passes() {}
-        #[test] fn asserts() { assert_eq!(1, 2) }
-        #[test] fn crashes() { "x".parse::<i32>().unwrap(); }
-        #[test] #[ignore] fn later() {}
-        """
-    manifest = '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n'
-    assert base_outcomes(Bench({"Cargo.toml": manifest, "src/lib.rs": library})) == {
-        "src/lib.rs::passes": "passed",
-        "src/lib.rs::asserts": "failed",
-        "src/lib.rs::crashes": "error",
-        "src/lib.rs::later": "skipped",
-        "app::src/lib.rs - double": "passed",
-    }
-
-
-MAVEN = {
-    "pom.xml": """
-        <project>
-          <modelVersion>4.0.0</modelVersion>
-          <groupId>example</groupId><artifactId>app</artifactId><version>1</version>
-          <properties>
-            <maven.compiler.source>8</maven.compiler.source>
-            <maven.compiler.target>8</maven.compiler.target>
-          </properties>
-          <dependencies><dependency>
-            <groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version>
-          </dependency></dependencies>
-        </project>
-        """,
-    "src/test/java/AppTest.java": """
-        import org.junit.*;
-        public class AppTest {
-          @Test public void passes() {}
-          @Test public void asserts() { Assert.assertEquals(1, 2); }
-          @Test public void crashes() { throw new IllegalStateException(); }
-          @Test @Ignore public void later() {}
-        }
-        """,
-}
-
-
-def test_maven_reads_surefires_reports(tmp_path):
-    require(shutil.which("mvn"), "Maven is not installed")
-    write_files(tmp_path, MAVEN)
-    fetch_plugins = ["mvn", "--batch-mode", "--quiet", "-Dmaven.test.failure.ignore", "test"]
-    fetched = subprocess.run(fetch_plugins, cwd=tmp_path, capture_output=True, text=True)
-    require(fetched.returncode == 0, f"Maven could not fetch its plug-ins: {fetched.stdout[-300:]}")
-    toolchain_for.cache_clear()  # Maven's repository may not have existed until now
-    assert base_outcomes(Bench(MAVEN)) == {
-        "AppTest.passes": "passed",
-        "AppTest.asserts": "failed",
-        "AppTest.crashes": "error",
-        "AppTest.later": "skipped",
-    }

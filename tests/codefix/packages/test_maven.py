@@ -1,0 +1,289 @@
+import os
+
+import pytest
+
+from codefix.packages.catalog import TOOLS
+from codefix.packages.maven.editing import with_managed, with_version
+from codefix.packages.maven.resolver import Use, read_trees
+from tests.codefix.gate.bench import Bench, as_bytes
+from tests.codefix.packages.compiled import (
+    changed_lines,
+    folder_of,
+    installs_for,
+    outcomes_of,
+    refusal,
+    through_the_gate,
+)
+from tests.codefix.packages.kit import Project, advisory
+
+MAVEN = TOOLS["maven"]
+TEXT, LANG = "org.apache.commons:commons-text", "org.apache.commons:commons-lang3"
+SLF4J = "org.slf4j:slf4j-api"
+
+slow = pytest.mark.skipif(
+    not os.environ.get("SLOW_TESTS"), reason="starts Maven many times: set SLOW_TESTS=1"
+)
+
+TESTS = """
+    import org.junit.*;
+    public class AppTest {
+      @Test public void passes() { Assert.assertEquals("A", Core.shout("a")); }
+      @Test public void asserts() { Assert.assertEquals(1, 2); }
+      @Test public void crashes() { throw new IllegalStateException(); }
+      @Test @Ignore public void later() {}
+    }
+    """
+CORE = """
+    public class Core {
+      static String shout(String s) { return org.apache.commons.lang3.StringUtils.capitalize(s); }
+    }
+    """
+
+
+@pytest.fixture(scope="module")
+def installs(tmp_path_factory):
+    return installs_for("mvn", tmp_path_factory)
+
+
+def named(name, version="", more=""):
+    group, artifact = name.split(":")
+    version = version and f"<version>{version}</version>"
+    return f"<groupId>{group}</groupId><artifactId>{artifact}</artifactId>{version}{more}"
+
+
+def needs(*dependencies):
+    entries = "".join(f"<dependency>{one}</dependency>" for one in dependencies)
+    return f"<dependencies>{entries}</dependencies>"
+
+
+def manages(*dependencies):
+    return f"<dependencyManagement>{needs(*dependencies)}</dependencyManagement>"
+
+
+def pom(name, *lines):
+    lines = ["<modelVersion>4.0.0</modelVersion>", named(f"example:{name}", "1"), *lines]
+    return "<project>\n" + "".join(f"  {line}\n" for line in lines) + "</project>\n"
+
+
+def child(name, *lines):
+    return pom(name, f"<parent>{named('example:root', '1')}</parent>", *lines)
+
+
+def root(modules, *lines):
+    listed = "".join(f"<module>{name}</module>" for name in modules)
+    return pom("root", "<packaging>pom</packaging>", f"<modules>{listed}</modules>", *lines)
+
+
+def finding(name, version, *fixed, path="pom.xml"):
+    return advisory("Maven", path, name, version, *fixed)
+
+
+MODULES = {
+    "pom.xml": root(
+        ["core", "app"],
+        "<properties><maven.compiler.source>8</maven.compiler.source>",
+        "<maven.compiler.target>8</maven.compiler.target>",
+        "<lang.version>3.11</lang.version>",
+        "</properties>",
+        manages(named(LANG, "${lang.version}")),
+    ),
+    "core/pom.xml": child("core", needs(named(LANG))),
+    "core/src/main/java/Core.java": CORE,
+    "app/pom.xml": child("app", needs(named("example:core", "1"), named("junit:junit", "4.13.2"))),
+    "app/src/test/java/AppTest.java": TESTS,
+}
+OLD_LANG = finding(LANG, "3.11", "3.12.0", path="core/pom.xml")
+
+
+@slow
+def test_an_upgrade_is_verified(installs):
+    proposal = Project(installs, MODULES).upgrade(OLD_LANG)
+    verdict, _ = through_the_gate(MODULES, installs, proposal, OLD_LANG)
+    assert verdict.verified, verdict.checks
+
+
+def test_a_property_of_the_parent_is_raised_and_the_modules_tests_run_offline(installs):
+    project = Project(installs, MODULES)
+
+    proposal = project.upgrade(OLD_LANG)
+
+    assert changed_lines(proposal, "pom.xml") == [
+        "+<lang.version>3.12.0</lang.version>",
+        "-<lang.version>3.11</lang.version>",
+    ]
+    outcomes = outcomes_of(Bench(project.tree.files, installs=installs))
+    assert outcomes == {
+        "AppTest.passes": "passed",
+        "AppTest.asserts": "failed",
+        "AppTest.crashes": "error",
+        "AppTest.later": "skipped",
+    }
+    assert list(installs.glob("**/repository/example/*/*/*.jar")) == []
+
+
+@slow
+def test_an_unpublished_fix_gives_way_to_the_next_release_and_no_extension_is_loaded(installs):
+    extension = f"<extensions><extension>{named('example:absent', '1')}</extension></extensions>"
+    build = f"<packaging>bundle</packaging><build>{extension}</build>"
+    files = {
+        "pom.xml": pom("app", build, needs(named(TEXT, "1.9"))),
+        ".mvn/extensions.xml": extension,
+    }
+    project = Project(installs, files)
+
+    proposal = project.upgrade(finding(TEXT, "1.9", "1.9.1"))
+
+    assert project.text("pom.xml") == files["pom.xml"].replace("1.9", "1.10.0")
+    assert f"With it came {LANG} 3.12.0." in proposal.summary
+
+
+@slow
+def test_an_imported_bom_is_raised_for_the_artifact_that_it_manages(installs):
+    bom = named("org.slf4j:slf4j-bom", "2.0.16", "<type>pom</type><scope>import</scope>")
+    before = pom("app", manages(bom), needs(named(SLF4J)))
+    project = Project(installs, {"pom.xml": before})
+
+    proposal = project.upgrade(finding(SLF4J, "2.0.16", "2.0.17"))
+
+    assert project.text("pom.xml") == before.replace("2.0.16", "2.0.17")
+    assert f"slf4j-bom sets the version of {SLF4J}" in proposal.summary
+
+
+@slow
+def test_a_transitive_artifact_rises_through_the_lowest_parent_that_has_the_fix(installs):
+    before = pom("app", needs(named(TEXT, "1.13.0")))
+    project = Project(installs, {"pom.xml": before})
+
+    proposal = project.upgrade(finding(LANG, "3.17.0", "3.18.0"))
+
+    assert project.text("pom.xml") == before.replace("1.13.0", "1.14.0")
+    assert f"{TEXT} brings in {LANG}, so it rose from 1.13.0 to 1.14.0." in proposal.summary
+
+
+def test_an_override_goes_where_it_holds_no_newer_copy_down(installs):
+    core = "org.hamcrest:hamcrest-core"
+    files = {
+        "pom.xml": root(["old", "new"]),
+        "old/pom.xml": child("old", needs(named("junit:junit", "4.13.2"))),
+        "new/pom.xml": child("new", needs(named(core, "2.2"))),
+    }
+
+    proposal = Project(installs, files).upgrade(finding(core, "1.3", "2.1"))
+
+    assert [edit.path for edit in proposal.edits] == ["old/pom.xml"]
+    assert "+<version>2.1</version>" in changed_lines(proposal, "old/pom.xml")
+    assert "`dependencyManagement` in old/pom.xml now overrides" in proposal.summary
+
+
+@slow
+def test_junit_5_is_installed_though_a_plugin_misses_its_files(installs):
+    plugins = (
+        named("org.apache.maven.plugins:maven-compiler-plugin", "3.13.0"),
+        named("org.apache.maven.plugins:maven-surefire-plugin", "3.5.2"),
+    )
+    build = "<filters><filter>own.properties</filter></filters><plugins>"
+    build += "".join(f"<plugin>{one}</plugin>" for one in plugins) + "</plugins>"
+    jupiter = needs(named("org.junit.jupiter:junit-jupiter", "5.14.5"))
+    files = {
+        "pom.xml": pom("app", f"<build>{build}</build>", jupiter),
+        "own.properties": "",
+        "src/test/java/AppTest.java": "class AppTest { @org.junit.jupiter.api.Test void a() {} }",
+    }
+    assert outcomes_of(Bench(files, installs=installs)) == {"AppTest.a": "passed"}
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "reason"),
+    [
+        ("<project>", LANG, "pom.xml is not XML"),
+        ('<!DOCTYPE p [<!ENTITY a "b">]><project>&a;</project>', LANG, "pom.xml is not XML"),
+        (pom("app").encode("utf-16"), LANG, "use UTF-8"),
+        (pom("app"), "commons-lang3", "needs group:artifact"),
+    ],
+    ids=["cut short", "entities", "UTF-16", "no group"],
+)
+def test_what_cannot_be_upgraded_gets_its_reason(tmp_path, text, name, reason):
+    proposal = Project(tmp_path, {"pom.xml": text}).upgrade(finding(name, "3.11", "3.12.0"))
+    assert reason in refusal(proposal)
+
+
+def raised(files, shared=True):
+    files = {path: as_bytes(text) for path, text in files.items()}
+    return with_version(files, "g:a", "1.0".__eq__, "1.1", shared=shared)
+
+
+def test_only_the_versions_text_changes():
+    before = (
+        b'<?xml version="1.0" encoding="ISO-8859-1"?>\r\n<project x="a>b"><name>\xe9&oslash;</name>'
+        b"<!-- %b -->\r\n%b<build><plugins><plugin>%b</plugin></plugins></build></project>"
+    )
+    ours, decoy = needs(named("g:a", "<!-- 1.0 -->\r\n\t1.0 ")), needs(named("g:a", "1.0"))
+    before %= (decoy.encode(), ours.encode(), decoy.encode())
+    assert raised({"pom.xml": before}) == {"pom.xml": before.replace(b"\t1.0 ", b"\t1.1 ")}
+
+
+def test_a_property_changes_where_each_module_gets_it():
+    files = {
+        "pom.xml": root(
+            "ab",
+            "<properties><v>${base}</v><base>1.0</base></properties>",
+            manages(named("g:a", "${v}")),
+        ),
+        "a/pom.xml": child("a", "<properties><v>1.0</v></properties>"),
+        "b/pom.xml": child("b", "<properties><v>2.0</v></properties>"),
+    }
+    assert raised(files) == {p: text.replace("1.0", "1.1").encode() for p, text in files.items()}
+
+
+def test_a_property_that_cannot_be_shared_gives_way_to_a_literal():
+    before = pom("app", "<properties><v>1.0</v></properties>", needs(named("g:a", "${v}")))
+    after = raised({"pom.xml": before}, shared=False)["pom.xml"]
+    assert after.decode() == before.replace("${v}", "1.1")
+
+
+@pytest.mark.parametrize(
+    "section",
+    [
+        "",
+        "\t<dependencyManagement/>\r\n",
+        "\t<dependencyManagement>\r\n\t\t<dependencies>\r\n\t\t</dependencies>\r\n"
+        "\t</dependencyManagement>\r\n",
+    ],
+)
+def test_an_override_is_laid_out_like_its_file(section):
+    frame = "<project>\r\n\t<name/>\r\n%s\t<!-- ours -->\r\n\t<dependencies/>\r\n</project>"
+    fields = ["<groupId>g</groupId>", "<artifactId>a</artifactId>", "<version>2</version>"]
+    lines = [*fields, "<classifier>linux</classifier>"]
+    for tag in ("dependency", "dependencies", "dependencyManagement"):
+        lines = [f"<{tag}>", *(f"\t{line}" for line in lines), f"</{tag}>"]
+    after = with_managed((frame % section).encode(), "g:a", "2", "jar", "linux")
+    assert after.decode() == frame % "".join(f"\t{line}\r\n" for line in lines)
+
+
+def test_a_tree_gives_each_artifacts_route():
+    tree = (
+        "e:app:jar:1\n+- g:a:jar:1:compile (optional)\n|  \\- g:b:so:linux:2:runtime\ne:next:pom:1"
+    )
+    assert list(read_trees(tree)) == [
+        Use(("e:app", "g:a"), "1", "jar", ""),
+        Use(("e:app", "g:a", "g:b"), "2", "so", "linux"),
+    ]
+
+
+def test_a_module_needs_the_whole_build_and_its_parents_but_nothing_outside_the_repository():
+    parent = named("example:base", "1", "<relativePath>../../base/base.xml</relativePath>")
+    files = {
+        "jvm/pom.xml": root(["app", "../../outside", "."]),
+        "jvm/.mvn/maven.config": "-Drevision=1",
+        "jvm/app/pom.xml": pom("app", f"<parent>{parent}</parent>"),
+        "jvm/sample/pom.xml": pom("sample"),
+        "base/base.xml": pom("base"),
+    }
+    found = MAVEN.find(folder_of(files, "jvm/app"))
+    assert found.files == (
+        "jvm/pom.xml",
+        "jvm/app/pom.xml",
+        "base/base.xml",
+        "jvm/.mvn/maven.config",
+    )
+    assert MAVEN.find(folder_of(files, "jvm/sample")).root == "jvm/sample"
