@@ -6,15 +6,16 @@ from functools import partial
 from codefix.folders import Folder
 from codefix.gate import probing
 from codefix.gate.interface import Suite
-from codefix.gate.runners import cargo, go, npm, python
+from codefix.gate.runners import cargo, go, npm
 from codefix.gate.runners.interface import Job, Runner
 from codefix.gate.runs import Run
+from codefix.packages.python import layout
 
 _SETS_PYTHONPATH = re.compile(r"\bPYTHONPATH=")
 
 
 def suite_for(line: str, root: Folder) -> Suite:
-    return Suite("command", ".", (line,), python.import_roots(root))
+    return Suite("command", ".", (line,), layout.import_roots(root))
 
 
 def _run(job: Job) -> Run:

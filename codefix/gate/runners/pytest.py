@@ -3,9 +3,10 @@
 from codefix.folders import Folder
 from codefix.gate import probing
 from codefix.gate.interface import Suite
-from codefix.gate.runners import python, unittest
+from codefix.gate.runners import unittest
 from codefix.gate.runners.interface import Job, Runner
 from codefix.gate.runs import Run
+from codefix.packages.python import layout
 
 _COMMAND = (
     "python",
@@ -20,15 +21,15 @@ _COLLECTED_ONLY_BY_NAME = ("test.py", "tests.py")
 
 
 def _detect(folder: Folder) -> Suite | None:
-    modules = python.test_modules(folder)
+    modules = layout.test_modules(folder)
     if not modules:
         return None
-    roots = python.import_roots(folder)
-    if python.needs_pytest(folder, modules):
+    roots = layout.import_roots(folder)
+    if layout.needs_pytest(folder, modules):
         is_named = all(name.rpartition("/")[2] in _COLLECTED_ONLY_BY_NAME for name in modules)
-        named = modules if is_named and not python.configures_pytest(folder) else ()
+        named = modules if is_named and not layout.configures_pytest(folder) else ()
         return Suite("pytest", folder.path, tuple(f"./{name}" for name in named), roots)
-    if python.configures_pytest(folder):
+    if layout.configures_pytest(folder):
         return Suite("pytest or unittest", folder.path, unittest.searches(folder, modules), roots)
     return None
 

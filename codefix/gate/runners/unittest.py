@@ -6,16 +6,16 @@ from collections.abc import Mapping
 from codefix.folders import Folder
 from codefix.gate import probing
 from codefix.gate.interface import Suite
-from codefix.gate.runners import python
 from codefix.gate.runners.interface import Job, Runner
 from codefix.gate.runs import Run
+from codefix.packages.python import layout
 from sandbox.interface import Ran
 
 
 def searches(folder: Folder, modules: list[str]) -> tuple[str, ...]:
     """The options of each discovery that it takes to find all the modules."""
     found = {
-        shlex.join(["-s", f"./{python.discovery_start(folder, module)}", "-p", _pattern(module)])
+        shlex.join(["-s", f"./{layout.discovery_start(folder, module)}", "-p", _pattern(module)])
         for module in modules
     }
     return tuple(sorted(found))
@@ -36,10 +36,10 @@ def _pattern(module: str) -> str:
 
 
 def _detect(folder: Folder) -> Suite | None:
-    modules = python.test_modules(folder)
+    modules = layout.test_modules(folder)
     if not modules:
         return None
-    return Suite("unittest", folder.path, searches(folder, modules), python.import_roots(folder))
+    return Suite("unittest", folder.path, searches(folder, modules), layout.import_roots(folder))
 
 
 def _run(job: Job) -> Run:

@@ -2,5 +2,7 @@
 
 from codefix.packages.interface import PackageTool
 from codefix.packages.python.pip import Pip
+from codefix.packages.python.poetry import Poetry
+from codefix.packages.python.uv import Uv
 
-TOOLS: tuple[PackageTool, ...] = (Pip(),)
+TOOLS: tuple[PackageTool, ...] = (Uv(), Poetry(), Pip())

@@ -70,15 +70,15 @@ def _from_pyproject(document: Document) -> Project:
         for name, items in table(data, "dependency-groups").items()
     }
     groups.setdefault("dev", []).extend(strings(table(data, "tool", "uv").get("dev-dependencies")))
-    groups["dev"] += _poetry_requirements(table(poetry, "dev-dependencies"))
+    groups["dev"] += poetry_requirements(table(poetry, "dev-dependencies"))
     for name, group in table(poetry, "group").items():
-        groups.setdefault(name, []).extend(_poetry_requirements(table(group, "dependencies")))
+        groups.setdefault(name, []).extend(poetry_requirements(table(group, "dependencies")))
     main = table(poetry, "dependencies")
-    extras[MAIN] += _poetry_requirements({k: v for k, v in main.items() if not _is_optional(v)})
+    extras[MAIN] += poetry_requirements({k: v for k, v in main.items() if not _is_optional(v)})
     for extra, names in table(poetry, "extras").items():
         wanted = set(map(canonicalize_name, strings(names)))
         chosen = {name: how for name, how in main.items() if canonicalize_name(name) in wanted}
-        extras.setdefault(extra, []).extend(_poetry_requirements(chosen))
+        extras.setdefault(extra, []).extend(poetry_requirements(chosen))
     points = table(poetry, "plugins") | table(project, "entry-points")
     points["console_scripts"] = table(poetry, "scripts") | table(project, "scripts")
     entry_points = {
@@ -93,7 +93,7 @@ def _is_optional(how: object) -> bool:
     return any(one.get("optional") for one in tables(how))
 
 
-def _poetry_requirements(dependencies: Table) -> Iterator[str]:
+def poetry_requirements(dependencies: Table) -> Iterator[str]:
     for name, ways in dependencies.items():
         for how in [] if name == "python" else tables(ways) or [{"version": ways}]:
             extras = ",".join(strings(how.get("extras")))

@@ -1,4 +1,4 @@
-"""What pytest, unittest and Django projects have in common."""
+"""Where a Python project keeps its code and its tests, and whether they need pytest."""
 
 import re
 from pathlib import PurePosixPath

@@ -1,0 +1,94 @@
+"""Fetches uv and Poetry, and runs them so that no package's build script runs while resolving."""
+
+import re
+
+from msgspec import Struct
+
+from codefix.packages.interface import PackageError, Site
+from codefix.packages.site import failure
+from sandbox.interface import CHECKOUT, Ran
+
+FETCH_UV = """
+python3 -m pip --version || { python3 -m venv /tmp/pip && PATH="/tmp/pip/bin:$PATH"; }
+python3 -m pip install --quiet --no-cache-dir --no-compile --only-binary :all: \
+  --target "$STORE" 'uv>=0.13.15,<0.14'
+"""
+UV_ENV = {"UV_PYTHON_DOWNLOADS": "never", "UV_LINK_MODE": "copy", "NO_COLOR": "1", "COLUMNS": "999"}
+
+# uv's own --no-build passes silently over each release without a wheel for this Python, so the
+# version chosen would not be the lowest. Instead, builds get a Python that only answers uv's
+# questions about itself, which come with -I. Metadata that is written out can still be read.
+_MAKE_IDLE_PYTHON = """
+test -d "$1" && exit
+uv venv --quiet --no-config --no-project --python python3 "$1"
+cd "$1"/lib/*/site-packages
+echo 'import os, sys; sys.flags.isolated or os._exit(1)' > idle.pth
+"""
+_UNBUILT = re.compile(r"Failed to (?:download and )?build `([\w.-]+)(?:==([^`]+))?")
+
+
+class ConflictError(PackageError):
+    """No versions satisfy all that was asked for."""
+
+
+class Unbuilt(Struct, frozen=True):
+    """A release whose requirements only its build script could tell."""
+
+    name: str
+    version: str
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}".strip()
+
+    def error(self) -> PackageError:
+        return PackageError(
+            f"only building {self} from source would tell what it requires, and no build script "
+            "is run while resolving; make this upgrade by hand",
+            is_final=True,
+        )
+
+
+def fetch_poetry(version: str) -> str:
+    return f"""{FETCH_UV}
+"$STORE/bin/uv" venv --quiet --no-config --python python3 "$STORE/poetry"
+"$STORE/bin/uv" pip install --quiet --no-config --compile-bytecode --link-mode copy \
+  --python "$STORE/poetry" 'poetry=={version}'
+printf '#!/bin/sh\\nexec %s/poetry/bin/python "$@"\\n' "$STORE" > "$STORE/bin/poetry-python"
+chmod +x "$STORE/bin/poetry-python"
+"""
+
+
+def work_file(site: Site, name: str, content: str | bytes) -> str:
+    """Leaves a file for a command, and gives its path in the sandbox. No change includes it."""
+    raw = content.encode(errors="replace") if isinstance(content, str) else content
+    site.write(f".cypherfix/{name}", raw)
+    return f"{CHECKOUT}/.cypherfix/{name}"
+
+
+def resolve_with_uv(site: Site, *arguments: str) -> Ran:
+    python = str(site.store / "idle")
+    site.run("sh", "-ec", _MAKE_IDLE_PYTHON, "sh", python, env=UV_ENV)
+    return site.attempt("uv", *arguments, "--python", python, "--no-build-isolation", env=UV_ENV)
+
+
+def run_uv(site: Site, *arguments: str, **env: str) -> None:
+    ran = site.attempt("uv", *arguments, env=UV_ENV | env)
+    if ran.status or ran.exceeded:
+        raise uv_failure(ran)
+
+
+def unbuilt_in(ran: Ran) -> Unbuilt | None:
+    found = _UNBUILT.search(ran.output)
+    is_refused = found and "build backend returned an error" in ran.output
+    return Unbuilt(found[1], found[2] or "") if found and is_refused else None
+
+
+def uv_failure(ran: Ran) -> PackageError:
+    """uv gives the cause below the error's own line."""
+    plain = failure("uv", ran)
+    found = re.search(r"^error: (.*?)(?:\n\n|\Z)", plain.output, re.MULTILINE | re.DOTALL)
+    if ran.exceeded or not found or not str(plain).startswith("uv failed"):
+        return plain
+    said = " ".join(found[1].split()).replace(" cause: ", ": ")[:500]
+    kind = ConflictError if "No solution found" in said else PackageError
+    return kind(f"uv failed: {said}", plain.output)
