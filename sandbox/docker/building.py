@@ -1,5 +1,6 @@
 """Builds a sandbox image."""
 
+import re
 from collections.abc import Callable
 from io import BytesIO
 from pathlib import Path
@@ -8,6 +9,8 @@ from docker.errors import DockerException
 
 from cypherfix_core.errors import CypherFixError, InputError
 from sandbox.docker.engine import connected, explained
+
+_COLOUR = re.compile(r"\x1b\[\d*m")
 
 
 def build_image(dockerfile: Path, tag: str, tell: Callable[[str], None]) -> str:
@@ -21,7 +24,7 @@ def build_image(dockerfile: Path, tag: str, tell: Callable[[str], None]) -> str:
             for event in api.build(fileobj=recipe, tag=tag, rm=True, forcerm=True, decode=True):
                 if "error" in event:
                     raise _failure(dockerfile, event["error"])
-                if line := event.get("stream", "").rstrip():
+                if line := _COLOUR.sub("", event.get("stream", "")).rstrip():
                     tell(line)
         except DockerException as error:
             raise _failure(dockerfile, getattr(error, "explanation", error)) from error

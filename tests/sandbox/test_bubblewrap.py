@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from sandbox import view
-from sandbox.interface import SandboxError
+from sandbox.interface import BARE, SandboxError
 from sandbox.toolchain import Toolchain
 from tests.sandbox.bench import Bench
 
@@ -90,7 +90,7 @@ def test_state_kept_inside_a_toolchain_stays_out_of_view(bench):
 def test_toolchain_that_the_host_keeps_under_workspace_stays_out_of_the_checkout(tmp_path):
     venv = Path("/workspace/app/.venv")
     toolchain = Toolchain((venv / "bin",), (venv / "bin",), {"VIRTUAL_ENV": str(venv)})
-    options = " ".join(view.lay_out(tmp_path / "checkout", tmp_path, toolchain))
+    options = " ".join(view.lay_out(tmp_path / "checkout", tmp_path, toolchain, BARE))
     assert f"--ro-bind {venv}/bin /host{venv}/bin" in options
-    assert view.environment(toolchain)["PATH"].startswith(f"/host{venv}/bin:")
-    assert view.environment(toolchain)["VIRTUAL_ENV"] == f"/host{venv}"
+    assert view.environment(toolchain, BARE)["PATH"].startswith(f"/host{venv}/bin:")
+    assert view.environment(toolchain, BARE)["VIRTUAL_ENV"] == f"/host{venv}"
