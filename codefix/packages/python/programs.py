@@ -49,10 +49,12 @@ class Unbuilt(Struct, frozen=True):
 
 
 def fetch_poetry(version: str) -> str:
+    """Importing it once leaves bytecode for the part that is used."""
     return f"""{FETCH_UV}
 "$STORE/bin/uv" venv --quiet --no-config --python python3 "$STORE/poetry"
-"$STORE/bin/uv" pip install --quiet --no-config --compile-bytecode --link-mode copy \
+"$STORE/bin/uv" pip install --quiet --no-config --link-mode copy \
   --python "$STORE/poetry" 'poetry=={version}'
+"$STORE/poetry/bin/python" -Ic 'import poetry.console.application, poetry.installation.installer'
 printf '#!/bin/sh\\nexec %s/poetry/bin/python "$@"\\n' "$STORE" > "$STORE/bin/poetry-python"
 chmod +x "$STORE/bin/poetry-python"
 """

@@ -1,8 +1,7 @@
 """Projects and workspaces that uv locks."""
 
-import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from posixpath import basename, normpath
 
@@ -13,9 +12,10 @@ from codefix.packages.goal import Goal
 from codefix.packages.interface import Manifests, PackageError, Site
 from codefix.packages.python.entries import Entry
 from codefix.packages.python.environment import PythonTool
+from codefix.packages.python.hints import Hints
 from codefix.packages.python.lockfiles import Lock, Locked
 from codefix.packages.python.needs import Gathering, for_tests
-from codefix.packages.python.planning import Plan, declare, is_release
+from codefix.packages.python.planning import Plan, declare
 from codefix.packages.python.programs import (
     ConflictError,
     resolve_with_uv,
@@ -160,53 +160,21 @@ def _add_override(site: Site, override: str) -> None:
 
 
 def _relock(site: Site, lock: Lock, plan: Plan) -> None:
-    """What uv could learn only by a build, it is told for the while from the lockfile."""
-    project = load(site.read, _at_root(site, "pyproject.toml"))
     command = ["lock", *_default_index(site, lock)]
     command += [f"--upgrade-package={_wanted(lock, *move)}" for move in plan.moves.items()]
-    told: list[Locked] = []
+    hints = Hints(site, lock, _at_root(site, "pyproject.toml"))
     while (ran := resolve_with_uv(site, *command)).status or ran.exceeded:
         if (unbuilt := unbuilt_in(ran)) is None:
             raise uv_failure(ran)
-        copies = [one for one in lock.copies(unbuilt.name) if is_release(one.entry, unbuilt)]
-        if not copies or copies[0] in told:
-            raise unbuilt.error()
-        told.append(copies[0])
-        site.write(project.path, project.encode(project.text + "".join(map(_metadata, told))))
-    site.write(project.path, project.encode(project.text))
+        hints.give(unbuilt)
     after = _lock(site)
-    text = after.text
-    for one in told:
-        heading = (
-            f'[[manifest.dependency-metadata]]\nname = "{one.name}"\nversion = "{one.version}"\n'
-        )
-        text = re.sub(rf"{re.escape(heading)}(?:.+\n)*\n", "", text)
-    after.save(site, text.replace("[manifest]\n\n[[package]]", "[[package]]"))
+    after.save(site, hints.withdraw(after.text))
 
 
 def _wanted(lock: Lock, old: Entry, new: Entry) -> str:
     copy = next(one for one in lock.copies(old.name) if one.version == old.version)
     markers = " or ".join(f"({one})" for one in strings(copy.data.get("resolution-markers")))
     return f"{new.name}=={new.version}" + (f" ; {markers}" if markers else "")
-
-
-def _metadata(package: Locked) -> str:
-    return (
-        f"\n[[tool.uv.dependency-metadata]]\nname = {json.dumps(package.name)}\n"
-        f"version = {json.dumps(package.version)}\n"
-        f"requires-dist = {json.dumps(list(_requirements(package.data)))}\n"
-        f"provides-extras = {json.dumps(list(table(package.data, 'optional-dependencies')))}\n"
-    )
-
-
-def _requirements(data: Table) -> Iterator[str]:
-    lists = {"": data.get("dependencies")} | table(data, "optional-dependencies")
-    for extra, items in lists.items():
-        for one in tables(items):
-            markers = [f"({one['marker']})"] if "marker" in one else []
-            markers += [f"extra == '{extra}'"] if extra else []
-            extras = frozenset(strings(one.get("extra")))
-            yield Entry(one["name"], "", extras, " and ".join(markers)).requirement("")
 
 
 def _in_the_format_of(before: Lock, text: str) -> str:

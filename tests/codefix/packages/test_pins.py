@@ -170,3 +170,37 @@ def test_pip_keeps_only_requirements_files():
     paths = ["requirements-dev.txt", "a/requirements/base.txt", "Pipfile.lock", "notes.txt"]
     tree = MemoryTree(dict.fromkeys(paths, ""))
     assert [bool(manifests_owning(tree, path)) for path in paths] == [True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("path", "manifest"),
+    [
+        (
+            "pyproject.toml",
+            '[project]\r\n# "django>=2.2"\r\ndependencies = ["Django[a] (>=@);os_name==\\"nt\\""]',
+        ),
+        ("pyproject.toml", "[dependency-groups]\ndev = ['django==@', 'my-django==2.2']\n"),
+        ("pyproject.toml", '[tool.poetry.dependencies]\nDjango = "^@"\n[other]\ndjango = "2.2"\n'),
+        ("pyproject.toml", '[tool.poetry.group.a.dependencies]\ndjango = {version = "~@"}\n'),
+        ("pyproject.toml", '[tool.poetry.dependencies.django]\nversion = "@"\n'),
+        ("pyproject.toml", '[tool.poetry.dependencies]\ndjango = [\n  {version = ">=@"},\n]\n'),
+        ("setup.cfg", "[options]\ninstall_requires =\n    django >= @  # why\n"),
+        ("setup.py", "setup(install_requires=['django>=@,<4'])\n"),
+    ],
+)
+def test_project_without_a_lockfile_changes_only_in_the_version(path, manifest):
+    tree = MemoryTree({path: manifest.replace("@", "2.2")})
+    proposal = propose([advisory("a", "3.1", path=path)], tree)
+    assert proposal.edits[0].after.decode() == manifest.replace("@", "3.1")
+
+
+def test_pin_is_raised_in_each_file_that_is_installed_with_the_named_one():
+    files = {
+        "requirements.txt": "-r deps/base.txt\n",
+        "deps/base.txt": "django\n-c limits.txt\n",
+        "deps/limits.txt": "django==2.2\n",
+        "requirements-dev.txt": "django==2.2\n",
+        "requirements-old.txt": "django==1.11\n",
+    }
+    proposal = propose([advisory("a", "2.2.1")], MemoryTree(files))
+    assert {edit.path for edit in proposal.edits} == {"deps/limits.txt", "requirements-dev.txt"}
