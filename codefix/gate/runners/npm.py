@@ -13,7 +13,7 @@ from codefix.gate import probing
 from codefix.gate.interface import Outcome, Suite
 from codefix.gate.runners.interface import Job, Runner
 from codefix.gate.runs import Run, worst_outcomes
-from codefix.packages.node import TOOLS
+from codefix.packages.node.layout import Workspace
 from sandbox.interface import CHECKOUT, SCRATCH, Sandbox
 
 _REPORT = SCRATCH / "cypherfix-jest.json"
@@ -141,7 +141,8 @@ def _detect(folder: Folder) -> Suite | None:
     is_plain = _PLAIN_NODE_TEST.fullmatch(script) and not {"pretest", "posttest"} & scripts.keys()
     if is_plain:
         return Suite("npm", folder.path, (script, *script.split()))
-    tool = next((tool.name for tool in TOOLS if tool.find(folder)), "npm")
+    workspace = Workspace.around(folder)
+    tool = workspace.tool if workspace and workspace.needs_install else "npm"
     return Suite("npm", folder.path, (script, *_RUN_TEST[tool], *_options(script, scripts)))
 
 

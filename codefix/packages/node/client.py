@@ -121,7 +121,7 @@ class Client(ABC):
         """Each as a file of the root, and the keys in it."""
 
     def _in_catalog(self, catalog: str, alias: str) -> tuple[Place, str]:
-        wanted = [("catalogs", catalog or "default", alias)]
+        wanted: list[tuple[str, ...]] = [("catalogs", catalog or "default", alias)]
         wanted += [("catalog", alias)] if catalog in ("", "default") else []
         for name in (PNPM_WORKSPACE, BERRY_SETTINGS):
             for keys, spec in strings_in(self.document(name), depth=3):

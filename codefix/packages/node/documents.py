@@ -103,7 +103,7 @@ def _rendered(text: str, value: object, depth: int) -> str:
 def _put_in_yaml(path: str, text: str, keys: Sequence[str], value: str) -> str:
     import yaml
 
-    node = yaml.compose(text, yaml.BaseLoader)  # the C parser counts a byte order mark otherwise
+    node: Any = yaml.compose(text, yaml.BaseLoader)  # in C, a byte order mark shifts the marks
     for key in keys:
         mapping, node = node, next((v for k, v in node.value if k.value == key), None)
     if node is not None:
@@ -131,7 +131,7 @@ def _loader() -> Any:
     if not yaml.__with_libyaml__:
         return yaml.BaseLoader
 
-    class Loader(Composer, yaml.CBaseLoader):  # type: ignore[misc]
+    class Loader(Composer, yaml.CBaseLoader):
         """Parses in C, but nests in Python: deep nesting in C would end the process."""
 
         def __init__(self, text: str) -> None:

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from functools import cached_property
 from pathlib import PurePosixPath
-from posixpath import basename, dirname, normpath
+from posixpath import basename, dirname, normpath, relpath
 from typing import Any
 
 from codefix.folders import Folder
@@ -44,7 +44,7 @@ class Workspace:
             return None
         above = () if folder.has(*LOCKFILES) else path.parents
         outer = (cls(Folder(folder.tree, str(parent))) for parent in above)
-        return next((one for one in outer if folder / MANIFEST in one.packages), cls(folder))
+        return next((one for one in outer if one._holds(folder / MANIFEST)), cls(folder))
 
     @property
     def tool(self) -> str:
@@ -79,7 +79,7 @@ class Workspace:
 
     @property
     def needs_install(self) -> bool:
-        return len(self.packages) > 1 or bool(self.manifest.declared)
+        return bool(self.manifest.declared or self._patterns)
 
     @property
     def archives(self) -> list[str]:
@@ -107,19 +107,30 @@ class Workspace:
         named = self.root.text(lockfile) + str(self.pnpm_settings) if found else ""
         return [self.root / name for name in found if basename(name) in named]
 
+    def _holds(self, manifest: str) -> bool:
+        return self._is_member(manifest) or manifest in self.packages
+
     def _members(self) -> list[str]:
+        files = self.root.files if self._patterns else []
+        manifests = (self.root / name for name in files if basename(name) == MANIFEST)
+        return list(filter(self._is_member, manifests))
+
+    def _is_member(self, manifest: str) -> bool:
+        name = relpath(f"/{manifest}", f"/{self.root.path}")
+        return bool(self._patterns and self._patterns.match_file(name))
+
+    @cached_property
+    def _patterns(self) -> Any:
+        """None if it lists no members."""
         listed = Manifest(workspaces=self.pnpm_settings).members or self.manifest.members
         if not listed:
-            return []
+            return None
         from pathspec import GitIgnoreSpec
 
         lines = ["!" * p.startswith("!") + normpath(f"/{p.lstrip('!')}/{MANIFEST}") for p in listed]
-        try:
-            patterns = GitIgnoreSpec.from_lines([*lines, "!**/node_modules/**"])
-        except ValueError:
-            return []  # the tool will say what is wrong with them
-        manifests = (name for name in self.root.files if basename(name) == MANIFEST)
-        return [self.root / name for name in manifests if patterns.match_file(name)]
+        with suppress(ValueError):  # the tool will say what is wrong with them
+            return GitIgnoreSpec.from_lines([*lines, "!**/node_modules/**"])
+        return None
 
 
 def _manifest_in(folder: Folder) -> Manifest:

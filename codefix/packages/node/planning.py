@@ -11,6 +11,8 @@ from codefix.packages.node.graph import Copy, Graph, Need, Pin, Place
 from codefix.packages.node.ranges import Spec
 from codefix.packages.node.registry import Registry, ordered
 
+_ROUNDS = 8
+
 
 class Planner:
     """Plans a round at a time, for a raised parent brings needs that were not known before."""
@@ -20,16 +22,17 @@ class Planner:
         self._goal = goal
         self._registry = registry
         self._generations = generations  # of parents, the most that are raised for one copy
-        self._first = client.graph()
+        self.graph = self._first = client.graph()
         self._tried: set[Pin] = set()
 
     def rounds(self) -> Iterator[list[Pin]]:
         """The caller locks each before it takes the next. They end when nothing new is left."""
-        graph = self._first
-        while pins := [pin for pin in self._plan(graph) if pin not in self._tried]:
+        for _ in range(_ROUNDS):
+            if not (pins := [pin for pin in self._plan(self.graph) if pin not in self._tried]):
+                return
             self._tried.update(pins)
             yield pins
-            graph = self._client.graph()
+            self.graph = self._client.graph()
 
     def _plan(self, graph: Graph) -> list[Pin]:
         vulnerable = self._vulnerable(graph)

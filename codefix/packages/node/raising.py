@@ -1,7 +1,6 @@
 """Carries out an upgrade's plan, and tells a reviewer what it took."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from codefix.packages.goal import Goal
 from codefix.packages.interface import PackageError
@@ -12,27 +11,30 @@ from codefix.packages.node.registry import Registry, ordered
 from cypherfix_core.versions import is_major
 
 _GENERATIONS = 4
-_ROUNDS = 2 * _GENERATIONS
 
 
 def raise_package(client: Client, goal: Goal) -> list[str]:
     original, registry = client.text(client.lockfile), Registry(client)
     pins: list[Pin] = []
     why_not = "no later release of it that fits here does"
+    planner = Planner(client, goal, registry, _GENERATIONS)
     try:
-        _lock(Planner(client, goal, registry, _GENERATIONS), client, pins)
+        _lock(planner, client, pins)
     except PackageError as error:
         if error.is_final or all(pin.need.copy.name == goal.name for pin in pins):
             raise
         why_not = f"raising it did not work ({error})"
         client.site.restore()
         pins.clear()
-        _lock(Planner(client, goal, registry, generations=0), client, pins)
-    return [*_notes(pins, goal, registry, why_not), *client.finish(original)]
+        planner = Planner(client, goal, registry, generations=0)
+        _lock(planner, client, pins)
+    locked = {(copy.name, copy.version) for copy in planner.graph.copies}
+    held = [pin for pin in pins if (pin.need.copy.name, pin.version) in locked]
+    return [*_notes(held, goal, registry, why_not), *client.finish(original)]
 
 
 def _lock(planner: Planner, client: Client, begun: list[Pin]) -> None:
-    for pins in islice(planner.rounds(), _ROUNDS):
+    for pins in planner.rounds():
         begun += pins
         client.lock(pins)
 

@@ -26,7 +26,8 @@ function* installedIn(modules) {
   for (const entry of fs.readdirSync(modules, { withFileTypes: true })) {
     const folder = `${modules}/${entry.name}`;
     if (!entry.isDirectory()) continue;
-    if (/^[@.][^/]*$/.test(entry.name) && !entry.name.includes("@", 1)) yield* installedIn(folder);
+    const holdsPackages = /^[@.][^@]*$/.test(entry.name); // a scope, or pnpm's .pnpm
+    if (holdsPackages) yield* installedIn(folder);
     else yield* [folder, ...installedIn(`${folder}/node_modules`)];
   }
 }
@@ -55,7 +56,8 @@ function replaceByLink(copy) {
 }
 
 const modules = packages.map((folder) => `${folder}/node_modules`);
-if (packages.length > 1) modules.flatMap((one) => [...installedIn(one)]).reverse().forEach(replaceByLink);
+const installed = packages.length > 1 ? modules.flatMap((one) => [...installedIn(one)]) : [];
+installed.reverse().forEach(replaceByLink); // the innermost first
 for (const folder of modules.filter((one) => fs.existsSync(one))) {
   for (const name of caches) {
     fs.rmSync(`${folder}/${name}`, { recursive: true, force: true });

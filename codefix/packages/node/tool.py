@@ -41,7 +41,9 @@ class NodeTool(Struct, frozen=True):
         if name != MANIFEST and name not in LOCKFILES:
             return None
         workspace = Workspace.around(folder)
-        if not workspace or LOCKFILES.get(name, workspace.tool) != self.name:
+        # A report may name a lockfile that another tool's has since replaced.
+        named = LOCKFILES.get(name) if folder.has(name) else None
+        if not workspace or (named or workspace.tool) != self.name:
             return None
         is_buns = workspace.root.has("bun.lock", "bun.lockb") and not workspace.root.has(*LOCKFILES)
         return None if is_buns else self._manifests(workspace)

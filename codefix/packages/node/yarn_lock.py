@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from codefix.packages.interface import PackageError
-from codefix.packages.node.graph import Copy, Declared, Graph, Need
+from codefix.packages.node.graph import Copy, Declared, Graph, Need, Place
 from codefix.packages.node.ranges import Spec
 
 _ENTRY = re.compile(r"^(?:\? )?([^\s#].*?)\n?:\n((?: .*\n|\n(?= ))+)", re.MULTILINE)
@@ -61,7 +61,7 @@ class YarnLock:
 
     def graph(self, declared: Iterable[Declared]) -> Graph:
         copies = [(entry, copy) for entry in self.entries if (copy := entry.copy)]
-        asked = [
+        asked: list[tuple[Copy | Place, str, str]] = [
             *((one.place, one.alias, one.spec) for one in declared),
             *((copy, *need) for entry, copy in copies for need in entry.needs),
         ]

@@ -13,6 +13,10 @@ def manifest(indent=2, **fields):
     return (json.dumps(fields, indent=indent) + "\n").encode()
 
 
+def npm_lock(**packages):
+    return manifest(packages={f"node_modules/{name}": entry for name, entry in packages.items()})
+
+
 class NodeProject(Project):
     def __init__(self, installs, lockfile, files):
         require(shutil.which("npm"), "npm is not installed")

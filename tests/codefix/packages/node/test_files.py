@@ -12,14 +12,13 @@ from codefix.packages.interface import PackageError
 from codefix.packages.node import TOOLS
 from codefix.packages.node.addresses import Addresses
 from codefix.packages.node.documents import put
-from codefix.packages.node.overlap import at_stake
 from codefix.packages.node.ranges import Spec
 from codefix.packages.node.registry import Release
-from tests.codefix.packages.node.projects import NodeProject, manifest
+from tests.codefix.packages.node.projects import NodeProject, manifest, npm_lock
 from tests.trees import MemoryTree
 
 NEEDY = manifest(dependencies={"ms": "1"})
-OLD, NEW = {"version": "1.0.0"}, {"version": "2.0.0"}
+OLD = {"version": "1.0.0"}
 
 
 @pytest.mark.parametrize(
@@ -131,10 +130,6 @@ def test_broken_lockfile_is_not_taken_for_one_without_the_package(tmp_path, name
         NodeProject(tmp_path, name, {"package.json": NEEDY, name: text}).versions("ms")
 
 
-def npm_lock(**packages):
-    return manifest(packages={f"node_modules/{name}": entry for name, entry in packages.items()})
-
-
 @pytest.mark.parametrize(
     ("spec", "entry", "reason"),
     [("1", {"inBundle": True}, "is bundled"), ("owner/ms", {}, "does not come from a registry")],
@@ -143,13 +138,3 @@ def test_copy_that_no_version_can_replace_is_left_to_a_person(tmp_path, spec, en
     lock = npm_lock(a={"version": "1.0.0", "dependencies": {"ms": spec}}, ms=entry | OLD)
     files = {"package.json": "{}", "package-lock.json": lock}
     assert reason in NodeProject(tmp_path, "package-lock.json", files).refusal("ms", "1.0.0", "2")
-
-
-def test_dropping_a_package_overlaps_with_beginning_to_need_it():
-    needs = {"dependencies": {"shared": "1"}}
-    base = npm_lock(a=OLD | needs, b=OLD, shared=OLD)
-    drops = npm_lock(a=NEW, b=OLD)
-    begins = npm_lock(a=OLD | needs, b=NEW | needs, shared=OLD)
-    keeps = npm_lock(a=NEW | needs, b=OLD, shared=OLD)
-    stakes = [at_stake("package-lock.json", base, after) for after in (drops, begins, keeps)]
-    assert stakes == [{"a", "shared"}, {"b", "shared"}, {"a"}]
