@@ -16,7 +16,7 @@ from codefix.packages.python.entries import Entry, entries_in
 from codefix.packages.python.environment import PythonTool
 from codefix.packages.python.needs import Gathering, usual_files
 from codefix.packages.python.pins import raise_pins, ranges_of
-from codefix.packages.python.planning import Resolver, declare
+from codefix.packages.python.planning import Resolver, declare, make_room
 from codefix.packages.python.programs import FETCH_UV
 from codefix.packages.python.projects import PROJECT_FILES, read_project
 from codefix.packages.python.requirements import (
@@ -83,11 +83,20 @@ class Pip(PythonTool):
                 inputs = reachable([path], partial(_inputs, site.read, paths))
                 sources = [load(site.read, one) for one in inputs if one in by_hand]
                 plan = upgrade_resolved(site, goal, files, sources)
-                notes += plan.notes + declare(site, by_hand, goal, plan.moves)
-        if not any(map(ranges.floor, ranges_of(site, paths, name))):
-            plan = _resolver(site).plan(goal, _fresh_install(site))
-            return plan.notes + declare(site, by_hand, goal, plan.moves)
-        return notes + raise_pins(site, by_hand, goal.name, partial(_target, goal))
+                notes += plan.notes + declare(site, [one.path for one in sources], goal, plan.moves)
+                notes += make_room(site, by_hand, plan.moves)
+        written = ranges_of(site, paths, name)
+        if pinned := list(filter(None, map(ranges.exact, written))):
+            # A range beside a pin, such as a library's own, is left as wide as it is.
+            moves = {
+                Entry(goal.name, version): Entry(goal.name, goal.target(version))
+                for version in filter(goal.is_vulnerable, pinned)
+            }
+            return notes + make_room(site, by_hand, moves)
+        if any(map(ranges.floor, written)):
+            return raise_pins(site, by_hand, goal.name, partial(_target, goal))
+        plan = _resolver(site).plan(goal, _fresh_install(site))
+        return plan.notes + make_room(site, by_hand, plan.moves)
 
 
 def _target(goal: Goal, written: str) -> str | None:

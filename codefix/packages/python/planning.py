@@ -144,19 +144,28 @@ def is_release(entry: Entry, release: Unbuilt) -> bool:
 
 
 def declare(site: Site, paths: Sequence[str], goal: Goal, moves: dict[Entry, Entry]) -> list[str]:
-    """Brings the ranges in hand-written manifests up to the moves. Returns notes."""
-    notes = []
-    names = [old.name for old in moves]
-    for old, new in moves.items():
-        is_goal = old.name == canonicalize_name(goal.name) and names.count(old.name) == 1
-        target_for = partial(_new_floor, old.version, new.version, even_if_allowed=is_goal)
-        notes += raise_pins(site, paths, old.name, target_for)
+    """Also raises the package's own range where that allowed the fix, to rule the old one out."""
+    notes = make_room(site, paths, moves)
+    own = [new.version for new in moves.values() if new.name == canonicalize_name(goal.name)]
+    if len(own) == 1:
+        raise_pins(
+            site, paths, goal.name, lambda one: own[0] if ranges.admits(one, own[0]) else None
+        )
     return notes
 
 
-def _new_floor(old: str, new: str, written: str, *, even_if_allowed: bool) -> str | None:
-    must_rise = even_if_allowed or not ranges.admits(written, new)
-    return new if must_rise and ranges.admits(written, old) else None
+def make_room(site: Site, paths: Sequence[str], moves: dict[Entry, Entry]) -> list[str]:
+    """Raises the hand-written ranges that rule a move out. Returns notes for a reviewer."""
+    notes = []
+    for old, new in moves.items():
+        notes += raise_pins(
+            site, paths, old.name, partial(_if_in_the_way, old.version, new.version)
+        )
+    return notes
+
+
+def _if_in_the_way(old: str, new: str, written: str) -> str | None:
+    return new if ranges.admits(written, old) and not ranges.admits(written, new) else None
 
 
 def _loosened(held: dict[Entry, str], explanation: str, keep: str) -> dict[Entry, str]:

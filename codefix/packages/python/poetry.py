@@ -63,11 +63,10 @@ class Poetry(PythonTool):
         gathering.add_tested_project()
         try:
             lock = Lock(load(folder.tree.read, folder / "poetry.lock"), _locked)
-        except PackageError as error:
-            gathering.needs.problem = str(error)
-        else:
             gathering.needs.constraints += _constraints(lock)
             gathering.needs.requirements += [f"--extra-index-url {url}" for url in _indexes(lock)]
+        except PackageError as error:
+            gathering.needs.problem = str(error)
         return gathering.manifests(self.name)
 
     def owning(self, folder: Folder, name: str) -> Manifests | None:

@@ -116,7 +116,7 @@ DJANGO = advisory("Django", "2.2.1", "2.2.28", "3.2.13", "4.0.4")
         ("django==4.1; os_name == 'nt'\ndjango==2.2.1; os_name != 'nt'", "failed"),
         ("django>=2.2", "failed"),
         ("django>=4.1", "passed"),
-        ("# django==4.1", "skipped"),
+        ("# django==4.1", "passed"),
     ],
 )
 def test_an_upgrade_must_clear_its_own_release_line(text, expected):

@@ -194,12 +194,13 @@ def test_project_without_a_lockfile_changes_only_in_the_version(path, manifest):
     assert proposal.edits[0].after.decode() == manifest.replace("@", "3.1")
 
 
-def test_pin_is_raised_in_each_file_that_is_installed_with_the_named_one():
+def test_pins_that_are_installed_together_rise_and_a_range_beside_them_stays():
     files = {
         "requirements.txt": "-r deps/base.txt\n",
         "deps/base.txt": "django\n-c limits.txt\n",
         "deps/limits.txt": "django==2.2\n",
         "requirements-dev.txt": "django==2.2\n",
+        "setup.py": "setup(install_requires=['django>=2'])",
         "requirements-old.txt": "django==1.11\n",
     }
     proposal = propose([advisory("a", "2.2.1")], MemoryTree(files))
