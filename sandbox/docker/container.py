@@ -12,7 +12,7 @@ from docker.types import LogConfig, Mount, Ulimit
 from sandbox.docker import reaper, remedies
 from sandbox.docker.engine import ANSWER_SECONDS
 from sandbox.docker.layout import HOSTNAME
-from sandbox.docker.stream import STDERR, Stream
+from sandbox.docker.stream import Stream
 from sandbox.docker.users import KEEPER, command_user
 from sandbox.interface import Exceeded, Limits, Ran
 from sandbox.output import Output
@@ -26,10 +26,10 @@ _PERIOD_MICROSECONDS = 100_000
 _LOOK_SECONDS = 0.1
 _KILLED = 128 + signal.SIGKILL
 
-# Only this shell writes to standard error, to say that it has started. It ends by killing what the
-# command left behind; whether that worked, the keeper says.
+# It says that it is ready and waits again, so that no output is taken for the engine's complaint.
+# It ends by killing what the command left behind; whether that worked, the keeper says.
 _FIRST_PROCESS = """
-read -r go && echo ready >&2 || exit
+read -r _ && echo ready && read -r _ || exit
 exec </dev/null 2>&1
 { echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null
 cd "$1" || exit 127
@@ -80,6 +80,7 @@ class Container:
         output = Output(self._limits.output_bytes)
         with closing(Stream(self._api.exec_start(execution, socket=True))) as stream:
             _await_ready(stream)
+            stream.send_line()
             exceeded = self._watch(stream, output, time.monotonic() + seconds)
         status = _KILLED if exceeded else self._status(execution)
         exceeded = exceeded or self._exceeded() or (Exceeded.OUTPUT if output.cut else None)
@@ -95,7 +96,7 @@ class Container:
             if stream.is_ready(min(next_look, deadline) - now):
                 if (received := stream.receive()) is None:
                     return None
-                output.add(received[1])
+                output.add(received)
                 if output.flooded:
                     return Exceeded.OUTPUT
         return Exceeded.TIME
@@ -118,7 +119,7 @@ class Container:
         with suppress(ConnectionError):
             self._keeper.send_line()
             if self._keeper.is_ready(ANSWER_SECONDS) and (received := self._keeper.receive()):
-                return received[1].decode().strip()
+                return received.decode().strip()
         return None
 
 
@@ -165,7 +166,6 @@ def _await_ready(stream: Stream) -> None:
         stream.send_line()
     said = b""
     while stream.is_ready(ANSWER_SECONDS) and (received := stream.receive()):
-        if received == (STDERR, b"ready\n"):
+        if (said := said + received).endswith(b"ready\n"):
             return
-        said += received[1]
     raise remedies.would_not_run(said.decode(errors="replace") or "it did not start")

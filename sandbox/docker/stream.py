@@ -6,8 +6,6 @@ from typing import Any
 
 from docker.utils.socket import next_frame_header, read_exactly
 
-STDOUT, STDERR = 1, 2
-
 
 class Stream:
     """The process must wait for a line before it writes: the SDK loses what comes sooner."""
@@ -24,10 +22,10 @@ class Stream:
         poll.register(self._socket, select.POLLIN)
         return bool(poll.poll(max(0, seconds) * 1000))
 
-    def receive(self) -> tuple[int, bytes] | None:
-        """Which output said what. None at the end."""
-        output, size = next_frame_header(self._socket)
-        return None if size < 0 else (output, read_exactly(self._socket, size))
+    def receive(self) -> bytes | None:
+        """None at the end."""
+        _, size = next_frame_header(self._socket)
+        return None if size < 0 else read_exactly(self._socket, size)
 
     def close(self) -> None:
         self._attached._response.close()
