@@ -69,8 +69,9 @@ def _leaner(dashboard: bool) -> Iterator[None]:
     `ray start` has flags for most of this. `ray.init` has none.
     """
     unused = ["start_monitor", "start_log_monitor", *([] if dashboard else ["start_api_server"])]
+    idle: dict[str, Any] = dict.fromkeys(unused, lambda *_, **__: None)
     with (
-        patch.multiple(ray._private.node.Node, **dict.fromkeys(unused, lambda *_, **__: None)),
+        patch.multiple(ray._private.node.Node, **idle),
         patch.dict(os.environ, {} if dashboard else _UNWATCHED),
     ):
         yield

@@ -12,12 +12,13 @@ TOKEN_FILE = "dashboard-token"  # in the folder of a cluster that we started
 
 # Ray has no public way to do any of this.
 _worker: Any = ray._private.worker
+_services: Any = ray._private.services
 _raylet: Any = ray._raylet
 
 
 def address() -> str | None:
     # A worker's own node record makes an address up when there is no dashboard.
-    where = ray._private.services.get_webui_url_from_internal_kv()
+    where = _services.get_webui_url_from_internal_kv()
     return f"http://{where}" if where else None
 
 

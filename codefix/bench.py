@@ -11,6 +11,7 @@ from codefix.git.checkout import Checkout, check_out
 from codefix.git.mirror import Base, Mirror
 from codefix.jobs import Workshop
 from codefix.node import Shared, fitted, fitter, installs, sandboxed, scanned
+from codefix.packages.catalog import TOOLS
 from codefix.packages.interface import Manifests, Site
 from cypherfix_core.records.changes import Change, Edit
 from cypherfix_core.reports.scan import FileScan
@@ -53,13 +54,20 @@ class SessionBench:
     def fitted(self, edits: Sequence[Edit], suite: Suite) -> AbstractContextManager[Fitted]:
         return fitted(self._workshop, self._base, self._toolchain, suite, self._with(edits))
 
+    def site(self, edits: Sequence[Edit], manifests: Manifests) -> AbstractContextManager[Site]:
+        return self._site(self._with(edits), manifests)
+
+    def unstacked_versions(self, manifests: Manifests, package: str) -> Sequence[str] | None:
+        if not self._beneath:
+            return None
+        with self._site((), manifests) as site:
+            return TOOLS[manifests.tool].versions(site, package)
+
     @contextmanager
-    def site(self, edits: Sequence[Edit], manifests: Manifests) -> Iterator[Site]:
+    def _site(self, patches: Sequence[bytes], manifests: Manifests) -> Iterator[Site]:
         mirror = Mirror(self._workshop.mirrors, self._base.repository)
         with (
-            check_out(
-                mirror, self._base.commit, self._workshop.work, self._with(edits)
-            ) as checkout,
+            check_out(mirror, self._base.commit, self._workshop.work, patches) as checkout,
             closing(installs(self._workshop, self._toolchain)) as its_installs,
             its_installs.site(checkout.root, manifests) as site,
         ):

@@ -109,8 +109,9 @@ class _Session:
         if not findings:
             return self._end(Outcome.SKIPPED, "needs a model: no scanner reported it")
         if all(map(is_upgrade, findings)):
-            open_site = partial(self._examiner.bench.site, ())
-            proposal = propose_upgrade(findings, self._checkout, open_site)
+            bench = self._examiner.bench
+            open_site = partial(bench.site, ())
+            proposal = propose_upgrade(findings, bench.tree, open_site, bench.unstacked_versions)
         else:
             proposal = propose(findings, self._checkout)
         unfixed = [declined for declined in proposal.declined if not declined.already_fixed]

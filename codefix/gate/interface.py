@@ -128,6 +128,9 @@ class Bench(Protocol):
     def site(self, edits: Sequence[Edit], manifests: Manifests) -> AbstractContextManager[Site]:
         """Such a checkout, for a package tool to work in."""
 
+    def unstacked_versions(self, manifests: Manifests, package: str) -> Sequence[str] | None:
+        """On the base commit, which is what scanners saw. None when nothing is stacked on it."""
+
     def scan(self, path: str, content: bytes) -> "FileScan":
         """`scan_file`, cached, and in a process that has loaded the scanner already."""
 

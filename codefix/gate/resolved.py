@@ -26,10 +26,11 @@ def compare_versions(
     for (manifests, name), findings in by_package.items():
         try:
             before, after = (_versions(bench, each, manifests, name) for each in ((), edits))
+            scanned = bench.unstacked_versions(manifests, name) or before
         except PackageError as error:
             found.unknown.append(f"cannot tell which {name} is resolved ({error})")
             continue
-        goal = Goal(findings, TOOLS[manifests.tool].ecosystem, before)
+        goal = Goal(findings, TOOLS[manifests.tool].ecosystem, scanned)
         for claim in findings:
             affects = goal.advisories[claim.id].affects
             if left := sorted(set(filter(affects, after))):

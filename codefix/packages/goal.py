@@ -18,11 +18,11 @@ from cypherfix_core.versions import (
 class Advisory:
     """One finding, with what the other reports of the same advisory add to it."""
 
-    def __init__(self, reports: Sequence[Package], before: Collection[str]) -> None:
-        """`before` are the versions of the package's copies, before any change."""
+    def __init__(self, reports: Sequence[Package], scanned: Collection[str]) -> None:
+        """`scanned` are the versions of the package's copies on the base commit."""
         self._ecosystem = reports[0].ecosystem
         self._seen = parse_versions((report.version for report in reports), self._ecosystem)
-        self._before = parse_versions(before, self._ecosystem)
+        self._scanned = parse_versions(scanned, self._ecosystem)
         self.fixes = next(filter(None, map(later_fixes, reports)), [])
 
     def affects(self, text: str) -> bool | None:
@@ -35,13 +35,13 @@ class Advisory:
 
     def _predates_it(self, version: Version) -> bool:
         """Whether the scanner passed over this copy, of a major line older than any it names."""
-        was_scanned = version in self._before and any(one in self._before for one in self._seen)
+        was_scanned = version in self._scanned and any(one in self._scanned for one in self._seen)
         return was_scanned and all(version.line[0] < one.line[0] for one in self._seen + self.fixes)
 
 
 class Goal:
     def __init__(
-        self, findings: Sequence[Finding], ecosystem: str, before: Collection[str]
+        self, findings: Sequence[Finding], ecosystem: str, scanned: Collection[str]
     ) -> None:
         """The findings are about one package."""
         packages = {f: replace(f.package, ecosystem=ecosystem) for f in findings if f.package}
@@ -49,7 +49,7 @@ class Goal:
         self.ecosystem = ecosystem
         self.advisories = {
             finding.id: Advisory(
-                [package, *(p for f, p in packages.items() if _are_one(f, finding))], before
+                [package, *(p for f, p in packages.items() if _are_one(f, finding))], scanned
             )
             for finding, package in packages.items()
         }

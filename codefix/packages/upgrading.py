@@ -22,11 +22,17 @@ def is_upgrade(finding: Finding) -> bool:
     return bool(finding.kind is Kind.DEPENDENCY and finding.package and finding.location)
 
 
-def propose_upgrade(findings: Sequence[Finding], tree: Tree, open_site: SiteOpener) -> Proposal:
+def propose_upgrade(
+    findings: Sequence[Finding],
+    tree: Tree,
+    open_site: SiteOpener,
+    unstacked_versions: Callable[[Manifests, str], Sequence[str] | None] = lambda *_: None,
+) -> Proposal:
     """The findings are about one package in one file."""
     try:
         with open_site(_manifests(findings, tree)) as site:
-            return _upgrade(findings, tree, site)
+            scanned = unstacked_versions(site.manifests, _name(findings))
+            return _upgrade(findings, tree, site, scanned)
     except PackageError as error:
         return _nothing(Declined(f.id, str(error), needs_person=error.is_final) for f in findings)
 
@@ -53,13 +59,15 @@ def _name(findings: Sequence[Finding]) -> str:
     return next(one.package.name for one in findings if one.package)
 
 
-def _upgrade(findings: Sequence[Finding], tree: Tree, site: Site) -> Proposal:
+def _upgrade(
+    findings: Sequence[Finding], tree: Tree, site: Site, scanned: Sequence[str] | None
+) -> Proposal:
     tool, name = TOOLS[site.manifests.tool], _name(findings)
     before = tool.versions(site, name)
     if not before:
         gone = f"{findings[0].location} no longer brings in {name}"
         return _nothing(Declined(one.id, gone, already_fixed=True) for one in findings)
-    goal = Goal(findings, tool.ecosystem, before)
+    goal = Goal(findings, tool.ecosystem, scanned or before)
     declined = tuple(_out_of_reach(goal, before))
     fixed = tuple(key for key in goal.advisories if key not in {d.finding_id for d in declined})
     if not fixed:

@@ -106,6 +106,9 @@ class Bench:
             ) as site:
                 yield site
 
+    def unstacked_versions(self, manifests, package):
+        return None
+
     def candidate(self, changes, claims=None, origin=Origin.REWRITE):
         """A change is a file's new text, None, or a pair to replace. It claims Bandit's hits."""
         edits = []

@@ -1,5 +1,6 @@
 from codefix.packages.goal import Goal
-from tests.codefix.packages.kit import advisory
+from codefix.packages.upgrading import propose_upgrade
+from tests.codefix.packages.kit import Project, advisory
 
 
 def about_semver(version, *fixed, rule="ADVISORY-1"):
@@ -31,3 +32,14 @@ def test_a_fix_on_an_older_line_is_no_way_out():
     (only,) = Goal([about_semver("7.0.0", "5.7.2")], "npm", ["7.0.0"]).advisories.values()
 
     assert (only.fixes, only.affects("7.0.0"), only.affects("7.1.0")) == ([], True, None)
+
+
+def test_an_old_copy_that_came_with_a_change_beneath_is_not_taken_for_scanned(tmp_path):
+    on_base = "lib==7.0; os_name == 'posix'\n"
+    stacked = on_base + "lib==5.0; os_name == 'nt'\n"
+    project = Project(tmp_path, {"requirements.txt": stacked})
+    findings = [advisory("PyPI", "requirements.txt", "lib", "7.0", "7.5")]
+
+    (edit,) = propose_upgrade(findings, project.tree, project.site, lambda *_: ["7.0"]).edits
+
+    assert edit.after.count(b"==7.5") == 2
