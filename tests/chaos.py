@@ -135,7 +135,7 @@ class Chaos(ExitStack):
             self.model.environment, **(self._nodes.environment if self._nodes else {})
         )
         try:
-            self._command = start(*arguments, output=self._output)
+            self._command = start(*arguments, output=self._output, complaints=self._output)
         finally:
             os.environ.clear()
             os.environ.update(before)

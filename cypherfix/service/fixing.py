@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from codefix.ownership import owner_has_died
+from codefix.ownership import owner_has_died, owning
 from cypherfix.service import campaigns, redamon
 from cypherfix.service.campaigns import Standing
 from cypherfix.service.context import Context
@@ -35,6 +35,7 @@ def begin(context: Context, chosen: Sequence[Tracked], options: FixOptions) -> "
     redamon.pull(context)
     orders = _orders(context, uuid.uuid4().hex[:12], chosen, options)
     request = CampaignRequest(orders.plan.remediation_ids, options, context.is_server)
+    _stand_for(context, orders.plan.id)
     context.store.campaigns.create(orders.plan.id, request, context.who)
     return orders
 
@@ -60,6 +61,7 @@ def resume(
         raise ConflictError(f"campaign {campaign_id} has nothing left to do")
     orders = _orders(context, campaign_id, left, options)
     orders = replace(orders, plan=replace(orders.plan, since=before.last_event, is_resumed=True))
+    _stand_for(context, campaign_id)
     if not context.store.campaigns.reopen(campaign_id, replace(request, options=options)):
         raise ConflictError(f"campaign {campaign_id} was resumed just now")
     return orders
@@ -123,6 +125,12 @@ def _orders(
         secrets=(*context.settings.secrets, *(model.credentials.secrets if model else ())),
         model=model,
     )
+
+
+def _stand_for(context: Context, campaign_id: str) -> None:
+    """So that a command which is killed before its actor has started can be resumed at once."""
+    if not context.is_server:
+        context.enter_context(owning(context.home, campaign_id))
 
 
 def _tell_of_waits(context: Context) -> Iterator[None]:

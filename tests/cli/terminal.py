@@ -24,12 +24,12 @@ def answer(*arguments, **options):
     return json.loads(cypherfix(*arguments, "--json", **options).stdout)
 
 
-def start(*arguments, output=None):
+def start(*arguments, output=None, complaints=subprocess.DEVNULL):
     """In a process group of its own, as a shell starts it. Long output needs a file."""
     return subprocess.Popen(
         [PROGRAM, *map(str, arguments)],
         stdout=output or subprocess.PIPE,
-        stderr=subprocess.DEVNULL if output else subprocess.PIPE,
+        stderr=complaints if output else subprocess.PIPE,
         text=True,
         start_new_session=True,
     )

@@ -7,6 +7,7 @@ from tests.cli.terminal import until
 def test_campaign_finishes_whatever_is_killed(tmp_path, github, bubblewrap):
     with Chaos(tmp_path, github, fixes=7, concurrency=2) as chaos:
         chaos.begin()
+        assert chaos.kill(CLUSTER)  # before the campaign's actor has started
         for kind in ("FixActor", "ModelActor", "NodeActor"):
             asked = len(chaos.asked)
             until(lambda asked=asked: len(chaos.asked) > asked + 1)
