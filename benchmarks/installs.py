@@ -16,8 +16,8 @@ from codefix.git.checkout import check_out
 from codefix.git.command import IDENTITY, git
 from codefix.git.mirror import Base, Mirror
 from codefix.jobs import Workshop
-from codefix.node import fitted, installs
 from codefix.packages.catalog import manifests_above
+from codefix.sandboxes import fitted, installs
 from cypherfix_core.records.forges import Forge
 from cypherfix_core.records.repositories import Repository
 from sandbox.interface import SandboxChoice

@@ -10,12 +10,13 @@ from codefix.gate.scanners.interface import Scan, Scanner
 from codefix.git.checkout import Checkout, check_out
 from codefix.git.mirror import Base, Mirror
 from codefix.jobs import Workshop
-from codefix.node import Shared, fitted, fitter, installs, sandboxed, scanned
+from codefix.node import Shared
 from codefix.packages.catalog import TOOLS
 from codefix.packages.interface import Manifests, Site
+from codefix.sandboxes import fitted, fitter, installs, scanned
 from cypherfix_core.records.changes import Change, Edit
 from cypherfix_core.reports.scan import FileScan
-from sandbox.interface import Sandbox, SandboxChoice
+from sandbox.interface import SandboxChoice
 from sandbox.toolchain import Toolchain
 
 
@@ -47,9 +48,6 @@ class SessionBench:
         if (key := tuple(edits)) not in self._patches:
             self._patches[key] = self.tree.patch(edits)
         return self._patches[key]
-
-    def sandboxed(self, edits: Sequence[Edit]) -> AbstractContextManager[Sandbox]:
-        return sandboxed(self._workshop, self._base, self._toolchain, self._with(edits))
 
     def fitted(self, edits: Sequence[Edit], suite: Suite) -> AbstractContextManager[Fitted]:
         return fitted(self._workshop, self._base, self._toolchain, suite, self._with(edits))

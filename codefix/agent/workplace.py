@@ -8,7 +8,8 @@ from codefix.git.checkout import Checkout, check_out
 from codefix.git.mirror import Mirror
 from codefix.index.questions import Overlay, Question
 from codefix.jobs import Job, Workshop
-from codefix.node import Shared, fitter
+from codefix.node import Shared
+from codefix.sandboxes import fitter
 from codefix.tools.toolbox import Toolbox
 from codefix.tools.workspace import Workspace
 from sandbox.interface import SandboxChoice

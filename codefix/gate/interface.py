@@ -119,11 +119,8 @@ class Bench(Protocol):
     def scanners(self) -> Sequence["Scanner"]:
         """Those that the repository names, beside the built-in one."""
 
-    def sandboxed(self, edits: Sequence[Edit]) -> AbstractContextManager[Sandbox]:
-        """A fresh, clean checkout of `tree`, plus exactly these edits."""
-
     def fitted(self, edits: Sequence[Edit], suite: Suite) -> AbstractContextManager[Fitted]:
-        """Such a checkout, with what the suite needs there."""
+        """A fresh, clean checkout of `tree` plus exactly these edits, with what the suite needs."""
 
     def site(self, edits: Sequence[Edit], manifests: Manifests) -> AbstractContextManager[Site]:
         """Such a checkout, for a package tool to work in."""

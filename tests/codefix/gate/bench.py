@@ -22,7 +22,6 @@ from cypherfix_core.records.changes import Edit, Origin
 from cypherfix_core.records.findings import Finding, Kind, Location, Package, Severity
 from cypherfix_core.records.repositories import Repository
 from cypherfix_core.reports.scan import scan_file
-from sandbox.bubblewrap import Bubblewrap
 from sandbox.folders import remove_tree
 from sandbox.interface import SandboxChoice
 from sandbox.selection import open_sandbox
@@ -69,11 +68,6 @@ class Bench:
         self.scan = scan_file
         self.scanners = ()
         self.base_tests = cache(lambda suite: run_base_tests(suite, lambda: self.fitted((), suite)))
-
-    @contextmanager
-    def sandboxed(self, edits):
-        with self._checkout(edits) as (root, _), Bubblewrap(root, toolchain_for(self.venv)) as box:
-            yield box
 
     @contextmanager
     def fitted(self, edits, suite):
