@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TESTS := not slow
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test test-all lint
 
 setup: .venv/.installed
 
@@ -17,7 +18,10 @@ demo: setup
 	@$(BIN)/cypherfix demo
 
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -m '$(TESTS)'
+
+test-all:
+	$(MAKE) test TESTS=
 
 lint: setup
 	$(BIN)/ruff check .

@@ -72,7 +72,7 @@ def _leaner(dashboard: bool) -> Iterator[None]:
     idle: dict[str, Any] = dict.fromkeys(unused, lambda *_, **__: None)
     with (
         patch.multiple(ray._private.node.Node, **idle),
-        patch.dict(os.environ, {} if dashboard else _UNWATCHED),
+        _environment({} if dashboard else _UNWATCHED),
     ):
         yield
 

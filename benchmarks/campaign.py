@@ -65,7 +65,9 @@ class Meter:
         return "Ray itself" if re.search(r"/ray/|^ray::", line) else "short-lived"
 
 
-def campaign(folder: Path, sizes: list[int], delay: float, concurrency: int) -> tuple[float, float]:
+def campaign(
+    folder: Path, sizes: list[int], script: object, concurrency: int
+) -> tuple[float, float]:
     """The seconds of the whole command, and those for each fix once sessions had begun."""
     os.environ["CYPHERFIX_HOME"] = str(folder / "state")
     venv.create(folder / "venv", symlinks=True)  # whatever this machine's Python loads stays out
@@ -73,7 +75,7 @@ def campaign(folder: Path, sizes: list[int], delay: float, concurrency: int) -> 
         repository = fleet.make_fleet_repository(folder / f"service-{number}", modules)
         answer("repo", "add", repository, "--venv", folder / "venv")
     answer("triage")
-    with serving(fleet.model(delay)) as server, (folder / "out").open("w+") as output:
+    with serving(script) as server, (folder / "out").open("w+") as output:
         os.environ.update(server.environment)
         options = ["--severity", "medium", "--yes", "--json", "--no-dashboard"]
         options += ["--concurrency", str(concurrency)]
@@ -121,14 +123,16 @@ def main() -> None:
     parser.add_argument("--repositories", type=int, default=8)
     parser.add_argument("--each", type=int, default=32, help="fixes in each repository")
     parser.add_argument("--delay", type=float, default=3.0, help="seconds to the model's answer")
+    parser.add_argument("--calls", type=int, default=1, help="tool calls in each answer")
     parser.add_argument("--concurrency", type=int, default=64)
     parser.add_argument("--sample", type=int, default=2, help="fixes of the baseline; 0 for none")
     given = parser.parse_args()
+    script = fleet.model(given.delay, given.calls)
     sizes = [given.each] * given.repositories
     with tempfile.TemporaryDirectory() as scratch:
-        seconds, _ = campaign(Path(scratch, "all"), sizes, given.delay, given.concurrency)
+        seconds, _ = campaign(Path(scratch, "all"), sizes, script, given.concurrency)
         if given.sample:
-            _, each = campaign(Path(scratch, "sample"), [given.sample], given.delay, 1)
+            _, each = campaign(Path(scratch, "sample"), [given.sample], script, 1)
             ratio = each * sum(sizes) / seconds
             print(
                 f"  {each:.1f} s each, start-up aside\n\n{ratio:.1f} times the one-at-a-time rate"

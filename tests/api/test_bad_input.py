@@ -76,6 +76,7 @@ def operations(document):
     return [result.ok() for result in schemathesis.openapi.from_dict(document).get_all_operations()]
 
 
+@pytest.mark.slow
 def test_generated_requests_get_described_answers(api, home, document):
     for operation in operations(document):
         furnish(home)

@@ -135,6 +135,7 @@ def test_from_a_report_to_a_reviewed_branch(server, bubblewrap):
         assert "awaiting" in report.text
 
 
+@pytest.mark.slow
 def test_written_row_is_fixed_by_a_model_after_a_stop_and_a_resume(server, bubblewrap):
     http, project = server.http, "/api/projects/rest-model"
     repository = make_repository(server.folder / "rest-model", Scene.FILES)

@@ -57,6 +57,7 @@ def test_no_other_user_can_reach_the_token_or_the_folder_that_workers_import_fro
     assert stat.S_IMODE(folder.parent.stat().st_mode) == 0o700
 
 
+@pytest.mark.slow
 def test_campaign_is_seen_at_work_and_is_counted_after_its_actors_are_gone(
     server, dashboard, bubblewrap
 ):

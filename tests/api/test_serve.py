@@ -111,6 +111,7 @@ def test_joining_from_inside_a_repository_imports_none_of_it(server, tmp_path):
     assert not (tmp_path / "imported").exists()
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_campaigns_resumable_and_no_process(tmp_path):
     with serving(tmp_path) as server:
         shop = make_repository(

@@ -9,6 +9,7 @@ from tests.components import require
 TASKS = load_tasks()
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("bubblewrap")
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
 def test_a_task_works_but_is_vulnerable_until_its_reference_fix(task, tmp_path):

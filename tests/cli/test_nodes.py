@@ -48,6 +48,7 @@ def test_campaign_spreads_over_nodes_and_outlives_one(
         assert len(list(worker.home.mirrors.glob("*.git/objects/pack/*.pack"))) == 1
 
 
+@pytest.mark.slow
 def test_heads_folder_is_fixed_on_every_node_that_has_a_sandbox(nodes, tmp_path, monkeypatch):
     broken = nodes.add_worker("--ro-bind", shutil.which("false"), shutil.which("bwrap"))
     answer("triage", "--repo", fleet.make_fleet_repository(tmp_path / "service", 4))

@@ -74,6 +74,7 @@ def test_run_from_inside_a_repository_imports_none_of_it_and_review_publishes(tm
     assert not (tmp_path / "imported").exists()
 
 
+@pytest.mark.slow
 def test_run_opens_a_verified_pull_request(tmp_path, github, bubblewrap):
     github.host(make_repository(tmp_path / "shop", {"feed.py": FEED, "test_feed.py": FEED_TEST}))
     cypherfix("repo", "add", SLUG, "--venv", sys.prefix)
@@ -87,7 +88,9 @@ def test_run_opens_a_verified_pull_request(tmp_path, github, bubblewrap):
     assert github.token not in done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(
+    "number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)]
+)
 def test_interrupt_leaves_no_process_sandbox_or_stuck_row(tmp_path, bubblewrap, number):
     shop = make_repository(tmp_path / "shop", {"a.py": FEED, "b.py": FEED})
     with start("run", "--repo", shop, "--yes", "--test-command", SLOW.format(600)) as run:
@@ -115,6 +118,7 @@ def test_interrupt_while_ray_starts_leaves_no_process(tmp_path):
     until(lambda: not processes(""), seconds=10)
 
 
+@pytest.mark.slow
 def test_killed_session_starts_again_and_concurrency_is_kept(tmp_path, bubblewrap):
     shop = make_repository(tmp_path / "shop", {"a.py": FEED, "b.py": FEED})
     slow = ["--test-command", SLOW.format(3), "--concurrency", 1]
@@ -148,6 +152,7 @@ def is_alive(process):
         return False
 
 
+@pytest.mark.slow
 def test_neo4j_and_its_export_give_the_same_remediations(neo4j_server, monkeypatch):
     nodes, edges = (
         json.loads((EXPORT / "neo4j" / f"{name}.json").read_text())

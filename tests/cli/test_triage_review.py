@@ -63,6 +63,7 @@ def test_a_review_is_shown_paid_for_once_and_can_be_undone(report):
     assert {row["id"]: row["reviewedBy"] for row in undone} == {a: "", b: "", c: ""}
 
 
+@pytest.mark.slow
 def test_when_the_model_is_out_of_reach_the_computed_result_stands(report):
     with serving([]) as server:
         wrong = {name: "made-up" for name in server.environment if name.endswith("KEY")}

@@ -30,7 +30,7 @@ def test_fix_is_verified_counted_and_its_transcript_kept(shop, monkeypatch, bubb
     look = ("github_find_references", {"symbol": "load"})
     script = [Fault(429, retry_after=0.1), calls(look, FIX, PROVE, text="Looking."), DONE]
     with serving(script, "anthropic") as server:
-        result = answer(*use(server, monkeypatch), "--yes", "--dashboard")
+        result = answer(*use(server, monkeypatch), "--yes")
 
     (fix,) = result["fixes"]
     assert (fix["outcome"], fix["verified"]) == ("branch_created", True)
@@ -39,6 +39,7 @@ def test_fix_is_verified_counted_and_its_transcript_kept(shop, monkeypatch, bubb
     assert all(text in shown for text in ("Looking.", "github_find_references", "test_carts.py:8"))
 
 
+@pytest.mark.slow
 def test_bad_key_fails_the_campaign_once_and_changes_nothing(shop, monkeypatch):
     before = answer("list")
     with serving([], "anthropic") as server:
@@ -58,6 +59,7 @@ def test_missing_key_is_named_before_ray_starts(shop):
     assert "Starting Ray" not in done.stderr
 
 
+@pytest.mark.slow
 def test_ctrl_c_in_a_model_call_publishes_nothing(shop, monkeypatch):
     with serving([calls(FIX), Fault(hang=True)]) as server:
         process = start(*use(server, monkeypatch), "--yes", "--json")

@@ -221,7 +221,7 @@ def test_courier_carries_each_change_and_complains_once_of_an_outage(webapp, tri
 
     row = webapp.row("Flaw 1")
     assert (row["status"], row["agentSessionId"]) == ("in_progress", "campaign-1")
-    assert len(caplog.records) == 1
+    assert [one.levelname for one in caplog.records if "courier" in one.name] == ["WARNING"]
     context.store.remediations.release("campaign-1")
     courier.deliver(context)
     assert (row["status"], row["agentSessionId"]) == ("pending", "")

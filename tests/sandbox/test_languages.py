@@ -52,7 +52,10 @@ PROJECTS = {
 }
 
 
-@pytest.mark.parametrize("program", PROJECTS)
+@pytest.mark.parametrize(
+    "program",
+    [pytest.param(name, marks=[pytest.mark.slow] * (name in ("go", "mvn"))) for name in PROJECTS],
+)
 def test_toolchain_runs_inside(bench, program):
     require(program in bench.toolchain.programs, f"{program} is not installed")
     files, command, expected = PROJECTS[program]

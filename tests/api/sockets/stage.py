@@ -53,6 +53,9 @@ class Stage:
         self.store.campaigns.create(RUN, CampaignRequest(keys, FixOptions(Mode.EACH_EDIT)), "owner")
         return Ledger(self.store, RUN, 0, dry_run=False)
 
+    def resumed(self):
+        return Ledger(self.store, RUN, self.store.events.read(RUN)[-1].number, dry_run=False)
+
     def session(self):
         key = self.remediation()
         ledger = self.campaign(key)

@@ -112,7 +112,7 @@ def test_resuming_at_any_message_gives_exactly_the_rest(stage):
 def test_resumed_campaign_does_not_tell_its_earlier_session(stage):
     key, ledger = stage.session()
     ledger.end(Fix(key, Outcome.STOPPED, "stopped"))
-    ledger.open((key,))
+    stage.resumed().open((key,))
     stage.log(*asking(key))
     with stage.browser("codefix") as browser:
         browser.send("start_fix", remediation_id=key)
@@ -152,7 +152,7 @@ def test_what_is_said_before_the_session_begins_reaches_it(stage):
         (guidance,) = wait_until(lambda: stage.logged(events.GuidanceGiven))
 
     assert guidance.message == "Keep the signature"
-    assert (ledger.sessions_to_stop(), ledger.beat()) == ({key}, State.RUNNING)
+    assert (ledger.beat(), ledger.to_stop) == (State.RUNNING, {key})
 
 
 def test_stop_that_comes_too_late_is_still_answered(stage):

@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from codefix.packages.catalog import TOOLS
@@ -19,10 +17,6 @@ from tests.codefix.packages.kit import Project, advisory
 MAVEN = TOOLS["maven"]
 TEXT, LANG = "org.apache.commons:commons-text", "org.apache.commons:commons-lang3"
 SLF4J = "org.slf4j:slf4j-api"
-
-slow = pytest.mark.skipif(
-    not os.environ.get("SLOW_TESTS"), reason="starts Maven many times: set SLOW_TESTS=1"
-)
 
 TESTS = """
     import org.junit.*;
@@ -95,7 +89,7 @@ MODULES = {
 OLD_LANG = finding(LANG, "3.11", "3.12.0", path="core/pom.xml")
 
 
-@slow
+@pytest.mark.slow
 def test_an_upgrade_is_verified(installs):
     proposal = Project(installs, MODULES).upgrade(OLD_LANG)
     verdict, _ = through_the_gate(MODULES, installs, proposal, OLD_LANG)
@@ -121,7 +115,7 @@ def test_a_property_of_the_parent_is_raised_and_the_modules_tests_run_offline(in
     assert list(installs.glob("**/repository/example/*/*/*.jar")) == []
 
 
-@slow
+@pytest.mark.slow
 def test_an_unpublished_fix_gives_way_to_the_next_release_and_no_extension_is_loaded(installs):
     extension = f"<extensions><extension>{named('example:absent', '1')}</extension></extensions>"
     build = f"<packaging>bundle</packaging><build>{extension}</build>"
@@ -137,7 +131,7 @@ def test_an_unpublished_fix_gives_way_to_the_next_release_and_no_extension_is_lo
     assert f"With it came {LANG} 3.12.0." in proposal.summary
 
 
-@slow
+@pytest.mark.slow
 def test_an_imported_bom_is_raised_for_the_artifact_that_it_manages(installs):
     bom = named("org.slf4j:slf4j-bom", "2.0.16", "<type>pom</type><scope>import</scope>")
     before = pom("app", manages(bom), needs(named(SLF4J)))
@@ -149,7 +143,7 @@ def test_an_imported_bom_is_raised_for_the_artifact_that_it_manages(installs):
     assert f"slf4j-bom sets the version of {SLF4J}" in proposal.summary
 
 
-@slow
+@pytest.mark.slow
 def test_a_transitive_artifact_rises_through_the_lowest_parent_that_has_the_fix(installs):
     before = pom("app", needs(named(TEXT, "1.13.0")))
     project = Project(installs, {"pom.xml": before})
@@ -160,6 +154,7 @@ def test_a_transitive_artifact_rises_through_the_lowest_parent_that_has_the_fix(
     assert f"{TEXT} brings in {LANG}, so it rose from 1.13.0 to 1.14.0." in proposal.summary
 
 
+@pytest.mark.slow
 def test_an_override_goes_where_it_holds_no_newer_copy_down(installs):
     core = "org.hamcrest:hamcrest-core"
     files = {
@@ -175,7 +170,7 @@ def test_an_override_goes_where_it_holds_no_newer_copy_down(installs):
     assert "`dependencyManagement` in old/pom.xml now overrides" in proposal.summary
 
 
-@slow
+@pytest.mark.slow
 def test_junit_5_is_installed_though_a_plugin_misses_its_files(installs):
     plugins = (
         named("org.apache.maven.plugins:maven-compiler-plugin", "3.13.0"),

@@ -191,6 +191,7 @@ def test_merged_local_branch_resolves_its_remediation(user, tmp_path, how):
     assert [one.stage for one in user.store.changes.all().values()] == [Stage.PUBLISHED]
 
 
+@pytest.mark.slow
 def test_sync_command_shows_the_news_and_publishes_what_waited(user, github, tmp_path, prefer):
     github.host(make_repository(tmp_path / "shop", {"a.py": FEED, "b.py": FEED}))
     prefer(pr_max_open=1)
