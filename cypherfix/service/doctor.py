@@ -68,7 +68,7 @@ def examine_repository(context: Context, repository: Repository) -> Iterator[Dia
     yield Diagnosis("scope check", Health.WORKS, "runs on every change")
     counts = ", ".join(f"{name} {count}" for name, count in languages.most_common())
     yield check("syntax", languages, f"files by language: {counts}", "no file has a grammar")
-    no_python = "no file is Python; set --semgrep-rules or --scan-command"
+    no_python = "only upgrades; for code, set --semgrep-rules or --scan-command"
     if scannable or not scanners_of(repository):
         yield check("rescan", scannable, f"Bandit reads {scannable} files", no_python)
     if not suites:
