@@ -64,7 +64,7 @@ def local_cluster(*, dashboard: bool = False, gpus: int = 0) -> Iterator[Cluster
 
 @contextmanager
 def _leaner(dashboard: bool) -> Iterator[None]:
-    """Leaves out processes and timers that do nothing here, and cost a third of a short command.
+    """Leaves out processes and timers that do nothing here but cost processor time.
 
     `ray start` has flags for most of this. `ray.init` has none.
     """

@@ -12,8 +12,8 @@ from typing import Self
 from sandbox import remedies, view
 from sandbox.cgroups import Cgroup, usable_parents
 from sandbox.command import Guard, run_command
-from sandbox.folders import read_below, remove_tree
-from sandbox.interface import BARE, CHECKOUT, DEFAULT_LIMITS, SCRATCH, Fittings, Limits, Ran
+from sandbox.folders import read_left, remove_tree, working_folder
+from sandbox.interface import BARE, DEFAULT_LIMITS, Fittings, Limits, Ran
 from sandbox.mounts import check_mounts
 from sandbox.output import Output
 from sandbox.programs import find_program, trusted_folders
@@ -76,9 +76,7 @@ class Bubblewrap:
         env: Mapping[str, str] | None = None,
         seconds: float | None = None,
     ) -> Ran:
-        folder = CHECKOUT / cwd
-        if ".." in folder.parts or not folder.is_relative_to(CHECKOUT):
-            raise ValueError(f"{cwd} is not below the checkout")
+        folder = working_folder(cwd)
         check_mounts(self._checkout, self._fittings.mounts)
         bwrap = list(self._bwrap)
         for name, value in {
@@ -95,10 +93,7 @@ class Bubblewrap:
             raise remedies.would_not_start(str(error)) from error
 
     def collect(self, path: PurePosixPath) -> bytes | None:
-        for inside, outside in ((CHECKOUT, self._checkout), (SCRATCH, self.scratch)):
-            if path.is_relative_to(inside):
-                return read_below(outside, path.relative_to(inside), self._limits.output_bytes)
-        return None
+        return read_left(path, self._checkout, self.scratch, self._limits.output_bytes)
 
     def _guard(self) -> AbstractContextManager[Guard]:
         if self._cgroups:

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 
 from cypherfix_core.errors import CypherFixError
-from sandbox.interface import CHECKOUT, Fittings
+from sandbox.interface import CHECKOUT, SCRATCH, Fittings
 
 
 def remove_tree(path: Path) -> None:
@@ -18,6 +18,22 @@ def remove_tree(path: Path) -> None:
     _run(["chmod", "-R", "u+rwX"], path)
     if (complaint := _run(["rm", "-rf"], path)) is not None:
         raise CypherFixError(f"{path}: could not be removed ({complaint}); remove it by hand")
+
+
+def working_folder(cwd: str) -> PurePosixPath:
+    """As a command sees it."""
+    folder = CHECKOUT / cwd
+    if ".." in folder.parts or not folder.is_relative_to(CHECKOUT):
+        raise ValueError(f"{cwd} is not below the checkout")
+    return folder
+
+
+def read_left(path: PurePosixPath, checkout: Path, scratch: Path, most: int) -> bytes | None:
+    """`Sandbox.collect`, for a sandbox that has these two folders of the host."""
+    for inside, outside in ((CHECKOUT, checkout), (SCRATCH, scratch)):
+        if path.is_relative_to(inside):
+            return read_below(outside, path.relative_to(inside), most)
+    return None
 
 
 def read_below(folder: Path, relative: PurePosixPath, most: int) -> bytes | None:

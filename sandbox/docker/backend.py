@@ -9,8 +9,8 @@ from typing import Self
 from sandbox.docker.container import Container
 from sandbox.docker.engine import connected, explained
 from sandbox.docker.layout import Layout, environment
-from sandbox.folders import read_below, remove_tree
-from sandbox.interface import BARE, CHECKOUT, DEFAULT_LIMITS, SCRATCH, Fittings, Limits, Ran
+from sandbox.folders import read_left, remove_tree, working_folder
+from sandbox.interface import BARE, DEFAULT_LIMITS, Fittings, Limits, Ran
 from sandbox.toolchain import Toolchain
 
 
@@ -60,9 +60,7 @@ class Docker:
         env: Mapping[str, str] | None = None,
         seconds: float | None = None,
     ) -> Ran:
-        folder = CHECKOUT / cwd
-        if ".." in folder.parts or not folder.is_relative_to(CHECKOUT):
-            raise ValueError(f"{cwd} is not below the checkout")
+        folder = working_folder(cwd)
         env = {**environment(self._toolchain, self._fittings), **(env or {})}
         seconds = self._limits.seconds if seconds is None else seconds
         with explained(), self._container() as container:
@@ -70,10 +68,7 @@ class Docker:
             return container.run(command, folder, env, seconds)
 
     def collect(self, path: PurePosixPath) -> bytes | None:
-        for inside, outside in ((CHECKOUT, self._checkout), (SCRATCH, self.scratch)):
-            if path.is_relative_to(inside):
-                return read_below(outside, path.relative_to(inside), self._limits.output_bytes)
-        return None
+        return read_left(path, self._checkout, self.scratch, self._limits.output_bytes)
 
     @contextmanager
     def _container(self) -> Iterator[Container]:
