@@ -183,6 +183,7 @@ _WRITERS: dict[Kind, Callable[[Finding, Sequence[Finding]], WriteUp]] = {
     Kind.CODE: _code,
     Kind.ENDPOINT: _endpoint,
     Kind.DEPENDENCY: _dependency,
+    Kind.IMAGE: _technology,
     Kind.TECHNOLOGY: _technology,
     Kind.SECRET: _secret,
     Kind.CONFIGURATION: _configuration,

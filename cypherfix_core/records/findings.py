@@ -27,6 +27,7 @@ class Kind(StrEnum):
 
     CODE = "code"  # a weakness at a place in a file
     DEPENDENCY = "dependency"  # an advisory against a package
+    IMAGE = "image"  # an advisory against a package of an image's operating system
     SECRET = "secret"  # a credential or a sensitive file
     TECHNOLOGY = "technology"  # an advisory against software that a host runs
     ENDPOINT = "endpoint"  # a weakness seen from outside, in the running application

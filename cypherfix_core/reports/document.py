@@ -5,8 +5,11 @@ import re
 from collections.abc import Set
 from functools import cached_property
 from typing import TypeVar
+from xml.etree.ElementTree import Element, ParseError
 
 import msgspec
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import fromstring
 
 from cypherfix_core.errors import InputError
 
@@ -18,6 +21,7 @@ _CHATTER = re.compile(
     r"(?:(?:Working\.\.\.|\[\w++\]\s++(?:INFO|WARNING|ERROR)\b"
     r"|(?:Found \d++|No) known vuln).*+\n)*+"
 )
+_ROOT = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>]*+>)*+<([\w:.-]++)", re.DOTALL)
 
 
 def decode_text(content: bytes, errors: str = "strict") -> str:
@@ -51,6 +55,40 @@ class Document:
     def rows(self) -> list[_Object] | None:
         """The objects of a JSON array, their values not yet parsed."""
         return self._outline if isinstance(self._outline, list) else None
+
+    @cached_property
+    def first_record(self) -> Set[str]:
+        """The keys of the first object of a JSON array or of JSON Lines, or of a lone object."""
+        if self.rows is not None:
+            return self.rows[0].keys() if self.rows else frozenset()
+        try:
+            line = self.text.lstrip().partition("\n")[0]
+            return self.keys or msgspec.json.decode(line, type=_Object).keys()
+        except (msgspec.DecodeError, RecursionError):
+            return frozenset()
+
+    @property
+    def tag(self) -> str:
+        """The name of the root element, if the content starts as XML does."""
+        root = _ROOT.match(self.text)
+        return root[1] if root else ""
+
+    def parse_records(self, shape: type[_T]) -> list[_T]:
+        """A JSON array, JSON Lines or a lone object."""
+        if self.rows is not None:
+            return self.parse(list[shape])  # type: ignore[valid-type]
+        if self.keys:
+            return [self.parse(shape)]
+        try:
+            return msgspec.json.Decoder(shape, strict=False).decode_lines(self.text)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise InputError(f"{error}; write the report again") from None
+
+    def parse_xml(self) -> Element:
+        try:
+            return fromstring(self.text)
+        except (ParseError, DefusedXmlException) as error:
+            raise InputError(f"{error}; write the report again") from None
 
     def parse(self, shape: type[_T]) -> _T:
         try:

@@ -1,13 +1,15 @@
 """What a report format provides, and what reading a report gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
 from typing import Protocol
 
 from msgspec import Struct
 
 from cypherfix_core.errors import InputError
-from cypherfix_core.records.findings import Finding, Kind, Package, Severity
+from cypherfix_core.records.findings import Asset, Finding, Kind, Package, Severity, Signal
 from cypherfix_core.records.repositories import Tree
+from cypherfix_core.records.threats import Feed
 from cypherfix_core.reports.document import Document
 
 
@@ -30,6 +32,7 @@ class Report(Struct, frozen=True):
     results: int  # entries read, before merging or filtering
     findings: tuple[Finding, ...]
     notes: tuple[str, ...]  # one line each, for the user
+    feed: Feed | None = None
 
 
 class Place(Struct, frozen=True, kw_only=True):
@@ -53,6 +56,7 @@ class Observation(Struct, frozen=True, kw_only=True):
     severity: Severity | None
     place: Place | None = None
     origin: str = ""  # the URL of the repository that the report says was scanned
+    subject: str = ""  # that of the `Scan` which gave it
     package: Package | None = None
     secret: str | None = None  # the matched value, when the report gives it
     description: str = ""
@@ -60,16 +64,37 @@ class Observation(Struct, frozen=True, kw_only=True):
     advisories: tuple[str, ...] = ()
     cwes: tuple[str, ...] = ()
     cvss: float | None = None
+    epss: float | None = None
+    weakness: str = ""  # where the rule and the CWEs would not tell
+    assets: tuple[Asset, ...] = ()  # the hosts, endpoints or image where it was seen
+    detail: str = ""  # tells it from the rule's other results at that place, and is stable
+    evidence: str = ""  # what the scanner saw, where no code is quoted
+    signals: tuple[Signal, ...] = ()
+
+
+class Scan(Struct, frozen=True, kw_only=True):
+    """One run of one tool, as its report tells of it, whether or not it found anything."""
+
+    tool: str
+    subject: str = ""  # an image without its tag, a site, a host, a category; else a repository
+    origin: str = ""  # as in `Observation`
+    at: datetime | None = None
+    is_partial: bool = False  # it failed, was cut off or filtered, or looked at changes alone
+    files: Collection[str] | None = None  # all that it read, in its own terms, if it says
+    unread: Collection[str] = ()  # the files that it failed on or skipped
+    packages: Collection[str] | None = None  # the names of all that it audited, if it says
 
 
 class Reading(Struct, frozen=True):
     results: int
     observations: Sequence[Observation]
     notes: Sequence[str] = ()
+    scans: Sequence[Scan] = ()  # none where the report cannot show that anything is gone
+    feed: Feed | None = None
 
 
 class Format(Protocol):
-    """A module of `formats`, listed in `reading.FORMATS`."""
+    """A module of `formats`, listed in `catalog.FORMATS`."""
 
     NAME: str
     LABEL: str  # as users know it

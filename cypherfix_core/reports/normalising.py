@@ -7,7 +7,15 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from cypherfix_core.records.findings import Finding, Kind, Location, Severity, Signal, fingerprint
+from cypherfix_core.records.findings import (
+    Asset,
+    Finding,
+    Kind,
+    Location,
+    Severity,
+    Signal,
+    fingerprint,
+)
 from cypherfix_core.reports.interface import Reading, Report, Target
 from cypherfix_core.reports.notes import note
 from cypherfix_core.reports.secrets import Secrets, is_exposed
@@ -47,7 +55,7 @@ def make_report(
         *note("finding", "in files that the repository does not have", missing),
     )
     lines = tuple(_one_line(secrets.hide(text), _MAX_NOTE) for text in notes)
-    return Report(path, format_name, reading.results, tuple(findings), lines)
+    return Report(path, format_name, reading.results, tuple(findings), lines, reading.feed)
 
 
 def _without_repeats(results: Iterable[Tied]) -> Iterator[Tied]:
@@ -61,6 +69,7 @@ def _without_repeats(results: Iterable[Tied]) -> Iterator[Tied]:
                 tied.observation.tool,
                 tied.observation.rule,
                 package,
+                tied.observation.assets,
             )
             if key in seen:
                 continue
@@ -84,8 +93,11 @@ def _finding(tied: Tied, scope: str, secrets: Secrets) -> Finding:
         identity = secrets.hide(seen.place.fragment.strip(), tied)
     else:
         identity = hidden or title
+    assets = tuple(_asset(asset, secrets) for asset in seen.assets)
+    apart = filter(None, (seen.subject, seen.detail))
+    exposure = [Signal.SECRET_EXPOSED] if is_secret and is_exposed(tied) else []
     return Finding(
-        id=fingerprint(tied.repository, seen.tool, seen.rule, tied.path, identity),
+        id=fingerprint(tied.repository, seen.tool, seen.rule, tied.path, identity, *apart),
         kind=seen.kind,
         tool=seen.tool,
         scope=scope,
@@ -98,17 +110,27 @@ def _finding(tied: Tied, scope: str, secrets: Secrets) -> Finding:
         location=location if tied.path else None,
         package=seen.package and replace(seen.package, version=secrets.hide(seen.package.version)),
         description=_for_display(secrets.hide(seen.description, tied), _MAX_DESCRIPTION),
-        evidence=_evidence(tied, secrets),
+        evidence=_evidence(tied, secrets)
+        or _for_display(secrets.hide(seen.evidence, tied), _MAX_DESCRIPTION),
         solution=_for_display(secrets.hide(seen.solution, tied), _MAX_DESCRIPTION),
         advisories=seen.advisories,
         cwes=seen.cwes,
         cvss=seen.cvss,
-        signals=(Signal.SECRET_EXPOSED,) if is_secret and is_exposed(tied) else (),
+        epss=seen.epss,
+        assets=assets,
+        signals=tuple(dict.fromkeys((*seen.signals, *exposure))),
     )
+
+
+def _asset(asset: Asset, secrets: Secrets) -> Asset:
+    url = asset.url and _one_line(secrets.hide(asset.url), _MAX_NOTE)
+    return replace(asset, name=_one_line(secrets.hide(asset.name), _MAX_LINE), url=url)
 
 
 def _weakness(tied: Tied) -> str:
     seen = tied.observation
+    if seen.weakness:
+        return seen.weakness
     if seen.kind is Kind.SECRET:
         return Weakness.HARDCODED_SECRET.value
     # An advisory's CWE is about the package's code, which no recipe should look for here.

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from cypherfix_core.errors import InputError
 from cypherfix_core.masking import mask
+from cypherfix_core.reports.catalog import FORMATS
 from cypherfix_core.reports.document import Document
-from cypherfix_core.reports.formats import bandit, pip_audit, sarif
 from cypherfix_core.reports.interface import Format, Report, Target, UnknownReportError
 from cypherfix_core.reports.normalising import make_report
 
-FORMATS: tuple[Format, ...] = (sarif, bandit, pip_audit)
 MAX_BYTES = 500_000_000
 
 
