@@ -2,9 +2,10 @@
 
 from msgspec.structs import replace
 
+from cypherfix_core.host_checks import named_weakness
 from cypherfix_core.records.findings import Finding, Kind, Severity, Signal, fingerprint
 from triage.graph.hosts import Hosts
-from triage.graph.ratings import cve_names, named_weakness, rated
+from triage.graph.ratings import cve_names, rated
 from triage.graph.rows import AttackChain, ChainFinding, joined
 
 _SIGNALS = {

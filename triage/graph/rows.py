@@ -58,6 +58,7 @@ class Vulnerability(Struct, frozen=True):
     vulnerability_type: str = ""
     missing_header: str = ""
     category: str = ""
+    tags: Texts = ()
     evidence: Texts = ""
     output: str = ""
     state: str = ""

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from cypherfix_core.addresses import parse_address
 from cypherfix_core.records.findings import (
     Asset,
     Finding,
@@ -15,7 +16,7 @@ from cypherfix_core.records.findings import (
 )
 from cypherfix_core.records.repositories import Repository
 from cypherfix_core.weaknesses import Weakness
-from triage.graph.hosts import Hosts, parse_address
+from triage.graph.hosts import Hosts
 from triage.graph.ratings import rated
 from triage.graph.rows import File, Secret
 

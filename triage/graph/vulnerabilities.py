@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
+from cypherfix_core.addresses import parse_address
+from cypherfix_core.host_checks import INFORMATIONAL, Check, header_advice, is_reliable, problem_of
 from cypherfix_core.records.findings import Asset, Finding, Kind, Severity, Signal, fingerprint
-from cypherfix_core.weaknesses import Weakness, classify
-from triage.graph.hosts import Hosts, host_of, parse_address
-from triage.graph.ratings import cve_names, cwe_names, named_weakness, rated, software
+from cypherfix_core.reports.ratings import severity_named
+from triage.graph.hosts import Hosts, host_of
+from triage.graph.ratings import cve_names, cwe_names, rated, software
 from triage.graph.rows import Technology, Vulnerability, joined
-
-_RELIABLE_QOD = 70
-_WEAKNESSES = frozenset(weakness.value for weakness in Weakness)
 
 
 def from_technology(row: Technology, hosts: Hosts, scope: str) -> Iterator[Finding]:
@@ -46,45 +45,52 @@ def from_vulnerability(
     cves = cve_names(row.cve_ids, row.cves, row.cve_id, row.aliases, linked, *own)
     cwes = cwe_names(row.cwe_ids)
     technology = next((place for place in row.places if "Technology" in place.labels), None)
-    kind = _kind(row, has_cves=bool(cves), has_technology=technology is not None)
-    assets = _endpoints(row, hosts) if kind is Kind.ENDPOINT else _hosts(row, hosts)
-    weakness = f"{row.source}:{rule}"
-    if kind is Kind.ENDPOINT:
-        by_name = named_weakness(row.category, row.vulnerability_type)
-        by_cwe = classify(row.source, rule, cwes)
-        weakness = by_name or (by_cwe if by_cwe in _WEAKNESSES else weakness)
+    tags = (row.tags,) if isinstance(row.tags, str) else row.tags
+    problem = problem_of(
+        Check(
+            source=row.source,
+            rule=rule,
+            tags=(row.category, row.vulnerability_type, row.solution_type, *tags),
+            cwes=cwes,
+            missing_header=row.missing_header,
+            has_cves=bool(cves),
+            has_technology=technology is not None,
+            is_at_url=_is_at_url(row),
+            is_info=severity_named(row.severity) is Severity.INFO and not row.confirmed_by,
+            is_setting=row.source == "security_check",
+            is_dast=row.is_dast_finding,
+            is_injectable=any(place.is_injectable for place in row.places),
+            is_exploited=exploited,
+            is_reliable=is_reliable(row.qod),
+        )
+    )
+    assets = _endpoints(row, hosts) if problem.kind is Kind.ENDPOINT else _hosts(row, hosts)
+    reachability = () if problem.weakness == INFORMATIONAL else hosts.reachability(assets)
     finding = Finding(
         id=fingerprint(row.source, rule, title, exploited, *_whereabouts(row)),
-        kind=kind,
+        kind=problem.kind,
         tool="redamon" if row.source == "security_check" else row.source.lower(),
         scope=scope,
         rule=rule,
         title=title or rule or "Unnamed vulnerability",
         severity=Severity.MEDIUM,
-        weakness=weakness,
+        weakness=problem.weakness,
         package=software(technology.name, technology.version) if technology else None,
         description=row.description,
         evidence=_evidence(row),
-        solution=row.solution or row.recommendation or _header_advice(row),
+        solution=row.solution or row.recommendation or header_advice(problem.missing_header),
         advisories=cves,
         cwes=cwes,
         cvss=row.cvss,
         assets=assets,
-        signals=_signals(row, exploited) + hosts.reachability(assets),
+        signals=problem.signals + (Signal.CISA_KEV,) * row.cisa_kev + reachability,
     )
     return rated(finding, row.severity, row.linked_cves)
 
 
-def _kind(row: Vulnerability, *, has_cves: bool, has_technology: bool) -> Kind:
-    if row.source == "security_check":
-        return Kind.CONFIGURATION
-    if has_cves and not row.is_dast_finding:
-        return Kind.TECHNOLOGY if has_technology else Kind.HOST
-    if row.category == "misconfiguration" or row.solution_type in ("Mitigation", "Workaround"):
-        return Kind.CONFIGURATION
+def _is_at_url(row: Vulnerability) -> bool:
     at_endpoint = any("Endpoint" in place.labels and place.baseurl for place in row.places)
-    at_url = "://" in (row.endpoint or row.matched_at) and not row.hostname
-    return Kind.ENDPOINT if at_endpoint or at_url else Kind.HOST
+    return at_endpoint or ("://" in (row.endpoint or row.matched_at) and not row.hostname)
 
 
 def _endpoints(row: Vulnerability, hosts: Hosts) -> tuple[Asset, ...]:
@@ -120,17 +126,6 @@ def _parameters(row: Vulnerability) -> list[str]:
     return sorted({*names, row.fuzzing_parameter} - {""})
 
 
-def _signals(row: Vulnerability, exploited: bool) -> tuple[Signal, ...]:
-    shown = {
-        Signal.CONFIRMED_EXPLOIT: exploited,
-        Signal.CISA_KEV: row.cisa_kev,
-        Signal.DAST_CONFIRMED: row.is_dast_finding,
-        Signal.INJECTABLE_PARAM: any(place.is_injectable for place in row.places),
-        Signal.GVM_QOD: row.qod >= _RELIABLE_QOD,
-    }
-    return tuple(signal for signal, holds in shown.items() if holds)
-
-
 def _evidence(row: Vulnerability) -> str:
     parameters = ", ".join(_parameters(row))
     lines = (
@@ -142,8 +137,3 @@ def _evidence(row: Vulnerability) -> str:
         "GVM has since marked this as remediated." * row.remediated,
     )
     return "\n".join(filter(None, lines))
-
-
-def _header_advice(row: Vulnerability) -> str:
-    header = row.missing_header
-    return header and f"Send the {header} header, best from a proxy that these hosts share."

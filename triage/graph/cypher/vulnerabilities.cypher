@@ -4,7 +4,7 @@ WHERE NOT v:Muted AND coalesce(v.source, '') <> 'security_check'
 RETURN v {
   .id, .source, .name, .title, .description, .severity, .solution, .solution_type, .recommendation,
   .template_id, .matcher_name, .oid, .type, .vulnerability_type, .category, .evidence, .output,
-  .state, .cve_ids, .cves, .cve_id, .aliases, .cwe_ids, .cisa_kev, .remediated,
+  .tags, .state, .cve_ids, .cves, .cve_id, .aliases, .cwe_ids, .cisa_kev, .remediated,
   .is_dast_finding, .fuzzing_parameter, .matched_at, .endpoint,
   .target_hostname, .hostname, .host, .target_ip, .matched_ip, .ip_address,
   port: toInteger(coalesce(v.target_port, v.port_number, v.port)),
