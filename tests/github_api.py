@@ -4,12 +4,13 @@ import math
 import re
 import secrets
 from datetime import UTC, datetime
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import jwt
 
+from tests.github_alerts import NOT_FOUND, Owners
+
 SLUG = "example/shop"
-NOT_FOUND = 404, {"message": "Not Found"}
 SECONDARY = {"message": "You have exceeded a secondary rate limit."}
 
 
@@ -33,7 +34,7 @@ class Api:
     def routed(self):
         if self.hub.is_down:
             return 503, b"Service Unavailable"
-        if "/installation" in self.path:
+        if self.path.endswith(("/installation", "/access_tokens")):
             return self.as_app()
         if not self.hub.accepts(self.token):
             return 401, {"message": "Bad credentials"}
@@ -41,6 +42,8 @@ class Api:
             return limit
         if any(part in self.path for part in self.hub.forbidden):
             return 403, {"message": "Resource not accessible by personal access token"}
+        if answer := Owners(self).answer():
+            return answer
         routes = {
             "GET ": lambda: (200, {"full_name": SLUG, "private": self.hub.is_private}),
             "GET /pulls": self.list_pulls,
@@ -65,7 +68,8 @@ class Api:
             hub.offences += 1
             return 403, SECONDARY
         if self.method == "GET":
-            return None
+            how = hub.read_limits.pop(0) if hub.read_limits else None
+            return how and self.bar(how)
         for most, seconds in ((80, 60), (500, 3600)):
             if sum(moment > self.now - seconds for moment in hub.writes) >= most:
                 hub.offences += 1
@@ -98,7 +102,11 @@ class Api:
             return 401, {"message": "A JSON web token could not be decoded"}
         if not claims["iat"] <= self.now < claims["exp"] <= self.now + 600:
             return 401, {"message": "'Expiration time' claim ('exp') is out of range"}
-        if (self.method, self.path) == ("GET", f"/repos/{SLUG}/installation"):
+        under = "orgs" if hub.owners["example"] == "Organization" else "users"
+        if self.method == "GET" and self.path.removesuffix("/installation") in (
+            f"/repos/{SLUG}",
+            f"/{under}/example",
+        ):
             return (200, {"id": 7}) if hub.has_installation else NOT_FOUND
         if (self.method, self.path) != ("POST", "/app/installations/7/access_tokens"):
             return NOT_FOUND
@@ -122,8 +130,13 @@ class Api:
     def page(self, items):
         size, number = min(int(self.query.get("per_page", 30)), 100), int(self.query.get("page", 1))
         if len(items) > size * number:
-            self.headers["Link"] = f'<{self.hub.api_url}{self.path}?page={number + 1}>; rel="next"'
+            self.link(page=number + 1)
         return items[size * (number - 1) : size * number]
+
+    def link(self, **position):
+        address = f"{self.hub.api_url}{self.path}"
+        following = self.hub.next_link or f"{address}?{urlencode(self.query | position)}"
+        self.headers["Link"] = f'<{address}>; rel="first", <{following}>; rel="next"'
 
     def create(self):
         if refusal := self.hub.refusal(self.body):

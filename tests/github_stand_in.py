@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
+from tests.github_alerts import Hosted
 from tests.github_api import SLUG, Api, stamp
 from tests.repositories import git
 
@@ -39,8 +40,12 @@ class GitHub(ThreadingHTTPServer):
         self.apps = {}  # public keys by id
         self.has_installation = True
         self.grants = {}  # when each installation token expires
+        self.owners = {"example": "Organization"}
+        self.hosted = []  # the repositories that its listings tell of
 
         # Trouble to come.
+        self.next_link = None  # in place of every link to a next page
+        self.read_limits = []  # as `limits`, for reads; None lets one pass
         self.redirect_to = None
         self.hidden_from_one_listing = []
         self.limits = []  # one for each coming write: "retry-after", "reset" or "unsaid"
@@ -58,6 +63,10 @@ class GitHub(ThreadingHTTPServer):
 
     def host(self, repository):
         git(self.folder, "clone", "--quiet", "--bare", str(repository), str(self.bare))
+
+    def add_repository(self, slug, **facts):
+        self.hosted.append(Hosted(slug, **facts))
+        return self.hosted[-1]
 
     def add_pull(self, head, base="main", owner=SLUG, **fields):
         number = len(self.pulls) + 1

@@ -1,9 +1,9 @@
-"""One repository's part of a forge's API, at its credential's pace."""
+"""One repository's part of a forge's API, or an owner's, at its credential's pace."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from codefix.publishing.exchange import Exchange, LimitedError, RefusedError, Reply
 from codefix.publishing.installations import installation_token
@@ -11,13 +11,20 @@ from codefix.publishing.pace import Pace
 from cypherfix_core.records.forges import Forge
 
 PAGE = {"per_page": 100, "limit": 100}  # GitHub's name for it, and Gitea's
+MOST_PAGES = 10_000
+
+_NEXT = re.compile(r'<[^<>?]*+\??([^<>]*+)>; *rel="next"')
 
 
 class Api:
-    """Raises `LimitedError` instead of a long wait, after which what was read would be stale."""
+    """Raises `LimitedError` instead of a long wait, after which what was read would be stale.
+
+    With an owner's name for `slug`, paths start at the root of the API.
+    """
 
     def __init__(self, forge: Forge, slug: str, pace: Pace) -> None:
         self.slug = slug
+        self._root = f"/repos/{slug}" if "/" in slug else ""
         self._forge = forge
         self._pace = pace
         self._exchange = Exchange(forge.api_url)
@@ -31,10 +38,16 @@ class Api:
         return self._replies[path]
 
     def pages(self, path: str, **query: object) -> Iterator[Reply]:
-        for page in count(1):
-            yield (reply := self.get(path, **query, **PAGE, page=page))
-            if 'rel="next"' not in reply.headers.get("link", ""):
+        """Takes only the page number or cursor from a link, so none can lead a token away."""
+        query, followed = query | PAGE, set()
+        while True:
+            yield (reply := self.get(path, **query))
+            if not (link := _NEXT.search(reply.headers.get("link", ""))):
                 return
+            if link[1] in followed or len(followed) == MOST_PAGES:
+                raise RefusedError(f"{reply.address}: its pages never end; try again later")
+            followed.add(link[1])
+            query |= parse_qsl(link[1])
 
     def write(self, method: str, path: str, **body: object) -> Reply:
         with self._pace.turn() as is_ours:
@@ -46,7 +59,7 @@ class Api:
 
     def _send(self, method: str, path: str, body: object) -> Reply:
         earlier = self._replies.get(path) if method == "GET" else None
-        request = method, f"/repos/{self.slug}{path}", body, earlier
+        request = method, self._root + path, body, earlier
         with self._noting_limits():
             try:
                 return self._exchange.send(self._token(anew=False), *request)

@@ -20,9 +20,10 @@ T = TypeVar("T")
 
 
 class RefusedError(CypherFixError):
-    def __init__(self, message: str, status: int = 0) -> None:
+    def __init__(self, message: str, status: int = 0, complaint: str = "") -> None:
         super().__init__(message)
         self.status = status
+        self.complaint = complaint  # the forge's own words
 
 
 class UnansweredError(CypherFixError):
@@ -100,7 +101,7 @@ class Exchange:
         if status >= 500:
             raise UnansweredError(f"{address}: {status} {complaint}; try again later")
         hint = "; check the credential and its access" if status in (401, 403, 404) else ""
-        raise RefusedError(f"{address}: {status} {complaint}{hint}", status)
+        raise RefusedError(f"{address}: {status} {complaint}{hint}", status, complaint)
 
 
 def _is_limit(status: int, headers: Mapping[str, str], complaint: str) -> bool:

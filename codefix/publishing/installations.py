@@ -1,4 +1,4 @@
-"""Gets a GitHub App's tokens, each good for one repository and an hour."""
+"""Gets a GitHub App's tokens, each good for an hour and one repository, or one owner's."""
 
 import time
 from datetime import datetime
@@ -48,16 +48,30 @@ def token_for_git(api_url: str, app: App, slug: str) -> str:
 def _obtain(exchange: Exchange, app: App, slug: str) -> _Grant:
     proof = _signed(app)
     try:
-        found = exchange.send(proof, "GET", f"/repos/{slug}/installation").parsed(_Installation)
+        found = _installation(exchange, proof, slug)
     except RefusedError as error:
         advice = {
             401: "is refused; check GITHUB_APP_ID, GITHUB_APP_PRIVATE_KEY and this machine's clock",
             404: f"is not installed on {slug}; install it there",
         }.get(error.status)
         raise RefusedError(f"GitHub App {app.id} {advice}" if advice else str(error)) from None
-    scope = {"repositories": [slug.partition("/")[2]]}
+    scope = {"repositories": [slug.partition("/")[2]]} if "/" in slug else {}
     path = f"/app/installations/{found.id}/access_tokens"
     return exchange.send(proof, "POST", path, scope).parsed(_Grant)
+
+
+def _installation(exchange: Exchange, proof: str, slug: str) -> _Installation:
+    def under(kind: str) -> _Installation:
+        return exchange.send(proof, "GET", f"/{kind}/{slug}/installation").parsed(_Installation)
+
+    if "/" in slug:
+        return under("repos")
+    try:
+        return under("orgs")
+    except RefusedError as error:
+        if error.status != 404:
+            raise
+    return under("users")
 
 
 def _signed(app: App) -> str:

@@ -45,6 +45,13 @@ class Pace:
         while wait := self.wait():
             time.sleep(max(wait.until.timestamp() - time.time(), POLL_SECONDS))
 
+    def sit_out_bar(self, longest: float) -> bool:
+        """For reading, which the quotas on writes do not hold up. False if it would take longer."""
+        seconds = self._row.get().barred_until - time.time()
+        if 0 < seconds <= longest:
+            time.sleep(seconds)
+        return seconds <= longest
+
     def is_barred(self) -> bool:
         return self._row.get().barred_until > time.time()
 

@@ -1,7 +1,7 @@
 """`repo add`, `repo list` and `repo remove`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -9,7 +9,12 @@ from cypherfix.cli import options, views
 from cypherfix.cli.screen import Screen, plain
 from cypherfix.service import rows
 from cypherfix.service.context import Context
+from cypherfix_core.errors import InputError
 from cypherfix_core.records.repositories import Repository
+from cypherfix_core.reports.notes import note
+
+if TYPE_CHECKING:
+    from cypherfix.service.organisations import Added
 
 Named = Annotated[str, Argument(metavar="REPO", help=options.REPO_HELP)]
 
@@ -17,7 +22,16 @@ Named = Annotated[str, Argument(metavar="REPO", help=options.REPO_HELP)]
 def add(
     context: Context,
     screen: Screen,
-    repo: Named,
+    repo: Annotated[str | None, Argument(metavar="[REPO]", help=options.REPO_HELP)] = None,
+    org: Annotated[
+        str | None, Option(metavar="OWNER", help="Add all of an organisation's or a user's.")
+    ] = None,
+    match: Annotated[
+        list[str] | None, Option(metavar="PATTERN", help="With --org: only names like this.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, Option(metavar="PATTERN", help="With --org: no names like this.")
+    ] = None,
     branch: Annotated[
         str | None, Option(metavar="NAME", help="The base branch, if not its default.")
     ] = None,
@@ -46,15 +60,17 @@ def add(
     ] = None,
     reports: Annotated[
         list[Path] | None,
-        Option("--report", metavar="PATH", help="A report or folder that triage reads for it."),
+        Option(
+            "--report",
+            metavar="PATH",
+            help="A report or folder that triage reads for it, or a glob with {name} and {owner}.",
+        ),
     ] = None,
 ) -> None:
-    """Add a repository, or change the settings of one."""
+    """Add a repository or a whole organisation, or change their settings."""
     from cypherfix.service import repositories
 
-    base = repositories.add(
-        context,
-        repo,
+    settings = repositories.Settings(
         branch=branch,
         test_command=test_command,
         setup_command=setup_command,
@@ -66,8 +82,16 @@ def add(
         venv=venv,
         reports=reports or (),
     )
-    screen.answer(rows.repository_row(base.repository))
-    _show(screen, base.repository)
+    if org and not repo:
+        from cypherfix.service import organisations
+
+        _show_added(screen, organisations.add(context, org, match or (), exclude or (), **settings))
+    elif repo and not (org or match or exclude):
+        repository = repositories.add(context, repo, **settings).repository
+        screen.answer(rows.repository_row(repository))
+        _show(screen, repository)
+    else:
+        raise InputError("name either REPO or --org OWNER; --match and --exclude go with --org")
 
 
 def list_repositories(context: Context, screen: Screen) -> None:
@@ -87,6 +111,20 @@ def remove(context: Context, screen: Screen, repo: Named) -> None:
     repository = repositories.remove(context, repo)
     screen.answer({"removed": repository.name})
     screen.show(f"Removed {repository.name}.")
+
+
+def _show_added(screen: Screen, added: "Added") -> None:
+    screen.answer(
+        {
+            "repositories": [rows.repository_row(one) for one in (*added.new, *added.known)],
+            "added": [one.name for one in added.new],
+            "leftOut": added.left_out,
+        }
+    )
+    screen.show(f"{len(added.new)} added, {len(added.known)} already in the project.")
+    screen.show(*(f"  {one.name}" for one in added.new))
+    for reason, names in added.left_out.items():
+        screen.show(*note("repo", f"left out ({reason})", names))
 
 
 def _show(screen: Screen, repository: Repository) -> None:

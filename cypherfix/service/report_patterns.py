@@ -33,7 +33,7 @@ class _Glob(Struct, frozen=True):
             return _starts_with(parts, self.parts)
         at = self.parts.index(_ANY_FOLDERS)
         return _starts_with(parts, self.parts[:at]) and any(
-            _starts_with(parts[start:], self.parts[at + 1 :]) for start in range(at, len(parts))
+            _starts_with(parts[start:], self.parts[at + 1 :]) for start in range(at, len(parts) + 1)
         )
 
     def beats(self, other: "_Glob") -> bool:

@@ -2,14 +2,16 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import TypedDict, Unpack
 from urllib.parse import unquote, urlsplit
 
 from msgspec.structs import replace
 
 from codefix.git.checkout import check_out
 from codefix.git.mirror import Base, Mirror
+from cypherfix.service import report_patterns
 from cypherfix.service.context import Context
 from cypherfix_core.errors import InputError, NotFoundError
 from cypherfix_core.masking import mask
@@ -26,6 +28,21 @@ _exists = os.path.exists  # unlike `Path.exists`, it takes a name that is too lo
 Reach = Sequence[Path] | None  # the folders that may be named; None for the whole disk
 
 
+class Settings(TypedDict, total=False):
+    """What is None or left out stays as it is. An empty text clears a setting."""
+
+    branch: str | None
+    test_command: str | None
+    setup_command: str | None
+    services: Sequence[str]
+    image: str | None
+    runtime: str | None
+    scan_command: str | None
+    semgrep_rules: str | None
+    venv: Path | None
+    reports: Sequence[Path]  # paths and patterns
+
+
 def find(context: Context, text: str) -> Repository:
     """The project's repository that `text` names, or a new one that is not yet stored."""
     known = context.store.repositories.all()
@@ -35,51 +52,41 @@ def find(context: Context, text: str) -> Repository:
     return known.get(repository.name, repository)
 
 
-def add(
-    context: Context,
-    text: str,
-    *,
-    branch: str | None = None,
-    test_command: str | None = None,
-    setup_command: str | None = None,
-    services: Sequence[str] = (),
-    image: str | None = None,
-    runtime: str | None = None,
-    scan_command: str | None = None,
-    semgrep_rules: str | None = None,
-    venv: Path | None = None,
-    reports: Sequence[Path] = (),
-) -> Base:
-    """Adds a repository or changes its settings, once its base branch proves to be there.
-
-    An empty text clears a setting.
-    """
-    reach = _reach(context)
-    for path in reports:
-        if not _exists(_confined(path, reach)):
-            raise InputError(f"{path}: no such file or folder")
-    if venv and not _exists(_confined(venv, reach) / "pyvenv.cfg"):
-        raise InputError(f"{venv}: not a Python virtual environment (it has no pyvenv.cfg)")
-    rules = Path(semgrep_rules or "")
-    if rules.is_absolute() and not _exists(_confined(rules, reach)):
-        raise InputError(f"{rules}: no such file or folder")
-    given = {
-        "branch": branch,
-        "test_command": test_command,
-        "setup_command": setup_command,
-        "image": image,
-        "runtime": runtime,
-        "scan_command": scan_command,
-        "semgrep_rules": semgrep_rules,
-        "venv": str(venv.resolve()) if venv else None,
-        "reports": tuple(str(path.resolve()) for path in reports) or None,
-    }
-    changes = {name: value or None for name, value in given.items() if value is not None}
-    if services:
-        changes["services"] = tuple(map(_service, filter(None, services)))
-    base = fetch(context, replace(find(context, text), **changes))
+def add(context: Context, text: str, **settings: Unpack[Settings]) -> Base:
+    """Adds a repository or changes its settings, once its base branch proves to be there."""
+    changes = checked(context, settings)
+    repository = replace(find(context, text), **changes)
+    report_patterns.check_owner(repository)
+    base = fetch(context, repository)
     context.store.repositories.save(base.repository)
     return base
+
+
+def checked(context: Context, settings: Settings) -> dict[str, object]:
+    """The fields of a `Repository` that these settings change."""
+    reach = _reach(context)
+    venv = settings.get("venv")
+    if venv and not _exists(_confined(venv, reach) / "pyvenv.cfg"):
+        raise InputError(f"{venv}: not a Python virtual environment (it has no pyvenv.cfg)")
+    rules = Path(settings.get("semgrep_rules") or "")
+    if rules.is_absolute() and not _exists(_confined(rules, reach)):
+        raise InputError(f"{rules}: no such file or folder")
+    changes: dict[str, object] = {
+        name: value or None for name, value in settings.items() if isinstance(value, str)
+    }
+    if venv:
+        changes["venv"] = str(venv.resolve())
+    if reports := settings.get("reports"):
+        changes["reports"] = tuple(_report(path, reach) for path in reports)
+    if services := settings.get("services"):
+        changes["services"] = tuple(map(_service, filter(None, services)))
+    return changes
+
+
+def on_forge(context: Context) -> dict[str, Repository]:
+    """The project's repositories by "owner/name" in lower case, as GitHub ignores case."""
+    known = context.store.repositories.all().values()
+    return {one.slug.lower(): one for one in known if one.slug}
 
 
 def remove(context: Context, text: str) -> Repository:
@@ -113,6 +120,21 @@ def tree(context: Context, repository: Repository) -> Tree:
     return context.trees[repository.name]
 
 
+class LazyTree:
+    """Fetches nothing until it is looked at, as most of a large project's never are."""
+
+    def __init__(self, context: Context, repository: Repository) -> None:
+        self._context = context
+        self._repository = repository
+
+    @property
+    def paths(self) -> Collection[str]:
+        return tree(self._context, self._repository).paths
+
+    def read(self, path: str) -> bytes | None:
+        return tree(self._context, self._repository).read(path)
+
+
 def for_testing(repository: Repository, test_command: str | None = None) -> Repository:
     """With this run's test command, and the working tree's own environment if none was set."""
     beside = (Path(repository.url, name) for name in _VENV_NAMES if repository.url.startswith("/"))
@@ -138,9 +160,23 @@ def identify(text: str, forge: Forge, reach: Reach = None) -> Repository:
     if scp_style := _SCP_STYLE.fullmatch(text):
         return _remote(text, f"ssh://{scp_style[1]}/{scp_style[2]}", forge)
     if _SLUG.fullmatch(text):
-        url = f"{forge.web_url}/{text.removesuffix('.git')}.git"
-        return _remote(url, url, forge)
+        return hosted(text, forge)
     raise InputError(f"{mask(text)}: no such folder, and not a git URL or owner/name")
+
+
+def hosted(slug: str, forge: Forge) -> Repository:
+    url = f"{forge.web_url}/{slug.removesuffix('.git')}.git"
+    return _remote(url, url, forge)
+
+
+def _report(path: Path, reach: Reach) -> str:
+    """Absolute, as `report_patterns` reads it. Only a pattern may match nothing yet."""
+    if not report_patterns.is_pattern(str(path)):
+        if not _exists(resolved := _confined(path, reach)):
+            raise InputError(f"{path}: no such file or folder")
+        return report_patterns.literally(resolved)
+    folder, rest = report_patterns.split(path)
+    return str(report_patterns.literally(_confined(folder, reach)) / rest)
 
 
 def _service(text: str) -> str:

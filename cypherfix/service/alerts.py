@@ -1,0 +1,145 @@
+"""Makes reports of the Dependabot and code scanning alerts that are open on GitHub."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from codefix.publishing.alerts import gather
+from codefix.publishing.listings import Account, Listed, Listings
+from codefix.publishing.pace import Pace
+from cypherfix.service import repositories
+from cypherfix.service.context import Context
+from cypherfix_core.errors import InputError
+from cypherfix_core.records.findings import Asset
+from cypherfix_core.records.repositories import Repository
+from cypherfix_core.reports.formats import code_scanning, dependabot
+from cypherfix_core.reports.formats.github_alerts import A
+from cypherfix_core.reports.interface import Format, Reading, Report, Scan, Target
+from cypherfix_core.reports.normalising import make_report
+from cypherfix_core.reports.notes import note
+
+SCOPE = "GitHub"
+
+
+def read_alerts(context: Context, owner_or_slug: str) -> list[Report]:
+    """One report for each kind of alert. OWNER/NAME joins the project once both are read."""
+    forge = context.settings.forge
+    listings = Listings(forge, owner_or_slug, Pace(context.home, forge))
+    known = repositories.on_forge(context)
+    return (_of_repository if "/" in owner_or_slug else _of_owner)(context, listings, known)
+
+
+def _of_repository(
+    context: Context, listings: Listings, known: Mapping[str, Repository]
+) -> list[Report]:
+    listed = listings.get("").parsed(Listed)
+    before = known.get(listings.slug.lower()) or known.get(listed.full_name.lower())
+    named = before or repositories.hosted(listed.full_name, context.settings.forge)
+    own = {str(named.slug).lower(): named}
+    reports = _Alerts(context, listings, own, own, is_organisation=False).reports()
+    if not before:
+        context.store.repositories.save(replace(named, default_branch=listed.default_branch))
+    return reports
+
+
+def _of_owner(
+    context: Context, listings: Listings, known: Mapping[str, Repository]
+) -> list[Report]:
+    own = {slug: one for slug, one in known.items() if slug.startswith(f"{listings.slug.lower()}/")}
+    if listings.account() is Account.ORGANISATION:
+        return _Alerts(context, listings, own, own, is_organisation=True).reports()
+    visible = (one for one in listings.repositories(Account.USER) if not one.disabled)
+    if not (slugs := sorted({*own, *(one.full_name.lower() for one in visible)})):
+        raise InputError(f"{listings.slug}: GitHub shows no repository; check the credential")
+    return _Alerts(context, listings, own, slugs, is_organisation=False).reports()
+
+
+class _Alerts:
+    """`own` are the project's repositories among the `slugs` that must be accounted for."""
+
+    def __init__(
+        self,
+        context: Context,
+        listings: Listings,
+        own: Mapping[str, Repository],
+        slugs: Collection[str],
+        *,
+        is_organisation: bool,
+    ) -> None:
+        self._context = context
+        self._listings = listings
+        self._own = own
+        self._slugs = slugs
+        self._is_organisation = is_organisation
+
+    def reports(self) -> list[Report]:
+        return [
+            self._report(dependabot, "dependabot", dependabot.Alert, dependabot.read_listed),
+            self._report(
+                code_scanning, "code-scanning", code_scanning.Alert, code_scanning.read_listed
+            ),
+        ]
+
+    def _report(
+        self, form: Format, feature: str, shape: type[A], read: Callable[[Sequence[A]], Reading]
+    ) -> Report:
+        context, listings, began = self._context, self._listings, datetime.now(UTC)
+        context.tell(f"Asking GitHub for the {form.LABEL} of {listings.slug}")
+        path = f"/{feature}/alerts"
+        found = gather(listings, path, shape, self._slugs, is_organisation=self._is_organisation)
+        readings = {
+            slug: self._placed(slug, form, read(alerts), began)
+            for slug, alerts in found.alerts.items()
+        }
+        unlisted = [slug for slug in found.alerts.keys() - self._own for _ in found.alerts[slug]]
+        notes = [
+            *(f"{slug}: {line}" for slug, one in readings.items() for line in one.notes),
+            *note("repo", f"with {form.LABEL} switched off", found.off),
+            *note("alert", "of repositories that the project does not list", sorted(unlisted)),
+        ]
+        if found.refusal:
+            notes.append(
+                "only the project's repositories were read:"
+                f" GitHub refused the organisation's list ({found.refusal})"
+            )
+        whole = Reading(
+            sum(one.results for one in readings.values()),
+            [seen for one in readings.values() for seen in one.observations],
+            notes,
+            [scan for one in readings.values() for scan in one.scans],
+        )
+        targets = [
+            Target(one.name, one.slug, repositories.LazyTree(context, one), named=False)
+            for one in self._own.values()
+        ]
+        return make_report(f"{listings.slug} on GitHub", form.NAME, SCOPE, whole, targets)
+
+    def _placed(self, slug: str, form: Format, reading: Reading, at: datetime) -> Reading:
+        """One repository's whole list, which resolves what it no longer holds."""
+        origin = f"{self._context.settings.forge.web_url}/{slug}"
+        where = () if slug in self._own else (Asset("repository", slug, origin),)
+        observations = [
+            replace(one, origin=origin, assets=one.assets + where) for one in reading.observations
+        ]
+        if slug not in self._own:
+            return replace(reading, observations=observations, scans=())
+        if form is dependabot:
+            scans = [Scan(tool=dependabot.NAME, origin=origin, at=at)]
+        else:
+            # A tool whose last alert was closed is not in the list, so the store must name it.
+            tools = {scan.tool for scan in reading.scans} | self._tools[self._own[slug].name]
+            scans = [
+                Scan(tool=tool, subject=code_scanning.SUBJECT, origin=origin, at=at)
+                for tool in sorted(tools)
+            ]
+        return replace(reading, observations=observations, scans=scans)
+
+    @cached_property
+    def _tools(self) -> Mapping[str | None, set[str]]:
+        tools = defaultdict(set)
+        for finding in self._context.store.findings.all().values():
+            tools[finding.repository].add(finding.tool)
+        return tools
