@@ -39,6 +39,10 @@ class Home(Struct, frozen=True):
         return self.clones / "publisher"
 
     @property
+    def threats(self) -> Path:
+        return self.root / "threats.db"
+
+    @property
     def work(self) -> Path:
         return self.clones / "work"
 

@@ -28,6 +28,11 @@ class Settings(BaseSettings):
     github_app_private_key: SecretStr | None = None
     tavily_api_key: SecretStr | None = None
     tavily_api_url: str = "https://api.tavily.com"
+    cypherfix_kev_url: str = (
+        "https://www.cisa.gov/sites/default/files/feeds/known_exploited_vulnerabilities.json"
+    )
+    cypherfix_epss_url: str = "https://epss.empiricalsecurity.com/epss_scores-current.csv.gz"
+    cypherfix_osv_url: str = "https://api.osv.dev"
 
     openai_api_key: SecretStr | None = None
     openai_base_url: str | None = None
