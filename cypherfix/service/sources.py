@@ -1,26 +1,50 @@
 """Reads a triage's sources into findings: reports, graph exports, Neo4j and the built-in scan."""
 
+import os
+import stat
+import sys
 import tempfile
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Collection, Hashable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
+from msgspec import Struct
+
 from cypherfix.service.context import Context
+from cypherfix.service.folders import inputs_below, is_whole_export
+from cypherfix.service.report_patterns import repository_of
 from cypherfix.service.repositories import tree
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.repositories import Project, Repository
 from cypherfix_core.reports.builtin import scan_tree
 from cypherfix_core.reports.interface import Report, Target, UnknownReportError
-from cypherfix_core.reports.reading import read_report
+from cypherfix_core.reports.reading import Outcome, read_bytes, read_file, reports_in
+from cypherfix_core.reports.unpacking import ZIP, printable, read_rest, unreadable
 from cypherfix_core.settings import Settings
 from cypherfix_core.triage_events import Listener, TriagePhase, ignore
-from triage.graph.export import is_export, load_export
+from triage.graph.export import load_export
 from triage.graph.findings import read_graph
 from triage.graph.queries import QUERY_NAMES, check_connection
 from triage.graph.sources import GraphSource, Neo4jServer
 
+STANDARD_INPUT = Path("-")
+
 _EXPORT, _NEO4J = "redamon_export", "neo4j"
 _PROGRESS = dict(zip(QUERY_NAMES, (5, 12, 19, 26, 33, 41, 48, 55, 62), strict=True))
+
+
+class _LazyTree(Struct, frozen=True):
+    """Fetched and checked out only once a report asks about its files."""
+
+    context: Context
+    repository: Repository
+
+    @property
+    def paths(self) -> Collection[str]:
+        return tree(self.context, self.repository).paths
+
+    def read(self, path: str) -> bytes | None:
+        return tree(self.context, self.repository).read(path)
 
 
 class Sources:
@@ -29,56 +53,102 @@ class Sources:
     def __init__(
         self, context: Context, named: Repository | None, on_event: Listener = ignore
     ) -> None:
+        self.passed_over: list[str] = []  # one line for each file that is no report
         self._context = context
         self._on_event = on_event
         self._named = named
         self._known = context.store.repositories.all() | ({named.name: named} if named else {})
+        self._outcomes: dict[Hashable, list[Outcome]] = {}  # by file, so that each is read once
+        self._given: dict[int, Report] = {}  # by `id`
 
-    def read(self, path: Path) -> list[Report]:
-        """A report, an export, or all of them below a folder."""
-        if not path.exists():
-            raise InputError(f"{path}: no such file or folder")
-        reports = self._read_below(path) if path.is_dir() else [self._read_file(path)]
-        if not reports:
-            hint = "; to scan a repository, use --repo" if (path / ".git").exists() else ""
-            raise InputError(f"{path}: holds no report or export that CypherFix knows{hint}")
-        return reports
+    def read(self, *paths: Path) -> list[Report]:
+        """Reports, exports, folders or zips of them, or `-`. One error names every fault."""
+        outcomes = [outcome for path in dict.fromkeys(paths) for outcome in self._read_named(path)]
+        unknown = (str(one) for one in outcomes if isinstance(one, UnknownReportError))
+        self.passed_over = list(dict.fromkeys((*self.passed_over, *unknown)))
+        reports = {id(one): one for one in reports_in(outcomes) if id(one) not in self._given}
+        self._given.update(reports)
+        return list(reports.values())
 
     def neo4j(self) -> Report:
         server = neo4j_server(self._context.settings)
         check_connection(server)
-        return self._graph(server, self._context.project, server.uri, _NEO4J)
+        return self._graph(server, self._context.project, server.uri, _NEO4J, self._named)
 
     def scan(self) -> list[Report]:
         reports = []
-        for target in self._targets:
+        for target in self._targets(self._named):
             self._context.tell(f"Scanning {target.name} with Bandit")
             reports.append(scan_tree(target, target.name))
         return reports
 
-    def _read_below(self, folder: Path) -> list[Report]:
-        if is_export(folder):
-            return [self._read_file(folder)]
-        reports = []
-        for path in sorted(folder.iterdir()):
-            # Over the API, a link could lead out of the folders that the operator allowed.
-            is_unsafe = path.is_symlink() and (path.is_dir() or self._context.is_server)
-            if path.name.startswith(".") or is_unsafe:
-                continue
-            try:
-                reports += self._read_below(path) if path.is_dir() else [self._read_file(path)]
-            except UnknownReportError as error:
-                self._context.tell(f"Passed over {error}")
-        return reports
+    def _read_named(self, path: Path) -> list[Outcome]:
+        try:
+            mode = stat.S_IFIFO if path == STANDARD_INPUT else path.stat().st_mode
+        except FileNotFoundError:
+            return [InputError(f"{printable(path)}: no such file or folder")]
+        except OSError as error:
+            return [unreadable(printable(path), error)]
+        if stat.S_ISDIR(mode):
+            return self._read_folder(path)
+        is_file = stat.S_ISREG(mode)
+        outcomes = self._read_file(path, is_named=True) if is_file else self._read_pipe(path)
+        if len(outcomes) == 1 and isinstance(outcomes[0], UnknownReportError):
+            return [InputError(str(outcomes[0]))]
+        return outcomes
 
-    def _read_file(self, path: Path) -> Report:
-        if not is_export(path):
-            return read_report(path, self._targets)
+    def _read_folder(self, folder: Path) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        # Over the API, a link could lead out of the folders that the operator allowed.
+        for found in inputs_below(folder, follow_links=not self._context.is_server):
+            outcomes += self._read_file(found) if isinstance(found, Path) else [found]
+        if all(isinstance(outcome, UnknownReportError) for outcome in outcomes):
+            hint = "; to scan a repository, use --repo" if (folder / ".git").exists() else ""
+            cause = f"holds no report or export that CypherFix knows{hint}"
+            return [InputError(f"{printable(folder)}: {cause}")]
+        return outcomes
+
+    def _read_file(self, path: Path, *, is_named: bool = False) -> list[Outcome]:
+        repository = self._named or repository_of(path, self._known.values())
+        key = (os.path.realpath(path), repository and repository.name)
+        if key in self._outcomes:
+            return self._outcomes[key]
+        if is_whole_export(path):
+            outcomes = [self._export(path, repository)]
+        else:
+            outcomes = read_file(path, self._targets(repository), is_named=is_named)
+        # What is passed over in a folder may yet be read when it is named.
+        if not all(isinstance(outcome, UnknownReportError) for outcome in outcomes):
+            self._outcomes[key] = outcomes
+        return outcomes
+
+    def _read_pipe(self, path: Path) -> list[Outcome]:
+        name = "standard input" if path == STANDARD_INPUT else printable(path)
+        if self._context.is_server:
+            return [InputError(f"{name}: a server reads regular files only; upload the report")]
+        try:
+            content = _piped(name, path)
+        except InputError as error:
+            return [error]
+        if content.startswith(ZIP):
+            copy = Path(tempfile.mkdtemp(dir=self._context.work), "piped.zip")
+            copy.write_bytes(content)
+            if is_whole_export(copy):
+                return [self._export(copy, self._named)]
+            copy.unlink()
+        return read_bytes(name, content, self._targets(self._named))
+
+    def _export(self, path: Path, repository: Repository | None) -> Outcome:
         folder = Path(tempfile.mkdtemp(dir=self._context.work))
-        export = load_export(path, folder, self._context.project)
-        return self._graph(export.source, export.project, str(path), _EXPORT)
+        try:
+            export = load_export(path, folder, self._context.project)
+        except InputError as error:
+            return error
+        return self._graph(export.source, export.project, str(path), _EXPORT, repository)
 
-    def _graph(self, source: GraphSource, tenant: Project, path: str, form: str) -> Report:
+    def _graph(
+        self, source: GraphSource, tenant: Project, path: str, form: str, named: Repository | None
+    ) -> Report:
         self._context.need_cluster()
         from actors.query import collect
 
@@ -89,7 +159,7 @@ class Sources:
             rows,
             scope=f"graph of {tenant.id}",
             repositories=list(self._known.values()),
-            named=self._named,
+            named=named,
         )
         results = sum(map(len, rows.values()))
         empty = f"nothing belongs to user {tenant.user} and project {tenant.id} (--user, --project)"
@@ -99,13 +169,23 @@ class Sources:
         description = f"Collecting {query.replace('_', ' ').replace('cve', 'CVE')}"
         self._on_event(TriagePhase(f"collecting_{query}", description, _PROGRESS[query]))
 
-    @cached_property
-    def _targets(self) -> list[Target]:
-        repositories = [self._named] if self._named else self._known.values()
+    def _targets(self, named: Repository | None) -> list[Target]:
         return [
-            Target(one.name, one.slug, tree(self._context, one), named=self._named is not None)
-            for one in repositories
+            Target(one.name, one.slug, _LazyTree(self._context, one), named=named is not None)
+            for one in ([named] if named else self._known.values())
         ]
+
+
+def _piped(name: str, path: Path) -> bytes:
+    try:
+        if path == STANDARD_INPUT and sys.stdin is None:
+            raise InputError(f"{name}: it is closed; pipe a report or name its file")
+        with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as file:
+            if file.isatty():
+                raise InputError(f"{name}: nothing is piped in; pipe a report or name its file")
+            return read_rest(name, b"", file)
+    except OSError as error:
+        raise unreadable(name, error) from None
 
 
 def graphs_among(context: Context, reports: Sequence[Report]) -> list[Neo4jServer | Path]:

@@ -10,10 +10,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from cypherfix.service.context import Context
+from cypherfix.service.folders import is_whole_export
 from cypherfix_core.errors import ConflictError, CypherFixError, InputError, NotFoundError
 from cypherfix_core.records.findings import fingerprint
-from cypherfix_core.reports.reading import read_report
-from triage.graph.export import is_export, read_export
+from cypherfix_core.reports.reading import read_file, reports_in
+from triage.graph.export import read_export
 
 MAX_REPORTS = 200
 MAX_BYTES = 2 * 2**30  # of a project's reports together
@@ -90,10 +91,10 @@ def _write(path: Path, chunks: Iterable[bytes], room: int) -> None:
 
 def _require_readable(context: Context, path: Path) -> None:
     try:
-        if is_export(path):
+        if is_whole_export(path):
             read_export(path, context.project)
-        else:
-            read_report(path, [])
+        elif not reports_in(outcomes := read_file(path, [])):
+            raise InputError(str(outcomes[0]))
     except InputError as error:
         raise InputError(str(error).replace(f"{path.parent}/", "")) from None
 

@@ -5,23 +5,21 @@ import re
 from collections.abc import Set
 from functools import cached_property
 from typing import TypeVar
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element
 
 import msgspec
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import fromstring
 
 from cypherfix_core.errors import InputError
+from cypherfix_core.reports import json_values, xml_tree
+from cypherfix_core.reports.json_values import Members, Value, Values, describe, line_at
 
 _T = TypeVar("_T")
-_Object = dict[str, msgspec.Raw]
 
-# `bandit -f json > report.json` saves the progress bar too, and with `2>&1` the log.
-_CHATTER = re.compile(
-    r"(?:(?:Working\.\.\.|\[\w++\]\s++(?:INFO|WARNING|ERROR)\b"
-    r"|(?:Found \d++|No) known vuln).*+\n)*+"
+# No scanner's banner holds a NUL or a Markdown fence: what follows one is not a report.
+_OPENING = re.compile(
+    rf"^[ \t\ufeff]*+(?:(?P<json>{json_values.OPENING})|(?P<xml>{xml_tree.OPENING})|```)|\0",
+    re.MULTILINE,
 )
-_ROOT = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>]*+>)*+<([\w:.-]++)", re.DOTALL)
 
 
 def decode_text(content: bytes, errors: str = "strict") -> str:
@@ -30,91 +28,101 @@ def decode_text(content: bytes, errors: str = "strict") -> str:
 
 
 class Document:
+    """JSON, JSON Lines or XML, with any banner and log around it; or else plain `text`."""
+
     def __init__(self, content: bytes) -> None:
-        self._fault: str | None = None
+        self._bad_text: str | None = None
         try:
             text = decode_text(content)
         except UnicodeDecodeError as error:
             text = decode_text(content, "replace")
-            line = content.count(b"\n", 0, error.start) + 1
-            self._fault = f"line {line} is not {error.encoding.upper()} text; save it as UTF-8"
-        chatter = _CHATTER.match(text)
-        self.text = "\n" * chatter[0].count("\n") + text[chatter.end() :] if chatter else text
+            line = error.object.count(b"\n", 0, error.start) + 1
+            self._bad_text = f"line {line} is not {error.encoding.upper()} text; save it as UTF-8"
+        self.text = text.replace("\r\n", "\n").replace("\r", "\n")
+        opening = _OPENING.search(self.text)
+        self.syntax = opening and opening.lastgroup  # "json", "xml" or None
+        self._start = opening.start(self.syntax) if opening and self.syntax else 0
+
+    @cached_property
+    def body(self) -> str:
+        """The text from where its JSON or XML opens."""
+        return self.text[self._start :]
+
+    @property
+    def has_banner(self) -> bool:
+        return bool(self.text[: self._start].strip())
 
     @property
     def fault(self) -> str | None:
-        """Why the content is not JSON, and where."""
-        return self._outline if isinstance(self._outline, str) else None
+        """Why content that opens as JSON is not, and where."""
+        return self._bad_text or self._json.fault if self.syntax == "json" else None
 
     @property
     def keys(self) -> Set[str]:
-        """The keys of a JSON object."""
-        return self._outline.keys() if isinstance(self._outline, dict) else frozenset()
+        """The keys of a JSON object; of the first, if there are several."""
+        outline = self._json.outline
+        return outline.keys() if isinstance(outline, dict) else frozenset()
 
     @property
-    def rows(self) -> list[_Object] | None:
-        """The objects of a JSON array, their values not yet parsed."""
-        return self._outline if isinstance(self._outline, list) else None
+    def rows(self) -> list[Members] | None:
+        """The objects of a JSON array or of its pages, their values not yet parsed."""
+        outline = self._json.outline
+        return outline if isinstance(outline, list) else None
 
-    @cached_property
+    @property
     def first_record(self) -> Set[str]:
         """The keys of the first object of a JSON array or of JSON Lines, or of a lone object."""
-        if self.rows is not None:
-            return self.rows[0].keys() if self.rows else frozenset()
-        try:
-            line = self.text.lstrip().partition("\n")[0]
-            return self.keys or msgspec.json.decode(line, type=_Object).keys()
-        except (msgspec.DecodeError, RecursionError):
-            return frozenset()
-
-    @property
-    def tag(self) -> str:
-        """The name of the root element, if the content starts as XML does."""
-        root = _ROOT.match(self.text)
-        return root[1] if root else ""
-
-    def parse_records(self, shape: type[_T]) -> list[_T]:
-        """A JSON array, JSON Lines or a lone object."""
-        if self.rows is not None:
-            return self.parse(list[shape])  # type: ignore[valid-type]
-        if self.keys:
-            return [self.parse(shape)]
-        try:
-            return msgspec.json.Decoder(shape, strict=False).decode_lines(self.text)
-        except (msgspec.DecodeError, RecursionError) as error:
-            raise InputError(f"{error}; write the report again") from None
-
-    def parse_xml(self) -> Element:
-        try:
-            return fromstring(self.text)
-        except (ParseError, DefusedXmlException) as error:
-            raise InputError(f"{error}; write the report again") from None
-
-    def parse(self, shape: type[_T]) -> _T:
-        try:
-            # Not strict: some tools quote their numbers.
-            return msgspec.json.decode(self.text, type=shape, strict=False)
-        except (msgspec.DecodeError, RecursionError) as error:
-            cause = str(error).replace(" - at `$.", " at `").replace(" - at ", " at ")
-            raise InputError(f"{cause[0].lower()}{cause[1:]}; write the report again") from None
+        return self.rows[0].keys() if self.rows else self.keys
 
     @cached_property
-    def _outline(self) -> _Object | list[_Object] | str | None:
-        if self._fault:
-            return self._fault
+    def tag(self) -> str:
+        """The name of the root element, if the content opens as XML does."""
+        return xml_tree.root_tag(self.text, self._start) if self.syntax == "xml" else ""
+
+    def parse(self, shape: type[_T]) -> _T:
+        """The one JSON document."""
+        if not (values := self._values()):
+            raise InputError("holds no JSON; write the report again")
+        if len(values) > 1:
+            line = line_at(self.text, values[1].offset)
+            raise InputError(f"a second document starts at line {line}; give each its own file")
         try:
-            return _OUTLINE.decode(self.text)
-        except msgspec.ValidationError:
-            return None
-        except RecursionError:
-            return "nested too deeply; write the report again"
+            # Not strict: some tools quote their numbers.
+            return msgspec.json.decode(values[0].text, type=shape, strict=False)
         except msgspec.DecodeError as error:
-            if not (offset := re.search(r"\(byte (\d+)\)", str(error))):
-                last = self.text.rstrip().count("\n") + 1
-                return f"cut short at line {last}; run the scanner again"
-            before = self.text.encode()[: int(offset[1])]
-            line, column = before.count(b"\n") + 1, len(before) - before.rfind(b"\n")
-            return f"not valid JSON at line {line}, column {column}; write the report again"
+            raise InputError(f"{describe(error)}; write the report again") from None
+        except RecursionError:
+            raise InputError(json_values.TOO_DEEP) from None
 
+    def parse_records(self, shape: type[_T]) -> list[_T]:
+        """A JSON array, JSON Lines or a lone object. Lines of a log are left out."""
+        if self.rows is not None:
+            return self.parse(list[shape])  # type: ignore[valid-type]
+        decode = msgspec.json.Decoder(shape, strict=False).decode
+        records = []
+        for value in self._values():
+            try:
+                records.append(decode(value.text))
+            except msgspec.DecodeError as error:
+                line = line_at(self.text, value.offset)
+                cause = f"line {line}: {describe(error)}"
+                raise InputError(f"{cause}; write the report again") from None
+            except RecursionError:
+                raise InputError(json_values.TOO_DEEP) from None
+        return records
 
-_OUTLINE = msgspec.json.Decoder[_Object | list[_Object]](_Object | list[_Object])
+    def parse_xml(self) -> Element:
+        if self._bad_text:
+            raise InputError(self._bad_text)
+        return xml_tree.parse_tree(self.text, self._start)
+
+    def _values(self) -> list[Value]:
+        if self.fault:
+            raise InputError(self.fault)
+        return self._json.found
+
+    @cached_property
+    def _json(self) -> Values:
+        if self.syntax != "json":
+            return Values([], None, None)
+        return json_values.find_values(self.text, self._start)

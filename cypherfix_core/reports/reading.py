@@ -1,50 +1,158 @@
-"""Read a scanner's report, whatever its format."""
+"""Read a scanner's report, whatever its format and however it was saved."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from io import BytesIO
 from pathlib import Path
+from typing import IO
 
 from cypherfix_core.errors import InputError
 from cypherfix_core.masking import mask
 from cypherfix_core.reports.catalog import FORMATS
 from cypherfix_core.reports.document import Document
-from cypherfix_core.reports.interface import Format, Report, Target, UnknownReportError
+from cypherfix_core.reports.interface import Format, Reading, Report, Target, UnknownReportError
+from cypherfix_core.reports.json_values import CUT_SHORT
 from cypherfix_core.reports.normalising import make_report
+from cypherfix_core.reports.unpacking import (
+    REPORT_SUFFIXES,
+    UNKNOWN,
+    Entry,
+    Unpacker,
+    printable,
+    suffix_of,
+    unreadable,
+)
 
-MAX_BYTES = 500_000_000
+EMPTY = "empty"  # the format of a report that does not show which scanner wrote it
+
+Outcome = Report | InputError  # an `UnknownReportError` if the file is no report
+
+_EMPTY_NOTE = "empty, so it names no scanner and resolves nothing; check that the scan finished"
+_OUTPUT_SUFFIXES = REPORT_SUFFIXES | {"", ".txt", ".log", ".out"}
+_MAX_CAUSE = 400
 
 
 def read_report(path: Path, targets: Sequence[Target]) -> Report:
     """Raises `UnknownReportError` for a file that is no report, `InputError` for a broken one."""
-    document = Document(_content(path))
-    reader = _format_of(document, path)
-    try:
-        reading = reader.read(document)
-    except InputError as error:
-        cause = " ".join(mask(str(error)).split())  # it may quote the scanner
-        raise InputError(f"{path}: {reader.LABEL} report: {cause}") from None
-    return make_report(str(path), reader.NAME, str(path.absolute()), reading, targets)
+    return _only(printable(path), read_file(path, targets))
 
 
-def _content(path: Path) -> bytes:
+def read_content(name: str, content: bytes, targets: Sequence[Target]) -> Report:
+    """As `read_report`, for what is not on the disk."""
+    return _only(name, read_bytes(name, content, targets))
+
+
+def read_file(path: Path, targets: Sequence[Target], *, is_named: bool = True) -> list[Outcome]:
+    """One outcome, or for a zip one for each file in it. Not `is_named` if met in a folder."""
+    name = printable(path)
     try:
-        if path.stat().st_size > MAX_BYTES:
-            limit = MAX_BYTES // 1_000_000
-            raise InputError(f"{path}: larger than {limit} MB; scan fewer files at a time")
-        return path.read_bytes()
+        file = path.open("rb")
     except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from None
+        return [unreadable(name, error)]
+    with file:
+        return _read(name, file, os.fstat(file.fileno()).st_size, targets, is_named)
 
 
-def _format_of(document: Document, path: Path) -> Format:
-    for reader in FORMATS:
-        if reader.recognises(document):
-            return reader
-    start = document.text.lstrip()[:1]
-    if not start:
-        raise UnknownReportError(f"{path}: the file is empty; check that the scanner finished")
-    if document.fault and (start in "{[" or path.suffix.lower() in (".json", ".sarif")):
-        for reader in FORMATS:
-            if any(mark in document.text for mark in reader.MARKS):
-                raise InputError(f"{path}: {reader.LABEL} report: {document.fault}")
-    known = ", ".join(reader.LABEL for reader in FORMATS)
-    raise UnknownReportError(f"{path}: not a report that CypherFix knows (it reads {known})")
+def read_bytes(name: str, content: bytes, targets: Sequence[Target]) -> list[Outcome]:
+    return _read(name, BytesIO(content), len(content), targets, is_named=True)
+
+
+def reports_in(outcomes: Iterable[Outcome]) -> list[Report]:
+    """Raises one `InputError` with a line for each broken report, if there is any."""
+    reports, broken = [], []
+    for outcome in outcomes:
+        if isinstance(outcome, Report):
+            reports.append(outcome)
+        elif not isinstance(outcome, UnknownReportError):
+            broken.append(str(outcome))
+    if broken:
+        raise InputError("\n".join(broken))
+    return reports
+
+
+def _only(name: str, outcomes: list[Outcome]) -> Report:
+    if isinstance(outcomes[0], InputError) and len(outcomes) == 1:
+        raise outcomes[0]
+    first, *others = reports_in(outcomes)
+    if others:
+        raise InputError(f"{name}: holds {len(others) + 1} reports; unpack it and give one")
+    return first
+
+
+def _read(
+    name: str, file: IO[bytes], size: int, targets: Sequence[Target], is_named: bool
+) -> list[Outcome]:
+    entries = Unpacker(name, _looks_like_report).entries(file, size, is_named)
+    outcomes = list(_outcomes(entries, targets))
+    if len(outcomes) != 1 and all(isinstance(one, UnknownReportError) for one in outcomes):
+        return [UnknownReportError(f"{name}: holds no report that CypherFix knows")]
+    return outcomes
+
+
+def _outcomes(
+    entries: Iterable[Entry | InputError], targets: Sequence[Target]
+) -> Iterator[Outcome]:
+    for entry in entries:
+        if isinstance(entry, InputError):
+            yield entry
+            continue
+        try:
+            format_name, reading = _reading_of(entry)
+        except InputError as error:
+            yield type(error)(f"{entry.name}: {error}")
+        else:
+            scope = printable(Path(entry.name).absolute())
+            yield make_report(entry.name, format_name, scope, reading, targets)
+
+
+def _reading_of(entry: Entry) -> tuple[str, Reading]:
+    document, suffix = Document(entry.content), suffix_of(entry.name)
+    is_blank = not document.text or document.text.isspace()
+    is_bare_list = document.rows == [] and not document.fault
+    if is_bare_list or (is_blank and (entry.is_named or suffix in REPORT_SUFFIXES)):
+        if not (document.has_banner and (reader := _reader_of(document))):
+            return EMPTY, Reading(0, (), [_EMPTY_NOTE])
+    elif not (reader := _reader_of(document)):
+        raise _refusal(document, suffix)
+    try:
+        return reader.NAME, reader.read(document)
+    except InputError as error:
+        if document.fault and _may_be_a_quotation(document, suffix):
+            raise UnknownReportError(UNKNOWN) from None
+        raise _broken(reader, str(error)) from None
+
+
+def _reader_of(document: Document) -> Format | None:
+    return next((reader for reader in FORMATS if reader.recognises(document)), None)
+
+
+def _looks_like_report(head: bytes) -> bool:
+    document = Document(head)
+    return bool(document.syntax or _reader_of(document))
+
+
+def _refusal(document: Document, suffix: str) -> InputError:
+    """For what no format recognises, which may yet be a report too broken to be recognised."""
+    fault = document.fault
+    if not document.syntax and suffix in REPORT_SUFFIXES - {".csv"}:
+        fault = "its first line opens no JSON or XML; write the report again"
+    if not fault or _may_be_a_quotation(document, suffix):
+        return UnknownReportError(UNKNOWN)
+    marks = {reader: sum(mark in document.text for mark in reader.MARKS) for reader in FORMATS}
+    if marks[reader := max(marks, key=marks.__getitem__)]:
+        return _broken(reader, fault)
+    if suffix == ".sarif" or (fault.startswith(CUT_SHORT) and suffix in REPORT_SUFFIXES):
+        return InputError(fault)
+    return UnknownReportError(UNKNOWN)
+
+
+def _may_be_a_quotation(document: Document, suffix: str) -> bool:
+    """Source code and manuals quote parts of reports."""
+    return document.has_banner and suffix not in _OUTPUT_SUFFIXES
+
+
+def _broken(reader: Format, cause: str) -> InputError:
+    line = printable(" ".join(mask(cause).split()))  # it may quote the scanner
+    if len(line) > _MAX_CAUSE:
+        line = f"{line[: _MAX_CAUSE // 2]}…{line[-_MAX_CAUSE // 2 :]}"
+    return InputError(f"{reader.LABEL} report: {line}")

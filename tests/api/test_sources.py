@@ -91,7 +91,6 @@ def test_report_is_kept_under_a_safe_name_in_its_project(api, home, name, kept):
     ("content", "cause"),
     [
         (sarif()[:-9], "cut short"),
-        (b"", "empty"),
         (b"hello", "not a report"),
         (b"PK\x03\x04", "zip is damaged"),
     ],

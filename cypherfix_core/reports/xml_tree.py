@@ -1,0 +1,73 @@
+"""Parses a report's XML, without entities and to a limited depth."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+from xml.etree.ElementTree import Element, ParseError, XMLPullParser
+from xml.parsers.expat import errors
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import DefusedXMLParser
+
+from cypherfix_core.errors import InputError
+from cypherfix_core.reports.json_values import CUT_SHORT, line_at
+
+MAX_DEPTH = 100
+OPENING = r"<(?:\?xml|!--|!DOCTYPE|[A-Za-z_][\w:.-]*+(?:\s*+/?>|\s++[\w:.-]++\s*+=))"
+
+_ROOT = re.compile(
+    r"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>\[]*+(?:\[.*?\]\s*+)?>)*+<([\w:.-]++)", re.DOTALL
+)
+_MARKUP_LINE = re.compile(r"^[ \t]*+<", re.MULTILINE)
+_ENDED_EARLY = (errors.XML_ERROR_NO_ELEMENTS, errors.XML_ERROR_UNCLOSED_TOKEN)
+_SMALLEST_PIECE = 2**16
+
+
+def root_tag(text: str, start: int) -> str:
+    root = _ROOT.match(text, start)
+    return root[1] if root else ""
+
+
+def parse_tree(text: str, start: int) -> Element:
+    """The document that opens at `start`. Lines of a log may follow it."""
+    if not (root := _ROOT.match(text, start)):
+        raise InputError(f"no XML element from line {line_at(text, start)}; write the report again")
+    try:
+        # Entities can be declared only above the root, so the rest may go to the fast parser.
+        DefusedXMLParser(forbid_dtd=True).feed(text[start : root.end()])
+        return _build(text[start : _end(text, root[1])])
+    except DefusedXmlException:
+        raise InputError("has a DOCTYPE, and XML entities are off; remove the DOCTYPE") from None
+    except ParseError as error:
+        line, column = error.position
+        line += line_at(text, start) - 1
+        if (cause := errors.messages[error.code]) in _ENDED_EARLY:
+            raise InputError(f"{CUT_SHORT} at line {line}; run the scanner again") from None
+        place = f"line {line}, column {column + 1}"
+        raise InputError(f"not valid XML at {place}: {cause}; write the report again") from None
+
+
+def _end(text: str, tag: str) -> int:
+    head, closing, rest = text.rpartition(f"</{tag}>")
+    return len(head) + len(closing) if closing and not _MARKUP_LINE.search(rest) else len(text)
+
+
+def _build(text: str) -> Element:
+    depth = 0
+    for event, element in _events(text):
+        depth += 1 if event == "start" else -1
+        if depth > MAX_DEPTH:
+            raise InputError(f"nested more than {MAX_DEPTH} deep; write the report again")
+        if not depth:
+            root: Element = element
+    return root
+
+
+def _events(text: str) -> Iterator[Any]:
+    parser: XMLPullParser[Element] = XMLPullParser(("start", "end"))
+    size = max(_SMALLEST_PIECE, len(text) // 32)  # few pieces: Expat rereads a token that spans two
+    for offset in range(0, len(text), size):
+        parser.feed(text[offset : offset + size])
+        yield from parser.read_events()
+    parser.close()
+    yield from parser.read_events()
