@@ -42,6 +42,8 @@ def _nothing_of_the_users(monkeypatch, tmp_path):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("CYPHERFIX_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("GITHUB_API_URL", "http://127.0.0.1:9/api/v3")
+    for feed in ("KEV", "EPSS", "OSV"):
+        monkeypatch.setenv(f"CYPHERFIX_{feed}_URL", "http://127.0.0.1:9")
 
 
 @pytest.fixture

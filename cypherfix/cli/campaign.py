@@ -91,7 +91,7 @@ def report(
     ] = "markdown",
 ) -> None:
     """Write a campaign's report to standard output."""
-    from cypherfix.service.campaign_report import Format, write_report
+    from cypherfix.service.exports.campaign import Format, write_report
 
     campaign = campaigns.standing(context, campaign_id)
     sys.stdout.write(write_report(context, campaign, Format("json" if screen.as_json else form)))

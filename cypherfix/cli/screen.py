@@ -42,8 +42,16 @@ class Screen:
         """For programs. It prints only with `--json`, and only once."""
         if self.as_json and not self._has_answered:
             self._has_answered = True
-            sys.stdout.buffer.write(json.format(json.encode(document)) + b"\n")
-            sys.stdout.flush()
+            self.write(json.format(json.encode(document)) + b"\n")
+
+    def keep_for_document(self) -> None:
+        """From now on, what is for people goes with the progress."""
+        self._results.file = sys.stderr
+        self._results.quiet = self.as_json
+
+    def write(self, document: bytes) -> None:
+        sys.stdout.buffer.write(document)
+        sys.stdout.flush()
 
     def fail(self, message: str) -> None:
         line = plain(" ".join(message.split()))

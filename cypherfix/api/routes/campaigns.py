@@ -16,8 +16,8 @@ from cypherfix.api.campaign_shapes import (
 )
 from cypherfix.api.shapes import After, Id, Limit, Logged, Offset
 from cypherfix.service import campaigns, fixing, planning, redamon, rows
-from cypherfix.service.campaign_report import Format, report_row, write_report
 from cypherfix.service.context import Context
+from cypherfix.service.exports.campaign import Format, report_row, write_report
 from cypherfix_core.errors import ConflictError
 from cypherfix_core.records.spending import Budget
 

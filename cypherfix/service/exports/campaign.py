@@ -1,19 +1,19 @@
 """A campaign's report, for people and for spreadsheets."""
 
-import csv
-import io
 from collections import Counter
 from enum import StrEnum
-
-from msgspec import json
 
 from codefix.publishing.text import cell
 from cypherfix.service import rows
 from cypherfix.service.campaigns import Standing
 from cypherfix.service.context import Context
+from cypherfix.service.exports.backlog import write_json
+from cypherfix.service.exports.spreadsheet import write_csv
 
-_COLUMNS = ("remediationId", "title", "severity", "repository", "outcome", "verified", "reason")
-_LINKS = ("branch", "prUrl")
+_COLUMNS = (
+    *("remediationId", "title", "severity", "repository", "outcome", "verified", "reason"),
+    *("branch", "prUrl"),
+)
 
 
 class Format(StrEnum):
@@ -35,7 +35,7 @@ def report_row(context: Context, campaign: Standing) -> rows.Json:
 def write_report(context: Context, campaign: Standing, form: Format) -> str:
     report = report_row(context, campaign)
     if form is Format.JSON:
-        return json.format(json.encode(report)).decode() + "\n"
+        return write_json(report)
     return _csv(report) if form is Format.CSV else _markdown(report)
 
 
@@ -68,17 +68,7 @@ def _markdown(report: rows.Json) -> str:
 
 
 def _csv(report: rows.Json) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow([*_COLUMNS, *_LINKS, "costUsd"])
-    for fix in report["fixes"]:
-        writer.writerow(
-            [*(_inert(fix[name]) for name in _COLUMNS + _LINKS), fix["usage"]["costUsd"]]
-        )
-    return text.getvalue()
-
-
-def _inert(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_formula else value
+    return write_csv(
+        [*_COLUMNS, "costUsd"],
+        ([*(fix[name] for name in _COLUMNS), fix["usage"]["costUsd"]] for fix in report["fixes"]),
+    )

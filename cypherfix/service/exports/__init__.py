@@ -1,0 +1,1 @@
+"""Remediations and campaigns as files for people, spreadsheets and other tools."""

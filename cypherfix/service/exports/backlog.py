@@ -1,0 +1,69 @@
+"""A ranked list of remediations, in each form that it can be saved in."""
+
+from collections import Counter
+from collections.abc import Sequence
+from enum import StrEnum
+
+from msgspec import json
+
+from codefix.publishing.text import cell
+from cypherfix.service import rows
+from cypherfix.service.context import Context
+from cypherfix.service.exports.sarif import sarif_log
+from cypherfix.service.exports.spreadsheet import write_csv
+from cypherfix_core.records.campaigns import Tracked
+from cypherfix_core.records.findings import Severity
+
+_COLUMNS = (
+    *("id", "score", "severity", "status", "remediationType", "title", "targetRepo", "files"),
+    *("cveIds", "cweIds", "cvssScore", "epss", "cisaKev", "exploitAvailable", "solution", "prUrl"),
+)
+
+
+class Format(StrEnum):
+    JSON = "json"
+    CSV = "csv"
+    MARKDOWN = "markdown"
+    SARIF = "sarif"
+
+
+def write_backlog(context: Context, remediations: Sequence[Tracked], form: Format) -> str:
+    match form:
+        case Format.JSON:
+            return write_json({"remediations": rows.remediation_rows(context, remediations)})
+        case Format.CSV:
+            listed = rows.remediation_rows(context, remediations)
+            return write_csv(_COLUMNS, ([_flat(row[name]) for name in _COLUMNS] for row in listed))
+        case Format.MARKDOWN:
+            return _markdown(remediations)
+        case Format.SARIF:
+            return write_json(sarif_log(context, remediations))
+
+
+def write_json(document: object) -> str:
+    return json.format(json.encode(document)).decode() + "\n"
+
+
+def _flat(value: object) -> object:
+    return ", ".join(value) if isinstance(value, tuple) else value
+
+
+def _markdown(remediations: Sequence[Tracked]) -> str:
+    still_open = Counter(t.remediation.severity for t in remediations if not t.status.is_closed)
+    counts = (f"{still_open[level]} {level}" for level in reversed(Severity) if still_open[level])
+    lines = ["# Remediations", "", f"Open: {', '.join(counts) or 'none'}."]
+    if remediations:
+        lines += [
+            "",
+            "| Score | Severity | Remediation | Repository | Status | Id |",
+            "|--:|---|---|---|---|---|",
+            *map(_markdown_row, remediations),
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def _markdown_row(tracked: Tracked) -> str:
+    one = tracked.remediation
+    status = tracked.status.replace("_", " ")
+    facts = (str(one.score), one.severity, one.title, one.repository or "", status, one.id)
+    return f"| {' | '.join(map(cell, facts))} |"
