@@ -1,7 +1,7 @@
 """Spell a package and an image one way, whichever scanner saw them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatch
 from functools import lru_cache
 
@@ -61,7 +61,8 @@ _MANIFESTS = {
 }
 # Older databases give the range that is safe: ">= 1.2.3, < 2", "~> 5.2.4".
 _BOUND = re.compile(r"([<>=~^!]*+) *+([^\s,|<>=^!]++)")
-_GO_PREFIX = re.compile(r"^(?:v|go)(?=\d)")
+_PREFIX = re.compile(r"^(?:v|go)(?=\d)")
+_IMAGE_ID = re.compile(r"(?:sha256:)?[0-9a-f]{12,64}|")
 
 
 def ecosystem_named(word: str | None) -> str:
@@ -93,11 +94,16 @@ def package_of(
     return _package(ecosystem, name, version or "", tuple(fixed_versions))
 
 
-def image_name(reference: str) -> str:
-    """Without its tag, its digest, or the registry and folder that Docker assumes."""
-    folder, slash, name = reference.partition("@")[0].rpartition("/")
-    if name.startswith("sha256:"):
+def image_name(reference: str, tags: Sequence[str] = ()) -> str:
+    """Without its tag, its digest, or the registry and folder that Docker assumes.
+
+    An image that was given as an archive or by its id goes by the first of its `tags`.
+    """
+    if tags and (_IMAGE_ID.fullmatch(reference) or reference.endswith((".tar", ".tar.gz", ".tgz"))):
+        reference = tags[0]
+    if _IMAGE_ID.fullmatch(reference):
         return "unnamed image"
+    folder, slash, name = reference.partition("@")[0].rpartition("/")
     name = folder + slash + name.partition(":")[0]
     return re.sub(r"^(?:(?:index\.)?docker\.\w+/)?(?:library/)?", "", name)
 
@@ -106,9 +112,9 @@ def image_name(reference: str) -> str:
 def _package(word: str | None, name: str, version: str, fixed: tuple[str, ...]) -> Package:
     ecosystem = ecosystem_named(word)
     bounds = (bound for text in fixed for bound in _BOUND.findall(text))
-    fixes = [fix for operator, fix in bounds if not operator.startswith(("<", "!"))]
+    fixes = [fix for operator, fix in bounds if operator != ">" and operator[:1] not in ("<", "!")]
     if ecosystem == "PyPI":
         name = canonicalize_name(name)
-    elif ecosystem == "Go":
-        version, *fixes = (_GO_PREFIX.sub("", text) for text in (version, *fixes))
+    elif ecosystem in ("Go", "Packagist"):
+        version, *fixes = (_PREFIX.sub("", text) for text in (version, *fixes))
     return Package(ecosystem, name, version, tuple(dict.fromkeys(fixes)))

@@ -46,6 +46,13 @@ def plain_path(path: str) -> str:
     return "/".join(part for part in _split(path) if part not in _OUTSIDE)
 
 
+def own_path(place: Place) -> str:
+    """As `plain_path`, but from the folder that was scanned, whose own name may change."""
+    root, parts = _split(place.root), _split(place.path)
+    is_within = parts[: len(root)] == root and len(parts) > len(root)
+    return plain_path("/".join(parts[len(root) :]) if is_within else place.path)
+
+
 def resolve(places: Mapping[str, Place], target: Target, sources: Sources) -> dict[str, str]:
     """The repository's path for each scanner path that has one.
 

@@ -1,23 +1,32 @@
-"""Find the lines of a repository's requirements files and lockfiles that name a package."""
+"""Find the lines of a repository's manifests and lockfiles that name a package."""
 
-import re
+import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping
 from enum import IntEnum
+from functools import cache, lru_cache
 
 from msgspec import Struct
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name
 
 from cypherfix_core.records.findings import Package
+from cypherfix_core.reports.lockfiles import NPM_LOCKFILES, entries_in, lists_packages
+from cypherfix_core.reports.npm_ranges import admits
 from cypherfix_core.reports.paths import is_installed_code
-from cypherfix_core.reports.sources import Sources
+from cypherfix_core.reports.sources import LONGEST_LINE, Sources
 
-_MANIFEST = re.compile(r"requirements[^/]*+(?<=\.txt)$|(?:^|/)requirements/[^/]++(?<=\.txt)$")
-_LOCKFILES = ("uv.lock", "poetry.lock")
-_LOCKED = re.compile(r'\[\[package\]\] name = "([\w.-]+)" version = "([\w.!+-]+)"')
-_AFTER_REQUIREMENT = re.compile(r"\s(?:#|--)|[;\\]")  # a comment, hashes, a marker, a line break
+# Scanners name either of two files that belong together. These are the ones that we go by.
+_PREFERRED = {
+    "package.json": NPM_LOCKFILES,
+    "pyproject.toml": ("uv.lock", "poetry.lock", "pdm.lock"),
+    "Pipfile": ("Pipfile.lock",),
+    "Cargo.toml": ("Cargo.lock",),
+    "Gemfile": ("Gemfile.lock",),
+    "composer.json": ("composer.lock",),
+    "go.sum": ("go.mod",),
+}
+
+_Line = tuple[int, str]
 
 
 class Fit(IntEnum):
@@ -32,52 +41,91 @@ class Pin(Struct, frozen=True):
     path: str
     line: int
     fit: Fit
+    version: str  # as the file has it
+    text: str  # of the line, unless it is too long to quote
 
 
 class Pins:
+    """Reads the files of an ecosystem when it is first asked about one of its packages."""
+
     def __init__(self, sources: Sources) -> None:
-        self._by_name: dict[str, list[tuple[str, int, SpecifierSet]]] = defaultdict(list)
-        for path in sorted(filter(_is_manifest, sources.paths)):
-            if any(map(is_installed_code, path.split("/")[:-1])):
+        self._sources = sources
+        self._entries = cache(self._read)
+        self._by_file = cache(self._look_up)
+
+    def find(self, package: Package, affected: str = "") -> list[Pin]:
+        """The lines that fit best: one in each file, or one for each version that is `affected`."""
+        files = self._by_file(package.ecosystem, package.name, package.version, affected).values()
+        best = max((pins[0].fit for pins in files), default=None)
+        return [pin for pins in files for pin in pins if pin.fit == best]
+
+    def find_in(self, path: str, package: Package) -> Pin | None:
+        pins = self._by_file(package.ecosystem, package.name, package.version, "").get(path)
+        return pins[0] if pins else None
+
+    def preferred(self, path: str) -> str:
+        """The one file that stands for a manifest and its lockfile."""
+        folder, name = posixpath.split(path)
+        names = [*_PREFERRED.get(name, ()), name]
+        if name in NPM_LOCKFILES:  # it may have been made for the scan and never committed
+            names += [*NPM_LOCKFILES, "package.json"]
+        paths = (posixpath.join(folder, one) for one in names)
+        return next((one for one in paths if one in self._sources.paths), path)
+
+    def _look_up(
+        self, ecosystem: str, name: str, version: str, affected: str
+    ) -> Mapping[str, list[Pin]]:
+        found = {}
+        for path, entries in self._entries(ecosystem).get(name, {}).items():
+            pins = [
+                Pin(path, line, _fit(path, written, version, affected), written, text)
+                for written, (line, text) in entries.items()
+            ]
+            best = max(pins, key=lambda pin: pin.fit)
+            is_each = affected and best.fit is Fit.PINNED
+            found[path] = [pin for pin in pins if pin.fit is Fit.PINNED] if is_each else [best]
+        return found
+
+    def _read(self, ecosystem: str) -> Mapping[str, Mapping[str, Mapping[str, _Line]]]:
+        """By name, path and version: the first line that has them."""
+        found: dict[str, dict[str, dict[str, _Line]]] = defaultdict(dict)
+        for path in sorted(p for p in self._sources.paths if lists_packages(p, ecosystem)):
+            if any(map(is_installed_code, path.split("/")[:-1])) or self._is_locked_above(path):
                 continue
-            read = _listed if path.endswith(".txt") else _locked
-            for number, line in read(sources.lines(path)):
-                try:
-                    requirement = Requirement(_AFTER_REQUIREMENT.split(line)[0].strip())
-                except InvalidRequirement:
-                    continue
-                name = canonicalize_name(requirement.name)
-                self._by_name[name].append((path, number, requirement.specifier))
+            lines = self._sources.lines(path)
+            for entry in entries_in(path, lines, ecosystem):
+                text = lines[entry.line - 1]
+                quoted = text if len(text) <= LONGEST_LINE else ""
+                found[entry.name].setdefault(path, {}).setdefault(
+                    entry.version, (entry.line, quoted)
+                )
+        return found
 
-    def find(self, package: Package) -> list[Pin]:
-        """The lines that fit the package's version best, one for each manifest."""
-        pins = [
-            Pin(path, line, _fit(specifier, package.version))
-            for path, line, specifier in self._by_name.get(package.name, ())
-        ]
-        best = max((pin.fit for pin in pins), default=None)
-        return list({pin.path: pin for pin in reversed(pins) if pin.fit == best}.values())
-
-
-def _is_manifest(path: str) -> bool:
-    return path.rpartition("/")[2] in _LOCKFILES or bool(_MANIFEST.search(path))
+    def _is_locked_above(self, path: str) -> bool:
+        """Whether it is a package.json with a lockfile, its own or its workspace's."""
+        *folders, name = path.split("/")
+        return name == "package.json" and any(
+            "/".join([*folders[:depth], lockfile]) in self._sources.paths
+            for depth in range(len(folders) + 1)
+            for lockfile in NPM_LOCKFILES
+        )
 
 
-def _listed(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
-    return enumerate(lines, 1)
+def _fit(path: str, written: str, version: str, affected: str) -> Fit:
+    if affected:
+        return Fit.PINNED if admits(affected, written) else Fit.OTHER_VERSION
+    if path.endswith(".txt"):
+        return _python_fit(written, version)
+    if written and written == version:
+        return Fit.PINNED
+    is_allowed = path.endswith("package.json") and admits(written, version)
+    return Fit.ALLOWED if is_allowed or not written else Fit.OTHER_VERSION
 
 
-def _locked(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """Each release as a requirement, at the line of its name."""
-    for index, line in enumerate(lines):
-        if line.startswith("[[package]]"):
-            heading = " ".join(map(str.strip, lines[index : index + 3]))
-            if release := _LOCKED.match(heading):
-                yield index + 2, f"{release[1]}=={release[2]}"
-
-
-def _fit(specifier: SpecifierSet, version: str) -> Fit:
+@lru_cache(4096)
+def _python_fit(written: str, version: str) -> Fit:
     try:
+        specifier = SpecifierSet(written)
         if not specifier.contains(version, prereleases=True):
             return Fit.OTHER_VERSION
     except ValueError:

@@ -2,17 +2,25 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cypherfix_core.records.findings import Package
+from cypherfix_core.records.findings import Kind, Package
 from cypherfix_core.reports.interface import Observation, Place, Target
-from cypherfix_core.reports.paths import plain_path, resolve
-from cypherfix_core.reports.pins import Fit, Pins
+from cypherfix_core.reports.npm_ranges import Unversioned
+from cypherfix_core.reports.paths import own_path, resolve
+from cypherfix_core.reports.pins import Fit, Pin, Pins
 from cypherfix_core.reports.sources import Sources
+
+# Where a package was installed or built into, as opposed to a file that asks for it.
+_COPY = re.compile(
+    r"(?:^|[/\\])(?:site-packages|dist-packages|node_modules)[/\\]"
+    r"|\.(?:dist|egg)-info\b|\.(?:[jwe]ar|exe|dll|gemspec)(?:$|[:/])"
+    r"|(?:^|[/\\])(?![A-Z]\w*file$)[\w-]++$"
+)
 
 
 class Tied(Struct, frozen=True):
@@ -26,12 +34,19 @@ class Tied(Struct, frozen=True):
 
 
 class _Candidate:
-    """A target, with what is looked up in it once for a whole report."""
+    """A target, with what is looked up in it once for a whole report. A tree is costly to open."""
 
     def __init__(self, target: Target, places: Mapping[str, Place]) -> None:
         self.target = target
-        self.sources = Sources(target.tree)
-        self.files = resolve(places, target, self.sources)
+        self._places = places
+
+    @cached_property
+    def sources(self) -> Sources:
+        return Sources(self.target.tree)
+
+    @cached_property
+    def files(self) -> Mapping[str, str]:
+        return resolve(self._places, self.target, self.sources)
 
     @cached_property
     def pins(self) -> Pins:
@@ -43,14 +58,7 @@ def tie(observations: Sequence[Observation], targets: Sequence[Target]) -> Itera
     for observation in observations:
         by_origin[observation.origin].append(observation)
     for origin, group in by_origin.items():
-        places = {o.place.path: o.place for o in group if o.place}
-        candidates = [_Candidate(target, places) for target in _eligible(origin, targets)]
-        plain = {path: plain_path(path) for path in places}
-        for observation in sorted(group, key=lambda o: o.place.path if o.place else ""):
-            if observation.place:
-                yield _by_path(observation, observation.place, plain, candidates)
-            else:
-                yield from _by_package(observation, candidates)
+        yield from _Origin(group, _eligible(origin, targets)).tie()
 
 
 def _eligible(origin: str, targets: Sequence[Target]) -> Sequence[Target]:
@@ -65,53 +73,121 @@ def _eligible(origin: str, targets: Sequence[Target]) -> Sequence[Target]:
     return same or [target for target in targets if not target.slug]
 
 
-def _slug(url: str) -> list[str]:
-    return re.split("[/:]", url.lower().rstrip("/").removesuffix(".git"))[-2:]
+@lru_cache(4096)
+def _slug(url: str) -> tuple[str, ...]:
+    return tuple(re.split("[/:]", url.lower().rstrip("/").removesuffix(".git"))[-2:])
 
 
-def _only(fitting: list[_Candidate], candidates: list[_Candidate]) -> _Candidate | None:
-    if len(candidates) == 1 and candidates[0].target.named:
-        return candidates[0]
-    return fitting[0] if len(fitting) == 1 else None
+class _Origin:
+    """The observations that are said to be of one repository, or of none, and what may be it."""
+
+    def __init__(self, observations: Sequence[Observation], targets: Sequence[Target]) -> None:
+        self._by_path: dict[str, list[tuple[Observation, Place]]] = defaultdict(list)
+        self._placeless = []
+        for one in observations:
+            if one.place and not (_dependency(one) and _is_copy(one.place.path)):
+                self._by_path[one.place.path].append((one, one.place))
+            else:
+                self._placeless.append(one)
+        places = {path: seen[-1][1] for path, seen in self._by_path.items()}
+        self._candidates = [_Candidate(target, places) for target in targets]
+        self._named = self._candidates[0] if len(targets) == 1 and targets[0].named else None
+        self._holders: dict[tuple[Package, str], _Candidate | None] = {}
+
+    def tie(self) -> Iterator[Tied]:
+        for observation in self._placeless:
+            yield from self._by_package(observation)
+        for path, seen in sorted(self._by_path.items()):
+            found = self._named or self._holder_of(path, [one for one, _ in seen])
+            own = own_path(seen[0][1])
+            for observation, place in seen:
+                tied = _at_place(observation, place, own, found)
+                # An image has its files wherever its build put them.
+                is_lost = observation.assets and (not found or tied.is_missing)
+                pinned = self._by_package(observation) if is_lost else ()
+                yield from pinned if pinned and pinned[0].path else [tied]
+
+    def _holder_of(self, path: str, observations: Sequence[Observation]) -> _Candidate | None:
+        """Many repositories have a requirements.txt. What it lists may tell them apart."""
+        fitting = [one for one in self._candidates if path in one.files]
+        if len(fitting) > 1 and (packages := set(filter(None, map(_dependency, observations)))):
+            fitting = [one for one in fitting if _lists_all(one, path, packages)]
+        return fitting[0] if len(fitting) == 1 else None
+
+    def _by_package(self, observation: Observation) -> list[Tied]:
+        if not (package := _dependency(observation)):
+            return [Tied(observation, self._named.target.name if self._named else None)]
+        affected = _affected(observation)
+        if not (found := self._named or self._pinning(package, affected)):
+            return [Tied(observation)]
+        pins = found.pins.find(package, affected)
+        if observation.assets:  # an image's base brings packages that the repository has too
+            pins = [pin for pin in pins if pin.fit >= Fit.ALLOWED]
+        name = found.target.name
+        return [_at_pin(observation, name, pin) for pin in pins] or [Tied(observation, name)]
+
+    def _pinning(self, package: Package, affected: str) -> _Candidate | None:
+        if (package, affected) not in self._holders:
+            fits = {one: _fit(one, package, affected) for one in self._likeliest}
+            best = max(fits.values(), default=Fit.OTHER_VERSION)
+            fitting = [one for one, fit in fits.items() if fit == best >= Fit.ALLOWED]
+            self._holders[package, affected] = fitting[0] if len(fitting) == 1 else None
+        return self._holders[package, affected]
+
+    @cached_property
+    def _likeliest(self) -> list[_Candidate]:
+        """Those that pin all the packages which came without a file, or else every one."""
+        wanted = {(package, _affected(o)) for o in self._placeless if (package := _dependency(o))}
+        whole = [
+            one for one in self._candidates if all(_fit(one, *key) is Fit.PINNED for key in wanted)
+        ]
+        return whole or self._candidates
 
 
-def _by_path(
-    observation: Observation, place: Place, plain: Mapping[str, str], candidates: list[_Candidate]
-) -> Tied:
-    found = _only([c for c in candidates if place.path in c.files], candidates)
-    path = plain[place.path]
+def _dependency(observation: Observation) -> Package | None:
+    return observation.package if observation.kind is Kind.DEPENDENCY else None
+
+
+def _affected(observation: Observation) -> str:
+    return observation.affected if isinstance(observation, Unversioned) else ""
+
+
+@lru_cache(4096)
+def _is_copy(path: str) -> bool:
+    return bool(_COPY.search(path))
+
+
+def _fit(candidate: _Candidate, package: Package, affected: str) -> Fit:
+    pins = candidate.pins.find(package, affected)
+    return pins[0].fit if pins else Fit.OTHER_VERSION
+
+
+def _lists_all(candidate: _Candidate, path: str, packages: Collection[Package]) -> bool:
+    file = candidate.pins.preferred(candidate.files[path])
+    pins = (candidate.pins.find_in(file, package) for package in packages)
+    return all(pin and pin.fit >= Fit.ALLOWED for pin in pins)
+
+
+def _at_pin(observation: Observation, repository: str, pin: Pin) -> Tied:
+    package = observation.package
+    if package and _affected(observation) and pin.fit is Fit.PINNED:
+        observation = replace(observation, package=replace(package, version=pin.version))
+    return Tied(observation, repository, pin.path, pin.line, pin.line, {pin.line: pin.text})
+
+
+def _at_place(observation: Observation, place: Place, own: str, found: _Candidate | None) -> Tied:
     if not found:
-        return Tied(observation, None, path, place.line, place.end_line, place.snippet)
+        return Tied(observation, None, own, place.line, place.end_line, place.snippet)
     name, sources = found.target.name, found.sources
-    if place.path not in found.files and path in sources.paths:
+    if place.path not in found.files and own in sources.paths:
         return Tied(observation, name, is_missing=True)  # a namesake of a file outside it
-    path = found.files.get(place.path, path)
-    is_missing = bool(path) and path not in sources.paths
+    path = found.files.get(place.path, own)
     if package := observation.package:
+        named, path = path, found.pins.preferred(path)
+        pin = found.pins.find_in(path, package)
         # Scanners say line 1 when they do not know.
-        if not (line := _line_of(package, path, found)) and place.line > 1:
-            line = place.line
-        excerpt = sources.excerpt(path, Place(path=path, line=line, end_line=line))
-        return Tied(observation, name, path, line, line, excerpt, is_missing)
+        line = pin.line if pin else place.line if place.line > 1 and path == named else 0
+        place = Place(path=path, line=line, end_line=line)
+    is_missing = bool(path) and path not in sources.paths
     excerpt = sources.excerpt(path, place)
     return Tied(observation, name, path, place.line, place.end_line, excerpt, is_missing)
-
-
-def _line_of(package: Package, path: str, found: _Candidate) -> int:
-    pins = found.pins.find(package) if package.ecosystem == "PyPI" else ()
-    return next((pin.line for pin in pins if pin.path == path), 0)
-
-
-def _by_package(observation: Observation, candidates: list[_Candidate]) -> list[Tied]:
-    package = observation.package
-    is_python = package is not None and package.ecosystem == "PyPI"
-    pins = {c: c.pins.find(package) if package and is_python else [] for c in candidates}
-    best = max((found[0].fit for found in pins.values() if found), default=Fit.OTHER_VERSION)
-    fitting = [c for c, found in pins.items() if found and found[0].fit == best >= Fit.ALLOWED]
-    if not (found := _only(fitting, candidates)):
-        return [Tied(observation)]
-    name, lines = found.target.name, found.sources.lines
-    return [
-        Tied(observation, name, p.path, p.line, p.line, {p.line: lines(p.path)[p.line - 1]})
-        for p in pins[found]
-    ] or [Tied(observation, name)]

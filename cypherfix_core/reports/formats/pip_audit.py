@@ -3,14 +3,17 @@
 from msgspec import Struct
 from packaging.utils import canonicalize_name
 
-from cypherfix_core.records.findings import Kind, Package
+from cypherfix_core.records.findings import Kind
 from cypherfix_core.reports.document import Document
-from cypherfix_core.reports.interface import Observation, Reading
+from cypherfix_core.reports.ecosystems import package_of
+from cypherfix_core.reports.interface import Observation, Reading, Scan
 from cypherfix_core.reports.notes import note
 
 NAME = "pip_audit"
 LABEL = "pip-audit"
 MARKS: tuple[str, ...] = ('"vulns"', '"skip_reason"')
+
+_TOOL = "pip-audit"
 
 
 class _Vulnerability(Struct, frozen=True):
@@ -32,13 +35,13 @@ class _Report(Struct, frozen=True):
 
 def recognises(document: Document) -> bool:
     if document.rows is not None:
-        return all("name" in row for row in document.rows) and (
-            not document.rows or any(row.keys() & {"vulns", "skip_reason"} for row in document.rows)
+        return all("name" in row for row in document.rows) and any(
+            row.keys() & {"vulns", "skip_reason"} for row in document.rows
         )
     if document.keys == {"dependencies", "fixes"}:
         return True
     # A package.json may hold nothing but "dependencies" too, as an object.
-    return document.keys == {"dependencies"} and document.text.partition(":")[2].lstrip()[0] == "["
+    return document.keys == {"dependencies"} and document.body.partition(":")[2].lstrip()[0] == "["
 
 
 def read(document: Document) -> Reading:
@@ -52,18 +55,21 @@ def read(document: Document) -> Reading:
         for vulnerability in dependency.vulns or ()
     ]
     skipped = [dependency.name for dependency in dependencies if dependency.vulns is None]
-    return Reading(len(observations), observations, note("package", "not audited", skipped))
+    audited = {canonicalize_name(one.name) for one in dependencies if one.vulns is not None}
+    scans = [Scan(tool=_TOOL, packages=audited)]
+    return Reading(len(observations), observations, note("package", "not audited", skipped), scans)
 
 
 def _observe(dependency: _Dependency, vulnerability: _Vulnerability) -> Observation:
-    name = canonicalize_name(dependency.name)
+    fixes = vulnerability.fix_versions or ()
+    package = package_of("PyPI", dependency.name, dependency.version, fixes)
     return Observation(
         kind=Kind.DEPENDENCY,
-        tool="pip-audit",
+        tool=_TOOL,
         rule=vulnerability.id,
-        title=f"{vulnerability.id} in {name} {dependency.version}",
+        title=f"{vulnerability.id} in {package.name} {dependency.version}",
         severity=None,
-        package=Package("PyPI", name, dependency.version, vulnerability.fix_versions or ()),
+        package=package,
         description=vulnerability.description or "",
         advisories=tuple(dict.fromkeys((vulnerability.id, *(vulnerability.aliases or ())))),
     )

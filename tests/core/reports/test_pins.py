@@ -1,13 +1,64 @@
 import pytest
 
-from cypherfix_core.records.findings import Package
-from cypherfix_core.reports.pins import Fit, Pin, Pins
+from cypherfix_core.reports.ecosystems import package_of
+from cypherfix_core.reports.pins import Fit, Pins
 from cypherfix_core.reports.sources import Sources
 from tests.trees import MemoryTree
 
+TOML = '# made by a tool\r\n[[package]]\r\nname = "{}"\r\nversion = "1.2.3"\r\n'
+SCOPED = ("npm", "@acme/ui")
 
-@pytest.mark.parametrize("path", ["uv.lock", "api/poetry.lock"])
-def test_audited_package_is_found_in_a_lockfile(path):
-    lock = '# made by a tool\r\n[[package]]\r\nname = "Jinja2"\r\nversion = "2.10"\r\n'
-    pins = Pins(Sources(MemoryTree({path: lock, "requirements.txt": "jinja2>=2\n"})))
-    assert pins.find(Package("PyPI", "jinja2", "2.10", ())) == [Pin(path, 3, Fit.PINNED)]
+
+@pytest.mark.parametrize(
+    ("path", "text", "package", "line"),
+    [
+        ("uv.lock", TOML.format("Jinja2"), ("pip", "jinja2"), 3),
+        ("api/poetry.lock", TOML.format("a_b"), ("pip", "A.b"), 3),
+        ("Cargo.lock", TOML.format("time"), ("cargo", "time"), 3),
+        (
+            "Pipfile.lock",
+            '{"default": {\n"six": {\n"hashes": [\n"x"\n],\n"version": "==1.2.3"\n}}}',
+            ("pip", "six"),
+            2,
+        ),
+        (
+            "package-lock.json",
+            '{"packages": {\n"node_modules/a/node_modules/@acme/ui": {\n"version": "1.2.3"}}}',
+            SCOPED,
+            2,
+        ),
+        ("package-lock.json", '{"dependencies":{"@acme/ui":{"version":"1.2.3"}}}', SCOPED, 1),
+        (
+            "npm-shrinkwrap.json",
+            '{\n"node_modules/alias": {\n"name": "@acme/ui",\n"version": "1.2.3"}}',
+            SCOPED,
+            2,
+        ),
+        ("yarn.lock", '#\n"@acme/ui@^1.0.0", "@acme/ui@^1.2":\n  version "1.2.3"\n', SCOPED, 2),
+        ("yarn.lock", '#\n"@acme/ui@npm:^1.0.0":\n  version: 1.2.3\n', SCOPED, 2),
+        ("pnpm-lock.yaml", "packages:\n  /@acme/ui/1.2.3_react@18.0.0:\n", SCOPED, 2),
+        ("pnpm-lock.yaml", "packages:\n  '@acme/ui@1.2.3(react@18.0.0)':\n", SCOPED, 2),
+        ("package.json", '{"dependencies": {\n"@acme/ui": "1.2.3"}}', SCOPED, 2),
+        ("go.mod", "require (\n\tgo.example/x v1.2.3 // indirect\n)", ("Go", "go.example/x"), 2),
+        (
+            "pom.xml",
+            "<groupId>org.a</groupId>\n<artifactId>b</artifactId>\n<version>1.2.3</version>",
+            ("jar", "org.a:b"),
+            2,
+        ),
+        ("gradle.lockfile", "#\norg.a:b:1.2.3=runtimeClasspath\n", ("gradle", "org.a:b"), 2),
+        ("Gemfile.lock", "  specs:\n    rack (1.2.3)\n", ("gem", "rack"), 2),
+        ("composer.lock", '{\n"name": "a/b",\n"version": "v1.2.3"}', ("composer", "a/b"), 2),
+    ],
+)
+def test_package_is_found_at_its_line_of_a_lockfile(path, text, package, line):
+    pins = Pins(Sources(MemoryTree({path: text, "requirements.txt": "jinja2>=1\n"})))
+    (pin,) = pins.find(package_of(*package, "1.2.3"))
+    assert (pin.path, pin.line, pin.fit) == (path, line, Fit.PINNED)
+
+
+def test_package_json_counts_only_where_no_lockfile_covers_it():
+    manifest = '{"dependencies": {"qs": "^6.0.0"}}'
+    files = {"a/package.json": manifest, "b/web/package.json": manifest, "b/yarn.lock": ""}
+    pins = Pins(Sources(MemoryTree(files))).find(package_of("npm", "qs", "6.5.0"))
+    assert [(pin.path, pin.fit) for pin in pins] == [("a/package.json", Fit.ALLOWED)]

@@ -1,6 +1,20 @@
 import pytest
 
-from cypherfix_core.records.findings import Location
+from cypherfix_core.records.findings import Kind, Location, Package
+from cypherfix_core.reports.interface import Observation, Target
+from cypherfix_core.reports.tying import tie
+from tests.core.reports.package_samples import (
+    GHSA,
+    grype,
+    match,
+    npm_audit,
+    npm_package,
+    osv,
+    package_lock,
+    trivy,
+    trivy_result,
+    vulnerability,
+)
 from tests.core.reports.samples import (
     at,
     audited,
@@ -14,6 +28,7 @@ from tests.core.reports.samples import (
     target,
 )
 
+IMAGE = {"name": "shop:1", "type": "container_image"}
 SHOP = target({"shop.py": "", "common.py": "", "requirements.txt": "jinja2==2.10\nsix==1.0\n"})
 BLOG = target(
     {"blog.py": "", "common.py": "", "requirements.txt": "jinja2==3.0\nsix==1.0\n"}, "acme/blog"
@@ -99,3 +114,100 @@ def test_named_repository_takes_the_nearest_requirement_or_none(tmp_path, line, 
     repository = target({"requirements.txt": line}, named=True)
     (finding,) = read(tmp_path, pip_audit(audited()), repository).findings
     assert (finding.repository, str(finding.location)) == ("acme/shop", place)
+
+
+class Unopened:
+    """A tree that would have to be fetched."""
+
+    @property
+    def paths(self):
+        raise AssertionError("the tree was opened")
+
+
+def placed(report):
+    return [(f.repository, str(f.location), f.package.name) for f in report.findings]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        pip_audit(audited()),
+        trivy(trivy_result(vulnerability()), name="/home/ci/work/api"),
+        trivy(trivy_result(vulnerability()), name="api"),
+        trivy(trivy_result(vulnerability()), name="api/requirements.txt"),
+        trivy(trivy_result(vulnerability(), target="Python", type="python-pkg"), **IMAGE),
+        grype(match(path="/api/requirements.txt")),
+        grype(match(path="/.venv/lib/site-packages/Jinja2-2.10.dist-info/METADATA")),
+        grype(match(path="/app/requirements.txt"), type="image", target={"userInput": "shop:1"}),
+        osv({"id": "PYSEC-2019-217"}, path="/github/workspace/api/requirements.txt"),
+    ],
+)
+@pytest.mark.parametrize("named", [True, False])
+def test_every_scanner_gives_a_python_package_the_same_manifest(tmp_path, content, named):
+    files = {"api/requirements.txt": "six\nJinja2==2.10\n", "docs/requirements.txt": "jinja2==3\n"}
+    others = [target({"api/requirements.txt": "jinja2==3.0\n"}, "acme/blog")] * (not named)
+    report = read(tmp_path, content, target(files, named=named), *others)
+    assert placed(report) == [("acme/shop", "api/requirements.txt:2", "jinja2")]
+    assert report.findings[0].package.ecosystem == "PyPI"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        npm_audit(npm_package()),
+        trivy(trivy_result(vulnerability("qs", "6.5.1"), target="package-lock.json", type="npm")),
+        grype(match("qs", "6.5.1", "npm", "/package.json")),
+        grype(match("qs", "6.5.1", "npm", "/node_modules/a/node_modules/qs/package.json")),
+        osv({"id": GHSA}, package=("qs", "6.5.1", "npm"), path="/src/shop/package-lock.json"),
+    ],
+)
+def test_every_scanner_gives_an_npm_package_the_same_lockfile_and_version(tmp_path, content):
+    lock = package_lock(("qs", "6.9.0"), ("a/node_modules/qs", "6.5.1"))
+    shop = target({"package.json": "{}", "package-lock.json": lock})
+    blog = target(
+        {"package.json": "", "package-lock.json": package_lock(("qs", "7.0.0"))}, "a/blog"
+    )
+    report = read(tmp_path, content, shop, blog)
+    assert placed(report) == [("acme/shop", "package-lock.json:7", "qs")]
+    assert report.findings[0].package.version == "6.5.1"
+
+
+def test_npm_audit_has_a_finding_for_each_vulnerable_version(tmp_path):
+    lock = package_lock(
+        ("qs", "6.4.0"), ("a/node_modules/qs", "6.5.1"), ("b/node_modules/qs", "6.4.0")
+    )
+    report = read(tmp_path, npm_audit(npm_package()), target({"package-lock.json": lock}))
+    assert [f.package.version for f in report.findings] == ["6.4.0", "6.5.1"]
+
+
+def test_audit_belongs_to_the_one_repository_that_pins_all_of_it(tmp_path):
+    report = read(tmp_path, pip_audit(audited(), audited("six", "1.0")), SHOP, BLOG)
+    assert {finding.repository for finding in report.findings} == {"acme/shop"}
+
+
+def test_package_of_an_images_base_is_not_laid_on_the_repositorys_manifest(tmp_path):
+    found = trivy_result(vulnerability("six", "0.9"), target="Python", type="python-pkg")
+    report = read(tmp_path, trivy(found, **IMAGE), target(SHOP.tree.files, named=True))
+    assert placed(report) == [("acme/shop", "None", "six")]
+
+
+def test_untied_manifest_is_named_without_the_checkouts_folder(tmp_path):
+    report = read(tmp_path, trivy(trivy_result(vulnerability()), name="/builds/1234/shop"))
+    assert placed(report) == [(None, "requirements.txt", "jinja2")]
+
+
+@pytest.mark.parametrize(("named", "repository"), [(True, "acme/shop"), (False, None)])
+@pytest.mark.parametrize(("kind", "package"), [("host", None), ("image", Package("", "zlib"))])
+def test_host_or_image_is_tied_only_when_named_and_opens_no_tree(kind, package, named, repository):
+    seen = Observation(
+        kind=Kind(kind), tool="t", rule="r", title="", severity=None, package=package
+    )
+    (tied,) = tie([seen], [Target("acme/shop", "acme/shop", Unopened(), named)])
+    assert tied.repository == repository
+
+
+def test_origin_opens_no_other_repository(tmp_path):
+    others = [Target(f"acme/{n}", f"acme/{n}", Unopened(), False) for n in range(300)]
+    metadata = {"RepoURL": "https://forge.example/acme/blog.git"}
+    content = trivy(trivy_result(vulnerability()), Metadata=metadata)
+    assert placed(read(tmp_path, content, *others, SHOP, BLOG))[0][0] == "acme/blog"

@@ -1,0 +1,37 @@
+"""What the readers of package scanners share."""
+
+import posixpath
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from cypherfix_core.records.findings import Package
+from cypherfix_core.reports.interface import Place
+
+
+def title_of(advisory: str, package: Package, summary: str | None = None) -> str:
+    if summary:
+        return f"{advisory} in {package.name}: {summary}"
+    return f"{advisory} in {package.name} {package.version}".rstrip()
+
+
+def names_of(advisory: str, aliases: Iterable[str | None]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, (advisory, *aliases))))
+
+
+@lru_cache(1024)
+def place_in(scanned: str, path: str) -> Place:
+    """A file, named from the folder that was scanned. `scanned` may be that very file."""
+    root, path = posixpath.normpath(scanned.replace("\\", "/")), path.replace("\\", "/").lstrip("/")
+    if f"/{root}".endswith(f"/{path}"):
+        return Place(path=root, root=posixpath.dirname(root))
+    return Place(path=path) if root in (".", "/") else Place(path=f"{root}/{path}", root=root)
+
+
+def time_of(text: str | None) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(text or "")
+        # Go writes the year 1 for a time that was never set.
+        return time.astimezone(UTC) if time.tzinfo and time.year > 1 else None
+    except (ValueError, OverflowError):
+        return None
