@@ -8,7 +8,7 @@ under which it exists, and a file that merely shares a name with another is left
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from unicodedata import normalize
 from urllib.parse import unquote
 
@@ -51,6 +51,13 @@ def own_path(place: Place) -> str:
     root, parts = _split(place.root), _split(place.path)
     is_within = parts[: len(root)] == root and len(parts) > len(root)
     return plain_path("/".join(parts[len(root) :]) if is_within else place.path)
+
+
+def folder_in(root: str, paths: Collection[str]) -> str:
+    """The repository's folder that a scanner's `root` ends in; empty for the whole repository."""
+    parts = _split(root)[-_MAX_DEPTH:]
+    endings = ("/".join(parts[cut:]) for cut in range(len(parts)))
+    return next((one for one in endings if any(p.startswith(f"{one}/") for p in paths)), "")
 
 
 def resolve(places: Mapping[str, Place], target: Target, sources: Sources) -> dict[str, str]:

@@ -52,6 +52,7 @@ class Pins:
         self._sources = sources
         self._entries = cache(self._read)
         self._by_file = cache(self._look_up)
+        self.preferred = cache(self._preferred)
 
     def find(self, package: Package, affected: str = "") -> list[Pin]:
         """The lines that fit best: one in each file, or one for each version that is `affected`."""
@@ -63,7 +64,7 @@ class Pins:
         pins = self._by_file(package.ecosystem, package.name, package.version, "").get(path)
         return pins[0] if pins else None
 
-    def preferred(self, path: str) -> str:
+    def _preferred(self, path: str) -> str:
         """The one file that stands for a manifest and its lockfile."""
         folder, name = posixpath.split(path)
         names = [*_PREFERRED.get(name, ()), name]

@@ -10,7 +10,7 @@ from msgspec import Struct
 from cypherfix_core.records.findings import Asset, Kind, Package, Signal
 from cypherfix_core.reports.document import Document
 from cypherfix_core.reports.ecosystems import ecosystem_named, image_name, is_language, package_of
-from cypherfix_core.reports.formats.packages import names_of, place_in, time_of, title_of
+from cypherfix_core.reports.formats.packages import SBOM, names_of, place_in, time_of, title_of
 from cypherfix_core.reports.interface import Observation, Reading, Scan
 from cypherfix_core.reports.notes import note
 from cypherfix_core.reports.ratings import cvss_of, cwes_in, epss_of, severity_named
@@ -129,12 +129,13 @@ def read(document: Document) -> Reading:
     source, descriptor = report.source or _Source(), report.descriptor or _Descriptor()
     scanned = _scanned(source, report.distro.name if report.distro else None)
     observations = [_observe(match, scanned) for match in report.matches or ()]
+    is_filtered = any(map((descriptor.configuration or {}).get, _FILTERS))
     is_one_file = source.type == "file" and scanned.folder
     scan = Scan(
         tool=NAME,
         subject=scanned.subject,
         at=time_of(descriptor.timestamp),
-        is_partial=any(map((descriptor.configuration or {}).get, _FILTERS)),
+        is_partial=is_filtered or scanned.subject == SBOM,
         files=[scanned.folder] if is_one_file else None,
     )
     ignored = len(report.ignored_matches or ())
@@ -152,7 +153,7 @@ def _scanned(source: _Source, distro: str | None) -> _Scanned:
     elif source.type in ("directory", "file", ""):
         return _Scanned(folder=target, distro=distro)
     else:
-        return _Scanned(subject="sbom", distro=distro)
+        return _Scanned(subject=SBOM, distro=distro)
     return _Scanned(subject=image, image=image, distro=distro)
 
 

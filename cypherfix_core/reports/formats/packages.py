@@ -8,6 +8,9 @@ from functools import lru_cache
 from cypherfix_core.records.findings import Package
 from cypherfix_core.reports.interface import Place
 
+# A subject. One SBOM cannot be told from another of the same repository, so its scan is partial.
+SBOM = "sbom"
+
 
 def title_of(advisory: str, package: Package, summary: str | None = None) -> str:
     if summary:

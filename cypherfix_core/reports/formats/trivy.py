@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from cypherfix_core.errors import InputError
 from cypherfix_core.reports.document import Document
 from cypherfix_core.reports.ecosystems import image_name
-from cypherfix_core.reports.formats.packages import time_of
+from cypherfix_core.reports.formats.packages import SBOM, time_of
 from cypherfix_core.reports.formats.trivy_results import (
     TOOL,
     Scanned,
@@ -77,7 +77,7 @@ def _scanned(artifact: Artifact) -> Scanned:
     if image:
         return Scanned(subject=image, image=image)
     if artifact.artifact_type in ("cyclonedx", "spdx"):
-        return Scanned(subject="sbom")
+        return Scanned(subject=SBOM)
     if artifact.artifact_type == "repository" and name.startswith(_REMOTE):
         return Scanned(origin=name)
     return Scanned(origin=metadata.repo_url or "", folder=name)
@@ -149,6 +149,7 @@ def _scans(parts: Sequence[_Part], scanned: Scanned, at: datetime | None) -> Ite
             subject=_within(scanned, category).subject,
             origin=scanned.origin,
             at=at,
+            is_partial=scanned.subject == SBOM,
             files={place.path for place in places if place} if lists_files else None,
         )
 
