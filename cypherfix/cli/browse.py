@@ -9,10 +9,13 @@ from rich.text import Text
 from typer import Option
 
 from cypherfix.cli import options, views
+from cypherfix.cli.command import gathered
+from cypherfix.cli.output import Form, Output, output_options
 from cypherfix.cli.screen import Screen, plain
 from cypherfix.cli.transcript import transcript
 from cypherfix.service import review, rows, selection, sessions
 from cypherfix.service.context import Context
+from cypherfix.service.end_dates import end_of_dismissal
 from cypherfix_core.records.campaigns import Status, Tracked
 from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.remediations import MAX_SCORE, Remediation
@@ -20,16 +23,22 @@ from cypherfix_core.records.remediations import MAX_SCORE, Remediation
 ROWS_SHOWN = 50
 
 
+@gathered("output", output_options)
 def list_remediations(
     context: Context,
     screen: Screen,
+    output: Output,
     severity: options.Level = None,
-    status: Annotated[Status | None, Option(case_sensitive=False, help="Only these.")] = None,
+    status: Annotated[
+        Status | None,
+        Option(case_sensitive=False, help="Only these. Closed ones are hidden without it."),
+    ] = None,
     everything: Annotated[
         bool, Option("--all", help=f"Show more than the first {ROWS_SHOWN}.")
     ] = False,
 ) -> None:
-    """List the remediations, the most urgent first."""
+    """List the open remediations, the most urgent first."""
+    output.prepare(screen)
     stored = context.store.remediations.all()
     listed = [
         tracked
@@ -37,13 +46,22 @@ def list_remediations(
         if status in (None, tracked.status)
         and (severity is None or tracked.remediation.severity.rank >= severity.rank)
     ]
-    screen.answer({"remediations": rows.remediation_rows(context, listed)})
-    if not stored:
-        screen.show(f"Project {context.project.id} has no remediations; see `cypherfix triage -h`.")
-    elif not listed:
-        screen.show(f"None of the {views.count(len(stored), 'remediation')} matches.")
-    else:
-        show_ranked(screen, listed, len(listed) if everything else ROWS_SHOWN)
+    if output.form is Form.TABLE:
+        shown = [tracked for tracked in listed if status or not tracked.status.is_closed]
+        if not stored:
+            project = context.project.id
+            screen.show(f"Project {project} has no remediations; see `cypherfix triage -h`.")
+        elif not listed:
+            screen.show(f"None of the {views.count(len(stored), 'remediation')} matches.")
+        elif shown:
+            show_ranked(screen, shown, len(shown) if everything else ROWS_SHOWN)
+        for closed in (Status.RESOLVED, Status.DISMISSED):
+            if not status and (hidden := sum(one.status is closed for one in listed)):
+                see = views.hint(context, f"list --status {closed}")
+                screen.show(f"Not shown: {hidden} {closed}; see {see}.")
+    output.deliver(
+        context, screen, listed, lambda: {"remediations": rows.remediation_rows(context, listed)}
+    )
 
 
 def show_ranked(screen: Screen, remediations: Sequence[Tracked], most: int = ROWS_SHOWN) -> None:
@@ -88,14 +106,20 @@ def dismiss(
     screen: Screen,
     remediation_id: options.Id,
     reason: Annotated[str, Option(metavar="TEXT", help="Why, for whoever looks later.")] = "",
+    until: Annotated[
+        str | None, Option(metavar="DATE", help="Open it again then: YYYY-MM-DD, or 30d.")
+    ] = None,
     undo: Annotated[bool, Option("--undo", help="Open it again.")] = False,
 ) -> None:
     """Set a remediation aside. It stays so when triage runs again."""
+    end = end_of_dismissal(until, undo=undo)
     (tracked,) = selection.by_ids(context, [remediation_id])
     key = tracked.remediation.id
-    review.set_status(context, tracked, tracked.open_status if undo else Status.DISMISSED, reason)
+    status = tracked.open_status if undo else Status.DISMISSED
+    review.set_status(context, tracked, status, reason, end)
     screen.answer(rows.remediation_rows(context, context.store.remediations.get([key]))[0])
-    screen.show(f"{'Opened' if undo else 'Dismissed'} {key}: {tracked.remediation.title}")
+    ending = f" until {end:%Y-%m-%d}" if end else ""
+    screen.show(f"{'Opened' if undo else 'Dismissed'} {key}{ending}: {tracked.remediation.title}")
 
 
 def _explanation(remediation: Remediation, findings: Sequence[Finding]) -> Iterator[RenderableType]:

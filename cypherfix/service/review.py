@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
 
 from msgspec import Struct, json
 
@@ -100,7 +101,13 @@ def _require_unchanged(context: Context, shown: Sequence[Waiting]) -> None:
             raise ConflictError(f"{key}: changed since it was shown; run `cypherfix review` again")
 
 
-def set_status(context: Context, tracked: Tracked, status: Status, reason: str = "") -> None:
+def set_status(
+    context: Context,
+    tracked: Tracked,
+    status: Status,
+    reason: str = "",
+    until: datetime | None = None,
+) -> None:
     """A person's word on a remediation. Closing it ends its session and drops a waiting change."""
     key, reason = tracked.remediation.id, mask(reason, context.settings.secrets)
     with context.store.transaction():
@@ -108,5 +115,5 @@ def set_status(context: Context, tracked: Tracked, status: Status, reason: str =
             context.store.changes.discard_unpublished(key)
             if tracked.campaign_id:
                 context.store.events.append(tracked.campaign_id, StopAsked(key, context.who))
-        context.store.remediations.set_status(key, status, reason)
+        context.store.remediations.set_status(key, status, reason, until)
         context.store.events.append(RULINGS, Ruled(key, status, reason, context.who))

@@ -45,6 +45,7 @@ def _remediation_row(project_id: str, tracked: Tracked, repository: Repository |
         "priority": remediation.priority,
         "estimatedFiles": remediation.file_count,
         "cvssScore": remediation.cvss,
+        "epss": remediation.epss,
         "affectedAssets": to_builtins(remediation.assets),
         "cveIds": remediation.cves,
         "cweIds": remediation.cwes,
@@ -57,6 +58,7 @@ def _remediation_row(project_id: str, tracked: Tracked, repository: Repository |
         "targetRepo": remediation.repository or "",
         "targetBranch": (repository and (repository.branch or repository.default_branch)) or "main",
         "status": tracked.status,
+        "dismissedUntil": tracked.dismissed_until,
         "fixBranch": tracked.branch or "",
         "prUrl": tracked.pr_url or "",
         "prStatus": tracked.pr_status,
@@ -76,15 +78,18 @@ def _remediation_row(project_id: str, tracked: Tracked, repository: Repository |
 def detail_row(context: Context, tracked: Tracked) -> Json:
     remediation, fix = tracked.remediation, tracked.last_fix
     (row,) = remediation_rows(context, [tracked])
+    findings = context.store.findings.get(remediation.finding_ids)
+    resolved = context.store.findings.resolved_among(remediation.finding_ids)
     return row | {
         "reasons": {earned.signal.value: earned.reason for earned in remediation.points},
-        "findings": list(map(finding_row, context.store.findings.get(remediation.finding_ids))),
+        "findings": [finding_row(one, is_resolved=one.id in resolved) for one in findings],
         "lastFix": fix_row(fix) if fix else None,
         "transcript": to_builtins(sessions.transcript(context, remediation.id)),
     }
 
 
-def finding_row(finding: Finding) -> Json:
+def finding_row(finding: Finding, *, is_resolved: bool) -> Json:
+    package = finding.package
     return {
         "id": finding.id,
         "tool": finding.tool,
@@ -94,6 +99,17 @@ def finding_row(finding: Finding) -> Json:
         "severityAssumed": finding.severity_assumed,
         "path": finding.location.path if finding.location else None,
         "line": (finding.location.line or None) if finding.location else None,
+        "scope": finding.scope,
+        "advisories": finding.advisories,
+        "package": package
+        and {
+            "ecosystem": package.ecosystem,
+            "name": package.name,
+            "version": package.version,
+            "fixedVersions": package.fixed_versions,
+        },
+        "epss": finding.epss,
+        "resolved": is_resolved,
     }
 
 

@@ -67,6 +67,8 @@ class Tracked(Struct, frozen=True, kw_only=True):
     campaign_id: str | None  # the one that is working on it now
     created_at: datetime
     updated_at: datetime
+    resolved_at: datetime | None = None  # by a person or a merge; not by a scan
+    dismissed_until: datetime | None = None
     is_edited: bool = False
     remarks: dict[str, object] = {}  # in RedAmon's fields, by a client; the next fix clears them
 

@@ -88,7 +88,7 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str  # a fingerprint that survives moved lines and a rescan
     kind: Kind
     tool: str  # in lower case
-    scope: str  # what the scan covered
+    scope: str  # what the scan covered: its tool, repository and subject
     rule: str  # the tool's own name for the check or the advisory
     title: str
     severity: Severity
@@ -107,6 +107,7 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     epss: float | None = None
     assets: tuple[Asset, ...] = ()
     attack_path: str = ""
+    secret_mark: str = ""  # tells the secrets of one line apart; reveals none
     signals: tuple[Signal, ...] = ()  # those that this observation shows by itself
 
     @property

@@ -9,6 +9,7 @@ from msgspec import Struct
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.findings import Asset, Finding, Kind, Package, Severity, Signal
 from cypherfix_core.records.repositories import Tree
+from cypherfix_core.records.scans import Coverage
 from cypherfix_core.records.threats import Feed
 from cypherfix_core.reports.document import Document
 
@@ -33,6 +34,8 @@ class Report(Struct, frozen=True):
     findings: tuple[Finding, ...]
     notes: tuple[str, ...]  # one line each, for the user
     feed: Feed | None = None
+    coverage: tuple[Coverage, ...] = ()  # without any, it shows no finding to be gone
+    source: str = ""  # where it lies, which a later report may share; empty for a stream
 
 
 class Place(Struct, frozen=True, kw_only=True):
@@ -59,6 +62,7 @@ class Observation(Struct, frozen=True, kw_only=True):
     subject: str = ""  # that of the `Scan` which gave it
     package: Package | None = None
     secret: str | None = None  # the matched value, when the report gives it
+    secret_mark: str = ""  # tells the secrets of one line apart; reveals none
     description: str = ""
     solution: str = ""
     advisories: tuple[str, ...] = ()

@@ -16,12 +16,13 @@ from cypherfix_core.records.findings import (
     Signal,
     fingerprint,
 )
+from cypherfix_core.reports.coverage import cover, scope_in, slug_of
 from cypherfix_core.reports.interface import Reading, Report, Target
 from cypherfix_core.reports.notes import note
 from cypherfix_core.reports.secrets import Secrets, is_exposed
 from cypherfix_core.reports.sources import LONGEST_LINE, shown
 from cypherfix_core.reports.tying import Tied, tie
-from cypherfix_core.weaknesses import Weakness, classify
+from cypherfix_core.weaknesses import Weakness, classify, narrow
 
 _MAX_LINE = 200
 _MAX_NOTE = 500
@@ -32,8 +33,9 @@ _classify = lru_cache(maxsize=4096)(classify)
 
 
 def make_report(
-    path: str, format_name: str, scope: str, reading: Reading, targets: Sequence[Target]
+    path: str, format_name: str, source: str, reading: Reading, targets: Sequence[Target]
 ) -> Report:
+    """`path` is the name that it is listed under, and `source` is as in `Report`."""
     results = sorted(
         _without_repeats(tie(reading.observations, targets)),
         key=lambda tied: (tied.repository or "", tied.path, tied.line, tied.observation.rule),
@@ -42,7 +44,7 @@ def make_report(
     seen = Counter[str]()
     findings = []
     for tied in results:
-        finding = _finding(tied, scope, secrets)
+        finding = _finding(tied, secrets)
         seen[finding.id] += 1  # identical lines are told apart by their order in the file
         if (order := seen[finding.id]) > 1:
             finding = replace(finding, id=fingerprint(finding.id, order))
@@ -55,7 +57,10 @@ def make_report(
         *note("finding", "in files that the repository does not have", missing),
     )
     lines = tuple(_one_line(secrets.hide(text), _MAX_NOTE) for text in notes)
-    return Report(path, format_name, reading.results, tuple(findings), lines, reading.feed)
+    coverage = tuple(cover(reading.scans, results, targets))
+    return Report(
+        path, format_name, reading.results, tuple(findings), lines, reading.feed, coverage, source
+    )
 
 
 def _without_repeats(results: Iterable[Tied]) -> Iterator[Tied]:
@@ -64,8 +69,10 @@ def _without_repeats(results: Iterable[Tied]) -> Iterator[Tied]:
     for tied in results:
         if package := tied.observation.package:
             key = (
-                tied.repository,
+                tied.repository or tied.observation.origin,
                 tied.path,
+                tied.observation.subject,
+                tied.observation.detail,
                 tied.observation.tool,
                 tied.observation.rule,
                 package,
@@ -77,7 +84,7 @@ def _without_repeats(results: Iterable[Tied]) -> Iterator[Tied]:
         yield tied
 
 
-def _finding(tied: Tied, scope: str, secrets: Secrets) -> Finding:
+def _finding(tied: Tied, secrets: Secrets) -> Finding:
     seen = tied.observation
     title = _one_line(secrets.hide(seen.title, tied), _MAX_LINE)
     line = secrets.line(tied, tied.line).strip() if tied.line in tied.excerpt else ""
@@ -89,6 +96,8 @@ def _finding(tied: Tied, scope: str, secrets: Secrets) -> Finding:
     is_secret = seen.kind is Kind.SECRET
     if seen.package:
         identity = seen.package.name
+    elif is_secret and seen.detail:
+        identity = ""  # it stays in that commit, whatever becomes of the line
     elif seen.place and seen.place.fragment and not is_secret:
         identity = secrets.hide(seen.place.fragment.strip(), tied)
     else:
@@ -96,16 +105,17 @@ def _finding(tied: Tied, scope: str, secrets: Secrets) -> Finding:
     assets = tuple(_asset(asset, secrets) for asset in seen.assets)
     apart = filter(None, (seen.subject, seen.detail))
     exposure = [Signal.SECRET_EXPOSED] if is_secret and is_exposed(tied) else []
+    owner = tied.repository or (seen.origin and slug_of(seen.origin)) or None
     return Finding(
-        id=fingerprint(tied.repository, seen.tool, seen.rule, tied.path, identity, *apart),
+        id=fingerprint(owner, seen.tool, seen.rule, tied.path, identity, *apart),
         kind=seen.kind,
         tool=seen.tool,
-        scope=scope,
+        scope=scope_in(seen.tool, tied.repository, seen.origin, seen.subject),
         rule=seen.rule,
         title=title,
         severity=seen.severity or Severity.MEDIUM,
         severity_assumed=seen.severity is None,
-        weakness=_weakness(tied),
+        weakness=narrow(_weakness(tied), line),
         repository=tied.repository,
         location=location if tied.path else None,
         package=seen.package and replace(seen.package, version=secrets.hide(seen.package.version)),
@@ -118,6 +128,7 @@ def _finding(tied: Tied, scope: str, secrets: Secrets) -> Finding:
         cvss=seen.cvss,
         epss=seen.epss,
         assets=assets,
+        secret_mark=seen.secret_mark,
         signals=tuple(dict.fromkeys((*seen.signals, *exposure))),
     )
 

@@ -7,7 +7,7 @@ from cypherfix_core.home import Home
 from cypherfix_core.store.changes import Changes
 from cypherfix_core.store.database import open_database
 from cypherfix_core.store.events import EventLog
-from cypherfix_core.store.findings import Findings
+from cypherfix_core.store.findings import Findings, Scans
 from cypherfix_core.store.projects import Profiles, Twins
 from cypherfix_core.store.remediations import Remediations
 from cypherfix_core.store.repositories import Repositories
@@ -25,6 +25,7 @@ class Store:
         self.twins = Twins(self._database, project_id)
         self.repositories = Repositories(self._database, project_id)
         self.findings = Findings(self._database, project_id)
+        self.scans = Scans(self._database, project_id)
         self.remediations = Remediations(self._database, project_id)
         self.reviews = Reviews(self._database, project_id)
         self.changes = Changes(self._database, project_id)

@@ -1,7 +1,6 @@
 """Reads the diff blocks of many remediations' sessions back from the log."""
 
 from collections.abc import Collection, Iterator
-from itertools import islice
 from typing import Any
 
 from msgspec import json
@@ -12,7 +11,7 @@ from cypherfix_core.events import BlockDecided, BlockProposed, FixEnded
 from cypherfix_core.records.blocks import Block, BlockStatus
 from cypherfix_core.store import schema
 from cypherfix_core.store.database import Database
-from cypherfix_core.store.rows import IDS_PER_QUERY
+from cypherfix_core.store.rows import batches
 
 _DECODER = json.Decoder(BlockProposed | BlockDecided | FixEnded)
 _KINDS = [kind.__struct_config__.tag for kind in (BlockProposed, BlockDecided, FixEnded)]
@@ -41,8 +40,7 @@ def latest_blocks(
 def _events(database: Database, project_id: str, ids: Collection[str]) -> Iterator[Row[Any, Any]]:
     query = select(_columns.campaign_id, _columns.record).order_by(_columns.number)
     query = query.where(_columns.project_id == project_id, _columns.kind.in_(_KINDS))
-    remaining = iter(ids)
-    while batch := list(islice(remaining, IDS_PER_QUERY)):
+    for batch in batches(ids):
         with database.reading() as connection:
             rows = connection.execute(query.where(_columns.remediation_id.in_(batch))).all()
         yield from rows

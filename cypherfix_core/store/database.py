@@ -1,7 +1,7 @@
 """Opens the database, brings it up to date, and hands out its connections."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -54,11 +54,18 @@ class Database:
             return
         with self.reading() as connection, connection.begin():
             wait_for_other_writers(connection)
-            self._thread.transaction = connection
+            self._thread.transaction, self._thread.last_steps = connection, {}
             try:
                 yield connection
+                for step in self._thread.last_steps.values():
+                    step()
             finally:
                 self._thread.transaction = None
+
+    def before_commit(self, name: str, step: Callable[[], None]) -> None:
+        """Has the transaction end with this step, once for each name."""
+        with self.writing():
+            self._thread.last_steps[name] = step
 
     def _revision(self) -> str | None:
         with self.reading() as connection:

@@ -6,15 +6,28 @@ from enum import StrEnum
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, case
+from sqlalchemy import ColumnElement, case, func
 
 from cypherfix_core.records.campaigns import Status
 from cypherfix_core.records.findings import Severity
+from cypherfix_core.records.forges import PullStatus
 from cypherfix_core.records.remediations import Complexity, Remediation, RemediationType
 from cypherfix_core.store import schema
 from cypherfix_core.store.rows import encode
 
 _columns = schema.remediations.c
+
+IS_OPEN = _columns.status.not_in([status for status in Status if status.is_closed])
+# `Tracked.open_status`, for many rows at once.
+OPEN_STATUS = case(
+    (
+        _columns.pr_url.is_not(None)
+        & func.coalesce(_columns.pr_status, "").not_in([s for s in PullStatus if s.has_ended]),
+        Status.PR_CREATED.value,
+    ),
+    (_columns.branch.is_not(None), Status.CODE_REVIEW.value),
+    else_=Status.PENDING.value,
+)
 
 
 class Sort(StrEnum):
@@ -73,9 +86,13 @@ def columns(remediation: Remediation) -> dict[str, object]:
 
 def status() -> ColumnElement[str]:
     """As it is shown: a lease makes an open one `in_progress`."""
-    is_open = _columns.status.not_in([one for one in Status if one.is_closed])
-    is_claimed = is_open & (_columns.claimed_until > time.time())
+    is_claimed = IS_OPEN & (_columns.claimed_until > time.time())
     return case((is_claimed, Status.IN_PROGRESS.value), else_=_columns.status)
+
+
+def has_lapsed() -> ColumnElement[bool]:
+    """Whether a row is still stored as dismissed, although its end date has come."""
+    return (_columns.dismissed_until <= time.time()) & (_columns.status == Status.DISMISSED)
 
 
 def conditions(query: Query) -> Iterator[ColumnElement[bool]]:

@@ -9,7 +9,7 @@ from sqlalchemy import case, func, select, union
 
 from cypherfix_core.home import Home
 from cypherfix_core.records.projects import Preferences, Profile, Twin
-from cypherfix_core.store import schema
+from cypherfix_core.store import listing, schema
 from cypherfix_core.store.database import open_database
 from cypherfix_core.store.repositories import Repositories
 from cypherfix_core.store.rows import ProjectRows
@@ -54,10 +54,11 @@ class Twins(ProjectRows):
         self._delete(ids)
 
     def stamp(self) -> tuple[object, ...]:
-        """Differs once a remediation was added, changed, removed, claimed or let go."""
+        """Differs once a remediation was added, changed, removed, claimed, let go or due again."""
         rows = schema.remediations.c
         claimed = case((rows.claimed_until > time.time(), 1))
-        query = select(func.count(), func.max(rows.updated_at), func.count(claimed))
+        lapsed = case((listing.has_lapsed(), 1))
+        query = select(func.count(), func.max(rows.updated_at), *map(func.count, (claimed, lapsed)))
         with self._database.reading() as connection:
             return tuple(connection.execute(query.where(rows.project_id == self._project_id)).one())
 

@@ -3,11 +3,10 @@
 import time
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from datetime import UTC, datetime
-from typing import Any
+from datetime import date, datetime
 
 from msgspec import convert, json, to_builtins
-from sqlalchemy import Row, func, or_, select
+from sqlalchemy import ColumnElement, case, func, or_, select
 
 from cypherfix_core.home import Home
 from cypherfix_core.records.blocks import Block
@@ -16,10 +15,12 @@ from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.forges import CiStatus, PullStatus
 from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.store import listing, schema
+from cypherfix_core.store.backlog import Backlog, Counts
 from cypherfix_core.store.blocks import latest_blocks
 from cypherfix_core.store.database import open_database
 from cypherfix_core.store.listing import Query
-from cypherfix_core.store.rows import ProjectRows, encode
+from cypherfix_core.store.rows import ProjectRows, batches, encode
+from cypherfix_core.store.tracking import ranked, tracked
 
 # After any other outcome the status stays: a pull request is still open when a second try fails.
 _STATUS_AFTER = {
@@ -30,7 +31,7 @@ _STATUS_AFTER = {
 }
 _columns = schema.remediations.c
 _NOT_ASKED = {"pr_status": None, "ci_status": None}
-_IS_OPEN = _columns.status.not_in([status for status in Status if status.is_closed])
+_NO_RULING = {"resolved_at": None, "dismissal": None, "dismissed_until": None}
 
 
 class Remediations(ProjectRows):
@@ -38,13 +39,16 @@ class Remediations(ProjectRows):
 
     def all(self) -> list[Tracked]:
         """The most urgent first."""
-        return _ranked(self._select())
+        self._end_dismissals()
+        return ranked(self._select())
 
     def get(self, ids: Collection[str]) -> list[Tracked]:
-        return _ranked(self._select_ids(ids))
+        self._end_dismissals()
+        return ranked(self._select_ids(ids))
 
     def page(self, query: Query) -> tuple[list[Tracked], int]:
         """One page of those that match, and how many match."""
+        self._end_dismissals()
         matching = self._mine, *listing.conditions(query)
         # Ids first: sorting whole rows costs several times as much.
         ids = select(_columns.id).where(*matching).order_by(*listing.order(query))
@@ -54,9 +58,10 @@ class Remediations(ProjectRows):
             if len(keys) in (0, query.limit):  # else this is the last page, which saves a scan
                 total = connection.execute(select(func.count()).where(*matching)).scalar_one()
         rows = {row.id: row for row in self._select_ids(keys)}
-        return [_tracked(rows[key]) for key in keys if key in rows], total
+        return [tracked(rows[key]) for key in keys if key in rows], total
 
     def counts(self) -> Counter[tuple[Severity, Status]]:
+        self._end_dismissals()
         each = select(_columns.severity, listing.status().label("status")).where(self._mine)
         severity, status = each.subquery().c
         query = select(severity, status, func.count()).group_by(severity, status)
@@ -64,29 +69,32 @@ class Remediations(ProjectRows):
             rows = connection.execute(query)
             return Counter({(Severity(a), Status(b)): count for a, b, count in rows})
 
-    def replace_all(self, remediations: Sequence[Remediation]) -> None:
+    def backlog(self) -> dict[date, Counts]:
+        self._end_dismissals()
+        return self._backlog.days()
+
+    def replace_all(self, remediations: Sequence[Remediation], keep: Collection[str] = ()) -> None:
         """Stores a triage's result. What people wrote, and what was done about it, stays."""
         fresh = {remediation.id: remediation for remediation in remediations}
-        with self._database.writing():
-            stored = {row.id: row for row in self._select()}
-            # Such a row's findings were regrouped, and now belong to another.
-            self._delete(
-                [
-                    key
-                    for key, row in stored.items()
-                    if key not in fresh and row.status == Status.PENDING and row.edits is None
-                ]
-            )
-            for key in fresh.keys() & stored.keys():
-                edits = stored[key].edits
-                edited = _edited(fresh[key], json.decode(edits)) if edits else fresh[key]
-                if encode(edited) != stored[key].record:
-                    self._change(key, **listing.columns(edited))
-            self._add([one for key, one in fresh.items() if key not in stored], edits=None)
+        query = select(_columns["id", "record", "edits", "status"]).where(self._mine)
+        with self._database.writing() as connection:
+            now, regrouped, changed = time.time(), [], {}
+            for key, record, edits, status in connection.execute(query).all():
+                if remediation := fresh.pop(key, None):
+                    edited = _edited(remediation, json.decode(edits)) if edits else remediation
+                    if encode(edited) != record:
+                        changed[key] = {"updated_at": now, **listing.columns(edited)}
+                elif status == Status.PENDING and edits is None and key not in keep:
+                    regrouped.append(key)  # its findings now belong to another
+            self._delete(regrouped)
+            self._update_each(changed)
+            self._add(list(fresh.values()), edits=None)
+            self._backlog.note_change()
 
     def add(self, remediation: Remediation) -> None:
         """One that a person wrote, which no triage replaces."""
         self._add([remediation], edits="{}")
+        self._backlog.note_change()
 
     def edit(self, remediation_id: str, changes: Mapping[str, object]) -> None:
         """Sets fields of the `Remediation`, now and after every later triage."""
@@ -95,6 +103,7 @@ class Remediations(ProjectRows):
                 edits = json.decode(row.edits or "{}") | to_builtins(changes)
                 edited = _edited(json.decode(row.record, type=Remediation), edits)
                 self._change(row.id, edits=json.encode(edits).decode(), **listing.columns(edited))
+            self._backlog.note_change()
 
     def annotate(
         self, remediation_id: str, *, notes: str, pr_url: str | None, remarks: Mapping[str, object]
@@ -105,14 +114,47 @@ class Remediations(ProjectRows):
         self._change(remediation_id, notes=notes, pr_url=pr_url, remarks=text)
 
     def remove(self, ids: Collection[str]) -> None:
-        self._delete(ids)
+        if ids:
+            self._delete(ids)
+            self._backlog.note_change()
 
     def blocks(self, ids: Collection[str]) -> dict[str, list[Block]]:
         """By remediation, the edits of the latest session that made any."""
         return latest_blocks(self._database, self._project_id, ids)
 
-    def set_status(self, remediation_id: str, status: Status, notes: str) -> None:
-        self._change(remediation_id, status=status, notes=notes, last_fix=None)
+    def set_status(
+        self, remediation_id: str, status: Status, notes: str, until: datetime | None = None
+    ) -> None:
+        """A person's word, or a forge's. `until` ends a dismissal."""
+        ruling: dict[str, object] = dict(_NO_RULING)
+        if status is Status.DISMISSED:
+            ruling |= {"dismissal": notes, "dismissed_until": until and until.timestamp()}
+        elif status is Status.RESOLVED:
+            ruling |= {"resolved_at": time.time()}
+        with self._database.writing():
+            self._change(remediation_id, status=status, notes=notes, last_fix=None, **ruling)
+            self._backlog.note_change()
+
+    def resolve(self, ids: Collection[str], notes: str) -> None:
+        """A scan's word. A dismissal is kept for their return, and a merge keeps its note."""
+        is_open = _columns.status != Status.RESOLVED
+        self._change_all(ids, is_open, status=Status.RESOLVED, notes=notes)
+
+    def reopen(self, ids: Collection[str]) -> None:
+        """For resolved ones whose findings are back."""
+        is_dismissed = _columns.dismissal.is_not(None)
+        self._change_all(
+            ids,
+            status=case((is_dismissed, Status.DISMISSED.value), else_=listing.OPEN_STATUS),
+            notes=func.coalesce(_columns.dismissal, "reopened: a later scan found it again"),
+            resolved_at=None,
+        )
+
+    def pass_on(self, forebears: Mapping[str, str]) -> None:
+        """Gives remediations the status of those that their findings came from, and its reason."""
+        rows = {row.id: row._asdict() for row in self._select_ids(set(forebears.values()))}
+        names = ("status", "notes", *_NO_RULING)
+        self._update_each({k: {n: rows[old][n] for n in names} for k, old in forebears.items()})
 
     def record(self, fix: Fix) -> None:
         """Notes how a fix ended, unless a person closed the remediation meanwhile."""
@@ -121,7 +163,10 @@ class Remediations(ProjectRows):
             values["status"] = status
         if fix.branch:
             values |= {"branch": fix.branch, "pr_url": fix.pr_url, **_NOT_ASKED}
-        self._update(_columns.id == fix.remediation_id, _IS_OPEN, updated_at=time.time(), **values)
+        self._end_dismissals()
+        self._update(
+            _columns.id == fix.remediation_id, listing.IS_OPEN, updated_at=time.time(), **values
+        )
 
     def set_pull(
         self,
@@ -165,6 +210,27 @@ class Remediations(ProjectRows):
     def _change(self, remediation_id: str, **values: object) -> None:
         self._update(_columns.id == remediation_id, updated_at=time.time(), **values)
 
+    def _change_all(
+        self, ids: Collection[str], *only: ColumnElement[bool], **values: object
+    ) -> None:
+        for batch in batches(ids):
+            self._update(_columns.id.in_(batch), *only, updated_at=time.time(), **values)
+            self._backlog.note_change()
+
+    def _end_dismissals(self) -> None:
+        """Whoever looks first after an end date opens the remediation, so no timer is needed."""
+        with self._database.reading() as connection:
+            lapsed = connection.scalars(select(_columns.id).where(self._mine, listing.has_lapsed()))
+            ids = lapsed.all()
+        if ids:
+            notes = func.rtrim("its dismissal has ended: " + _columns.dismissal, ": ")
+            opened = {"status": listing.OPEN_STATUS, "notes": notes, **_NO_RULING}
+            self._change_all(ids, listing.has_lapsed(), **opened)
+
+    @property
+    def _backlog(self) -> Backlog:
+        return Backlog(self._database, self._project_id)
+
 
 def project_of(home: Home, remediation_id: str) -> str | None:
     """RedAmon's routes name a remediation without its project. No two projects share an id."""
@@ -175,27 +241,3 @@ def project_of(home: Home, remediation_id: str) -> str | None:
 
 def _edited(remediation: Remediation, edits: Mapping[str, object]) -> Remediation:
     return convert(to_builtins(remediation) | edits, Remediation)
-
-
-def _ranked(rows: Sequence[Row[Any]]) -> list[Tracked]:
-    return sorted(map(_tracked, rows), key=lambda tracked: tracked.remediation.order)
-
-
-def _tracked(row: Row[Any]) -> Tracked:
-    status = Status(row.status)
-    claimed = row.claimed_until > time.time() and not status.is_closed
-    return Tracked(
-        remediation=json.decode(row.record, type=Remediation),
-        status=Status.IN_PROGRESS if claimed else status,
-        notes=row.notes,
-        last_fix=json.decode(row.last_fix, type=Fix) if row.last_fix else None,
-        branch=row.branch,
-        pr_url=row.pr_url,
-        pr_status=PullStatus(row.pr_status or "open") if row.pr_url else PullStatus.NONE,
-        ci_status=CiStatus(row.ci_status or "none"),
-        campaign_id=row.claimed_by if claimed else None,
-        created_at=datetime.fromtimestamp(row.created_at, UTC),
-        updated_at=datetime.fromtimestamp(row.updated_at, UTC),
-        is_edited=row.edits is not None,
-        remarks=json.decode(row.remarks) if row.remarks else {},
-    )

@@ -1,10 +1,10 @@
 """What the store's tables have in common: rows of one project, each holding a record."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, ClassVar
 
-from msgspec import Struct, json
+from msgspec import json
 from sqlalchemy import ColumnElement, Row, Table, bindparam
 
 from cypherfix_core.store.database import Database
@@ -26,11 +26,7 @@ class ProjectRows:
             return connection.execute(query.order_by(*self._table.primary_key)).all()
 
     def _select_ids(self, ids: Collection[str]) -> list[Row[Any]]:
-        rows: list[Row[Any]] = []
-        remaining = iter(ids)
-        while batch := list(islice(remaining, IDS_PER_QUERY)):
-            rows += self._select(self._table.c.id.in_(batch))
-        return rows
+        return [row for batch in batches(ids) for row in self._select(self._table.c.id.in_(batch))]
 
     def _insert(self, rows: Sequence[Mapping[str, object]]) -> None:
         if rows:
@@ -43,13 +39,20 @@ class ProjectRows:
         with self._database.writing() as connection:
             return connection.execute(statement).rowcount
 
+    def _update_each(self, rows: Mapping[str, Mapping[str, object]]) -> None:
+        """By id. Every row sets the same columns."""
+        if rows:
+            statement = self._table.update().where(self._mine, self._table.c.id == bindparam("key"))
+            with self._database.writing() as connection:
+                connection.execute(statement, [{"key": key, **row} for key, row in rows.items()])
+
     def _delete(self, ids: Collection[str]) -> None:
         if ids:
             statement = self._table.delete().where(self._mine, self._table.c.id == bindparam("key"))
             with self._database.writing() as connection:
                 connection.execute(statement, [{"key": key} for key in ids])
 
-    def _replace(self, records: Mapping[str, Struct], **values: object) -> None:
+    def _replace(self, records: Mapping[str, object], **values: object) -> None:
         with self._database.writing():
             self._delete(records)
             self._insert(
@@ -57,5 +60,11 @@ class ProjectRows:
             )
 
 
-def encode(record: Struct) -> str:
+def batches(ids: Collection[str]) -> Iterator[list[str]]:
+    remaining = iter(ids)
+    while batch := list(islice(remaining, IDS_PER_QUERY)):
+        yield batch
+
+
+def encode(record: object) -> str:
     return json.encode(record).decode()

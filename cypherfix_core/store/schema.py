@@ -47,6 +47,25 @@ findings = Table(
     Column("project_id", String, primary_key=True),
     Column("id", String, primary_key=True),
     Column("record", Text, nullable=False),
+    Column("source", Text, nullable=False),  # these three are its `Trail`
+    Column("seen_at", Float, nullable=False),
+    Column("gone_at", Float),
+)
+
+scans = Table(
+    "scans",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("id", String, primary_key=True),  # a fingerprint of their scope
+    Column("record", Text, nullable=False),
+)
+
+backlog = Table(
+    "backlog",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("id", String, primary_key=True),  # the day, in UTC
+    Column("record", Text, nullable=False),
 )
 
 remediations = Table(
@@ -68,6 +87,9 @@ remediations = Table(
     Column("updated_at", Float, nullable=False),
     Column("edits", Text),  # the fields of `record` that a person set
     Column("remarks", Text),
+    Column("resolved_at", Float),  # by a person or a merge; not by a scan
+    Column("dismissal", Text),  # its reason, which is kept while the findings are gone
+    Column("dismissed_until", Float),
     # Copied from `record`, to filter and sort by.
     Column("priority", Integer, nullable=False),
     Column("score", Integer, nullable=False),
@@ -85,6 +107,7 @@ remediations = Table(
         "remediations_by_priority",
         *("project_id", "priority", "epss", "id", "severity", "status", "claimed_until", "type"),
     ),
+    Index("remediations_by_dismissal", "project_id", "dismissed_until"),
 )
 
 reviews = Table(

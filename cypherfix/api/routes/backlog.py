@@ -1,5 +1,7 @@
 """A project's remediations beyond RedAmon's rows: counts, explanations and people's rulings."""
 
+import datetime
+
 from fastapi import APIRouter
 from pydantic import Field
 
@@ -7,6 +9,7 @@ from cypherfix.api.access import InProject
 from cypherfix.api.routes.remediations import MAX_BATCH, Remediation
 from cypherfix.api.shapes import PROJECT, After, Body, Event, Fix, Id, Logged, Reply, log_page
 from cypherfix.service import review, rows, selection
+from cypherfix.service.end_dates import end_of_dismissal
 from cypherfix.service.fields import Name
 from cypherfix_core.events import RULINGS
 from cypherfix_core.records.campaigns import Status
@@ -22,6 +25,18 @@ class Counts(Reply):
     open_by_severity: dict[Severity, int]
 
 
+class Day(Reply):
+    date: datetime.date
+    open_by_severity: dict[Severity, int]
+
+
+class Package(Reply):
+    ecosystem: str
+    name: str
+    version: str
+    fixed_versions: list[str]
+
+
 class Finding(Reply):
     id: str
     tool: str
@@ -31,6 +46,11 @@ class Finding(Reply):
     severity_assumed: bool
     path: str | None
     line: int | None
+    scope: str
+    advisories: list[str]
+    package: Package | None
+    epss: float | None
+    resolved: bool = Field(description="Whether a later scan showed it to be gone")
 
 
 class Detail(Remediation):
@@ -43,6 +63,7 @@ class Detail(Remediation):
 class Dismissal(Body):
     ids: list[Id] = Field(min_length=1, max_length=MAX_BATCH)
     reason: Name = ""
+    until: Name | None = Field(None, description="When it ends: an ISO date or time, or `30d`")
     undo: bool = Field(False, description="Opens them again")
 
 
@@ -62,6 +83,13 @@ def count_remediations(context: InProject) -> Counts:
     )
 
 
+@router.get("/backlog")
+def list_backlog(context: InProject) -> list[Day]:
+    """At the end of each day (UTC), the oldest first. A day that is left out changed nothing."""
+    days = context.store.remediations.backlog()
+    return [Day(date=day, open_by_severity=counts) for day, counts in days.items()]
+
+
 @router.get("/remediations/{id}", response_model=Detail)
 def explain_remediation(context: InProject, id: Id) -> rows.Json:
     return rows.detail_row(context, selection.by_id(context, id))
@@ -70,10 +98,11 @@ def explain_remediation(context: InProject, id: Id) -> rows.Json:
 @router.post("/dismissals", response_model=list[Remediation])
 def dismiss_remediations(context: InProject, body: Dismissal) -> list[rows.Json]:
     """All of them, or none. Dismissing one ends its session and drops its waiting change."""
+    until = end_of_dismissal(body.until, undo=body.undo)
     with context.store.transaction():
         for tracked in selection.exactly(context, body.ids):
             if not body.undo:
-                review.set_status(context, tracked, Status.DISMISSED, body.reason)
+                review.set_status(context, tracked, Status.DISMISSED, body.reason, until)
             elif tracked.status.is_closed:
                 review.set_status(context, tracked, tracked.open_status, body.reason)
     return rows.remediation_rows(context, context.store.remediations.get(set(body.ids)))

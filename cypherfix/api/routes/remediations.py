@@ -41,6 +41,7 @@ class Remediation(Reply):
     priority: int
     estimated_files: int
     cvss_score: float | None
+    epss: float | None
     affected_assets: list[Asset]
     cve_ids: list[str]
     cwe_ids: list[str]
@@ -53,6 +54,7 @@ class Remediation(Reply):
     target_repo: str
     target_branch: str
     status: Status
+    dismissed_until: datetime | None
     fix_branch: str
     pr_url: str
     pr_status: str

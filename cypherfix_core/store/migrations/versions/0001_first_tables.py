@@ -12,7 +12,14 @@ def upgrade() -> None:
     _create_record_table("projects")
     _create_record_table("redamon_rows")
     _create_record_table("repositories")
-    _create_record_table("findings")
+    _create_record_table(
+        "findings",
+        Column("source", Text, nullable=False),
+        Column("seen_at", Float, nullable=False),
+        Column("gone_at", Float),
+    )
+    _create_record_table("scans")
+    _create_record_table("backlog")
     _create_record_table("reviews")
     _create_record_table(
         "remediations",
@@ -29,6 +36,9 @@ def upgrade() -> None:
         Column("updated_at", Float, nullable=False),
         Column("edits", Text),
         Column("remarks", Text),
+        Column("resolved_at", Float),
+        Column("dismissal", Text),
+        Column("dismissed_until", Float),
         Column("priority", Integer, nullable=False),
         Column("score", Integer, nullable=False),
         Column("epss", Float, nullable=False),
@@ -85,6 +95,7 @@ def upgrade() -> None:
         "remediations",
         ["project_id", "priority", "epss", "id", "severity", "status", "claimed_until", "type"],
     )
+    op.create_index("remediations_by_dismissal", "remediations", ["project_id", "dismissed_until"])
     op.create_index("events_by_campaign", "events", ["campaign_id", "number"])
     op.create_index("events_by_remediation", "events", ["remediation_id", "kind"])
 

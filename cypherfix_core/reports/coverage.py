@@ -1,0 +1,111 @@
+"""Turn a report's scans into what they cover, in the terms of the project's repositories."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import UTC
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from cypherfix_core.masking import mask
+from cypherfix_core.records.scans import Coverage, scope_of
+from cypherfix_core.reports.interface import Place, Scan, Target
+from cypherfix_core.reports.paths import plain_path, resolve
+from cypherfix_core.reports.sources import Sources
+from cypherfix_core.reports.tying import Tied
+
+
+@lru_cache(maxsize=4096)
+def scope_in(tool: str, repository: str | None, origin: str, subject: str) -> str:
+    """A repository that the project does not list is known by the name that the report gives."""
+    return mask(scope_of(tool, repository or slug_of(origin), subject))
+
+
+def slug_of(origin: str) -> str:
+    """The end of a repository's URL, as "owner/name"."""
+    url = origin.lower().rpartition("@")[2].rstrip("/").removesuffix(".git")
+    return "/".join(re.split("[/:]", url)[-2:])
+
+
+def cover(
+    scans: Sequence[Scan], results: Sequence[Tied], targets: Sequence[Target]
+) -> Iterator[Coverage]:
+    """For each scan, what it covers in every repository that it touches, and outside them."""
+    by_name = {target.name: target for target in targets}
+    found: dict[tuple[str, str, str], dict[str | None, list[Tied]]] = defaultdict(dict)
+    votes: dict[str, Counter[str | None]] = defaultdict(Counter)
+    for tied in results:
+        seen = tied.observation
+        found[seen.tool, seen.origin, seen.subject].setdefault(tied.repository, []).append(tied)
+        votes[seen.origin][tied.repository] += 1
+    stated = {origin: _stated(origin, targets) for origin in {scan.origin for scan in scans}}
+    for scan in scans:
+        its, voted = found[scan.tool, scan.origin, scan.subject], votes[scan.origin]
+        certain = stated[scan.origin] or _most_voted(voted)
+        if not (certain or voted or scan.origin):
+            certain = _holder(scan.files or (), targets)
+        for name in sorted(filter(None, {certain, *its})):
+            coverage = _coverage(scan, by_name[name], its.get(name, ()))
+            yield replace(coverage, is_certain=name == certain)
+        yield replace(
+            _coverage(scan, None, its.get(None, ())),
+            is_certain=bool(scan.origin) and not certain,
+            is_stray=not (certain or voted or scan.origin),
+        )
+
+
+def _stated(origin: str, targets: Sequence[Target]) -> str | None:
+    names = [target.name for target in targets if target.named]
+    if origin and not names:
+        names = [one.name for one in targets if slug_of(one.slug or one.name) == slug_of(origin)]
+    return names[0] if len(names) == 1 else None
+
+
+def _most_voted(votes: Counter[str | None]) -> str | None:
+    """A stray namesake must not make a report speak for the whole of another repository."""
+    return next((name for name, count in votes.most_common(1) if 2 * count > votes.total()), None)
+
+
+def _holder(files: Collection[str], targets: Sequence[Target]) -> str | None:
+    """The only repository that has most of the files."""
+    if not files:
+        return None
+    names = [one.name for one in targets if 2 * len(_in_repository(files, one)) > len(files)]
+    return names[0] if len(names) == 1 else None
+
+
+def _coverage(scan: Scan, target: Target | None, results: Sequence[Tied]) -> Coverage:
+    known = {one.observation.place.path: one.path for one in results if one.observation.place}
+    paths: Mapping[str, str] = known
+    if listed := {*(scan.files or ()), *scan.unread}:
+        if target:
+            paths = _in_repository({*listed, *known}, replace(target, named=True)) | known
+        else:
+            paths = {path: plain_path(path) for path in listed}
+    read = {paths[path] for path in scan.files or () if path in paths}
+    unread = {paths[path] for path in scan.unread if path in paths}
+    return Coverage(
+        scope=scope_in(scan.tool, target.name if target else None, scan.origin, scan.subject),
+        at=scan.at.replace(tzinfo=scan.at.tzinfo or UTC).timestamp() if scan.at else None,
+        is_partial=scan.is_partial,
+        files=None if scan.files is None else frozenset({*read, *known.values()}),
+        folders=_folders(known),
+        unread=frozenset({*unread, *map(plain_path, scan.unread)}),
+        packages=None if scan.packages is None else frozenset(map(mask, scan.packages)),
+        manifests=frozenset(one.path for one in results if one.observation.package),
+    )
+
+
+def _in_repository(files: Collection[str], target: Target) -> dict[str, str]:
+    return resolve({path: Place(path=path) for path in files}, target, Sources(target.tree))
+
+
+def _folders(paths: Mapping[str, str]) -> frozenset[str]:
+    """A scanner that calls backend/api.py "api.py" ran in backend/."""
+    folders = set()
+    for written, path in paths.items():
+        if path == written or not path.endswith(ending := f"/{plain_path(written)}"):
+            return frozenset()
+        folders.add(path.removesuffix(ending))
+    return frozenset(folders)

@@ -1,0 +1,45 @@
+"""Reads rows of the remediations table into records."""
+
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec import json
+from sqlalchemy import Row
+
+from cypherfix_core.records.campaigns import Fix, Status, Tracked
+from cypherfix_core.records.forges import CiStatus, PullStatus
+from cypherfix_core.records.remediations import Remediation
+
+_decode = json.Decoder(Remediation).decode
+
+
+def ranked(rows: Sequence[Row[Any]]) -> list[Tracked]:
+    return sorted(map(tracked, rows), key=lambda one: one.remediation.order)
+
+
+def tracked(row: Row[Any]) -> Tracked:
+    status = Status(row.status)
+    claimed = row.claimed_until > time.time() and not status.is_closed
+    return Tracked(
+        remediation=_decode(row.record),
+        status=Status.IN_PROGRESS if claimed else status,
+        notes=row.notes,
+        last_fix=json.decode(row.last_fix, type=Fix) if row.last_fix else None,
+        branch=row.branch,
+        pr_url=row.pr_url,
+        pr_status=PullStatus(row.pr_status or "open") if row.pr_url else PullStatus.NONE,
+        ci_status=CiStatus(row.ci_status or "none"),
+        campaign_id=row.claimed_by if claimed else None,
+        created_at=datetime.fromtimestamp(row.created_at, UTC),
+        updated_at=datetime.fromtimestamp(row.updated_at, UTC),
+        resolved_at=_moment(row.resolved_at),
+        dismissed_until=_moment(row.dismissed_until) if status is Status.DISMISSED else None,
+        is_edited=row.edits is not None,
+        remarks=json.decode(row.remarks) if row.remarks else {},
+    )
+
+
+def _moment(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)

@@ -1,0 +1,1 @@
+"""Follows findings and remediations from one scan to the next."""

@@ -1,0 +1,68 @@
+"""Compares the remediations after a triage with those before it, by the findings that they hold."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from cypherfix_core.records.campaigns import Status, Tracked
+from cypherfix_core.records.remediations import Remediation
+
+
+class Lineage:
+    """`renamed` and `resolved` are the findings that this triage tied, and showed to be gone."""
+
+    def __init__(
+        self,
+        before: Mapping[str, Tracked],
+        after: Sequence[Remediation],
+        renamed: Mapping[str, str],
+        resolved: Collection[str],
+    ) -> None:
+        self._before = before
+        self.after = {remediation.id: remediation for remediation in after}
+        self.emptied: set[str] = set()  # those that have no open finding
+        self.gone: list[Tracked] = []  # those of them that lost the last one just now
+        forebears = defaultdict(list)
+        holders = {key: one.id for one in after for key in one.finding_ids}
+        for key, tracked in before.items():
+            findings = [renamed.get(one, one) for one in tracked.remediation.finding_ids]
+            heirs = {holders[one] for one in findings if one in holders}
+            if not heirs and key not in self.after:
+                self.emptied.add(key)
+                if any(one in resolved for one in findings):
+                    self.gone.append(tracked)
+            for heir in heirs:
+                if heir not in before:
+                    forebears[heir].append(tracked)
+        self.new = self.after.keys() - before.keys() - forebears.keys()
+        # The regrouped ones that take over a ruling, and whose. What was open is never hidden so.
+        self.heirs = {
+            heir: rulings[0]
+            for heir, rulings in forebears.items()
+            if all(tracked.status.is_closed for tracked in rulings)
+        }
+        self._bequeathed = [tracked for heir in self.heirs for tracked in forebears[heir]]
+
+    def __iter__(self) -> Iterator[Remediation]:
+        return iter(self.after.values())
+
+    def superseded(self) -> set[str]:
+        """Those that have passed on their ruling, and hold no other work."""
+        bare = (one for one in self._bequeathed if not (one.is_edited or one.branch or one.pr_url))
+        return {tracked.remediation.id for tracked in bare} - self.after.keys()
+
+    def returned(self, confirmed: Mapping[str, float]) -> set[str]:
+        """The resolved ones that have a finding again. `confirmed` says when scans saw findings."""
+        return {
+            key
+            for key, remediation in self.after.items()
+            if (tracked := self._before.get(key) or self.heirs.get(key))
+            and tracked.status is Status.RESOLVED
+            and _is_disproved(tracked, remediation, confirmed)
+        }
+
+
+def _is_disproved(tracked: Tracked, now: Remediation, confirmed: Mapping[str, float]) -> bool:
+    if tracked.resolved_at is None:  # a scan resolved it, and the findings have weighed the scans
+        return True
+    since = tracked.resolved_at.timestamp()
+    return any(confirmed.get(key, since) > since for key in now.finding_ids)

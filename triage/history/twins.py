@@ -1,0 +1,79 @@
+"""Recognises a finding that is known both without its repository and with it."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+
+from cypherfix_core.records.findings import Finding
+from cypherfix_core.records.scans import tied_scope
+
+Sourced = tuple[str, Finding]  # with the path of the report that had it
+
+
+def doubles(seen: Sequence[Sourced], stored: Sequence[Sourced]) -> dict[str, Finding]:
+    """For the ids of untied findings, the tied ones that they are.
+
+    Two repositories may have the same flaw, so whole reports are compared, not single findings.
+    """
+    seen_ids = {finding.id for _, finding in seen}
+    stored_ids = {finding.id for _, finding in stored}
+    found = {}
+    # An earlier report, or its successor, has now been tied.
+    if untied := _untied(one for one in stored if one[1].id not in seen_ids):
+        anew = _Tied(one for one in seen if one[1].id not in stored_ids)
+        for (source, _), findings in untied.items():
+            twins = anew.twins(findings, source)
+            if 2 * len(anywhere := anew.twins(findings, None)) > len(findings):
+                twins = anywhere | twins
+            found |= twins
+    # A report that was tied is read again, and this time its repository is not named.
+    if untied := _untied(one for one in seen if one[1].id not in stored_ids):
+        before = _Tied(one for one in stored if one[1].id not in seen_ids)
+        for (source, _), findings in untied.items():
+            if source and len(twins := before.twins(findings, source)) == len(findings):
+                found |= twins
+    return found
+
+
+def _untied(findings: Iterable[Sourced]) -> dict[tuple[str, str], list[Finding]]:
+    by_scan = defaultdict(list)
+    for source, finding in findings:
+        if finding.repository is None:
+            by_scan[source, finding.scope].append(finding)
+    return by_scan
+
+
+class _Tied:
+    def __init__(self, findings: Iterable[Sourced]) -> None:
+        self._alike: dict[Hashable, dict[str | None, list[Finding]]] = defaultdict(dict)
+        for source, finding in sorted(findings, key=lambda one: _position(one[1])):
+            if finding.repository:
+                by_source = self._alike[_likeness(finding)]
+                by_source.setdefault(source, []).append(finding)
+                by_source.setdefault(None, []).append(finding)
+
+    def twins(self, untied: Sequence[Finding], source: str | None) -> dict[str, Finding]:
+        """From one report, or from any. Those that are alike pair up from the top of the file."""
+        alike = defaultdict(list)
+        for finding in sorted(untied, key=_position):
+            alike[_likeness(finding)].append(finding)
+        twins = {}
+        for likeness, findings in alike.items():
+            tied = self._alike.get(likeness, {}).get(source, [])
+            for one, other in zip(findings, tied, strict=False):
+                scope = tied_scope(one.scope, str(other.repository))
+                if scope.casefold() == other.scope.casefold():
+                    twins[one.id] = other
+        return twins
+
+
+def _likeness(finding: Finding) -> Hashable:
+    """What tying leaves as it was."""
+    path = finding.location.path if finding.location else ""
+    name = finding.package.name if finding.package else posixpath.basename(path)
+    return finding.tool, finding.rule, name, finding.assets
+
+
+def _position(finding: Finding) -> tuple[str, int, str]:
+    place = finding.location
+    return (place.path, place.line, finding.id) if place else ("", 0, finding.id)
