@@ -2,32 +2,31 @@
 
 import os
 import stat
-import sys
 import tempfile
 from collections.abc import Collection, Hashable, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from cypherfix.service import uploads
 from cypherfix.service.context import Context
-from cypherfix.service.folders import inputs_below, is_whole_export
+from cypherfix.service.inputs import STANDARD_INPUT, inputs_below, is_whole_export, read_piped
 from cypherfix.service.report_patterns import repository_of
 from cypherfix.service.repositories import tree
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.repositories import Project, Repository
+from cypherfix_core.records.scans import Coverage
 from cypherfix_core.reports.builtin import scan_tree
 from cypherfix_core.reports.interface import Report, Target, UnknownReportError
 from cypherfix_core.reports.reading import Outcome, read_bytes, read_file, reports_in
-from cypherfix_core.reports.unpacking import ZIP, printable, read_rest, unreadable
+from cypherfix_core.reports.unpacking import ZIP, printable, unreadable
 from cypherfix_core.settings import Settings
 from cypherfix_core.triage_events import Listener, TriagePhase, ignore
 from triage.graph.export import load_export
 from triage.graph.findings import read_graph
 from triage.graph.queries import QUERY_NAMES, check_connection
 from triage.graph.sources import GraphSource, Neo4jServer
-
-STANDARD_INPUT = Path("-")
 
 _EXPORT, _NEO4J = "redamon_export", "neo4j"
 _PROGRESS = dict(zip(QUERY_NAMES, (5, 12, 19, 26, 33, 41, 48, 55, 62), strict=True))
@@ -61,9 +60,13 @@ class Sources:
         self._outcomes: dict[Hashable, list[Outcome]] = {}  # by file, so that each is read once
         self._given: dict[int, Report] = {}  # by `id`
 
-    def read(self, *paths: Path) -> list[Report]:
-        """Reports, exports, folders or zips of them, or `-`. One error names every fault."""
-        outcomes = [outcome for path in dict.fromkeys(paths) for outcome in self._read_named(path)]
+    def read(self, *paths: Path, about: Repository | None = None) -> list[Report]:
+        """Reports, exports, folders or zips of them, or `-`. One error names every fault.
+
+        With `about`, they are read as if that repository were named.
+        """
+        about = about or self._named
+        outcomes = [one for path in dict.fromkeys(paths) for one in self._read_named(path, about)]
         unknown = (str(one) for one in outcomes if isinstance(one, UnknownReportError))
         self.passed_over = list(dict.fromkeys((*self.passed_over, *unknown)))
         reports = {id(one): one for one in reports_in(outcomes) if id(one) not in self._given}
@@ -75,14 +78,14 @@ class Sources:
         check_connection(server)
         return self._graph(server, self._context.project, server.uri, _NEO4J, self._named)
 
-    def scan(self) -> list[Report]:
+    def scan(self, about: Repository | None = None) -> list[Report]:
         reports = []
-        for target in self._targets(self._named):
+        for target in self._targets(about or self._named):
             self._context.tell(f"Scanning {target.name} with Bandit")
             reports.append(scan_tree(target, target.name))
         return reports
 
-    def _read_named(self, path: Path) -> list[Outcome]:
+    def _read_named(self, path: Path, about: Repository | None) -> list[Outcome]:
         try:
             mode = stat.S_IFIFO if path == STANDARD_INPUT else path.stat().st_mode
         except FileNotFoundError:
@@ -90,26 +93,30 @@ class Sources:
         except OSError as error:
             return [unreadable(printable(path), error)]
         if stat.S_ISDIR(mode):
-            return self._read_folder(path)
-        is_file = stat.S_ISREG(mode)
-        outcomes = self._read_file(path, is_named=True) if is_file else self._read_pipe(path)
+            return self._read_folder(path, about)
+        if stat.S_ISREG(mode):
+            outcomes = self._read_file(path, about, is_named=True)
+        else:
+            outcomes = self._read_pipe(path, about)
         if len(outcomes) == 1 and isinstance(outcomes[0], UnknownReportError):
             return [InputError(str(outcomes[0]))]
         return outcomes
 
-    def _read_folder(self, folder: Path) -> list[Outcome]:
+    def _read_folder(self, folder: Path, about: Repository | None) -> list[Outcome]:
         outcomes: list[Outcome] = []
         # Over the API, a link could lead out of the folders that the operator allowed.
         for found in inputs_below(folder, follow_links=not self._context.is_server):
-            outcomes += self._read_file(found) if isinstance(found, Path) else [found]
+            outcomes += self._read_file(found, about) if isinstance(found, Path) else [found]
         if all(isinstance(outcome, UnknownReportError) for outcome in outcomes):
             hint = "; to scan a repository, use --repo" if (folder / ".git").exists() else ""
             cause = f"holds no report or export that CypherFix knows{hint}"
             return [InputError(f"{printable(folder)}: {cause}")]
         return outcomes
 
-    def _read_file(self, path: Path, *, is_named: bool = False) -> list[Outcome]:
-        repository = self._named or repository_of(path, self._known.values())
+    def _read_file(
+        self, path: Path, about: Repository | None, *, is_named: bool = False
+    ) -> list[Outcome]:
+        repository = about or repository_of(path, self._known.values())
         key = (os.path.realpath(path), repository and repository.name)
         if key in self._outcomes:
             return self._outcomes[key]
@@ -117,26 +124,28 @@ class Sources:
             outcomes = [self._export(path, repository)]
         else:
             outcomes = read_file(path, self._targets(repository), is_named=is_named)
+        if uploads.holds(self._context, path):  # whose name says nothing of what was scanned
+            outcomes = [replace(o, source="") if isinstance(o, Report) else o for o in outcomes]
         # What is passed over in a folder may yet be read when it is named.
         if not all(isinstance(outcome, UnknownReportError) for outcome in outcomes):
             self._outcomes[key] = outcomes
         return outcomes
 
-    def _read_pipe(self, path: Path) -> list[Outcome]:
+    def _read_pipe(self, path: Path, about: Repository | None) -> list[Outcome]:
         name = "standard input" if path == STANDARD_INPUT else printable(path)
         if self._context.is_server:
             return [InputError(f"{name}: a server reads regular files only; upload the report")]
         try:
-            content = _piped(name, path)
+            content = read_piped(name, path)
         except InputError as error:
             return [error]
         if content.startswith(ZIP):
             copy = Path(tempfile.mkdtemp(dir=self._context.work), "piped.zip")
             copy.write_bytes(content)
             if is_whole_export(copy):
-                return [self._export(copy, self._named)]
+                return [self._export(copy, about)]
             copy.unlink()
-        return read_bytes(name, content, self._targets(self._named))
+        return read_bytes(name, content, self._targets(about))
 
     def _export(self, path: Path, repository: Repository | None) -> Outcome:
         folder = Path(tempfile.mkdtemp(dir=self._context.work))
@@ -155,15 +164,12 @@ class Sources:
         rows = collect(source, tenant, self._announce)
         counts = ", ".join(f"{name} {len(found)}" for name, found in rows.items())
         self._context.tell(f"Nine queries answered: {counts}")
-        findings = read_graph(
-            rows,
-            scope=f"graph of {tenant.id}",
-            repositories=list(self._known.values()),
-            named=named,
-        )
+        scope, repositories = f"graph of {tenant.id}", list(self._known.values())
+        findings = read_graph(rows, scope=scope, repositories=repositories, named=named)
         results = sum(map(len, rows.values()))
         empty = f"nothing belongs to user {tenant.user} and project {tenant.id} (--user, --project)"
-        return Report(path, form, results, tuple(findings), () if results else (empty,))
+        notes, coverage = ((), (Coverage(scope=scope),)) if results else ((empty,), ())
+        return Report(path, form, results, tuple(findings), notes, coverage=coverage, source=path)
 
     def _announce(self, query: str) -> None:
         description = f"Collecting {query.replace('_', ' ').replace('cve', 'CVE')}"
@@ -174,18 +180,6 @@ class Sources:
             Target(one.name, one.slug, _LazyTree(self._context, one), named=named is not None)
             for one in ([named] if named else self._known.values())
         ]
-
-
-def _piped(name: str, path: Path) -> bytes:
-    try:
-        if path == STANDARD_INPUT and sys.stdin is None:
-            raise InputError(f"{name}: it is closed; pipe a report or name its file")
-        with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as file:
-            if file.isatty():
-                raise InputError(f"{name}: nothing is piped in; pipe a report or name its file")
-            return read_rest(name, b"", file)
-    except OSError as error:
-        raise unreadable(name, error) from None
 
 
 def graphs_among(context: Context, reports: Sequence[Report]) -> list[Neo4jServer | Path]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from cypherfix.service.context import Context
-from cypherfix.service.folders import is_whole_export
+from cypherfix.service.inputs import is_whole_export
 from cypherfix_core.errors import ConflictError, CypherFixError, InputError, NotFoundError
 from cypherfix_core.records.findings import fingerprint
 from cypherfix_core.reports.reading import read_file, reports_in
@@ -53,6 +53,10 @@ def path_of(context: Context, name: str) -> Path:
     if name != _safe(name) or not path.is_file():
         raise NotFoundError(f"{name}: no such report in project {context.project.id}; upload it")
     return path
+
+
+def holds(context: Context, path: Path) -> bool:
+    return path.parent == _folder(context)
 
 
 def remove(context: Context, name: str) -> None:

@@ -54,8 +54,8 @@ class Document:
 
     @property
     def fault(self) -> str | None:
-        """Why content that opens as JSON is not, and where."""
-        return self._bad_text or self._json.fault if self.syntax == "json" else None
+        """Why the content is not text, or not the JSON that it opens as, and where."""
+        return self._bad_text or self._json.fault
 
     @property
     def keys(self) -> Set[str]:

@@ -1,10 +1,9 @@
 """Read a scanner's report, whatever its format and however it was saved."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from io import BytesIO
 from pathlib import Path
-from typing import IO
 
 from cypherfix_core.errors import InputError
 from cypherfix_core.masking import mask
@@ -50,11 +49,14 @@ def read_file(path: Path, targets: Sequence[Target], *, is_named: bool = True) -
     except OSError as error:
         return [unreadable(name, error)]
     with file:
-        return _read(name, file, os.fstat(file.fileno()).st_size, targets, is_named)
+        size = os.fstat(file.fileno()).st_size
+        entries = Unpacker(name, _looks_like_report).entries(file, size, is_named)
+        return _read(name, printable(path.parent.resolve() / path.name), entries, targets)
 
 
 def read_bytes(name: str, content: bytes, targets: Sequence[Target]) -> list[Outcome]:
-    return _read(name, BytesIO(content), len(content), targets, is_named=True)
+    unpacker = Unpacker(name, _looks_like_report)
+    return _read(name, "", unpacker.entries(BytesIO(content), len(content), True), targets)
 
 
 def reports_in(outcomes: Iterable[Outcome]) -> list[Report]:
@@ -80,29 +82,23 @@ def _only(name: str, outcomes: list[Outcome]) -> Report:
 
 
 def _read(
-    name: str, file: IO[bytes], size: int, targets: Sequence[Target], is_named: bool
+    name: str, source: str, entries: Iterable[Entry | InputError], targets: Sequence[Target]
 ) -> list[Outcome]:
-    entries = Unpacker(name, _looks_like_report).entries(file, size, is_named)
-    outcomes = list(_outcomes(entries, targets))
-    if len(outcomes) != 1 and all(isinstance(one, UnknownReportError) for one in outcomes):
-        return [UnknownReportError(f"{name}: holds no report that CypherFix knows")]
-    return outcomes
-
-
-def _outcomes(
-    entries: Iterable[Entry | InputError], targets: Sequence[Target]
-) -> Iterator[Outcome]:
+    outcomes: list[Outcome] = []
     for entry in entries:
         if isinstance(entry, InputError):
-            yield entry
+            outcomes.append(entry)
             continue
         try:
             format_name, reading = _reading_of(entry)
         except InputError as error:
-            yield type(error)(f"{entry.name}: {error}")
+            outcomes.append(type(error)(f"{entry.name}: {error}"))
         else:
-            scope = printable(Path(entry.name).absolute())
-            yield make_report(entry.name, format_name, scope, reading, targets)
+            its_source = source and source + entry.name.removeprefix(name)
+            outcomes.append(make_report(entry.name, format_name, its_source, reading, targets))
+    if len(outcomes) != 1 and all(isinstance(one, UnknownReportError) for one in outcomes):
+        return [UnknownReportError(f"{name}: holds no report that CypherFix knows")]
+    return outcomes
 
 
 def _reading_of(entry: Entry) -> tuple[str, Reading]:
@@ -117,7 +113,7 @@ def _reading_of(entry: Entry) -> tuple[str, Reading]:
     try:
         return reader.NAME, reader.read(document)
     except InputError as error:
-        if document.fault and _may_be_a_quotation(document, suffix):
+        if _may_be_a_quotation(document, suffix):
             raise UnknownReportError(UNKNOWN) from None
         raise _broken(reader, str(error)) from None
 
@@ -133,10 +129,7 @@ def _looks_like_report(head: bytes) -> bool:
 
 def _refusal(document: Document, suffix: str) -> InputError:
     """For what no format recognises, which may yet be a report too broken to be recognised."""
-    fault = document.fault
-    if not document.syntax and suffix in REPORT_SUFFIXES - {".csv"}:
-        fault = "its first line opens no JSON or XML; write the report again"
-    if not fault or _may_be_a_quotation(document, suffix):
+    if _may_be_a_quotation(document, suffix) or not (fault := _fault_of(document, suffix)):
         return UnknownReportError(UNKNOWN)
     marks = {reader: sum(mark in document.text for mark in reader.MARKS) for reader in FORMATS}
     if marks[reader := max(marks, key=marks.__getitem__)]:
@@ -144,6 +137,21 @@ def _refusal(document: Document, suffix: str) -> InputError:
     if suffix == ".sarif" or (fault.startswith(CUT_SHORT) and suffix in REPORT_SUFFIXES):
         return InputError(fault)
     return UnknownReportError(UNKNOWN)
+
+
+def _fault_of(document: Document, suffix: str) -> str | None:
+    if document.syntax == "json":
+        return document.fault
+    # A folder may hold long XML of other kinds, which is not worth parsing.
+    marks = (mark for reader in FORMATS for mark in reader.MARKS if mark.startswith("<"))
+    if document.syntax == "xml" and suffix == ".xml" and any(m in document.text for m in marks):
+        try:
+            document.parse_xml()
+        except InputError as error:
+            return str(error)
+    if not document.syntax and suffix in REPORT_SUFFIXES - {".csv"}:
+        return "line 1 opens neither JSON nor XML; write the report again"
+    return None
 
 
 def _may_be_a_quotation(document: Document, suffix: str) -> bool:

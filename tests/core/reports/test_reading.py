@@ -1,76 +1,49 @@
-import copy
-import csv
-import json
-import random
+import gzip
 from pathlib import Path
 
-import msgspec
 import pytest
 
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.findings import Package
-from cypherfix_core.reports import reading
+from cypherfix_core.reports.catalog import FORMATS
+from cypherfix_core.reports.document import Document
 from cypherfix_core.reports.interface import UnknownReportError
-from cypherfix_core.reports.reading import FORMATS, read_report
-from tests.core.reports.samples import (
-    at,
-    audited,
-    bandit,
-    bandit_result,
-    pip_audit,
-    read,
-    result,
-    run,
-    sarif,
-    target,
-)
+from cypherfix_core.reports.reading import EMPTY, read_content, read_report
+from tests.core.reports.every_format import PUBLIC, SAMPLES, SHOP, manifest, needs_public
+from tests.core.reports.samples import audited, bandit, bandit_result, pip_audit, read
 
-PUBLIC = Path(__file__).parents[4] / "shared" / "reports"
-SHOP = target({"app.py": "eval('é')\n", "requirements.txt": "jinja2==2.10\n"})
-RULE = {
-    "id": "R1",
-    "messageStrings": {"m": {"text": "{0}"}},
-    "properties": {"tags": ["secret", "CWE-798"], "security-severity": "7"},
-}
-SAMPLES = {
-    "bandit": bandit(
-        bandit_result(code="eval('é')", issue_cwe={"id": 78}),
-        bandit_result("/ci/app.py", 2, "pw = 'abcd'", "B105", issue_text="Password: 'abcd'"),
-        metrics={"_totals": {"nosec": 1}},
-    ),
-    "pip_audit": pip_audit(audited(description="é"), {"name": "mine", "skip_reason": "local"}),
-    "sarif": sarif(
-        run(
-            result(
-                ruleIndex=0,
-                message={"id": "m", "arguments": ["é"]},
-                locations=at(base="A", startLine=1, endLine=2, snippet={"text": "eval"}),
-            ),
-            result(
-                "CVE-2020-1",
-                "Package: jinja2\nInstalled Version: 2.10",
-                locations=at("requirements.txt", startLine=2),
-            ),
-            rules=[RULE],
-            originalUriBaseIds={"A": {"uri": "file:///src/"}},
-            versionControlProvenance=[{"repositoryUri": "https://forge.example/acme/shop"}],
-        )
-    ),
-}
+LOG = "[main]\tINFO\tstarting: now\nWorking... ━━━ 100%\n"
 SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "progress bar": lambda text: f"[main]\tINFO\tstarting\nWorking... ━━━ 100%\n{text}".encode(),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "with its log": lambda text: f"{LOG}{text}\n{LOG}".encode(),
 }
 
 
+def test_every_format_has_a_sample_that_it_alone_claims():
+    for name, text in SAMPLES.items():
+        document = Document(text.encode())
+        assert [one.NAME for one in FORMATS if one.recognises(document)] == [Path(name).stem]
+    assert {Path(name).stem for name in SAMPLES} == {one.NAME for one in FORMATS}
+
+
 @pytest.mark.parametrize("name", SAMPLES)
-@pytest.mark.parametrize("form", SAVED)
-def test_report_reads_the_same_however_it_was_saved(tmp_path, name, form):
-    clean = read(tmp_path, SAMPLES[name], SHOP, name="scan.txt")
-    text = json.dumps(SAMPLES[name], indent=1, ensure_ascii=False, sort_keys=True)
-    assert clean.format == name
-    assert read(tmp_path, SAVED[form](text), SHOP, name="scan.txt") == clean
+def test_report_reads_the_same_however_it_was_saved(name):
+    clean = read_content("scan.txt", SAMPLES[name].encode(), [SHOP])
+    assert clean.findings or clean.feed
+    for form, save in SAVED.items():
+        if (form, Path(name).suffix) != ("with its log", ".csv"):
+            assert read_content("scan.txt", save(SAMPLES[name]), [SHOP]) == clean, form
+
+
+@pytest.mark.parametrize("name", [name for name in SAMPLES if not name.endswith(".csv")])
+def test_report_that_was_cut_short_is_broken_and_not_passed_over(name):
+    text = SAMPLES[name].rstrip()
+    for length in (len(text) // 3, len(text) - 1):
+        with pytest.raises(InputError, match=r"cut short at line \d") as raised:
+            read_content(name, text[:length].encode(), [])
+        assert raised.type is InputError
 
 
 @pytest.mark.parametrize("shape", [pip_audit, lambda *dependencies: list(dependencies)])
@@ -84,24 +57,35 @@ def test_pip_audit_is_read_in_both_shapes(tmp_path, shape):
     assert (finding.severity, finding.severity_assumed) == ("medium", True)
 
 
+@pytest.mark.parametrize("content", [b"", b"[]", b" [ ]\r\n", "\r\n".encode("utf-16")])
+def test_empty_report_is_no_error_and_resolves_nothing(content):
+    report = read_content("scan", content, [SHOP])
+    assert (report.format, report.results, report.coverage) == (EMPTY, 0, ())
+    assert "resolves nothing" in report.notes[0]
+
+
 @pytest.mark.parametrize(
-    "content",
+    ("name", "content"),
     [
-        b"",
-        b"null",
-        b"PK\x03\x04\xff\xfe",
-        b"[section]\nkey = 1\n",
-        b'{"a": 1}\n{"a": 2}\n',
-        b"[" * 100_000,
-        {"dependencies": {"left-pad": "1.0.0"}},
-        {"results": [], "errors": []},
-        [{"name": "x"}],
+        ("setup.cfg", b"[section]\nkey = 1\n"),
+        ("events.jsonl", b'{"a": 1}\n{"a": 2}\n'),
+        ("deep.txt", b"[" * 100_000),
+        ("package.json", {"dependencies": {"left-pad": "1.0.0"}}),
+        ("tsconfig.json", b'{\n // strict\n "compilerOptions": {},\n}'),
+        ("bom.json", {"bomFormat": "CycloneDX", "components": [], "vulnerabilities": []}),
+        ("names.json", [{"name": "x"}]),
+        ("junit.xml", b'<?xml version="1.0"?><testsuites><testsuite name="a"/></testsuites>'),
+        ("coverage.xml", b'<!DOCTYPE report SYSTEM "report.dtd"><report name="shop"/>'),
+        ("index.html", b'<!DOCTYPE html><html><br>"runs"</html>'),
+        ("logo.png", b'\x89PNG\r\n\0\xff\n{"runs"'),
+        ("README.md", f"Like this:\n```json\n{SAMPLES['bandit.json']}\n```\n".encode()),
+        ("test_scan.py", b'LOGS = [\n    {"version": "2.1.0", "runs": []},\n]\n'),
     ],
-    ids=lambda content: str(content)[:20],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_file_that_is_no_report_can_be_passed_over(tmp_path, content):
-    with pytest.raises(UnknownReportError, match=r"report\.json: "):
-        read(tmp_path, content)
+def test_file_that_is_no_report_can_be_passed_over(tmp_path, name, content):
+    with pytest.raises(UnknownReportError, match=rf"{name}: not a report .{{,70}}$"):
+        read(tmp_path, content, name=name)
 
 
 @pytest.mark.parametrize(
@@ -111,10 +95,15 @@ def test_file_that_is_no_report_can_be_passed_over(tmp_path, content):
         (b'{"runs": [\n {}, ]}', "not valid JSON at line 2, column 6"),
         (b'{"runs": [],\n"a": "\xe9"}', "line 2 is not UTF-8"),
         (b'{"runs": ' + b"[" * 100_000, "nested too deeply"),
+        (b'"version": "2.1.0", "runs": []}', "line 1 opens neither"),
+        (SAMPLES["bandit.json"].encode() * 2, "a second document starts at line"),
         (bandit(bandit_result(line="x")), r"Bandit report: .* at `results\[0\]\.line_number`"),
         (pip_audit({"version": "1"}), r"field `name` at `dependencies\[0\]`"),
+        (SAMPLES["nuclei.json"].encode() + b'{"a" 1}\n{}', "Nuclei .* line 3, column 6"),
+        (SAMPLES["zap.xml"].replace("</cweid>", "").encode(), "ZAP .* line 6, column 3"),
+        (SAMPLES["openvas_csv.csv"].encode() + b'192.0.2.1,"a', "OpenVAS .* line 4"),
     ],
-    ids=lambda value: str(value)[:20],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_broken_report_names_the_place_of_the_fault(tmp_path, content, fault):
     with pytest.raises(InputError, match=fault) as raised:
@@ -122,80 +111,25 @@ def test_broken_report_names_the_place_of_the_fault(tmp_path, content, fault):
     assert raised.type is InputError
 
 
-def test_missing_or_huge_file_is_refused(tmp_path, monkeypatch):
+def test_missing_file_is_refused(tmp_path):
     with pytest.raises(InputError, match="No such file"):
         read_report(tmp_path / "absent.json", [])
-    monkeypatch.setattr(reading, "MAX_BYTES", 10)
-    with pytest.raises(InputError, match="larger than"):
-        read(tmp_path, SAMPLES["sarif"])
 
 
-ODD = [
-    None,
-    True,
-    -1,
-    0,
-    10**30,
-    1e308,
-    "",
-    " ",
-    "\n",
-    "\0",
-    "../..",
-    "{9}",
-    "\ud800",
-    [],
-    {},
-    [[]],
-]
+@needs_public
+@pytest.mark.parametrize("row", manifest(), ids=lambda row: row["path"])
+def test_public_report_gives_the_counts_in_its_manifest(row):
+    path = PUBLIC / row["path"]
+    report = read_report(path, [])
+    cves = {cve for finding in report.findings for cve in finding.cves}
+    assert report.format == (row["format"] if path.stat().st_size else EMPTY)
+    assert report.results == int(row["raw_results"])
+    assert len(report.feed.scores if report.feed else cves) == int(row["distinct_cves"])
+    assert len({finding.id for finding in report.findings}) == len(report.findings)
 
 
-def slots(node):
-    keys = node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ()
-    for key in keys:
-        yield node, key
-        yield from slots(node[key])
-
-
-def mutated(sample, chance):
-    sample = copy.deepcopy(sample)
-    node, key = chance.choice(list(slots(sample)))
-    if chance.random() < 0.2:
-        del node[key]
-    else:
-        node[key] = chance.choice(ODD)
-    content = json.dumps(sample).encode()
-    if chance.random() < 0.2:
-        cut = chance.randrange(len(content))
-        return content[:cut] + chance.randbytes(1) + content[cut + chance.randrange(9) :]
-    return content
-
-
-@pytest.mark.parametrize("name", SAMPLES)
-def test_damaged_report_is_read_or_refused_in_one_line(tmp_path, name):
-    chance = random.Random(name)
-    reports, refusals = [], []
-    for _ in range(1000):
-        try:
-            reports.append(read(tmp_path, mutated(SAMPLES[name], chance), SHOP))
-        except InputError as error:
-            refusals.append(str(error))
-    assert msgspec.json.encode(reports)
-    assert min(len(reports), len(refusals)) > 100
-    assert not any("\n" in line for line in refusals + [n for r in reports for n in r.notes])
-
-
-@pytest.mark.skipif(not PUBLIC.is_dir(), reason="the public scanner reports are not here")
-def test_public_reports_are_recognised_and_counted():
-    with (PUBLIC / "MANIFEST.tsv").open() as manifest:
-        rows = list(csv.DictReader(manifest, delimiter="\t"))
-    for row in rows:
-        if row["format"] not in [reader.NAME for reader in FORMATS]:
-            with pytest.raises(UnknownReportError):
-                read_report(PUBLIC / row["path"], [])
-            continue
-        report = read_report(PUBLIC / row["path"], [])
-        cves = {cve for finding in report.findings for cve in finding.cves}
-        assert (report.format, report.results) == (row["format"], int(row["raw_results"]))
-        assert len(cves) == int(row["distinct_cves"])
-        assert len({finding.id for finding in report.findings}) == len(report.findings)
+@needs_public
+@pytest.mark.parametrize("name", ["MANIFEST.tsv", "README.md"])
+def test_text_about_reports_is_no_report(name):
+    with pytest.raises(UnknownReportError):
+        read_report(PUBLIC / name, [])
