@@ -60,7 +60,7 @@ _MANIFESTS = {
     "NuGet": "packages.lock.json packages.config *.deps.json",
 }
 # Older databases give the range that is safe: ">= 1.2.3, < 2", "~> 5.2.4".
-_BOUND = re.compile(r"([<>=~^!]*+) *+([^\s,|<>=^!]++)")
+_BOUND = re.compile(r"([<>=~^!]{0,3}+) {0,3}+([^\s,|<>=^!]++)")
 _PREFIX = re.compile(r"^(?:v|go)(?=\d)")
 _IMAGE_ID = re.compile(r"(?:sha256:)?[0-9a-f]{12,64}|")
 

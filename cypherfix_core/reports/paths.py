@@ -53,6 +53,13 @@ def own_path(place: Place) -> str:
     return plain_path("/".join(parts[len(root) :]) if is_within else place.path)
 
 
+def ending_in(path: str, paths: Collection[str]) -> str | None:
+    """The repository's file that an absolute path ends in: a hint, which needs confirming."""
+    parts = _split(path)
+    endings = ("/".join(parts[cut:]) for cut in range(max(1, len(parts) - _MAX_DEPTH), len(parts)))
+    return next((one for one in endings if one in paths), None) if parts[:1] == ("/",) else None
+
+
 def folder_in(root: str, paths: Collection[str]) -> str:
     """The repository's folder that a scanner's `root` ends in; empty for the whole repository."""
     parts = _split(root)[-_MAX_DEPTH:]

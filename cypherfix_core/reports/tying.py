@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from cypherfix_core.records.findings import Kind, Package
 from cypherfix_core.reports.interface import Observation, Place, Target
 from cypherfix_core.reports.npm_ranges import Unversioned
-from cypherfix_core.reports.paths import own_path, resolve
+from cypherfix_core.reports.paths import ending_in, own_path, resolve
 from cypherfix_core.reports.pins import Fit, Pin, Pins
 from cypherfix_core.reports.sources import Sources
 
@@ -51,6 +52,18 @@ class _Candidate:
     @cached_property
     def pins(self) -> Pins:
         return Pins(self.sources)
+
+
+class _File(NamedTuple):
+    holder: _Candidate
+    path: str | None  # None if the scanner's path leads to no file of it
+
+    def lists(self, packages: Collection[Package]) -> bool:
+        if self.path is None:
+            return False
+        path = self.holder.pins.preferred(self.path)
+        pins = (self.holder.pins.find_in(path, package) for package in packages)
+        return all(pin and pin.fit >= Fit.ALLOWED for pin in pins)
 
 
 def tie(observations: Sequence[Observation], targets: Sequence[Target]) -> Iterator[Tied]:
@@ -98,21 +111,24 @@ class _Origin:
         for observation in self._placeless:
             yield from self._by_package(observation)
         for path, seen in sorted(self._by_path.items()):
-            found = self._named or self._holder_of(path, [one for one, _ in seen])
+            file = self._file_of(path, [one for one, _ in seen])
             own = own_path(seen[0][1])
             for observation, place in seen:
-                tied = _at_place(observation, place, own, found)
+                tied = _at_place(observation, place, own, file)
                 # An image has its files wherever its build put them.
-                is_lost = observation.assets and (not found or tied.is_missing)
+                is_lost = observation.assets and (not file or tied.is_missing)
                 pinned = self._by_package(observation) if is_lost else ()
                 yield from pinned if pinned and pinned[0].path else [tied]
 
-    def _holder_of(self, path: str, observations: Sequence[Observation]) -> _Candidate | None:
-        """Many repositories have a requirements.txt. What it lists may tell them apart."""
-        fitting = [one for one in self._candidates if path in one.files]
-        if len(fitting) > 1 and (packages := set(filter(None, map(_dependency, observations)))):
-            fitting = [one for one in fitting if _lists_all(one, path, packages)]
-        return fitting[0] if len(fitting) == 1 else None
+    def _file_of(self, path: str, observations: Sequence[Observation]) -> _File | None:
+        """Many repositories have a requirements.txt. What it lists may tell which is meant."""
+        if self._named:
+            return _File(self._named, self._named.files.get(path))
+        files = [_File(one, one.files[path]) for one in self._candidates if path in one.files]
+        if len(files) != 1 and (packages := set(filter(None, map(_dependency, observations)))):
+            hints = (_File(one, ending_in(path, one.sources.paths)) for one in self._candidates)
+            files = [file for file in files or hints if file.lists(packages)]
+        return files[0] if len(files) == 1 else None
 
     def _by_package(self, observation: Observation) -> list[Tied]:
         if not (package := _dependency(observation)):
@@ -162,12 +178,6 @@ def _fit(candidate: _Candidate, package: Package, affected: str) -> Fit:
     return pins[0].fit if pins else Fit.OTHER_VERSION
 
 
-def _lists_all(candidate: _Candidate, path: str, packages: Collection[Package]) -> bool:
-    file = candidate.pins.preferred(candidate.files[path])
-    pins = (candidate.pins.find_in(file, package) for package in packages)
-    return all(pin and pin.fit >= Fit.ALLOWED for pin in pins)
-
-
 def _at_pin(observation: Observation, repository: str, pin: Pin) -> Tied:
     package = observation.package
     if package and _affected(observation) and pin.fit is Fit.PINNED:
@@ -175,13 +185,14 @@ def _at_pin(observation: Observation, repository: str, pin: Pin) -> Tied:
     return Tied(observation, repository, pin.path, pin.line, pin.line, {pin.line: pin.text})
 
 
-def _at_place(observation: Observation, place: Place, own: str, found: _Candidate | None) -> Tied:
-    if not found:
+def _at_place(observation: Observation, place: Place, own: str, file: _File | None) -> Tied:
+    if not file:
         return Tied(observation, None, own, place.line, place.end_line, place.snippet)
+    found = file.holder
     name, sources = found.target.name, found.sources
-    if place.path not in found.files and own in sources.paths:
+    if file.path is None and own in sources.paths:
         return Tied(observation, name, is_missing=True)  # a namesake of a file outside it
-    path = found.files.get(place.path, own)
+    path = own if file.path is None else file.path
     if package := observation.package:
         named, path = path, found.pins.preferred(path)
         pin = found.pins.find_in(path, package)

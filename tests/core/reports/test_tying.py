@@ -158,7 +158,7 @@ def test_every_scanner_gives_a_python_package_the_same_manifest(tmp_path, conten
         trivy(trivy_result(vulnerability("qs", "6.5.1"), target="package-lock.json", type="npm")),
         grype(match("qs", "6.5.1", "npm", "/package.json")),
         grype(match("qs", "6.5.1", "npm", "/node_modules/a/node_modules/qs/package.json")),
-        osv({"id": GHSA}, package=("qs", "6.5.1", "npm"), path="/src/shop/package-lock.json"),
+        osv({"id": GHSA}, package=("qs", "6.5.1", "npm"), path="/work/package-lock.json"),
     ],
 )
 def test_every_scanner_gives_an_npm_package_the_same_lockfile_and_version(tmp_path, content):
