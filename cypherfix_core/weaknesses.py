@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import lru_cache
 
 
 class Weakness(StrEnum):
@@ -50,6 +51,21 @@ _BY_NUMBER = {
     number: weakness for weakness, numbers in _BANDIT_NUMBERS.items() for number in numbers
 }
 
+# Problems without a `Weakness` go by Bandit's rule: CodeQL's queries and Semgrep's words for it.
+_LIKE_BANDIT = {
+    "bandit:B103": (("overly-permissive-file",), "insecure-file-permissions"),
+    "bandit:B104": (("bind-socket-all-network-interfaces",), "all-interfaces|with-bad-host"),
+    "bandit:B108": ((), "hardcoded-tmp-path"),
+    "bandit:B304": (("weak-cryptographic-algorithm",), "insecure-cipher-algorithms?"),
+    "bandit:B305": ((), "insecure-cipher-mode"),
+    "bandit:B310": ((), "dynamic-urllib-use"),
+    "bandit:B502": (("insecure-protocol",), "weak-ssl-version"),
+    "bandit:B504": (("insecure-default-protocol",), "ssl-wrap-socket"),
+    "bandit:B505": (("weak-crypto-key",), "insufficient-(rsa|dsa|ec)-key-size"),
+    "bandit:B507": (("paramiko-missing-host-key-validation",), "implicit-trust-host-key"),
+    "bandit:B601": ((), "paramiko-exec-command"),
+}
+
 # CodeQL's query ids, without the language in front.
 _CODEQL_QUERIES = {
     Weakness.SQL_INJECTION: ("sql-injection", "concatenated-sql-query"),
@@ -74,12 +90,26 @@ _CODEQL_QUERIES = {
     Weakness.HARDCODED_SECRET: ("hardcoded-credentials",),
     Weakness.WEAK_HASH: ("weak-sensitive-data-hashing",),
     Weakness.XSS: ("reflective-xss", "reflected-xss", "stored-xss", "xss"),
-    Weakness.XXE: ("xxe",),
+    Weakness.XXE: ("xxe", "xml-bomb"),
     Weakness.PATH_TRAVERSAL: ("path-injection", "tarslip", "zipslip"),
     Weakness.SSRF: ("full-ssrf", "partial-ssrf", "request-forgery", "ssrf"),
     Weakness.OPEN_REDIRECT: ("url-redirection", "unvalidated-url-redirection"),
 }
 _BY_QUERY = {query: weakness for weakness, queries in _CODEQL_QUERIES.items() for query in queries}
+_BY_PYTHON_QUERY = {
+    f"py/{query}": name for name, (queries, _) in _LIKE_BANDIT.items() for query in queries
+}
+
+# ESLint's rules name no CWE.
+_ESLINT_RULES = {
+    Weakness.EVAL: "no-eval no-implied-eval no-new-func security/detect-eval-with-expression",
+    Weakness.SHELL_INJECTION: "security/detect-child-process",
+    Weakness.WEAK_RANDOM: "security/detect-pseudoRandomBytes",
+    Weakness.AUTOESCAPE_OFF: "security/detect-disable-mustache-escape",
+    Weakness.PATH_TRAVERSAL: "security/detect-non-literal-fs-filename",
+    Weakness.XSS: "react/no-danger vue/no-v-html no-unsanitized/method no-unsanitized/property",
+}
+_BY_ESLINT = {rule: weakness for weakness, rules in _ESLINT_RULES.items() for rule in rules.split()}
 
 # Whole words in the last part of a Semgrep rule's name. The first that fits wins.
 _SEMGREP_WORDS = {
@@ -122,6 +152,8 @@ _CWE_NUMBERS = {
 }
 _BY_CWE = {f"CWE-{n}": weakness for weakness, numbers in _CWE_NUMBERS.items() for n in numbers}
 
+_YAML_LOAD = re.compile(r"\byaml\.(?:unsafe_|full_)?load(?:_all)?\(")
+
 
 def classify(tool: str, rule: str, cwes: Iterable[str] = ()) -> str:
     """The `Weakness` that a rule reports, or else a name that is stable for the rule."""
@@ -132,6 +164,18 @@ def classify(tool: str, rule: str, cwes: Iterable[str] = ()) -> str:
     return str(_by_name(tool, rule) or next(by_cwe, f"{tool}:{rule}"))
 
 
+@lru_cache(maxsize=4096)
+def is_about_a_secret(tool: str, rule: str, cwes: tuple[str, ...]) -> bool:
+    is_named = ".secrets." in rule or rule.startswith("CKV_SECRET_")  # Semgrep's, Checkov's
+    return is_named or classify(tool, rule, cwes) == Weakness.HARDCODED_SECRET
+
+
+def narrow(weakness: str, code: str) -> str:
+    """CodeQL has one query for all deserialization, where other scanners tell YAML apart."""
+    is_yaml = weakness == Weakness.UNSAFE_DESERIALIZATION and _YAML_LOAD.search(code)
+    return Weakness.UNSAFE_YAML.value if is_yaml else weakness
+
+
 def _bandit_number(tool: str, rule: str) -> int | None:
     if tool in ("bandit", "ruff", "flake8"):
         match = re.fullmatch(r"[BS]([1-7]\d\d)" if tool == "bandit" else r"S([1-7]\d\d)", rule)
@@ -140,12 +184,15 @@ def _bandit_number(tool: str, rule: str) -> int | None:
     return int(match[1]) if match else None
 
 
-def _by_name(tool: str, rule: str) -> Weakness | None:
+def _by_name(tool: str, rule: str) -> str | None:
+    if tool == "eslint":
+        return _BY_ESLINT.get(rule)
     if tool.startswith("codeql"):
-        return _BY_QUERY.get(rule.partition("/")[2])
+        return _BY_PYTHON_QUERY.get(rule) or _BY_QUERY.get(rule.partition("/")[2])
     if tool.startswith(("semgrep", "opengrep")):
         name = rule.rpartition(".")[2].lower().replace("_", "-")
-        for weakness, words in _SEMGREP_WORDS.items():
+        like_bandit = _LIKE_BANDIT.items() if "python." in rule else ()
+        for weakness, words in (*((n, w) for n, (_, w) in like_bandit), *_SEMGREP_WORDS.items()):
             if re.search(rf"\b(?:{words})\b", name):
                 return weakness
     return None

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from cypherfix_core.reports.bandit_rules import observe
 from cypherfix_core.reports.formats import bandit
-from cypherfix_core.reports.interface import Reading, Report, Target
+from cypherfix_core.reports.interface import Reading, Report, Scan, Target
 from cypherfix_core.reports.normalising import make_report
 from cypherfix_core.reports.notes import note
 from cypherfix_core.reports.paths import is_installed_code
@@ -28,7 +28,8 @@ def scan_tree(target: Target, path: str) -> Report:
     environments = {
         file.parent for file in map(PurePosixPath, target.tree.paths) if file.name == "pyvenv.cfg"
     }
-    observations, skipped, failed, asserts = [], [], [], 0
+    observations, skipped, asserts = [], [], 0
+    scanned, failed = set(), {}
     for file in files:
         if folder := _foreign_folder(file, environments):
             skipped.append(f"{folder}/")
@@ -38,8 +39,9 @@ def scan_tree(target: Target, path: str) -> Report:
                 raise UnscannableError("kept in LFS or too large")
             issues = find_issues(content)
         except UnscannableError as error:
-            failed.append(f"{file} ({error})")
+            failed[file] = f"{file} ({error})"
             continue
+        scanned.add(file)
         for issue in issues:
             if issue.rule == _ASSERT and _TEST_FILE.search(file):
                 asserts += 1
@@ -47,11 +49,13 @@ def scan_tree(target: Target, path: str) -> Report:
                 observations.append(observe(issue, file, {}))
     notes = [
         *([] if files else ["no Python files: the built-in scan reads no other language"]),
-        *note("file", "that Bandit could not scan", failed),
+        *note("file", "that Bandit could not scan", failed.values()),
         *note("file", "skipped as vendored or installed code", skipped),
         *note("result", "set aside (assert in a test file)", asserts),
     ]
-    reading = Reading(len(observations) + asserts, observations, notes)
+    # It sees the whole tree, so a file that it names nowhere is gone.
+    scan = Scan(tool=bandit.NAME, unread=frozenset(files) - scanned)
+    reading = Reading(len(observations) + asserts, observations, notes, [scan])
     return make_report(path, bandit.NAME, SCOPE, reading, [replace(target, named=True)])
 
 

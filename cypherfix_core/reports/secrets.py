@@ -14,6 +14,9 @@ _PREFIX = 8
 _LONG = 20
 _MAX_LINES = 200
 _WORDS = re.compile(r"[A-Za-z_ .-]++")
+_TOKEN_LIKE = re.compile(r"(?<![\w+/-])(?=[\w+/-]*?\d)[\w+/-]{12,}+")
+# The strings of a line, but for the keys of a mapping.
+_STRING = re.compile(r""""([^"\n]*+)"(?!:)|'([^'\n]*+)'(?!:)|["'][^"'\n]*+["']""")
 _LITERAL = re.compile(r"""(?=(?:"([^"]*+)"|'([^']*+)'))""")
 
 
@@ -48,10 +51,16 @@ class Secrets:
         value, code = tied.observation.secret, _code(tied)
         if value is not None and not can_be_credential(value):
             return
-        values = find_secrets(code) if value is None else [value]
-        # Source may spell a value with escapes, or in pieces.
-        lines = _short(tied.excerpt.values()).split("\n")
-        if not values or (value and tied.excerpt and not any(value in line for line in lines)):
+        if value is None:
+            values = find_secrets(code)
+            # What the detectors see may be another secret than the one that was reported.
+            is_missed = not values or bool(_TOKEN_LIKE.search(mask(code)))
+        else:
+            values = [value]
+            # Source may spell a value with escapes, or in pieces.
+            lines = _short(tied.excerpt.values()).split("\n")
+            is_missed = bool(tied.excerpt) and not any(value in line for line in lines)
+        if is_missed:
             last = min(tied.end_line, tied.line + _MAX_LINES)
             self._withheld.update((tied.path, number) for number in range(tied.line, last + 1))
         for piece in (line.strip() for value in values for line in value.splitlines()):
@@ -68,6 +77,14 @@ class Secrets:
         starts = [i for i in range(len(text)) if text[i : i + _PREFIX] in lengths]
         pieces = (text[i : i + length] for i in starts for length in lengths[text[i : i + _PREFIX]])
         return tuple(self._distinctive.intersection(pieces))
+
+
+def secret_in(match: str) -> str | None:
+    """The values in the code that a rule about secrets matched, one to a line."""
+    strings = (double or single for double, single in _STRING.findall(match))
+    bare = _TOKEN_LIKE.findall(_STRING.sub(" ", match))
+    values = dict.fromkeys(filter(None, (*find_secrets(match), *strings, *bare))) or [match.strip()]
+    return "\n".join(filter(can_be_credential, values)) or next(iter(values)) or None
 
 
 def is_exposed(tied: Tied) -> bool:

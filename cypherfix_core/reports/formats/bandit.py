@@ -8,7 +8,8 @@ from msgspec import Struct
 from cypherfix_core.errors import InputError
 from cypherfix_core.reports.bandit_rules import Issue, covered_lines, observe
 from cypherfix_core.reports.document import Document
-from cypherfix_core.reports.interface import Observation, Reading
+from cypherfix_core.reports.hosts import moment_of
+from cypherfix_core.reports.interface import Observation, Reading, Scan
 from cypherfix_core.reports.notes import note
 
 NAME = "bandit"
@@ -42,6 +43,7 @@ class _Report(Struct, frozen=True):
     results: list[_Result]
     errors: list[_Error] | None = None
     metrics: dict[str, dict[str, Any]] | None = None
+    generated_at: str | None = None
 
 
 def recognises(document: Document) -> bool:
@@ -59,8 +61,26 @@ def read(document: Document) -> Reading:
         raise InputError(f"nothing was scanned, with {notes[0]}; run the scanner again")
     totals = metrics.get("_totals", {})
     counts = (totals.get("nosec"), totals.get("skipped_tests"))
-    notes += note("result", "silenced by # nosec", sum(n for n in counts if type(n) is int))
-    return Reading(len(report.results), [_observe(result) for result in report.results], notes)
+    notes += note("result", "silenced by # nosec", sum(map(_count, counts)))
+    scan = Scan(
+        tool=NAME,
+        at=moment_of(report.generated_at),
+        is_partial=_is_filtered(report, totals),
+        files=metrics.keys() - {"_totals", *failed} if metrics else None,
+        unread=frozenset(failed),
+    )
+    return Reading(len(report.results), list(map(_observe, report.results)), notes, [scan])
+
+
+def _is_filtered(report: _Report, totals: dict[str, Any]) -> bool:
+    """The totals count what a baseline or a lowest severity or confidence left out."""
+    counts = (_count(value) for name, value in totals.items() if name.startswith("SEVERITY."))
+    return sum(counts) > len(report.results)
+
+
+def _count(value: object) -> int:
+    """Older versions write 3.0."""
+    return int(value) if isinstance(value, int | float) else 0
 
 
 def _observe(result: _Result) -> Observation:

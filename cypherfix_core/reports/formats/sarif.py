@@ -1,43 +1,54 @@
 """SARIF 2.1.0, from any tool."""
 
-import re
 from collections import Counter
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from cypherfix_core.errors import InputError
-from cypherfix_core.masking import find_secrets
 from cypherfix_core.records.findings import Kind
+from cypherfix_core.reports import leaks
 from cypherfix_core.reports.bandit_rules import CWES, split_message
 from cypherfix_core.reports.document import Document
-from cypherfix_core.reports.formats.sarif_packages import ADVISORY, find_package
+from cypherfix_core.reports.formats import sarif_sites
+from cypherfix_core.reports.formats.sarif_advisories import as_advisory
 from cypherfix_core.reports.formats.sarif_places import Places
 from cypherfix_core.reports.formats.sarif_rules import (
     Described,
     Rules,
     find_cwes,
-    find_score,
     find_severity,
     plain,
     render,
 )
+from cypherfix_core.reports.formats.sarif_runs import (
+    complaints_in,
+    has_failed,
+    image_of,
+    scans_of,
+    subject_of,
+    tool_of,
+)
 from cypherfix_core.reports.formats.sarif_schema import Log, Result, Run, Version
 from cypherfix_core.reports.interface import Observation, Reading
 from cypherfix_core.reports.notes import note
-from cypherfix_core.weaknesses import Weakness, classify
+from cypherfix_core.reports.secrets import secret_in
+from cypherfix_core.weaknesses import is_about_a_secret
+
+__all__ = ["LABEL", "MARKS", "NAME", "failures_in", "has_failed", "read", "recognises"]
 
 NAME = "sarif"
 LABEL = "SARIF"
 MARKS: tuple[str, ...] = ('"runs"', "sarif-2.1", "sarif-schema")
 
-_EDITIONS = ("bandit", "codeql", "semgrep")  # "Semgrep OSS" and "Semgrep PRO" are one tool
+_OURSELVES = "cypherfix"
 _SECRET_SCANNERS = ("gitleaks", "trufflehog", "detect-secrets", "ggshield")  # snippet = value
-_REDACTED = re.compile(r"REDACTED|.*\*{4}.*|.*\.\.\.")
 
 
 def recognises(document: Document) -> bool:
     keys = document.keys
-    return "runs" in keys and bool(keys & {"version", "$schema"} or '"driver"' in document.text)
+    is_sarif = "runs" in keys and (keys & {"version", "$schema"} or '"driver"' in document.text)
+    return bool(is_sarif) and not _is_our_own(document)
 
 
 def read(document: Document) -> Reading:
@@ -46,12 +57,13 @@ def read(document: Document) -> Reading:
     runs = document.parse(Log).runs
     if runs is None:
         raise InputError("`runs` is null, so the scan failed; run the scanner again")
+    runs = [run for run in runs if tool_of(run) != _OURSELVES]
     results = sum(len(run.results or ()) for run in runs)
-    observations, notes = [], []
+    observations, notes, scans = [], [], []
     set_aside = Counter[str]()
     for run in runs:
-        tool, rules, places = _tool(run), Rules(run), Places(run)
-        errors = _errors(run, places)
+        tool, observer = tool_of(run), _Observer(run)
+        errors = [str(one) for one in complaints_in(run, observer.places) if one.is_error]
         if has_failed(run):
             cause = f" ({errors[0]})" if errors else ""
             if not results:
@@ -59,50 +71,39 @@ def read(document: Document) -> Reading:
             notes.append(f"the {tool} scan failed{cause}, so its results may be incomplete")
         else:
             notes += note("error", f"from {tool}", errors)
-        for result in run.results or ():
-            if reason := _why_set_aside(result):
-                set_aside[reason] += 1
-            else:
-                observations.append(_observe(result, tool, rules.find(result), places))
+        reasons = [(_why_set_aside(result, tool), result) for result in run.results or ()]
+        set_aside.update(reason for reason, _ in reasons if reason)
+        seen = observer.observe(result for reason, result in reasons if not reason)
+        observations += seen
+        scans += scans_of(run, observer.places, seen)
     for reason, count in set_aside.items():
         notes += note("result", f"set aside ({reason})", count)
-    return Reading(results, observations, notes)
+    return Reading(results, observations, notes, scans)
 
 
 def failures_in(run: Run) -> list[Observation]:
     """The suppressed ones too."""
-    tool, rules, places = _tool(run), Rules(run), Places(run)
-    results = (one for one in run.results or () if _why_set_aside(one) in (None, "suppressed"))
-    return [_observe(result, tool, rules.find(result), places) for result in results]
+    tool, observer = tool_of(run), _Observer(run)
+    results = (
+        one for one in run.results or () if _why_set_aside(one, tool) in (None, "suppressed")
+    )
+    return observer.observe(results)
 
 
-def _tool(run: Run) -> str:
-    name = run.tool.driver.name.strip().lower() or NAME
-    return next((tool for tool in _EDITIONS if name.startswith(tool)), name)
+def _is_our_own(document: Document) -> bool:
+    """A folder of reports may hold the last triage's output, which no scanner saw."""
+    if '"CypherFix"' not in document.text:
+        return False
+    try:
+        runs = document.parse(Log).runs or ()
+    except InputError:
+        return False  # `read` says what is wrong
+    return {tool_of(run) for run in runs} == {_OURSELVES}
 
 
-def has_failed(run: Run) -> bool:
-    """The standard gives an empty list for a clean scan, and no list for one that never ran."""
-    outcomes = [invocation.execution_successful for invocation in run.invocations or ()]
-    return False in outcomes or (run.results is None and True not in outcomes)
-
-
-def _errors(run: Run, places: Places) -> list[str]:
-    errors = []
-    for invocation in run.invocations or ():
-        for notification in (
-            *(invocation.tool_execution_notifications or ()),
-            *(invocation.tool_configuration_notifications or ()),
-        ):
-            if notification.level == "error":
-                place, _ = places.find(notification.locations)
-                text = plain(notification.message).partition("\n")[0]
-                errors.append(f"{place.path}: {text}" if place else text)
-    return errors
-
-
-def _why_set_aside(result: Result) -> str | None:
-    if (result.kind or "fail").lower() != "fail":
+def _why_set_aside(result: Result, tool: str) -> str | None:
+    # Nuclei takes "open" to mean not yet fixed; the standard means undecided.
+    if (result.kind or "fail").lower() != "fail" and (tool, result.kind) != ("nuclei", "open"):
         return "not a failure"
     if result.baseline_state == "absent":
         return "gone since the baseline"
@@ -111,64 +112,82 @@ def _why_set_aside(result: Result) -> str | None:
     return None
 
 
-def _observe(result: Result, tool: str, described: Described, places: Places) -> Observation:
-    rule = described.rule
-    rule_id = result.rule_id or rule.id or "unnamed"
-    message, secret = split_message(rule_id, render(result.message, described))
-    place, origin = places.find(result.locations)
-    cwes = tuple(dict.fromkeys(described.cwes + find_cwes(result.properties, result.taxa or ())))
-    if not cwes and tool == "bandit" and rule_id in CWES:
-        cwes = (CWES[rule_id],)
-    summary = plain(rule.short_description)
-    observation = Observation(
-        kind=Kind.CODE,
-        tool=tool,
-        rule=rule_id,
-        title=summary if summary and not summary.endswith(rule_id) else message or rule_id,
-        severity=find_severity(result, described),
-        place=place,
-        origin=origin,
-        description=message or plain(rule.full_description),
-        cwes=cwes,
-    )
-    package = find_package(message, plain(rule.help), place.path if place else "")
-    if package or ADVISORY.match(rule_id):
-        # Only the message's own names: a description mentions related advisories too.
-        names = ADVISORY.findall(f"{rule_id} {message if package else ''}") or [rule_id]
-        is_trivy = tool == "trivy"  # it makes a security-severity up when it has no CVSS
-        return replace(
-            observation,
-            kind=Kind.DEPENDENCY if package else Kind.CODE,
-            place=None if rule.name == "OsPackageVulnerability" else place,
-            package=package,
-            description=plain(rule.full_description) or message,
-            advisories=tuple(dict.fromkeys(names)),
-            cvss=find_score(
-                "cvssv3_baseScore" if is_trivy else "security-severity", rule.properties
-            ),
+class _Observer:
+    """Reads the results of one run."""
+
+    def __init__(self, run: Run) -> None:
+        self.places = Places(run)
+        self._rules = Rules(run)
+        self._tool, self._subject, self._image = tool_of(run), subject_of(run), image_of(run)
+
+    def observe(self, results: Iterable[Result]) -> list[Observation]:
+        in_files, on_sites = [], []
+        for result in results:
+            described = self._rules.find(result)
+            message = render(result.message, described)
+            seen = self._as_written(result, described, message)
+            if address := sarif_sites.address_of(result, seen):
+                on_sites.append(sarif_sites.Sighting(address, seen, result, described))
+            else:
+                advisory = as_advisory(seen, message, described.rule, self._image)
+                in_files.append(advisory or _in_code(seen, result, described))
+        return [*in_files, *sarif_sites.observe(self._tool, on_sites)]
+
+    def _as_written(self, result: Result, described: Described, message: str) -> Observation:
+        tool, rule = self._tool, described.rule
+        rule_id = result.rule_id or rule.id or "unnamed"
+        message, secret = split_message(rule_id, message)
+        place, origin = self.places.find(result.locations)
+        cwes = described.cwes + find_cwes(result.properties, result.taxa or ())
+        if not cwes and tool == "bandit" and rule_id in CWES:
+            cwes = (CWES[rule_id],)
+        summary = plain(rule.short_description)
+        return Observation(
+            kind=Kind.CODE,
+            tool=tool,
+            rule=rule_id,
+            title=summary if summary and not summary.endswith(rule_id) else message or rule_id,
+            severity=find_severity(result, described),
+            place=place,
+            origin=origin,
+            subject=self._subject,
+            secret=secret,
+            description=message or plain(rule.full_description),
+            cwes=tuple(dict.fromkeys(cwes)),
         )
-    if tool in _SECRET_SCANNERS:
-        return _with_matched_secret(observation)
-    if _is_about_a_secret(observation, described):
-        if secret is None and place and place.fragment:
-            secret = next(iter(find_secrets(place.fragment)), place.fragment.strip("\"'"))
-        return replace(observation, kind=Kind.SECRET, secret=secret)
-    return observation
 
 
-def _is_about_a_secret(observation: Observation, described: Described) -> bool:
-    return (
-        not described.tags.isdisjoint(("secret", "secrets"))
-        or ".secrets." in observation.rule
-        or classify(observation.tool, observation.rule, observation.cwes)
-        == Weakness.HARDCODED_SECRET
+def _in_code(seen: Observation, result: Result, described: Described) -> Observation:
+    if seen.tool in _SECRET_SCANNERS:
+        return _as_leak(seen, result)
+    is_tagged = not described.tags.isdisjoint(("secret", "secrets"))
+    if is_tagged or is_about_a_secret(seen.tool, seen.rule, seen.cwes):
+        return _as_secret(seen, described)
+    return seen
+
+
+def _as_secret(seen: Observation, described: Described) -> Observation:
+    secret = seen.secret
+    if secret is None and seen.place and seen.place.fragment:
+        secret = secret_in(seen.place.fragment)
+    if seen.tool == "semgrep":  # it may have put the value into its message
+        name = seen.rule.rpartition(".")[2]
+        description = plain(described.rule.full_description)
+        seen = replace(seen, title=f"Leaked secret: {name}", description=description)
+    return replace(seen, kind=Kind.SECRET, secret=secret)
+
+
+def _as_leak(seen: Observation, result: Result) -> Observation:
+    if not (place := seen.place):
+        return replace(seen, kind=Kind.SECRET)
+    leak = leaks.Leak(
+        rule=seen.rule,
+        value=leaks.value_of(place.fragment or "\n".join(place.snippet.values())),
+        path=place.path,
+        line=place.line,
+        end_line=place.end_line,
+        commit=str((result.partial_fingerprints or {}).get("commitSha", "")),
+        origin=seen.origin,
     )
-
-
-def _with_matched_secret(observation: Observation) -> Observation:
-    if not (place := observation.place):
-        return replace(observation, kind=Kind.SECRET)
-    value = place.fragment or "\n".join(place.snippet.values())
-    secret = value if value and not _REDACTED.fullmatch(value) else None
-    place = replace(place, snippet={}, fragment=secret or "")
-    return replace(observation, kind=Kind.SECRET, place=place, secret=secret)
+    found = leaks.observe_one(seen.tool, leak)
+    return replace(found, severity=seen.severity, subject=found.subject or seen.subject)

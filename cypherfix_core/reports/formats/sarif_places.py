@@ -1,11 +1,13 @@
 """Follow a SARIF location to a path, its lines and the repository that it was in."""
 
 import re
+from functools import cache
 from urllib.parse import unquote
 
 from cypherfix_core.errors import InputError
 from cypherfix_core.reports.formats.sarif_schema import ArtifactLocation, Location, Region, Run
 from cypherfix_core.reports.interface import Place
+from cypherfix_core.reports.leaks import origin_of
 
 _ABSOLUTE = re.compile(r"[/\\]|[A-Za-z][\w+.-]*:")
 _MAX_BASES = 16
@@ -17,8 +19,14 @@ class Places:
         self._artifacts = run.artifacts or ()
         self._bases = run.original_uri_base_ids or {}
         sources = run.version_control_provenance or ()
-        self._origins = {s.mapped_to.uri_base_id: s.repository_uri for s in sources if s.mapped_to}
-        self._only_origin = sources[0].repository_uri if len(sources) == 1 else ""
+        self._origins = {
+            source.mapped_to.uri_base_id: origin_of(source.repository_uri)
+            for source in sources
+            if source.mapped_to
+        }
+        self._only_origin = origin_of(sources[0].repository_uri) if len(sources) == 1 else ""
+        self.origins = tuple(dict.fromkeys(self._origins.values())) or (self._only_origin,)
+        self._follow = cache(self._resolve)
 
     def find(self, locations: tuple[Location, ...] | None) -> tuple[Place | None, str]:
         """The first location that names a file, and the URL of its repository if the run has it."""
@@ -46,7 +54,10 @@ class Places:
             return place, origin
         return None, self._only_origin
 
-    def _follow(self, artifact: ArtifactLocation) -> tuple[str, str, str]:
+    def path_of(self, artifact: ArtifactLocation) -> str:
+        return self._follow(artifact)[0]
+
+    def _resolve(self, artifact: ArtifactLocation) -> tuple[str, str, str]:
         path, root, origin, base_id = artifact.uri or "", "", "", artifact.uri_base_id
         for _ in range(_MAX_BASES):
             if not base_id or _ABSOLUTE.match(path):

@@ -1,8 +1,7 @@
 """Find a SARIF result's rule, and read what the two say of severity, CWEs and wording."""
 
-import contextlib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -16,6 +15,7 @@ from cypherfix_core.reports.formats.sarif_schema import (
     Rule,
     Run,
 )
+from cypherfix_core.reports.ratings import cvss_of, cwes_in, severity_named, severity_of_cvss
 
 _T = TypeVar("_T")
 
@@ -25,9 +25,7 @@ _LEVELS = {
     "note": Severity.LOW,
     "none": Severity.INFO,
 }
-_WORDS = {severity.value: severity for severity in Severity}
-_BANDS = ((9, Severity.CRITICAL), (7, Severity.HIGH), (4, Severity.MEDIUM), (0, Severity.LOW))
-_CWE = re.compile(r"\bcwe[-:/ ]0*+(\d{1,5})\b", re.IGNORECASE)
+_WORDS = frozenset(severity.value for severity in Severity)
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(\d{1,3})\}")
 _LINK_TO_LOCATION = re.compile(r"\[([^\[\]]*+)\]\(\d++\)")
 
@@ -85,41 +83,41 @@ class Rules:
 
     def _describe(self, rule: Rule, component: Component) -> Described:
         default = rule.default_configuration.level if rule.default_configuration else None
-        taxa = [relationship.target for relationship in rule.relationships or ()]
+        taxa = [relationship.target for relationship in rule.relationships or () if relationship]
         tags = frozenset(tag.lower() for tag in _texts(rule.properties, "tags"))
         cwes = find_cwes(rule.properties, taxa)
         return Described(rule, component, tags, cwes, self._levels.get(rule.id) or default)
 
 
-def find_cwes(properties: Mapping[str, Any] | None, taxa: Iterable[Reference]) -> tuple[str, ...]:
+def find_cwes(properties: Mapping[str, Any] | None, taxa: Sequence[Reference]) -> tuple[str, ...]:
+    if not properties and not taxa:
+        return ()
     texts = [*_texts(properties, "tags"), *_texts(properties, "cwe")]
     for taxon in taxa:
         is_cwe = taxon.tool_component and taxon.tool_component.name.upper() == "CWE"
         texts.append(f"CWE-{taxon.id}" if is_cwe else taxon.id)
-    return tuple(dict.fromkeys(f"CWE-{number}" for number in _CWE.findall("\n".join(texts))))
+    return cwes_in(text for text in texts if "cwe" in text.lower())  # a bare number is no CWE
 
 
 def find_severity(result: Result, described: Described) -> Severity | None:
     """The tool's own word, else its score, else the level."""
     bags = (result.properties, described.rule.properties)
     words = [*_texts(result.properties, "issue_severity"), *_texts(bags[1], "security-severity")]
-    if len(tagged := described.tags & _WORDS.keys()) == 1:
+    if len(tagged := described.tags & _WORDS) == 1:
         words += tagged
     for word in words:
-        if word.lower() in _WORDS:
-            return _WORDS[word.lower()]
+        if severity := severity_named(word):
+            return severity
     if score := find_score("security-severity", *bags):
-        return next(severity for lowest, severity in _BANDS if score >= lowest)
-    return _LEVELS.get((result.level or described.level or "").lower())
+        return severity_of_cvss(score)
+    level = (result.level or described.level or "").lower()
+    # Checkov has no severities without an account, and calls every result an error.
+    is_unrated = level == "error" and described.component.name.lower() == "checkov"
+    return None if is_unrated else _LEVELS.get(level)
 
 
 def find_score(key: str, *bags: Mapping[str, Any] | None) -> float | None:
-    for bag in bags:
-        if bag and key in bag:
-            with contextlib.suppress(TypeError, ValueError, OverflowError):
-                if 0 < (score := float(bag[key])) <= 10:
-                    return score
-    return None
+    return next(filter(None, (cvss_of(bag.get(key)) for bag in bags if bag)), None)
 
 
 def render(message: Message, described: Described) -> str:

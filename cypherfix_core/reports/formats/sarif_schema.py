@@ -24,6 +24,7 @@ class ArtifactLocation(_Object, frozen=True):
 
 class Artifact(_Object, frozen=True):
     location: ArtifactLocation = ArtifactLocation()
+    roles: tuple[str, ...] | None = None
 
 
 class Region(_Object, frozen=True):
@@ -42,6 +43,8 @@ class PhysicalLocation(_Object, frozen=True):
 
 class Location(_Object, frozen=True):
     physical_location: PhysicalLocation | None = None
+    message: Message | None = None
+    properties: dict[str, Any] | None = None
 
 
 class Reference(_Object, frozen=True):
@@ -69,7 +72,7 @@ class Rule(_Object, frozen=True):
     help: Message | None = None
     message_strings: dict[str, Message] | None = None
     default_configuration: Configuration | None = None
-    relationships: tuple[Relationship, ...] | None = None
+    relationships: tuple[Relationship | None, ...] | None = None
     properties: dict[str, Any] | None = None
 
 
@@ -88,6 +91,11 @@ class Suppression(_Object, frozen=True):
     status: str | None = None
 
 
+class WebRequest(_Object, frozen=True):
+    target: str | None = None
+    method: str | None = None
+
+
 class Result(_Object, frozen=True):
     message: Message = Message()
     rule_id: str | None = None
@@ -99,6 +107,8 @@ class Result(_Object, frozen=True):
     locations: tuple[Location, ...] | None = None
     suppressions: tuple[Suppression, ...] | None = None
     taxa: tuple[Reference, ...] | None = None
+    web_request: WebRequest | None = None
+    partial_fingerprints: dict[str, Any] | None = None
     properties: dict[str, Any] | None = None
 
 
@@ -115,6 +125,10 @@ class Override(_Object, frozen=True):
 
 class Invocation(_Object, frozen=True):
     execution_successful: bool | None = None
+    command_line: str | None = None
+    arguments: tuple[str, ...] | None = None
+    start_time_utc: str | None = None
+    end_time_utc: str | None = None
     rule_configuration_overrides: tuple[Override, ...] | None = None
     tool_execution_notifications: tuple[Notification, ...] | None = None
     tool_configuration_notifications: tuple[Notification, ...] | None = None
@@ -125,6 +139,10 @@ class VersionControl(_Object, frozen=True):
     mapped_to: ArtifactLocation | None = None
 
 
+class Automation(_Object, frozen=True):
+    id: str | None = None
+
+
 class Run(_Object, frozen=True):
     tool: Tool
     results: list[Result] | None = None
@@ -132,6 +150,8 @@ class Run(_Object, frozen=True):
     artifacts: tuple[Artifact, ...] | None = None
     original_uri_base_ids: dict[str, ArtifactLocation] | None = None
     version_control_provenance: tuple[VersionControl, ...] | None = None
+    automation_details: Automation | None = None
+    properties: dict[str, Any] | None = None
 
 
 class Version(_Object, frozen=True):
