@@ -30,20 +30,17 @@ class Edge(NamedTuple):
 
 
 def save(nodes: Sequence[Node], edges: Iterable[Edge], path: Path) -> SavedGraph:
-    """Labels and types become part of a statement, so they must be our own words."""
-    by_labels: defaultdict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
+    """Labels, types and property names become part of a statement, so they must be our own."""
+    by_label: defaultdict[str, dict[int, Node]] = defaultdict(dict)
     for position, node in enumerate(nodes):
-        by_labels[node.labels].append({**_BLANKS, **node.properties, "position": position})
+        by_label[node.labels[0]][position] = node
     by_shape: defaultdict[tuple[str, str, str], list[list[int]]] = defaultdict(list)
     for start, kind, end in edges:
         by_shape[nodes[start].labels[0], kind, nodes[end].labels[0]].append([start, end])
     try:
         graph = kglite.KnowledgeGraph()
-        for labels, rows in by_labels.items():
-            create = f"UNWIND $rows AS row CREATE (n:{':'.join(labels)}) SET n = row"
-            graph.cypher(create, params={"rows": rows})
-        for label in {labels[0] for labels in by_labels}:
-            graph.create_index(label, "position")
+        for label, members in by_label.items():
+            _create(graph, label, members)
         for (source, kind, target), pairs in by_shape.items():
             graph.cypher(
                 f"UNWIND $pairs AS pair MATCH (a:{source} {{position: pair[0]}}) "
@@ -56,6 +53,21 @@ def save(nodes: Sequence[Node], edges: Iterable[Edge], path: Path) -> SavedGraph
     except (kglite.KgError, OSError, OverflowError) as error:
         raise CypherFixError(f"{path}: could not save the graph: {_cause(error)}") from error
     return SavedGraph(path)
+
+
+def _create(graph: kglite.KnowledgeGraph, label: str, nodes: dict[int, Node]) -> None:
+    """From rows of a table, which the engine takes twice as fast as maps. It stores no null."""
+    names = sorted(set(_BLANKS).union(*(node.properties for node in nodes.values())) - {"position"})
+    blanks = [_BLANKS.get(name) for name in names]
+    rows = [[at, *map(node.properties.get, names, blanks)] for at, node in nodes.items()]
+    cells = ", ".join(f"`{name}`: row[{at}]" for at, name in enumerate(["position", *names]))
+    graph.cypher(f"UNWIND $rows AS row CREATE (:{label} {{{cells}}})", params={"rows": rows})
+    graph.create_index(label, "position")
+    for other in {other for node in nodes.values() for other in node.labels[1:]}:
+        graph.cypher(
+            f"UNWIND $positions AS at MATCH (n:{label} {{position: at}}) SET n:{other}",
+            params={"positions": [at for at, node in nodes.items() if other in node.labels]},
+        )
 
 
 def read(

@@ -69,8 +69,11 @@ def load_export(path: Path, folder: Path, wanted: Project | None = None) -> Expo
     kept: list[embedded.Node] = []
     for node in nodes:
         if labels := sorted(words.intersection(node.labels), key=lambda x: (x == "Muted", x)):
-            named = {k: flat(v) for k, v in node.properties.items() if k in words}
-            properties = {k: redactor.redact(v, k) for k, v in named.items() if v is not None}
+            properties = {
+                name: redactor.redact(flat(value), name)
+                for name, value in node.properties.items()
+                if name in words and value is not None
+            }
             positions[node.id] = len(kept)
             kept.append(embedded.Node(tuple(labels), properties))
     # An export leaves out the shared nodes that another project wrote, so an edge may dangle.

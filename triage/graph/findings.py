@@ -60,13 +60,18 @@ def _merged(findings: Iterable[Finding]) -> list[Finding]:
     by_id: defaultdict[str, list[Finding]] = defaultdict(list)
     for finding in findings:
         by_id[finding.id].append(finding)
-    return [
-        replace(
-            max(copies, key=lambda copy: (copy.severity.rank, copy.cvss or 0)),
-            evidence="\n".join(dict.fromkeys(copy.evidence for copy in copies)),
-            advisories=tuple(sorted({name for copy in copies for name in copy.advisories})),
-            assets=tuple(dict.fromkeys(asset for copy in copies for asset in copy.assets)),
-            signals=tuple(sorted({signal for copy in copies for signal in copy.signals})),
-        )
-        for _, copies in sorted(by_id.items())
-    ]
+    return [_as_one(by_id[name]) for name in sorted(by_id)]
+
+
+def _as_one(copies: list[Finding]) -> Finding:
+    if len(copies) == 1:
+        (only,) = copies
+        signals, assets = tuple(sorted(set(only.signals))), tuple(dict.fromkeys(only.assets))
+        return replace(only, signals=signals, assets=assets)
+    return replace(
+        max(copies, key=lambda copy: (copy.severity.rank, copy.cvss or 0)),
+        evidence="\n".join(dict.fromkeys(copy.evidence for copy in copies)),
+        advisories=tuple(sorted({name for copy in copies for name in copy.advisories})),
+        assets=tuple(dict.fromkeys(asset for copy in copies for asset in copy.assets)),
+        signals=tuple(sorted({signal for copy in copies for signal in copy.signals})),
+    )

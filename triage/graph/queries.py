@@ -20,6 +20,7 @@ QUERY_NAMES = (
 QUERY_SECONDS = 120
 
 Row = dict[str, Any]
+_NESTED = (dict, list)
 
 
 def query_text(name: str) -> str:
@@ -51,9 +52,18 @@ def check_connection(server: Neo4jServer) -> None:
 def _canonical(value: Any) -> Any:
     """Removes what is accidental: order, the repeats that parallel edges cause, and blanks."""
     if isinstance(value, dict):
-        entries = ((key, _canonical(value[key])) for key in sorted(value))
-        return {key: entry for key, entry in entries if entry not in (None, "", [])}
+        entries = {}
+        for key in sorted([key for key, entry in value.items() if entry is not None]):
+            entry = value[key]
+            if isinstance(entry, _NESTED):
+                entry = _canonical(entry)
+            if entry or entry not in ("", []):
+                entries[key] = entry
+        return entries
     if isinstance(value, list):
-        items = {repr(item): item for item in map(_canonical, value) if item not in (None, "")}
-        return [items[text] for text in sorted(items)]
+        items = [_canonical(item) for item in value if item not in (None, "")]
+        if len(items) < 2:
+            return items
+        by_text = {repr(item): item for item in items}
+        return [by_text[text] for text in sorted(by_text)]
     return value

@@ -1,27 +1,32 @@
 """Reads the severities, CVEs and CWEs that the graph's scanners give."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
+from functools import lru_cache
 
 from msgspec.structs import replace
 
 from cypherfix_core.host_checks import cves_in
 from cypherfix_core.records.findings import Finding, Package, Severity, Signal
-from cypherfix_core.reports.ratings import severity_named, severity_of_cvss
+from cypherfix_core.reports.ratings import cvss_of, severity_named, severity_of_cvss
 from triage.graph.rows import Cve, Texts, joined
 
 
-def rated(finding: Finding, severity: str, cves: Iterable[Cve] = ()) -> Finding:
+def rated(finding: Finding, severity: str, cves: Sequence[Cve] = ()) -> Finding:
     """Gives a finding its severity, and what the graph knows of its CVEs."""
-    cves = tuple(cves)
-    scores = (finding.cvss, *(cve.cvss for cve in cves))
-    cvss = max((score for score in scores if score and 0 < score <= 10), default=None)
+    cvss = cvss_of(finding.cvss)
+    if cves:
+        cvss = max(filter(None, (cvss, *(cvss_of(cve.cvss) for cve in cves))), default=None)
+        finding = _with_facts(finding, cves)
     level = severity_named(severity) or severity_of_cvss(cvss)
     return replace(
+        finding, severity=level or Severity.MEDIUM, severity_assumed=level is None, cvss=cvss
+    )
+
+
+def _with_facts(finding: Finding, cves: Sequence[Cve]) -> Finding:
+    return replace(
         finding,
-        severity=level or Severity.MEDIUM,
-        severity_assumed=level is None,
-        cvss=cvss,
         epss=max((cve.epss for cve in cves if cve.epss is not None), default=None),
         cwes=tuple(sorted({*finding.cwes, *(cwe for cve in cves for cwe in cve.cwes)})),
         capecs=tuple(sorted({capec for cve in cves for capec in cve.capecs})),
@@ -33,8 +38,9 @@ def cve_names(*properties: Texts) -> tuple[str, ...]:
     return cves_in(" ".join(map(joined, properties)))
 
 
+@lru_cache(4096)
 def cwe_names(texts: Texts) -> tuple[str, ...]:
-    return tuple(f"CWE-{number}" for number in re.findall(r"\d+", joined(texts)))
+    return tuple(sorted({f"CWE-{number}" for number in re.findall(r"\d+", joined(texts))}))
 
 
 def software(name: str, version: str) -> Package:

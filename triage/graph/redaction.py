@@ -16,15 +16,19 @@ _HEAD = 3  # the length of the shortest credential
 class Redactor:
     def __init__(self, secrets: Iterable[Any]) -> None:
         """Each of the secrets is the value of one of `SECRET_PROPERTIES`: a text or a list."""
-        self._by_head: defaultdict[str, set[str]] = defaultdict(set)
-        for secret in secrets:
+        self._values: set[str] = set()
+        self._lengths: defaultdict[str, set[int]] = defaultdict(set)  # by a value's head
+        for secret in filter(None, secrets):
             for value in secret if isinstance(secret, list) else [secret]:
                 for line in filter(can_be_credential, str(value or "").splitlines()):
-                    self._by_head[line.strip()[:_HEAD]].add(line.strip())
+                    self._values.add(line := line.strip())
+                    self._lengths[line[:_HEAD]].add(len(line))
         self._text = cache(self._mask)
 
     def redact(self, value: Any, name: str = "") -> Any:
         """The value in plain types, with every text masked."""
+        if isinstance(value, str):
+            return self._text(value, name in _PROSE)
         if isinstance(value, dict):
             return {key: self.redact(entry, key) for key, entry in value.items()}
         if isinstance(value, list):
@@ -41,9 +45,12 @@ class Redactor:
         address, mark, query = text.partition("?")
         return mask(address + mark + (query and mask(query, self._known_in(query))))
 
-    def _known_in(self, text: str) -> list[str]:
-        """Narrows the values to those worth a search, since a graph can hold thousands."""
-        if not self._by_head:
-            return []
-        heads = {text[start : start + _HEAD] for start in range(len(text))}
-        return [value for head in self._by_head.keys() & heads for value in self._by_head[head]]
+    def _known_in(self, text: str) -> set[str]:
+        """Looks up pieces of the text: a graph can hold thousands of values that start alike."""
+        if not self._values:
+            return set()
+        return self._values.intersection(
+            text[start : start + length]
+            for start in range(len(text))
+            for length in self._lengths.get(text[start : start + _HEAD], ())
+        )

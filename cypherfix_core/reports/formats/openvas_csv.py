@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Mapping
 
+from cypherfix_core.addresses import ip_of
 from cypherfix_core.errors import InputError
 from cypherfix_core.reports.document import Document
 from cypherfix_core.reports.formats.openvas_results import TOOL, Result, number_of, reading
@@ -18,6 +19,7 @@ MARKS: tuple[str, ...] = ()
 
 _HEAD = 20_000  # characters within which the header must start
 _LARGEST_CELL = 2**31 - 1
+_COMPANIONS = {"ip", "nvtoid", "cvss", "severity"}
 _LINE = re.compile(r"[^\r\n]++")
 _NAME_COLUMN = re.compile(r"nvt[ _-]?name", re.IGNORECASE)
 # "443", "443.0" or "8,080" from a spreadsheet, and "443/tcp" from other exports.
@@ -63,7 +65,7 @@ def _header(text: str) -> tuple[int, str] | None:
     for line in _LINE.finditer(text, 0, _HEAD):
         for delimiter in ",;\t|":
             names = set(map(_column, line[0].split(delimiter)))
-            if {"nvtname", "ip"} <= names and names & {"severity", "cvss"}:
+            if "nvtname" in names and len(names & _COMPANIONS) > 1:
                 return line.start(), delimiter
     return None
 
@@ -73,16 +75,19 @@ def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
     start, delimiter = _header(text) or (0, ",")
     first = line = text.count("\n", 0, start) + 1
     csv.field_size_limit(_LARGEST_CELL)
-    source = io.StringIO(text[start:], newline=None)
+    source, size = io.StringIO(text[start:]), len(text) - start
     rows = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        header = next(rows)
-        names = list(map(_column, header))
+        names = list(map(_column, next(rows)))
         line = first + rows.line_num
         for cells in rows:
             if any(cell.strip() for cell in cells[len(names) :]):
                 raise InputError(f"line {line} has more cells than the header; export it again")
             row = dict(zip(names, map(str.strip, cells), strict=False))
+            # A spreadsheet may drop a row's last cells if they are empty, but it ends the line.
+            is_unfinished = source.tell() == size and not text.endswith("\n")
+            if is_unfinished and len(cells) < len(names) and ip_of(row.get("ip", "")):
+                raise InputError(f"line {line} is cut short; export it again")
             if any(row.values()) and _column(row.get("ip", "")) != "ip":
                 yield line, row
             line = first + rows.line_num

@@ -19,10 +19,11 @@ from cypherfix_core.reports.ratings import cwes_in
 TOOL = "zap"
 
 _PLACES_SHOWN = 10
+_LONGEST_NAME = 200
 _RISKS = {"0": Severity.INFO, "1": Severity.LOW, "2": Severity.MEDIUM, "3": Severity.HIGH}
 _LIBRARY_RULE = "10003"
 _LIBRARY = re.compile(r"identified library (\S{1,100}), version (\S{1,50}) is vulnerable")
-# These rules also report a header that is present and malformed, under another title.
+# These rules also report a header that is present and malformed, under another title and number.
 _HEADERS = {
     "10016": "X-XSS-Protection",
     "10020": "X-Frame-Options",
@@ -57,7 +58,7 @@ def observe(alert: Alert, origin: str) -> Iterator[Observation]:
     on_site = Observation(
         kind=problem.kind,
         tool=TOOL,
-        rule=str(alert.reference or alert.pluginid or alert.title),
+        rule=str(alert.reference or alert.pluginid or _slug(alert.title)),
         title=alert.title,
         severity=_RISKS.get(str(alert.riskcode)),
         subject=attacks_on(origin) if is_attack else origin,
@@ -90,13 +91,14 @@ def observe(alert: Alert, origin: str) -> Iterator[Observation]:
 def _check(alert: Alert, is_attack: bool, has_cves: bool, has_library: bool) -> Check:
     plugin, title = str(alert.pluginid), alert.title
     is_info = str(alert.riskcode) == "0"
+    is_absent = alert.reference == f"{plugin}-1" or _ABSENT.search(title)
     weakness = "" if is_info else named_weakness(title)
     return Check(
         source=TOOL,
-        rule=f"{plugin}:{title}",  # one plugin reports different problems
+        rule=_slug(f"{plugin} {title}"),  # one plugin reports different problems
         tags=(weakness,),
         cwes=tuple(cwe for cwe in cwes_in(alert.cweid) if cwe != "CWE-0"),
-        missing_header=_HEADERS.get(plugin, "") if _ABSENT.search(title) else "",
+        missing_header=_HEADERS.get(plugin, "") if is_absent else "",
         has_cves=has_cves,
         has_technology=has_library,
         is_at_url=True,
@@ -105,6 +107,10 @@ def _check(alert: Alert, is_attack: bool, has_cves: bool, has_library: bool) -> 
         is_setting=not (is_attack or is_info or weakness or has_cves),
         is_dast=is_attack and not is_info,
     )
+
+
+def _slug(text: str) -> str:
+    return "-".join(re.findall(r"\w+", text[:_LONGEST_NAME].lower()))
 
 
 def _library(alert: Alert) -> Package | None:
