@@ -75,7 +75,7 @@ def update(context: Context, paths: Sequence[Path]) -> Updated:
 
 def _to_ask_about(context: Context, cache: Cache) -> list[str]:
     """The longest unasked first, so that an update that ran out of time is carried on."""
-    findings = context.store.findings.all().values()
+    findings = context.store.findings.open()
     names = set(filter(is_id, {name for one in findings for name in one.advisories}))
     asked = {one.id: one.as_of for one in cache.advisories(names)}
     return sorted(names, key=lambda name: (asked.get(name, date.min), name))
@@ -85,7 +85,7 @@ def _oldest_first(feeds: Iterable[Feed]) -> list[Feed]:
     """One without a date is taken for the newest. The order in which they came decides nothing."""
     return sorted(
         feeds,
-        key=lambda feed: (feed.as_of or date.max, len(feed.scores), sum(feed.scores.values())),
+        key=lambda one: (one.as_of or date.max, len(one.scores), sum(one.scores.values())),
     )
 
 

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence, Set
 from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.threats import EPSS, KEV, LABELS, OSV, Feed, today
 from triage.threats.cache import Cache, Held
-from triage.threats.enrichment import Problem, filled_in, problems_named, rated
+from triage.threats.enrichment import Enricher
 from triage.threats.osv import is_id
+from triage.threats.problems import Problem, problems_named
 
 _UPDATE = "`cypherfix threats update`"
 _ENTRIES = {KEV: "CVE", EPSS: "score", OSV: "record"}
@@ -36,18 +37,14 @@ class Threats:
         names = {name for finding in findings for name in finding.advisories}
         self._is_needed = bool(names)
         problems = problems_named(names, self._cache)
-        self._measure(findings, problems)
+        self._measure(findings, names, problems)
         cves = {name for name in names | problems.keys() if name.startswith("CVE-")}
         exploited, epss = set(self._scores(KEV, cves)), self._scores(EPSS, cves)
         # A scanner's EPSS has no date, and is likely to be newer than a stale cache's.
         is_given = any(feed.name == EPSS for feed in self._given)
         keeps_epss = not is_given and EPSS in self._held and self._held[EPSS].is_stale
-        return [
-            rated(filled_in(one, problems), exploited, epss, keeps_epss=keeps_epss)
-            if one.advisories
-            else one
-            for one in findings
-        ]
+        enricher = Enricher(problems, exploited, epss, keeps_epss=keeps_epss)
+        return list(map(enricher.enrich, findings))
 
     @property
     def notes(self) -> list[str]:
@@ -71,13 +68,19 @@ class Threats:
                 (older if is_older else newer).update(its)
         return older | cached | newer
 
-    def _measure(self, findings: Sequence[Finding], problems: Mapping[str, Problem]) -> None:
+    def _measure(
+        self, findings: Sequence[Finding], names: Set[str], problems: Mapping[str, Problem]
+    ) -> None:
         """OSV's records are fetched by project, so their age is that of the oldest in use."""
         if held := self._cached.get(OSV):
             as_of = min((one.as_of for one in problems.values()), default=held.as_of)
             self._held[OSV] = Held(held.entries, as_of, held.read_on)
-        unknown = (one for one in findings if problems.keys().isdisjoint(one.advisories))
-        self._unknown = sum(map(_lacks_something, unknown))
+        unasked = set(filter(is_id, names - problems.keys()))
+        self._unknown = sum(
+            _lacks_something(one)
+            for one in findings
+            if not unasked.isdisjoint(one.advisories) and problems.keys().isdisjoint(one.advisories)
+        )
 
     def _note(self, kind: str) -> str:
         if not (held := self._held.get(kind)):
@@ -92,7 +95,7 @@ class Threats:
 
 
 def _lacks_something(finding: Finding) -> bool:
-    if not (finding.package and any(map(is_id, finding.advisories))):
+    if not finding.package:
         return False
     return finding.severity_assumed or not (finding.cves and finding.package.fixed_versions)
 

@@ -14,7 +14,7 @@ from cypherfix_core.records.threats import today
 AGAIN = "download the feed again"
 
 _HEAD_CHARS = 4000
-_HEAD_LINES = 10
+_HEAD_LINES = 12
 _CVE = re.compile(r"CVE-\d{4}-\d{4,19}", re.ASCII)
 
 
@@ -43,9 +43,11 @@ def table_with(text: str, *columns: str) -> Table | None:
     """Columns are named in lower case and without spaces."""
     lines = text[:_HEAD_CHARS].split("\n")[:_HEAD_LINES]
     for number, line in enumerate(lines):
+        if line.lstrip().startswith(("```", "|")):  # a manual that quotes a feed
+            break
         for delimiter in ",;\t|":
             header = [_column(cell) for cell in line.split(delimiter)]
-            if set(columns) <= set(header):
+            if set(columns) <= set(header) and _starts_a_feed(lines[number + 1 :]):
                 return Table(text, lines[:number], delimiter, header)
     return None
 
@@ -63,6 +65,11 @@ def date_in(text: str) -> date | None:
     except ValueError:
         return None
     return day if day <= today() + timedelta(days=1) else None
+
+
+def _starts_a_feed(lines: list[str]) -> bool:
+    """Source code may list the same columns."""
+    return any("CVE" in line.upper() for line in lines) or not "".join(lines).strip(',;"| \t')
 
 
 def _column(cell: str) -> str:
