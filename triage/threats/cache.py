@@ -143,4 +143,5 @@ def _hold(database: sqlite3.Connection, kind: str, held: Held) -> None:
 
 
 def _array(names: Iterable[str]) -> str:
-    return json.encode(list(names)).decode()
+    """Sorted, so that the index is read from one end to the other."""
+    return json.encode(sorted(names)).decode()

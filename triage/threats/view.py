@@ -101,7 +101,9 @@ def _lacks_something(finding: Finding) -> bool:
 
 
 def _row(held: Held | None) -> dict[str, object] | None:
-    return held and {
+    if not held:
+        return None
+    return {
         "entries": held.entries,
         "asOf": held.as_of,
         "readOn": held.read_on,
