@@ -75,9 +75,16 @@ def test_aliases_named_in_a_404_are_followed(publishers):
     [(403, b""), (200, b"<html>Sign in</html>"), (200, kev()), (200, epss({CVE: 1}))],
     ids=["refused", "portal", "empty", "another feed"],
 )
-def test_failed_feed_keeps_the_old_data_and_stops_no_other(publishers, context, tmp_path, fault):
-    update(context, [written(tmp_path / "kev.json", kev(CVE, age=3))])
+def test_answer_that_is_not_the_feed_is_a_failure(publishers, fault):
     publishers.faults["/kev.json"] = [fault]
+    gathered = fetch(publishers.urls, [])
+    assert [feed.name for feed in gathered.feeds] == ["epss"]
+    assert gathered.failures[0].startswith("CISA KEV: the ")
+
+
+def test_failed_feed_keeps_the_old_data_and_stops_no_other(publishers, context, tmp_path):
+    update(context, [written(tmp_path / "kev.json", kev(CVE, age=3))])
+    publishers.faults["/kev.json"] = [(503, b"")] * limits.ATTEMPTS
     answer = cypherfix("threats", "update", status=1)
     assert [line.partition(":")[0] for line in answer["failed"]] == ["CISA KEV"]
     assert [answer["threats"][kind]["ageDays"] for kind in ("kev", "epss")] == [3, 0]
