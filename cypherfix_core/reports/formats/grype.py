@@ -130,13 +130,14 @@ def read(document: Document) -> Reading:
     scanned = _scanned(source, report.distro.name if report.distro else None)
     observations = [_observe(match, scanned) for match in report.matches or ()]
     is_filtered = any(map((descriptor.configuration or {}).get, _FILTERS))
-    is_one_file = source.type == "file" and scanned.folder
+    file = place_in(scanned.folder, scanned.folder) if source.type == "file" else None
     scan = Scan(
         tool=NAME,
         subject=scanned.subject,
         at=time_of(descriptor.timestamp),
         is_partial=is_filtered or scanned.subject == SBOM,
-        files=[scanned.folder] if is_one_file else None,
+        root=file.root if file else scanned.folder,
+        files=[file.path] if file else None,
     )
     ignored = len(report.ignored_matches or ())
     notes = note("result", "set aside (ignored)", ignored)

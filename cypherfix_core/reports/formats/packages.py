@@ -25,7 +25,8 @@ def names_of(advisory: str, aliases: Iterable[str | None]) -> tuple[str, ...]:
 @lru_cache(1024)
 def place_in(scanned: str, path: str) -> Place:
     """A file, named from the folder that was scanned. `scanned` may be that very file."""
-    root, path = posixpath.normpath(scanned.replace("\\", "/")), path.replace("\\", "/").lstrip("/")
+    root, path = (posixpath.normpath(one.replace("\\", "/")) for one in (scanned, path))
+    path = path.lstrip("/")
     if f"/{root}".endswith(f"/{path}"):
         return Place(path=root, root=posixpath.dirname(root))
     return Place(path=path) if root in (".", "/") else Place(path=f"{root}/{path}", root=root)

@@ -1,5 +1,6 @@
 """Trivy's JSON: schema 2, the bare array before it, and a Kubernetes cluster's."""
 
+import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -26,7 +27,7 @@ from cypherfix_core.reports.formats.trivy_schema import (
     Resource,
     Result,
 )
-from cypherfix_core.reports.interface import Observation, Reading, Scan
+from cypherfix_core.reports.interface import Observation, Place, Reading, Scan
 from cypherfix_core.reports.notes import note
 
 NAME = "trivy"
@@ -143,13 +144,16 @@ def _scans(parts: Sequence[_Part], scanned: Scanned, at: datetime | None) -> Ite
             results[category].append(result)
     for category, own in results.items():
         places = [manifest_of(result, scanned) for result in own]
-        lists_files = category != _SECRETS and not scanned.subject and all(places)
+        first = places[0] or Place(path="", root=scanned.folder)
+        is_one_file = first.path == posixpath.normpath(scanned.folder)
+        lists_files = (is_one_file or category != _SECRETS) and not scanned.subject and all(places)
         yield Scan(
             tool=TOOL,
             subject=_within(scanned, category).subject,
             origin=scanned.origin,
             at=at,
             is_partial=scanned.subject == SBOM,
+            root=first.root,
             files={place.path for place in places if place} if lists_files else None,
         )
 

@@ -211,3 +211,18 @@ def test_origin_opens_no_other_repository(tmp_path):
     metadata = {"RepoURL": "https://forge.example/acme/blog.git"}
     content = trivy(trivy_result(vulnerability()), Metadata=metadata)
     assert placed(read(tmp_path, content, *others, SHOP, BLOG))[0][0] == "acme/blog"
+
+
+@pytest.mark.parametrize(
+    ("content", "files", "folders"),
+    [
+        (grype(target="api"), None, {"api"}),
+        (grype(type="file", target="./api/requirements.txt"), {"api/requirements.txt"}, set()),
+        (trivy(trivy_result(), name="api"), {"api/requirements.txt"}, set()),
+        (trivy(trivy_result(), name="checkout"), {"requirements.txt"}, set()),
+    ],
+)
+def test_clean_scan_covers_only_the_part_that_was_scanned(tmp_path, content, files, folders):
+    repository = target({"requirements.txt": "", "api/requirements.txt": ""}, named=True)
+    coverage = read(tmp_path, content, repository).coverage[0]
+    assert (coverage.files, coverage.folders) == (files, folders)
