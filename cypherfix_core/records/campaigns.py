@@ -53,7 +53,7 @@ class Status(StrEnum):
         return self in (Status.RESOLVED, Status.DISMISSED)
 
 
-class Tracked(Struct, frozen=True, kw_only=True):
+class Tracked(Struct, frozen=True, kw_only=True, gc=False):
     """A remediation, with what has been done about it."""
 
     remediation: Remediation

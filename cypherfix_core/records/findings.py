@@ -53,7 +53,8 @@ class Signal(StrEnum):
     SEVERITY_WEIGHT = "SEVERITY_WEIGHT"
 
 
-class Location(Struct, frozen=True, omit_defaults=True):
+# These records hold no cycles, and the collector would walk over all of them again and again.
+class Location(Struct, frozen=True, omit_defaults=True, gc=False):
     """A place in a file. The path is relative to the repository's root, with forward slashes."""
 
     path: str
@@ -65,7 +66,7 @@ class Location(Struct, frozen=True, omit_defaults=True):
         return f"{self.path}:{self.line}" if self.line else self.path
 
 
-class Package(Struct, frozen=True, omit_defaults=True):
+class Package(Struct, frozen=True, omit_defaults=True, gc=False):
     """A vulnerable package or technology, and the versions that clear one advisory."""
 
     ecosystem: str  # as OSV spells it ("PyPI", "npm"); empty when unknown
@@ -74,7 +75,7 @@ class Package(Struct, frozen=True, omit_defaults=True):
     fixed_versions: tuple[str, ...] = ()
 
 
-class Asset(Struct, frozen=True, omit_defaults=True):
+class Asset(Struct, frozen=True, omit_defaults=True, gc=False):
     type: str
     name: str
     url: str | None = None
@@ -82,7 +83,7 @@ class Asset(Struct, frozen=True, omit_defaults=True):
     port: int | None = None
 
 
-class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """Every text in a finding is already masked."""
 
     id: str  # a fingerprint that survives moved lines and a rescan

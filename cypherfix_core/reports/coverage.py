@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from cypherfix_core.masking import mask
 from cypherfix_core.records.scans import Coverage, scope_of
 from cypherfix_core.reports.interface import Place, Scan, Target
-from cypherfix_core.reports.paths import plain_path, resolve
+from cypherfix_core.reports.paths import folder_in, own_path, plain_path, resolve
 from cypherfix_core.reports.sources import Sources
 from cypherfix_core.reports.tying import Tied
 
@@ -44,7 +44,7 @@ def cover(
         its, voted = found[scan.tool, scan.origin, scan.subject], votes[scan.origin]
         certain = stated[scan.origin] or _most_voted(voted)
         if not (certain or voted or scan.origin):
-            certain = _holder(scan.files or (), targets)
+            certain = _holder(scan, targets)
         for name in sorted(filter(None, {certain, *its})):
             coverage = _coverage(scan, by_name[name], its.get(name, ()))
             yield replace(coverage, is_certain=name == certain)
@@ -67,22 +67,24 @@ def _most_voted(votes: Counter[str | None]) -> str | None:
     return next((name for name, count in votes.most_common(1) if 2 * count > votes.total()), None)
 
 
-def _holder(files: Collection[str], targets: Sequence[Target]) -> str | None:
+def _holder(scan: Scan, targets: Sequence[Target]) -> str | None:
     """The only repository that has most of the files."""
-    if not files:
+    if not (places := _places(scan.files or (), scan.root)):
         return None
-    names = [one.name for one in targets if 2 * len(_in_repository(files, one)) > len(files)]
+    names = [one.name for one in targets if 2 * len(_resolved(places, one)) > len(places)]
     return names[0] if len(names) == 1 else None
 
 
 def _coverage(scan: Scan, target: Target | None, results: Sequence[Tied]) -> Coverage:
     known = {one.observation.place.path: one.path for one in results if one.observation.place}
     paths: Mapping[str, str] = known
-    if listed := {*(scan.files or ()), *scan.unread}:
+    if listed := {*(scan.files or ()), *scan.unread} - known.keys():
         if target:
-            paths = _in_repository({*listed, *known}, replace(target, named=True)) | known
+            places = _places({*listed, *known}, scan.root)
+            paths = _resolved(places, replace(target, named=True)) | known
         else:
-            paths = {path: plain_path(path) for path in listed}
+            paths = {path: own_path(at) for path, at in _places(listed, scan.root).items()} | known
+    folder = target and scan.root and scan.files is None and folder_in(scan.root, target.tree.paths)
     read = {paths[path] for path in scan.files or () if path in paths}
     unread = {paths[path] for path in scan.unread if path in paths}
     return Coverage(
@@ -90,15 +92,19 @@ def _coverage(scan: Scan, target: Target | None, results: Sequence[Tied]) -> Cov
         at=scan.at.replace(tzinfo=scan.at.tzinfo or UTC).timestamp() if scan.at else None,
         is_partial=scan.is_partial,
         files=None if scan.files is None else frozenset({*read, *known.values()}),
-        folders=_folders(known),
+        folders=frozenset([folder]) if folder else _folders(known),
         unread=frozenset({*unread, *map(plain_path, scan.unread)}),
         packages=None if scan.packages is None else frozenset(map(mask, scan.packages)),
         manifests=frozenset(one.path for one in results if one.observation.package),
     )
 
 
-def _in_repository(files: Collection[str], target: Target) -> dict[str, str]:
-    return resolve({path: Place(path=path) for path in files}, target, Sources(target.tree))
+def _places(files: Collection[str], root: str) -> dict[str, Place]:
+    return {path: Place(path=path, root=root) for path in files}
+
+
+def _resolved(places: Mapping[str, Place], target: Target) -> dict[str, str]:
+    return resolve(places, target, Sources(target.tree))
 
 
 def _folders(paths: Mapping[str, str]) -> frozenset[str]:

@@ -38,7 +38,7 @@ class Report(Struct, frozen=True):
     source: str = ""  # where it lies, which a later report may share; empty for a stream
 
 
-class Place(Struct, frozen=True, kw_only=True):
+class Place(Struct, frozen=True, kw_only=True, gc=False):
     """Where a scanner saw something, in its own terms."""
 
     path: str
@@ -49,7 +49,7 @@ class Place(Struct, frozen=True, kw_only=True):
     fragment: str = ""  # the matched text, where the report has less than whole lines
 
 
-class Observation(Struct, frozen=True, kw_only=True):
+class Observation(Struct, frozen=True, kw_only=True, gc=False):
     """One result as the scanner gave it: not masked, and not tied to a repository."""
 
     kind: Kind
@@ -82,6 +82,7 @@ class Scan(Struct, frozen=True, kw_only=True):
     tool: str
     subject: str = ""  # an image without its tag, a site, a host, a category; else a repository
     origin: str = ""  # as in `Observation`
+    root: str = ""  # the folder that was scanned, as in `Place`
     at: datetime | None = None
     is_partial: bool = False  # it failed, was cut off or filtered, or looked at changes alone
     files: Collection[str] | None = None  # all that it read, in its own terms, if it says

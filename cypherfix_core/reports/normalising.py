@@ -173,5 +173,5 @@ def _one_line(text: str, limit: int) -> str:
 
 def _for_display(text: str, limit: int) -> str:
     """Clipped, without control characters. Mask first: half a token no longer looks like one."""
-    text = _CONTROL.sub("", text)
+    text = text if text.isprintable() else _CONTROL.sub("", text)
     return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -35,7 +35,7 @@ class Findings(ProjectRows):
         query = select(_columns["id", "record", "source", "seen_at", "gone_at"]).where(self._mine)
         findings, trails = {}, {}
         with self._database.reading() as connection:
-            for key, record, source, seen_at, gone_at in connection.execute(query).all():
+            for key, record, source, seen_at, gone_at in connection.execute(query):
                 findings[key] = _decode(record)
                 trails[key] = Trail(source, seen_at, gone_at)
         return findings, trails

@@ -79,7 +79,7 @@ class Remediations(ProjectRows):
         query = select(_columns["id", "record", "edits", "status"]).where(self._mine)
         with self._database.writing() as connection:
             now, regrouped, changed = time.time(), [], {}
-            for key, record, edits, status in connection.execute(query).all():
+            for key, record, edits, status in connection.execute(query):
                 if remediation := fresh.pop(key, None):
                     edited = _edited(remediation, json.decode(edits)) if edits else remediation
                     if encode(edited) != record:

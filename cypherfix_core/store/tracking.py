@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from types import SimpleNamespace
 from typing import Any
 
 from msgspec import json
@@ -11,7 +12,9 @@ from sqlalchemy import Row
 from cypherfix_core.records.campaigns import Fix, Status, Tracked
 from cypherfix_core.records.forges import CiStatus, PullStatus
 from cypherfix_core.records.remediations import Remediation
+from cypherfix_core.store import schema
 
+_NAMES = schema.remediations.c.keys()
 _decode = json.Decoder(Remediation).decode
 
 
@@ -19,7 +22,8 @@ def ranked(rows: Sequence[Row[Any]]) -> list[Tracked]:
     return sorted(map(tracked, rows), key=lambda one: one.remediation.order)
 
 
-def tracked(row: Row[Any]) -> Tracked:
+def tracked(values: Row[Any]) -> Tracked:
+    row = SimpleNamespace(**dict(zip(_NAMES, values, strict=True)))  # a Row's names are slow
     status = Status(row.status)
     claimed = row.claimed_until > time.time() and not status.is_closed
     return Tracked(

@@ -12,7 +12,9 @@ from cypherfix_core.reports.document import decode_text
 
 # These audit one manifest at a time, and do not say which.
 _AUDITED = {
-    "npm-audit": re.compile(r"(?:^|/)(?:package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml)$"),
+    "npm-audit": re.compile(
+        r"(?:^|/)(?:(?:package-lock|npm-shrinkwrap)\.json|pnpm-lock\.yaml|yarn\.lock)$"
+    ),
     "pip-audit": re.compile(
         r"(?:^|/)(?:[^/]*requirements[^/]*\.txt|requirements/[^/]*\.txt|(?:poetry|uv)\.lock)$"
     ),

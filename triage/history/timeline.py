@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
-from typing import NamedTuple
 
-from msgspec.structs import replace
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from cypherfix_core.records.findings import Finding, fingerprint
 from cypherfix_core.records.scans import Coverage, Imported, Trail, tied_scope
@@ -18,7 +18,7 @@ SKEW_SECONDS = 24 * 3600  # a time further ahead than any time zone explains is 
 REMEMBERED = 8  # earlier scans of each scope
 
 
-class _Sighting(NamedTuple):
+class _Sighting(Struct, frozen=True, gc=False):
     at: float
     source: str
     is_dated: bool
@@ -124,20 +124,23 @@ class Timeline:
 
     def _untangle(self, sightings: dict[str, _Sighting]) -> dict[str, Finding]:
         """A finding that is known both with its repository and without counts as the tied one."""
+        found = chain(self.findings.values(), (one.finding for one in sightings.values()))
+        if len({finding.repository is None for finding in found}) < 2:
+            return {}
         seen = [(one.source, one.finding) for one in sightings.values()]
         stored = [(self.trails[one.id].source, one) for one in self.open()]
         twins = doubles(seen, stored)
         for untied, tied in twins.items():
             if sighting := sightings.pop(untied, None):
-                sightings.setdefault(tied.id, sighting._replace(finding=tied, is_repeat=True))
+                sightings.setdefault(tied.id, replace(sighting, finding=tied, is_repeat=True))
         return twins
 
     def _note(self, sighting: _Sighting) -> None:
-        at, source, is_dated, is_repeat, finding = sighting
+        at, source, is_dated, is_repeat, finding = astuple(sighting)
         key, trail = finding.id, self.trails.get(finding.id)
-        if is_dated and self._is_outdated(sighting):
-            return
         is_open = trail is not None and trail.gone_at is None
+        if is_dated and self._is_outdated(sighting, is_open):
+            return
         if trail and not is_open and not _is_back(at, trail):
             return
         self.seen.add(key)
@@ -152,7 +155,7 @@ class Timeline:
             self.trails[key] = Trail(source, at)
             self.confirmed[key] = at
 
-    def _is_outdated(self, sighting: _Sighting) -> bool:
+    def _is_outdated(self, sighting: _Sighting, is_open: bool) -> bool:
         """Whether a plainly newer scan has looked for it in vain."""
         finding, later = sighting.finding, sighting.at + SHARD_SECONDS
         for scan in self._scans.get(finding.scope, ()):
@@ -160,7 +163,7 @@ class Timeline:
                 break
             if scan.coverage.at and self._shows_gone(scan, finding, sighting.source):
                 return True
-        return finding.id not in self.findings and any(
+        return not is_open and any(
             (scan.coverage.at or 0) > later and self._reach.covers(scan, finding, sighting.source)
             for scan in self._earlier.get(finding.scope, ())
         )
