@@ -7,6 +7,7 @@ from functools import cached_property
 from codefix.crew import Crew
 from codefix.git.mirror import Base
 from codefix.jobs import Job, Rival
+from codefix.packages.placing import placed
 from cypherfix_core.errors import CypherFixError, DiedError
 from cypherfix_core.records.campaigns import Fix, Outcome
 from cypherfix_core.records.changes import Change, Check, Origin
@@ -44,7 +45,7 @@ class Dispatch:
 
     def job(self, remediation: Remediation, base: Base, earlier: Change | None) -> Job:
         """A recipe costs nothing to run again, so only a model's earlier change is used."""
-        findings = tuple(self._findings[key] for key in remediation.finding_ids)
+        findings = placed([self._findings[key] for key in remediation.finding_ids])
         paid_for = earlier if earlier and earlier.origin is Origin.AGENT else None
         return Job(remediation, findings, base, self._secrets_at, earlier=paid_for)
 

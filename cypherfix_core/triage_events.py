@@ -54,6 +54,8 @@ class TriageResult(Struct, frozen=True, kw_only=True):
     by_severity: dict[str, int]
     by_type: dict[str, int]
     inputs: tuple[InputRead, ...]
+    changes: dict[str, int]  # how many remediations are new, reopened, gone and unchanged
+    notes: tuple[str, ...]  # the age of the threat data, and the files that were passed over
     review: dict[str, Any] | None  # the fields of a `ReviewSummary`
     usage: Usage
 

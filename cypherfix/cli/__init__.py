@@ -19,6 +19,7 @@ from cypherfix.cli import (
     review,
     sandbox,
     serve,
+    threats,
     token,
     triage,
 )
@@ -34,6 +35,7 @@ app = typer.Typer(
 repositories = typer.Typer(help="Manage the project's repositories.", no_args_is_help=True)
 campaigns = typer.Typer(help="Follow, pause, resume and stop campaigns.", no_args_is_help=True)
 tokens = typer.Typer(help="Create, list and revoke the server's tokens.", no_args_is_help=True)
+feeds = typer.Typer(help="Fetch KEV, EPSS and OSV, and say how old they are.", no_args_is_help=True)
 sandboxes = typer.Typer(help="Set up the Docker sandbox.", no_args_is_help=True)
 
 app.command("demo")(command(demo.demo, default_project="demo"))
@@ -52,6 +54,9 @@ app.add_typer(repositories, name="repo")
 repositories.command("add")(command(repo.add))
 repositories.command("list")(command(repo.list_repositories))
 repositories.command("remove")(command(repo.remove))
+app.add_typer(feeds, name="threats")
+feeds.command("update")(command(threats.update))
+feeds.command("status")(command(threats.status))
 app.add_typer(campaigns, name="campaign")
 campaigns.command("list")(command(campaign.list_campaigns))
 for action in (campaign.show, campaign.pause, campaign.resume, campaign.stop, campaign.report):

@@ -32,7 +32,7 @@ def demo(context: Context, screen: Screen, sandbox: options.Sandbox = SandboxCho
     screen.show(plain("Triage: an attack-surface graph, and a scan of the code", "bold"))
     sources = Sources(context, repository)
     reports = [*sources.read(EXPORT), *sources.scan()]
-    remediations = store_triage(context, reports, repository)
+    remediations = store_triage(context, reports, repository).remediations
     show_inputs(screen, reports)
     screen.show("")
     show_ranked(screen, remediations)

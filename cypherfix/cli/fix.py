@@ -92,6 +92,7 @@ def run(
     repo: Annotated[str, Option("--repo", metavar="REPO", help=options.REPO_HELP)],
     inputs: options.Inputs = None,
     neo4j: options.Neo4j = False,
+    github: options.Github = None,
     severity: options.Level = None,
     dashboard: options.Dashboard = None,
 ) -> None:
@@ -108,7 +109,9 @@ def run(
     prove_sandbox(context, how.sandbox, [repository])
     if how.model:
         context.model_config(how.model)
-    triaged = run_triage(context, inputs or [], neo4j=neo4j, repository=repository)
+    triaged = run_triage(
+        context, inputs or [], neo4j=neo4j, github=github or (), repository=repository
+    )
     show_inputs(screen, triaged.reports)
     _fix(context, screen, triaged.remediations, Filter(severity=severity), how)
 

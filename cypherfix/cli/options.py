@@ -12,12 +12,16 @@ REPO_HELP = "A local path, a git URL, or owner/name."
 
 Inputs = Annotated[
     list[Path] | None,
-    Argument(metavar="INPUT", help="Reports, RedAmon exports, or folders of them."),
+    Argument(metavar="INPUT", help="Reports, RedAmon exports, or folders of them; - is stdin."),
 ]
 Id = Annotated[str, Argument(metavar="ID", help="A remediation's id, or the start of one.")]
 Ids = Annotated[list[str] | None, Argument(metavar="ID", help="Ids of remediations.")]
 Repo = Annotated[str | None, Option("--repo", metavar="REPO", help=REPO_HELP)]
 Neo4j = Annotated[bool, Option("--neo4j", help="Read the graph at NEO4J_URI.")]
+Github = Annotated[
+    list[str] | None,
+    Option("--github", metavar="OWNER[/NAME]", help="Read the alerts that are open on GitHub."),
+]
 Level = Annotated[
     Severity | None, Option("--severity", case_sensitive=False, help="This severity and above.")
 ]

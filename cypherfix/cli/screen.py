@@ -54,6 +54,7 @@ class Screen:
         sys.stdout.flush()
 
     def fail(self, message: str) -> None:
-        line = plain(" ".join(message.split()))
-        self.progress.print(Text.assemble(("cypherfix: ", "red"), line), soft_wrap=True)
-        self.answer({"error": line.plain})
+        lines = [plain(" ".join(line.split())) for line in message.splitlines() if line.strip()]
+        for line in lines:
+            self.progress.print(Text.assemble(("cypherfix: ", "red"), line), soft_wrap=True)
+        self.answer({"error": "\n".join(line.plain for line in lines)})

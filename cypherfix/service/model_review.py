@@ -64,7 +64,7 @@ def review_triage(
             reasons = dict.fromkeys(reasons, str(error))
         finally:  # what was paid for is kept, even after Ctrl-C
             with context.store.transaction():
-                store_ranking(context, context.store.findings.all().values())
+                store_ranking(context, context.store.findings.open())
 
     reviews = [review for review in context.store.reviews.all() if review.id in reasons]
     done = {key for review in reviews for key in (review.id, *review.merged)}
@@ -88,7 +88,7 @@ def review_triage(
 
 def _review(context: Context, reviewer: Reviewer, chosen: Sequence[Tracked]) -> list[Unreviewed]:
     store, failures = context.store, []
-    groups = Groups(context.project.id, store.findings.all().values())
+    groups = Groups(context.project.id, store.findings.open())
     # Another triage may have run since, and a review must be of what the model was shown.
     chosen = [one for one in chosen if _is_current(one.remediation, groups)]
     existing = [one for one in store.remediations.all() if one.status is not Status.PENDING]

@@ -1,22 +1,26 @@
 """A triage run: every source is read first, and only then is anything stored."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from codefix.reported_secrets import without_secrets
-from cypherfix.service import redamon
+from cypherfix.service import history, redamon, threats
+from cypherfix.service.alerts import read_alerts
 from cypherfix.service.context import Context
+from cypherfix.service.history import Changes
 from cypherfix.service.model_review import ReviewSummary, review_triage
-from cypherfix.service.ranking import store_ranking
+from cypherfix.service.report_patterns import reports_of
 from cypherfix.service.repositories import fetch
 from cypherfix.service.sources import Sources, graphs_among
+from cypherfix.service.threats import Threats
 from cypherfix_core.errors import InputError
 from cypherfix_core.llm.routes import ModelConfig
 from cypherfix_core.records.campaigns import Tracked
-from cypherfix_core.records.remediations import Remediation
+from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.repositories import Repository
 from cypherfix_core.records.spending import CAMPAIGN_BUDGET, Budget, Usage
 from cypherfix_core.reports.interface import Report
@@ -26,8 +30,11 @@ from cypherfix_core.triage_events import Listener, TriageEvent, TriagePhase, ign
 class Triaged(Struct, frozen=True):
     reports: list[Report]
     remediations: list[Tracked]  # those that the reports speak of, the most urgent first
-    review: ReviewSummary | None
-    usage: Usage
+    changes: Changes
+    threats: Threats
+    passed_over: list[str] = []  # a line for each file that is no report
+    review: ReviewSummary | None = None
+    usage: Usage = Usage()
 
 
 def run_triage(
@@ -35,6 +42,7 @@ def run_triage(
     inputs: Sequence[Path],
     *,
     neo4j: bool = False,
+    github: Sequence[str] = (),
     repository: Repository | None = None,
     model: ModelConfig | None = None,
     budget: Budget = CAMPAIGN_BUDGET,
@@ -45,78 +53,79 @@ def run_triage(
     redamon.pull(context)
     emit = _only_forward(on_event)
     emit(TriagePhase("collecting_vulnerabilities", "Reading the sources", 0))
-    reports = read_sources(context, inputs, neo4j=neo4j, repository=repository, on_event=emit)
+    sources = Sources(context, repository, emit)
+    reports = sources.read(*inputs)
+    reports += [sources.neo4j()] if neo4j else []
+    reports += [report for owner in github for report in read_alerts(context, owner)]
+    if not (inputs or neo4j or github):
+        reports = _own_reports(context, sources, repository)
+    for line in sources.passed_over:
+        context.tell(f"Passed over {line}")
     emit(TriagePhase("correlating", "Correlating and ranking the findings", 70))
     if forget_reviews:
         context.store.reviews.forget([review.id for review in context.store.reviews.all()])
-    remediations = store_triage(context, reports, repository)
-    review, usage = None, Usage()
+    triaged = replace(store_triage(context, reports, repository), passed_over=sources.passed_over)
     if model:
         graphs = graphs_among(context, reports)
-        review, usage = review_triage(context, remediations, graphs, model, budget, emit)
-        stored = (tracked.remediation for tracked in context.store.remediations.all())
-        remediations = _spoken_of(context, reports, stored)
+        review, usage = review_triage(context, triaged.remediations, graphs, model, budget, emit)
+        reviewed = _holding(context, triaged.remediations)
+        triaged = replace(triaged, remediations=reviewed, review=review, usage=usage)
     emit(TriagePhase("saving", "Saving the remediations", 95))
     redamon.push(context)
-    return Triaged(reports, remediations, review, usage)
-
-
-def read_sources(
-    context: Context,
-    inputs: Sequence[Path],
-    *,
-    neo4j: bool,
-    repository: Repository | None,
-    on_event: Listener = ignore,
-) -> list[Report]:
-    if inputs or neo4j:
-        sources = Sources(context, repository, on_event)
-        reports = [report for path in inputs for report in sources.read(path)]
-        return [*reports, sources.neo4j()] if neo4j else reports
-
-    repositories = [repository] if repository else context.store.repositories.all().values()
-    if not repositories:
-        raise InputError("nothing to triage: name a report, --repo REPO or --neo4j")
-    reports = []
-    for one in repositories:
-        sources = Sources(context, one, on_event)
-        its = [report for path in one.reports for report in sources.read(Path(path))]
-        reports += its or sources.scan()
-    return reports
+    return triaged
 
 
 def store_triage(
     context: Context, reports: list[Report], repository: Repository | None = None
-) -> list[Tracked]:
-    """Ranks the new findings together with the stored ones, so that sources lift one another.
-
-    Returns the remediations that these reports speak of, the most urgent first.
-    """
-    store = context.store
+) -> Triaged:
+    """Ranks the new findings together with the stored ones, so that sources lift one another."""
     named = fetch(context, repository).repository if repository else None
-    seen = {finding.id: finding for report in reports for finding in report.findings}
-    with store.transaction():
-        stored = store.findings.all()
-        for key in seen.keys() & stored.keys():
-            if seen[key].repository is None:
-                seen[key] = replace(seen[key], repository=stored[key].repository)
-        findings = stored | seen
-        for name, tree in context.trees.items():
-            its = [finding for finding in findings.values() if finding.repository == name]
-            findings |= {finding.id: finding for finding in without_secrets(its, tree)}
+    known = threats.load(context, [report.feed for report in reports if report.feed])
+
+    def prepare(findings: list[Finding]) -> list[Finding]:
+        return known.enrich(_without_secrets(context, findings))
+
+    with context.store.transaction():
         if named:
-            store.repositories.save(named)
-        store.findings.save(one for key, one in findings.items() if one != stored.get(key))
-        remediations = store_ranking(context, findings.values())
-    return _spoken_of(context, reports, remediations)
+            context.store.repositories.save(named)
+        recorded = history.record(context, reports, prepare)
+    return Triaged(reports, recorded.remediations, recorded.changes, known)
 
 
-def _spoken_of(
-    context: Context, reports: Sequence[Report], remediations: Iterable[Remediation]
-) -> list[Tracked]:
-    seen = {finding.id for report in reports for finding in report.findings}
-    current = [one.id for one in remediations if not seen.isdisjoint(one.finding_ids)]
-    return context.store.remediations.get(current)
+def _own_reports(context: Context, sources: Sources, named: Repository | None) -> list[Report]:
+    """Each repository's reports. Bandit scans one that was given none."""
+    known = context.store.repositories.all().values()
+    if not (repositories := [named] if named else list(known)):
+        raise InputError("nothing to triage: name a report, --repo REPO, --github OWNER or --neo4j")
+    reports = []
+    for one in repositories:
+        if not one.reports:
+            reports += sources.scan(one)
+        elif paths := reports_of(one, among=known):
+            reports += sources.read(*paths, about=one)
+        else:
+            context.tell(f"No report of {one.name} matches {', '.join(one.reports)}")
+    return reports
+
+
+def _without_secrets(context: Context, findings: list[Finding]) -> list[Finding]:
+    """One report may quote a secret that only another knows for one."""
+    by_repository = defaultdict(list)
+    for finding in findings:
+        by_repository[finding.repository].append(finding)
+    hidden = {
+        finding.id: finding
+        for name, tree in context.trees.items()
+        for finding in without_secrets(by_repository[name], tree)
+    }
+    return [hidden.get(finding.id, finding) for finding in findings]
+
+
+def _holding(context: Context, earlier: Sequence[Tracked]) -> list[Tracked]:
+    """The remediations that now hold the findings of these, some of which were merged."""
+    ids = {key for tracked in earlier for key in tracked.remediation.finding_ids}
+    stored = context.store.remediations.all()
+    return [tracked for tracked in stored if not ids.isdisjoint(tracked.remediation.finding_ids)]
 
 
 def _only_forward(on_event: Listener) -> Listener:

@@ -110,6 +110,7 @@ def _work(context: Context, run_id: str) -> TriageResult:
             context,
             list(map(Path, request.inputs)),
             neo4j=request.neo4j,
+            github=request.github,
             repository=repositories.find(context, request.repository)
             if request.repository
             else None,
@@ -126,6 +127,8 @@ def _work(context: Context, run_id: str) -> TriageResult:
             InputRead(one.path, one.format, one.results, tuple(one.notes))
             for one in triaged.reports
         ),
+        changes={name: len(ids) for name, ids in to_builtins(triaged.changes).items()},
+        notes=(*triaged.threats.notes, *triaged.passed_over),
         review=to_builtins(triaged.review),
         usage=triaged.usage,
     )

@@ -37,6 +37,7 @@ class CampaignRequest(Struct, frozen=True):
 class TriageRequest(Struct, frozen=True, kw_only=True):
     inputs: tuple[str, ...] = ()  # paths on the head node
     neo4j: bool = False
+    github: tuple[str, ...] = ()  # each an owner, or "owner/name"
     repository: str | None = None
     model: str | None = None
     budget: Budget = CAMPAIGN_BUDGET

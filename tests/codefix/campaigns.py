@@ -17,7 +17,7 @@ from cypherfix.service import repositories
 from cypherfix.service.context import Context
 from cypherfix.service.planning import plan_campaign
 from cypherfix.service.selection import Filter, select
-from cypherfix.service.triage import read_sources, store_triage
+from cypherfix.service.triage import run_triage
 from cypherfix_core.events import FixEnded
 from cypherfix_core.home import Home
 from cypherfix_core.records.options import CampaignRequest, FixOptions, Mode
@@ -81,8 +81,7 @@ class User:
             named = repositories.add(
                 context, str(repository), venv=Path(sys.prefix), **settings
             ).repository
-            read = read_sources(context, reports, neo4j=False, repository=named)
-            return store_triage(context, read, named)
+            return run_triage(context, reports, repository=named).remediations
 
     def fix(
         self,

@@ -27,6 +27,7 @@ class NewTriage(Body):
 
     reports: list[Title] = Field([], max_length=uploads.MAX_REPORTS, description="As uploaded")
     neo4j: bool = Field(False, alias="neo4j")
+    github: list[Title] = Field([], max_length=100, description="Each OWNER or OWNER/NAME")
     repository: Title | None = Field(None, description="The one that the sources are about")
     model: Name | None = Field(None, description='The project\'s if absent, and none if ""')
     budget_usd: Dollars = CAMPAIGN_BUDGET.usd
@@ -51,6 +52,8 @@ class TriageResult(Reply):
     by_severity: dict[str, int]
     by_type: dict[str, int]
     inputs: list[Input]
+    changes: dict[str, int] = Field(description="How many are new, reopened, gone and unchanged")
+    notes: list[str]
     review: Annotated[Any, shapes.described(ReviewSummary | None)]
     usage: Usage
 
@@ -73,6 +76,7 @@ def start_triage(context: InProject, body: NewTriage) -> Triage:
     request = TriageRequest(
         inputs=tuple(str(uploads.path_of(context, name)) for name in body.reports),
         neo4j=body.neo4j,
+        github=tuple(body.github),
         repository=body.repository,
         model=shapes.model_for(context, body.model),
         budget=Budget(body.budget_usd, body.budget_tokens),

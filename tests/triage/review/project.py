@@ -30,14 +30,16 @@ class Shop:
         self.store = self.context.store
 
     def triage(self, *findings):
-        return store_triage(self.context, [Report("scan", "sarif", len(findings), findings, ())])
+        return store_triage(
+            self.context, [Report("scan", "sarif", len(findings), findings, ())]
+        ).remediations
 
     def groups(self):
-        return Groups(self.context.project.id, self.store.findings.all().values())
+        return Groups(self.context.project.id, self.store.findings.open())
 
     def keep(self, reviews):
         self.store.reviews.save(reviews)
-        store_ranking(self.context, self.store.findings.all().values())
+        store_ranking(self.context, self.store.findings.open())
 
     def holding(self, name):
         stored = self.store.remediations.all()
