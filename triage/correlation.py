@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cypherfix_core.records.findings import Finding, Kind, Signal
-from triage.grouping import endpoints
+from triage.grouping.hosts import endpoints
 
 # These say something about the flaw itself. The others describe only the place where it was seen.
 _SHARED = frozenset(
@@ -43,7 +43,7 @@ class Correlation:
         for finding in findings:
             for signal in finding.signals:
                 found.setdefault(signal, Witness(finding))
-        for finding in findings:
+        for finding in findings if self._proofs else ():
             for flaw in _flaws(finding):
                 for signal, proof in self._proofs.get(flaw, {}).items():
                     found.setdefault(signal, Witness(proof, flaw))

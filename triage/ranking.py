@@ -1,14 +1,19 @@
 """Turns all of a project's findings into remediations, the most urgent first."""
 
 from collections.abc import Iterable
+from typing import TypeVar
 
 from cypherfix_core.records.findings import Finding, Location, fingerprint
 from cypherfix_core.records.remediations import Remediation
 from triage.correlation import Correlation
-from triage.grouping import Key, group
+from triage.grouping import group
+from triage.grouping.keys import Key
+from triage.reconciling import with_common_names, with_known_severities
 from triage.scoring import score
-from triage.writeups import evidence, write_up
+from triage.writeups import write_up
+from triage.writeups.evidence import evidence
 
+_T = TypeVar("_T")
 _ID_LENGTH = 12
 _NOWHERE = Location("")
 
@@ -23,36 +28,41 @@ class Groups:
     """A project's findings, by the id of the remediation that each belongs to."""
 
     def __init__(self, project_id: str, findings: Iterable[Finding]) -> None:
-        distinct = set(findings)
+        distinct = with_common_names(dict.fromkeys(findings))
         self._correlation = Correlation(distinct)
-        self._members = group(distinct)
-        self._keys = {fingerprint(project_id, key, length=_ID_LENGTH): key for key in self._members}
-        self.ids = self._keys.keys()
+        self._groups = {
+            fingerprint(project_id, text := str(key), length=_ID_LENGTH): (key, text, members)
+            for key, members in group(distinct).items()
+        }
+        self.ids = self._groups.keys()
 
     def findings(self, *ids: str) -> list[Finding]:
-        members = (finding for one in ids for finding in self._members[self._keys[one]])
+        members = [f for one in ids for f in with_known_severities(self._groups[one][2])]
         return sorted(members, key=_worst_first)
 
     def remediation(self, remediation_id: str, *duplicates: str) -> Remediation:
         """Written up and scored over its own findings and those of the duplicates."""
+        key, key_text, _ = self._groups[remediation_id]
         findings = self.findings(remediation_id, *duplicates)
-        return _remediation(remediation_id, self._keys[remediation_id], findings, self._correlation)
+        return _remediation(remediation_id, key, key_text, findings, self._correlation)
 
 
-def _worst_first(finding: Finding) -> tuple[int, float, str, int, str]:
-    place = finding.location or _NOWHERE
-    return -finding.severity.rank, -(finding.cvss or 0), place.path, place.line, finding.id
+def _worst_first(finding: Finding) -> tuple[int, bool, float, str, int, str]:
+    place, cvss = finding.location or _NOWHERE, finding.cvss or 0
+    is_assumed = finding.severity_assumed
+    return -finding.severity.rank, is_assumed, -cvss, place.path, place.line, finding.id
 
 
 def _remediation(
-    remediation_id: str, key: Key, findings: list[Finding], correlation: Correlation
+    remediation_id: str, key: Key, key_text: str, findings: list[Finding], correlation: Correlation
 ) -> Remediation:
     witnesses = correlation.witnesses(findings)
-    text = write_up(key.kind, findings)
-    with_proofs = (*findings, *(witness.finding for witness in witnesses.values()))
+    text = write_up(key, findings)
+    with_proofs = findings + [witness.finding for witness in witnesses.values()]
+    names = _once([name for f in findings for name in f.advisories])
     return Remediation(
         id=remediation_id,
-        key=str(key),
+        key=key_text,
         repository=key.repository or None,
         title=text.title,
         description=text.description,
@@ -63,13 +73,17 @@ def _remediation(
         category=text.category,
         complexity=text.complexity,
         points=score(findings, witnesses),
-        finding_ids=tuple(dict.fromkeys(finding.id for finding in findings)),
+        finding_ids=_once([finding.id for finding in findings]),
         files=tuple(sorted({f.location.path for f in findings if f.location})),
-        assets=tuple(dict.fromkeys(asset for f in findings for asset in f.assets)),
-        cves=tuple(dict.fromkeys(cve for f in findings for cve in f.cves)),
-        cwes=tuple(dict.fromkeys(cwe for f in findings for cwe in f.cwes)),
-        capecs=tuple(dict.fromkeys(capec for f in findings for capec in f.capecs)),
-        cvss=max((f.cvss for f in findings if f.cvss is not None), default=None),
-        epss=max((f.epss for f in findings if f.epss is not None), default=None),
+        assets=_once([asset for f in findings for asset in f.assets]),
+        cves=tuple([name for name in names if name.startswith("CVE-")]),
+        cwes=_once([cwe for f in findings for cwe in f.cwes]),
+        capecs=_once([capec for f in findings for capec in f.capecs]),
+        cvss=max([f.cvss for f in findings if f.cvss is not None], default=None),
+        epss=max([f.epss for f in findings if f.epss is not None], default=None),
         attack_path="\n".join(sorted({f.attack_path for f in with_proofs if f.attack_path})),
     )
+
+
+def _once(values: list[_T]) -> tuple[_T, ...]:
+    return tuple(dict.fromkeys(values)) if values else ()

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from operator import attrgetter
 
 from cypherfix_core.records.findings import Finding, Severity, Signal
 from cypherfix_core.records.remediations import Points
@@ -28,14 +30,16 @@ _TITLE_LENGTH = 80
 
 
 def score(findings: Sequence[Finding], witnesses: Mapping[Signal, Witness]) -> tuple[Points, ...]:
-    """Each signal at most once, the largest first."""
-    earned = [
-        Points(signal, points, f"{claim} ({_source(signal, witnesses[signal])})")
-        for signal, (points, claim) in _FIXED.items()
-        if signal in witnesses
-    ]
-    earned += [_cvss(findings), _severity(findings)]
-    return tuple(sorted((each for each in earned if each.points > 0), key=lambda e: -e.points))
+    """Each signal at most once, the largest first. The findings come the worst first."""
+    earned = [_cvss(findings), _severity(findings[0])]
+    if witnesses:
+        earned[:0] = [
+            Points(signal, points, f"{claim} ({_source(signal, witnesses[signal])})")
+            for signal, (points, claim) in _FIXED.items()
+            if signal in witnesses
+        ]
+    earned.sort(key=attrgetter("points"), reverse=True)
+    return tuple([each for each in earned if each.points > 0])
 
 
 def _source(signal: Signal, witness: Witness) -> str:
@@ -50,12 +54,16 @@ def _cvss(findings: Sequence[Finding]) -> Points:
     worst = max(findings, key=lambda finding: finding.cvss or 0)
     cvss = worst.cvss or 0
     points = min(math.floor(cvss * 10 + 0.5), _MAX_CVSS_POINTS)
-    name = worst.cves[0] if worst.cves else worst.rule
+    name = cves[0] if (cves := worst.cves) else worst.rule
     return Points(Signal.CVSS_SCORE, points, f"The highest CVSS is {cvss:.1f} ({name})")
 
 
-def _severity(findings: Sequence[Finding]) -> Points:
-    worst = max(findings, key=lambda finding: (finding.severity.rank, not finding.severity_assumed))
+def _severity(worst: Finding) -> Points:
     basis = f"assumed: {worst.tool} gave none" if worst.severity_assumed else worst.tool
-    reason = f"The highest severity is {worst.severity} ({basis})"
-    return Points(Signal.SEVERITY_WEIGHT, _SEVERITY.get(worst.severity, 0), reason)
+    return _weight(worst.severity, basis)
+
+
+@lru_cache(1024)
+def _weight(severity: Severity, basis: str) -> Points:
+    reason = f"The highest severity is {severity} ({basis})"
+    return Points(Signal.SEVERITY_WEIGHT, _SEVERITY.get(severity, 0), reason)

@@ -17,6 +17,15 @@ class RemediationType(StrEnum):
     INFRASTRUCTURE = "infrastructure"
 
 
+class Category(StrEnum):
+    """The categories that decide who can act. A remediation may have others."""
+
+    MALWARE = "malware"
+    IMAGE = "image"
+    CLUSTER = "cluster"
+    INFORMATIONAL = "informational"
+
+
 class Complexity(StrEnum):
     LOW = "low"
     MEDIUM = "medium"

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from cypherfix_core.records.campaigns import Status, Tracked
 from cypherfix_core.records.findings import Finding, fingerprint
-from cypherfix_core.records.remediations import Remediation, RemediationType, Review
+from cypherfix_core.records.remediations import Category, Remediation, RemediationType, Review
 from triage.ranking import Groups
 
 
@@ -62,7 +62,8 @@ def family(remediation: Remediation) -> tuple[object, ...]:
     named = {asset.name for asset in remediation.assets if asset.type == "repository"}
     # A secret has to be revoked, and no change to the code does that.
     is_secret = remediation.type is RemediationType.SECRET_ROTATION
-    return remediation.repository or frozenset(named), is_secret
+    own_steps = remediation.category if remediation.category in tuple(Category) else ""
+    return remediation.repository or frozenset(named), is_secret, own_steps
 
 
 def _may_stay_merged(
