@@ -29,7 +29,7 @@ def in_file(key: Key, findings: Sequence[Finding]) -> WriteUp:
 def at_endpoint(key: Key, findings: Sequence[Finding]) -> WriteUp:
     lead = lead_of(key, findings)
     advice, places = _advice(lead, findings), listed(assets(findings))
-    where = f" at {lead.assets[0].name.removeprefix('GET ')}" if lead.assets else ""
+    where = f" at {lead.assets[0].name}" if lead.assets else ""
     if key.subject[0] == SITE and len(findings) > 1:
         where = f" at {len(findings)} addresses on {key.subject[-1]}"
     return WriteUp(
