@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from codefix.publishing.exchange import RefusedError
 from codefix.publishing.listings import Listings
-from cypherfix_core.reports.formats.github_alerts import A, slug_of
+from cypherfix_core.reports.coverage import slug_of
+from cypherfix_core.reports.formats.github_alerts import A
 
 # Only its words tell a feature that is off from a permission that is missing: both are 403.
 _IS_OFF = re.compile(
@@ -24,9 +25,18 @@ class Gathered(Struct, Generic[A], frozen=True):
 
 
 def gather(
-    listings: Listings, path: str, shape: type[A], slugs: Collection[str], *, is_organisation: bool
+    listings: Listings,
+    path: str,
+    shape: type[A],
+    slugs: Collection[str],
+    *,
+    is_organisation: bool,
+    optional: Collection[str] = (),
 ) -> Gathered[A]:
-    """Accounts for each of `slugs`. An organisation's list may tell of more repositories."""
+    """Accounts for each of `slugs`, and for those of `optional` that GitHub still shows.
+
+    An organisation's list may tell of more repositories.
+    """
     alerts: dict[str, list[A]] = {}
     off, refusal = [], None
     try:
@@ -40,14 +50,15 @@ def gather(
         refusal = f"{error.status} {error.complaint}"
 
     # The organisation's list is as silent on what is off or hidden as on what is clean.
-    for slug in [slug for slug in slugs if slug not in alerts]:
+    for slug in sorted({*slugs, *optional} - alerts.keys()):
         root = "" if "/" in listings.slug else f"/repos/{slug}"
         try:
             alerts[slug] = _open(listings, root + path, shape)
         except RefusedError as error:
-            if error.status not in (403, 404) or not _IS_OFF.search(error.complaint):
+            if _IS_OFF.search(error.complaint):
+                off.append(slug)
+            elif slug in slugs or error.status not in (403, 404):
                 raise
-            off.append(slug)
     return Gathered(alerts, off, refusal)
 
 

@@ -1,9 +1,7 @@
 """Makes reports of the Dependabot and code scanning alerts that are open on GitHub."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
-from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -15,13 +13,15 @@ from cypherfix.service.context import Context
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.findings import Asset
 from cypherfix_core.records.repositories import Repository
+from cypherfix_core.reports.coverage import scope_in
 from cypherfix_core.reports.formats import code_scanning, dependabot
 from cypherfix_core.reports.formats.github_alerts import A
 from cypherfix_core.reports.interface import Format, Reading, Report, Scan, Target
 from cypherfix_core.reports.normalising import make_report
 from cypherfix_core.reports.notes import note
 
-SCOPE = "GitHub"
+SOURCE = "GitHub"
+_UNLISTED = "repository"  # the type of asset that names one which the project does not list
 
 
 def read_alerts(context: Context, owner_or_slug: str) -> list[Report]:
@@ -74,6 +74,16 @@ class _Alerts:
         self._own = own
         self._slugs = slugs
         self._is_organisation = is_organisation
+        # A tool or a repository whose last alert was closed is in no list: the store must name it.
+        stored = context.store.findings.open()
+        self._scopes = {finding.scope for finding in stored}
+        self._tools = {finding.tool for finding in stored}
+        self._unlisted = {
+            asset.name
+            for finding in stored
+            for asset in finding.assets
+            if asset.type == _UNLISTED and asset.name.startswith(f"{listings.slug.lower()}/")
+        }
 
     def reports(self) -> list[Report]:
         return [
@@ -89,7 +99,14 @@ class _Alerts:
         context, listings, began = self._context, self._listings, datetime.now(UTC)
         context.tell(f"Asking GitHub for the {form.LABEL} of {listings.slug}")
         path = f"/{feature}/alerts"
-        found = gather(listings, path, shape, self._slugs, is_organisation=self._is_organisation)
+        found = gather(
+            listings,
+            path,
+            shape,
+            self._slugs,
+            is_organisation=self._is_organisation,
+            optional=self._unlisted,
+        )
         readings = {
             slug: self._placed(slug, form, read(alerts), began)
             for slug, alerts in found.alerts.items()
@@ -115,31 +132,25 @@ class _Alerts:
             Target(one.name, one.slug, repositories.LazyTree(context, one), named=False)
             for one in self._own.values()
         ]
-        return make_report(f"{listings.slug} on GitHub", form.NAME, SCOPE, whole, targets)
+        return make_report(f"{listings.slug} on GitHub", form.NAME, SOURCE, whole, targets)
 
     def _placed(self, slug: str, form: Format, reading: Reading, at: datetime) -> Reading:
         """One repository's whole list, which resolves what it no longer holds."""
         origin = f"{self._context.settings.forge.web_url}/{slug}"
-        where = () if slug in self._own else (Asset("repository", slug, origin),)
+        where = () if slug in self._own else (Asset(_UNLISTED, slug, origin),)
         observations = [
             replace(one, origin=origin, assets=one.assets + where) for one in reading.observations
         ]
-        if slug not in self._own:
-            return replace(reading, observations=observations, scans=())
         if form is dependabot:
             scans = [Scan(tool=dependabot.NAME, origin=origin, at=at)]
         else:
-            # A tool whose last alert was closed is not in the list, so the store must name it.
-            tools = {scan.tool for scan in reading.scans} | self._tools[self._own[slug].name]
-            scans = [
-                Scan(tool=tool, subject=code_scanning.SUBJECT, origin=origin, at=at)
-                for tool in sorted(tools)
-            ]
+            name, subject = None if where else self._own[slug].name, code_scanning.SUBJECT
+            tools = {scan.tool for scan in reading.scans} | {
+                tool
+                for tool in self._tools
+                if not self._scopes.isdisjoint(
+                    scope_in(tool, known_as, origin, subject) for known_as in (name, None)
+                )
+            }
+            scans = [Scan(tool=one, subject=subject, origin=origin, at=at) for one in sorted(tools)]
         return replace(reading, observations=observations, scans=scans)
-
-    @cached_property
-    def _tools(self) -> Mapping[str | None, set[str]]:
-        tools = defaultdict(set)
-        for finding in self._context.store.findings.all().values():
-            tools[finding.repository].add(finding.tool)
-        return tools

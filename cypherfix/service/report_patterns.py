@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
@@ -23,7 +23,7 @@ class _Glob(Struct, frozen=True):
     """One repository's reading of a pattern."""
 
     pattern: str
-    name: str
+    name: str  # the repository's, if the pattern holds it
     parts: tuple[str, ...]
     weight: int  # how many characters it spells out
 
@@ -44,8 +44,14 @@ class _Glob(Struct, frozen=True):
 
 def repository_of(path: Path, repositories: Iterable[Repository]) -> Repository | None:
     """The one whose pattern fits the path more closely than any other's does."""
-    parts = Path(os.path.realpath(path)).parts
-    claims = [(its, one) for one in repositories for its in _globs(one) if its.covers(parts)]
+    text = os.path.realpath(path)
+    parts = Path(text).parts
+    claims = [
+        (its, one)
+        for one in repositories
+        for pattern in one.reports
+        if (its := _filled(pattern, one.name)).name in text and its.covers(parts)
+    ]
     if not claims:
         return None
     best, owner = max(claims, key=lambda claim: claim[0].weight)
@@ -64,6 +70,13 @@ def reports_of(repository: Repository, among: Iterable[Repository] = ()) -> list
             if repository_of(path, everyone) is repository:
                 found[path] = None
     return [path for path in found if found.keys().isdisjoint(path.parents)]
+
+
+def contested(repositories: Collection[Repository]) -> list[Path]:
+    """What the patterns match but give to no repository, as several have as good a claim."""
+    globs = {its.parts: its for one in repositories for its in _globs(one)}.values()
+    paths = {path for its in globs if is_pattern(its.pattern) for path in _matches(its)}
+    return sorted(path for path in paths if not repository_of(path, repositories))
 
 
 def is_pattern(text: str) -> bool:
@@ -101,7 +114,8 @@ def _globs(repository: Repository) -> list[_Glob]:
 def _filled(pattern: str, repository: str) -> _Glob:
     *_, owner, name = "", *re.split("[/:]", repository.rstrip("/").removesuffix(".git"))
     text = pattern.replace("{name}", glob.escape(name)).replace("{owner}", glob.escape(owner))
-    return _Glob(pattern, name, Path(text).parts, len(_WILDCARD.sub("", text)))
+    held = name if "{name}" in pattern else ""
+    return _Glob(pattern, held, Path(text).parts, len(_WILDCARD.sub("", text)))
 
 
 def _starts_with(parts: Sequence[str], globs: Sequence[str]) -> bool:

@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import pytest
 
 from cypherfix.service import organisations
@@ -77,19 +79,37 @@ def test_feature_that_is_off_is_a_note_and_clean_repositories_are_not_cloned(con
     assert list(context.trees) == [SLUG]
 
 
-def test_closed_alerts_resolve_but_not_those_that_github_no_longer_shows(user, shop):
-    def changes(name):
-        with user.context() as context:
-            made = run_triage(context, [], github=[name]).changes
-        return len(made.new), len(made.gone)
+def changes(user, name):
+    with user.context() as context:
+        made = run_triage(context, [], github=[name]).changes
+    return len(made.new), len(made.gone)
 
-    assert changes(SLUG) == (2, 0)
+
+@pytest.mark.parametrize("first", [SLUG, "example"], ids=["listed", "unlisted"])
+def test_closed_alerts_resolve_but_not_those_that_github_no_longer_shows(user, shop, first):
+    assert changes(user, first) == (2, 0)
     shop.off = ["dependabot", "code-scanning"]
-    assert changes("example") == (0, 0)
+    assert changes(user, "example") == (0, 0)
     shop.off = []
     for (alert,) in shop.alerts.values():
         alert["state"] = "fixed"
-    assert changes("example") == (0, 2)
+    assert changes(user, "example") == (0, 2)
+
+
+def test_repository_that_joins_the_project_has_its_alerts_once(user, shop):
+    changes(user, "example")
+    changes(user, SLUG)
+
+    assert [one.repository for one in user.store.findings.open()] == [SLUG, SLUG]
+
+
+def test_unlisted_repository_that_vanishes_stops_nothing_and_resolves_nothing(user, github):
+    github.add_repository("example/wiki").depends_on()
+    github.add_repository("example/blog").depends_on()
+    assert changes(user, "example") == (2, 0)
+    github.hosted.pop()
+
+    assert changes(user, "example") == (0, 0)
 
 
 def test_member_who_may_not_read_the_organisations_list_gets_the_projects(context, github, shop):
@@ -125,7 +145,7 @@ def test_users_repositories_are_asked_one_by_one(context, github, wiki):
 )
 def test_failure_is_never_taken_for_no_alerts(context, github, clock, name, trouble, cause):
     github.add_repository("example/clean")
-    vars(github).update(trouble)
+    vars(github).update(deepcopy(trouble))
 
     with pytest.raises(CypherFixError, match=cause):
         read_alerts(context, name)

@@ -1,3 +1,4 @@
+import json
 from itertools import permutations
 from pathlib import Path
 
@@ -5,9 +6,11 @@ import pytest
 
 from cypherfix.service import repositories
 from cypherfix.service.context import Context
-from cypherfix.service.report_patterns import reports_of, repository_of
+from cypherfix.service.report_patterns import contested, reports_of, repository_of
+from cypherfix.service.triage import run_triage
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.repositories import Repository
+from tests.core.reports.samples import bandit, bandit_result
 from tests.repositories import make_repository
 
 
@@ -66,6 +69,27 @@ def test_pattern_finds_the_reports_that_come_later(context):
     assert reports_of(shop) == [its, others]
     assert reports_of(shop, among=[shop, api]) == [its]
     assert reports_of(api, among=[shop, api]) == [others]
+
+
+def test_file_that_two_repositories_claim_is_named_and_given_to_neither(context):
+    known = [with_reports(context, name, "ci/{name}.json") for name in ("a/api", "b/api", "a/shop")]
+    shared, own = write("ci/api.json", "ci/shop.json")
+
+    assert [reports_of(one, among=known) for one in known] == [[], [], [own]]
+    assert contested(known) == [shared]
+
+
+def test_triage_ties_reports_by_pattern_with_or_without_their_folder(context, tmp_path):
+    names = {}
+    for name in ("shop", "shop-api"):
+        names[name] = str(make_repository(tmp_path / name, {"app.py": "eval(text)\n"}))
+        repositories.add(context, names[name], reports=[Path("ci/{name}-*.json")])
+        write(f"ci/{name}-1.json")[0].write_text(json.dumps(bandit(bandit_result())))
+
+    for inputs in ([], [Path("ci")]):
+        reports = run_triage(context, inputs).reports
+        tied = {Path(one.path).name: one.findings[0].repository for one in reports}
+        assert tied == {f"{name}-1.json": folder for name, folder in names.items()}
 
 
 def test_file_in_a_matching_folder_is_not_given_twice(context):

@@ -68,13 +68,12 @@ class Alert(github_alerts.Alert, frozen=True, kw_only=True):
 
 
 def recognises(document: Document) -> bool:
-    keys = github_alerts.first_keys(document, '"instances_url"')
-    keys = keys or github_alerts.first_keys(document, MARKS[0])
+    keys = document.first_record
     return "rule" in keys and not keys.isdisjoint(("most_recent_instance", "instances_url"))
 
 
 def read(document: Document) -> Reading:
-    return read_listed(github_alerts.parse(document.text, Alert))
+    return read_listed(document.parse_records(Alert))
 
 
 def read_listed(alerts: Sequence[Alert]) -> Reading:
@@ -98,11 +97,7 @@ def _observe(origin: str, tool: str, alerts: Sequence[Alert]) -> list[Observatio
         "results": [_as_result(alert, rules[alert.rule]) for alert in alerts],
     }
     log = Document(msgspec.json.encode({"version": "2.1.0", "runs": [run]}))
-    slug = github_alerts.slug_of(origin)  # for repositories that the project does not list
-    return [
-        replace(one, origin=origin, subject=SUBJECT, detail=f"{slug} {one.detail}".strip())
-        for one in sarif.read(log).observations
-    ]
+    return [replace(one, origin=origin, subject=SUBJECT) for one in sarif.read(log).observations]
 
 
 def _as_rule(rule: _Rule) -> dict[str, object]:

@@ -86,12 +86,12 @@ class Alert(github_alerts.Alert, frozen=True, kw_only=True):
 
 
 def recognises(document: Document) -> bool:
-    keys = github_alerts.first_keys(document, MARKS[0])
+    keys = document.first_record
     return "security_advisory" in keys and not keys.isdisjoint(("dependency", "number"))
 
 
 def read(document: Document) -> Reading:
-    return read_listed(github_alerts.parse(document.text, Alert))
+    return read_listed(document.parse_records(Alert))
 
 
 def read_listed(alerts: Sequence[Alert]) -> Reading:
@@ -103,7 +103,7 @@ def read_listed(alerts: Sequence[Alert]) -> Reading:
 
 
 def _observe(alert: Alert) -> Observation:
-    advisory, origin = alert.security_advisory, alert.origin
+    advisory = alert.security_advisory
     dependency = alert.dependency or _Dependency()
     affected = alert.security_vulnerability or _Vulnerability()
     named = dependency.package or affected.package or _Package("unnamed package")
@@ -118,7 +118,7 @@ def _observe(alert: Alert) -> Observation:
         title=advisory.summary or advisory.ghsa_id,
         severity=severity_named(affected.severity) or severity_named(advisory.severity),
         place=Place(path=dependency.manifest_path) if dependency.manifest_path else None,
-        origin=origin,
+        origin=alert.origin,
         # An alert tells which versions are vulnerable, but not which of them is in use.
         package=package_of(named.ecosystem, named.name, "", [patched] if patched else []),
         description=advisory.description or "",
@@ -128,7 +128,6 @@ def _observe(alert: Alert) -> Observation:
         cwes=cwes_in(one.cwe_id for one in advisory.cwes or ()),
         cvss=_cvss(advisory),
         epss=epss_of(epss.percentage) if epss else None,
-        detail=github_alerts.slug_of(origin),  # for repositories that the project does not list
         evidence=f"{named.name} {versions}" if versions else "",
     )
 

@@ -157,8 +157,8 @@ def test_origin_is_found_in_the_address_of_the_api_too(api):
     ("tail", "cause"),
     [
         ('\n[{"number": 2,', "cut short at line 2"),
-        ("\n\n[oops]", "not valid JSON at line 3"),
-        ('{"message": "API rate limit exceeded"}', "not a list of alerts"),
+        ('\n\n[{"number": oops}]', "not valid JSON at line 3"),
+        ('{"message": "API rate limit exceeded"}', "at line 1"),
     ],
 )
 def test_download_that_broke_off_is_an_error(tmp_path, reader, alert, tail, cause):
