@@ -62,10 +62,14 @@ def endpoint_asset(address: Address, method: str = "", ip: str = "") -> Asset:
     return Asset("endpoint", f"{method} {url}".strip(), url, ip or None, address.port)
 
 
-@lru_cache(_REMEMBERED)
 def ip_of(text: str) -> IPv4Address | IPv6Address | None:
+    return _parsed_ip(text) if _LIKE_AN_IP.match(text) else None
+
+
+@lru_cache(_REMEMBERED)
+def _parsed_ip(text: str) -> IPv4Address | IPv6Address | None:
     try:
-        return ip_address(text) if _LIKE_AN_IP.match(text) else None
+        return ip_address(text)
     except ValueError:
         return None
 

@@ -101,7 +101,6 @@ def named_weakness(*texts: str) -> str:
     return ""
 
 
-@lru_cache(4096)
 def cves_in(text: str) -> tuple[str, ...]:
     return tuple(sorted(set(re.findall(r"CVE-\d{4}-\d+", text.upper(), re.ASCII))))
 

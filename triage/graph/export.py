@@ -1,6 +1,7 @@
 """Loads a RedAmon project export into the embedded engine."""
 
 import re
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +23,13 @@ class Export(Struct, frozen=True):
     project: Project  # the tenant that the export is about, to be given to `run_query`
 
 
-class Node(Struct, frozen=True):
+class Node(Struct, frozen=True, gc=False):
     labels: list[str]
     properties: dict[str, Any]
     id: str | int = field(name="_exportId")
 
 
-class Relationship(Struct, frozen=True):
+class Relationship(Struct, frozen=True, gc=False):
     type: str
     start: str | int = field(name="startExportId")
     end: str | int = field(name="endExportId")
@@ -68,24 +69,31 @@ def load_export(path: Path, folder: Path, wanted: Project | None = None) -> Expo
     positions: dict[str | int, int] = {}
     kept: list[embedded.Node] = []
     for node in nodes:
-        if labels := sorted(words.intersection(node.labels), key=lambda x: (x == "Muted", x)):
+        if labels := _known_labels(tuple(node.labels)):
             properties = {
-                name: redactor.redact(flat(value), name)
+                name: redactor.redact(value if type(value) is str else flat(value), name)
                 for name, value in node.properties.items()
                 if name in words and value is not None
             }
             positions[node.id] = len(kept)
-            kept.append(embedded.Node(tuple(labels), properties))
+            kept.append(embedded.Node(labels, properties))
     # An export leaves out the shared nodes that another project wrote, so an edge may dangle.
     edges = [
         embedded.Edge(positions[each.start], each.type, positions[each.end])
         for each in relationships
         if each.type in words and each.start in positions and each.end in positions
     ]
+    del nodes, relationships, redactor  # the engine is about to make a copy of its own
     saved = embedded.save(kept, edges, folder / f"{fingerprint(path.resolve())}.kgl")
     return Export(saved, project)
 
 
+@lru_cache
+def _known_labels(labels: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(sorted(_vocabulary().intersection(labels), key=lambda x: (x == "Muted", x)))
+
+
+@cache
 def _vocabulary() -> frozenset[str]:
     texts = (re.sub(r"//.*", "", query_text(name)) for name in QUERY_NAMES)
     return frozenset(word for text in texts for word in re.findall(r"[A-Za-z]\w*", text))

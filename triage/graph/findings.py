@@ -26,8 +26,9 @@ def read_graph(
     """A finding that names a repository is tied to it or to none; any other is tied to `named`."""
     graph = parse(rows, scope)
     hosts = Hosts(graph.assets)
-    on_hosts = _on_hosts(graph, hosts, scope)
-    findings = [replace(finding, repository=named and named.name) for finding in on_hosts]
+    findings = list(_on_hosts(graph, hosts, scope))
+    if named:
+        findings = [replace(finding, repository=named.name) for finding in findings]
     known = (*repositories, named) if named else repositories
     findings += from_secrets(graph.secrets, hosts, scope, known, named)
     return _merged(findings)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 
 from cypherfix_core.addresses import endpoint_asset, host_asset, ip_of, is_public, parse_address
 from cypherfix_core.records.findings import Asset, Signal
@@ -18,8 +19,11 @@ class Hosts:
                 for ip in filter(None, (row.address, *row.resolves_to)):
                     self._ips[name].add(ip)
                     self._names[ip].add(name)
+        self._public = {name for name, ips in self._ips.items() if any(map(is_public, ips))}
+        # A host has many findings, which then share one asset.
+        self.host = cache(self._host)
 
-    def host(self, text: str, ip: str = "", port: int | None = None) -> Asset:
+    def _host(self, text: str, ip: str = "", port: int | None = None) -> Asset:
         """An address is called by its name when it has just one."""
         address = parse_address(text or ip)
         if ip_of(address.host):
@@ -44,7 +48,7 @@ class Hosts:
     def reachability(self, assets: Iterable[Asset]) -> tuple[Signal, ...]:
         for asset in assets:
             name = parse_address(asset.url or asset.name).host
-            if any(map(is_public, (asset.ip or "", *self._ips.get(name, ())))):
+            if name in self._public or is_public(asset.ip or ""):
                 return (Signal.CHAIN_REACHABILITY,)
         return ()
 

@@ -34,6 +34,7 @@ def _with_facts(finding: Finding, cves: Sequence[Cve]) -> Finding:
     )
 
 
+@lru_cache(4096)
 def cve_names(*properties: Texts) -> tuple[str, ...]:
     return cves_in(" ".join(map(joined, properties)))
 

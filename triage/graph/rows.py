@@ -12,7 +12,7 @@ from cypherfix_core.errors import CypherFixError
 Texts = tuple[str, ...] | str
 
 
-class Place(Struct, frozen=True):
+class Place(Struct, frozen=True, gc=False):
     """A node that a finding is attached to."""
 
     labels: tuple[str, ...] = ()
@@ -39,7 +39,7 @@ class Cve(Struct, frozen=True):
     capecs: tuple[str, ...] = ()
 
 
-class Vulnerability(Struct, frozen=True):
+class Vulnerability(Struct, frozen=True, gc=False):
     """A row of vulnerabilities, security_checks or exploits. Each scanner has its own names."""
 
     id: str = ""

@@ -64,10 +64,11 @@ def from_vulnerability(
             is_reliable=is_reliable(row.qod),
         )
     )
+    parameters = _parameters(row)
     assets = _endpoints(row, hosts) if problem.kind is Kind.ENDPOINT else _hosts(row, hosts)
     reachability = () if problem.weakness == INFORMATIONAL else hosts.reachability(assets)
     finding = Finding(
-        id=fingerprint(row.source, rule, title, exploited, *_whereabouts(row)),
+        id=fingerprint(row.source, rule, title, exploited, *_whereabouts(row), *parameters),
         kind=problem.kind,
         tool="redamon" if row.source == "security_check" else row.source.lower(),
         scope=scope,
@@ -77,7 +78,7 @@ def from_vulnerability(
         weakness=problem.weakness,
         package=software(technology.name, technology.version) if technology else None,
         description=row.description,
-        evidence=_evidence(row),
+        evidence=_evidence(row, ", ".join(parameters)),
         solution=row.solution or row.recommendation or header_advice(problem.missing_header),
         advisories=cves,
         cwes=cwes,
@@ -118,7 +119,7 @@ def _whereabouts(row: Vulnerability) -> tuple[object, ...]:
     parents = () if name or ip else sorted({(host_of(p), p.port or 0) for p in row.places})
     routes = sorted({(place.method, place.path) for place in row.places if place.path})
     where = parse_address(row.endpoint or name)
-    return *where, "" if name else ip, row.port, *parents, *routes, *_parameters(row)
+    return *where, "" if name else ip, row.port, *parents, *routes
 
 
 def _parameters(row: Vulnerability) -> list[str]:
@@ -126,8 +127,7 @@ def _parameters(row: Vulnerability) -> list[str]:
     return sorted({*names, row.fuzzing_parameter} - {""})
 
 
-def _evidence(row: Vulnerability) -> str:
-    parameters = ", ".join(_parameters(row))
+def _evidence(row: Vulnerability, parameters: str) -> str:
     lines = (
         row.matched_at and f"Matched at {row.matched_at}",
         parameters and f"Parameter: {parameters}",

@@ -33,8 +33,8 @@ def recognises(document: Document) -> bool:
 
 
 def read(document: Document) -> Reading:
-    if "\ufffd" in document.text and (fault := document.fault) and "UTF-8" in fault:
-        raise InputError(f'{fault} (in Excel, as "CSV UTF-8")')
+    if document.bad_text:
+        raise InputError(f'{document.bad_text} (in Excel, as "CSV UTF-8")')
     results, passed_over = [], []
     times: dict[str, set[str]] = {}
     for line, row in _rows(document.text):

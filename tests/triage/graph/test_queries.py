@@ -191,7 +191,7 @@ def test_an_exploit_without_a_cve_keeps_its_target_kev_and_solution(triage, grap
     )
     (remediation,) = triage(graph).remediations
     assert remediation.assets == (Asset("ip", "10.0.0.5", None, "10.0.0.5", 8080),)
-    assert remediation.solution == "Change it."
+    assert "2. Change it." in remediation.solution
     assert remediation.score == 1000 + 800 + 20
 
 

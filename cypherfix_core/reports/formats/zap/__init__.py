@@ -52,6 +52,8 @@ def read(document: Document) -> Reading:
 def _moment(report: Report) -> datetime | None:
     """`generated` is in the scanning machine's language and has no time zone."""
     try:
-        return moment_of(report.created or parsedate_to_datetime(report.generated).isoformat())
+        return moment_of(
+            report.created or parsedate_to_datetime(report.generated or "").isoformat()
+        )
     except (ValueError, OverflowError):
         return None
