@@ -77,9 +77,6 @@ def test_sarif_has_places_ratings_and_dismissals(written):
 
     rules = run["tool"]["driver"]["rules"]
     assert [rule["id"] for rule in rules] == [high["ruleId"], low["ruleId"]]
-        high["ruleId"],
-        low["ruleId"],
-    ]
     assert high["level"] == "error"
     assert high["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "a%20b.py"},
