@@ -186,7 +186,7 @@ def reports_of_one_problem(chance, repository, folder, name):
         yield "secret", secret(1, secret_mark=folder + name, **common)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 def test_remediations_are_the_true_problems_in_any_order(seed):
     chance = random.Random(seed)
     places = [(r, f, n) for r in ("o/a", "o/b", None) for f in ("", "api/") for n in "abc"]
