@@ -31,13 +31,13 @@ class Document:
     """JSON, JSON Lines or XML, with any banner and log around it; or else plain `text`."""
 
     def __init__(self, content: bytes) -> None:
-        self._bad_text: str | None = None
+        self.bad_text: str | None = None  # where the bytes are not text, which `text` papers over
         try:
             text = decode_text(content)
         except UnicodeDecodeError as error:
             text = decode_text(content, "replace")
             line = error.object.count(b"\n", 0, error.start) + 1
-            self._bad_text = f"line {line} is not {error.encoding.upper()} text; save it as UTF-8"
+            self.bad_text = f"line {line} is not {error.encoding.upper()} text; save it as UTF-8"
         self.text = text.replace("\r\n", "\n").replace("\r", "\n")
         opening = _OPENING.search(self.text)
         self.syntax = opening and opening.lastgroup  # "json", "xml" or None
@@ -55,7 +55,7 @@ class Document:
     @property
     def fault(self) -> str | None:
         """Why the content is not text, or not the JSON that it opens as, and where."""
-        return self._bad_text or self._json.fault
+        return self.bad_text or self._json.fault
 
     @property
     def keys(self) -> Set[str]:
@@ -112,8 +112,8 @@ class Document:
         return records
 
     def parse_xml(self) -> Element:
-        if self._bad_text:
-            raise InputError(self._bad_text)
+        if self.bad_text:
+            raise InputError(self.bad_text)
         return xml_tree.parse_tree(self.text, self._start)
 
     def _values(self) -> list[Value]:
