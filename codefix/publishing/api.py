@@ -39,7 +39,8 @@ class Api:
 
     def pages(self, path: str, **query: object) -> Iterator[Reply]:
         """Takes only the page number or cursor from a link, so none can lead a token away."""
-        query, followed = query | PAGE, set()
+        query |= PAGE
+        followed = set[str]()
         while True:
             yield (reply := self.get(path, **query))
             if not (link := _NEXT.search(reply.headers.get("link", ""))):

@@ -204,4 +204,4 @@ def test_sync_command_shows_the_news_and_publishes_what_waited(user, github, tmp
     assert [row["prStatus"] for row in first["changed"]] == ["merged"]
     assert [fix["prUrl"] for fix in first["fixes"]] == [github.pulls[1]["html_url"]]
     assert "pr created, CI failed" in cypherfix("sync").stdout
-    assert "resolved (PR merged)" in cypherfix("list").stdout
+    assert "resolved (PR merged)" in cypherfix("list", "--status", "resolved").stdout
