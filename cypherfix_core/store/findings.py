@@ -32,7 +32,7 @@ class Findings(ProjectRows):
         return {row.id for row in self._select_ids(ids) if row.gone_at is not None}
 
     def with_trails(self) -> tuple[dict[str, Finding], dict[str, Trail]]:
-        query = select(_columns["id", "record", "source", "seen_at", "gone_at"]).where(self._mine)
+        query = select(*_columns["id", "record", "source", "seen_at", "gone_at"]).where(self._mine)
         findings, trails = {}, {}
         with self._database.reading() as connection:
             for key, record, source, seen_at, gone_at in connection.execute(query):

@@ -76,7 +76,7 @@ class Remediations(ProjectRows):
     def replace_all(self, remediations: Sequence[Remediation], keep: Collection[str] = ()) -> None:
         """Stores a triage's result. What people wrote, and what was done about it, stays."""
         fresh = {remediation.id: remediation for remediation in remediations}
-        query = select(_columns["id", "record", "edits", "status"]).where(self._mine)
+        query = select(*_columns["id", "record", "edits", "status"]).where(self._mine)
         with self._database.writing() as connection:
             now, regrouped, changed = time.time(), [], {}
             for key, record, edits, status in connection.execute(query):

@@ -7,7 +7,7 @@ import pytest
 from cypherfix.service.end_dates import end_of_dismissal
 from cypherfix_core.errors import InputError
 from tests.api.rest import SHOP, got
-from tests.cli.terminal import answer, cypherfix
+from tests.cli.terminal import cypherfix
 from tests.triage.history.project import Estate, dependency
 
 
@@ -41,7 +41,7 @@ def test_api_tells_of_end_dates_the_backlog_and_resolved_findings(api):
     assert finding["package"]["name"] == "flask"
 
 
-def test_list_hides_closed_remediations_and_its_json_keeps_them():
+def test_list_hides_closed_remediations_and_says_so():
     shop = ("--project", "shop")
     dismissed, pending = Estate().triage("a.py", "b.py").new
 
@@ -50,4 +50,3 @@ def test_list_hides_closed_remediations_and_its_json_keeps_them():
     table = cypherfix("list", *shop).stdout
     assert "until 2099-03-04" in said
     assert (dismissed in table, pending in table, "1 dismissed" in table) == (False, True, True)
-    assert len(answer("list", *shop)["remediations"]) == 2

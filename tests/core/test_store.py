@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -102,6 +103,18 @@ def test_dismissal_outlasts_a_fix_that_ends_after_it(store):
     store.remediations.record(Fix("a", Outcome.AWAITING_REVIEW, ""))
 
     assert status_of(store) is Status.DISMISSED
+
+
+def test_dismissal_that_ended_while_its_findings_were_gone_is_over(store):
+    store.remediations.record(Fix("a", Outcome.PR_CREATED, "", branch="b", pr_url="u"))
+    store.remediations.set_status("a", Status.DISMISSED, "", datetime(2001, 1, 1, tzinfo=UTC))
+    store.remediations.resolve(["a"], "gone")
+    assert status_of(store) is Status.RESOLVED
+
+    store.remediations.reopen(["a"])
+
+    (tracked,) = store.remediations.all()
+    assert (tracked.status, tracked.notes) == (Status.PR_CREATED, "its dismissal has ended")
 
 
 def test_one_of_many_campaigns_gets_the_claim(home, store):

@@ -1,7 +1,7 @@
 """Compares the remediations after a triage with those before it, by the findings that they hold."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from cypherfix_core.records.campaigns import Status, Tracked
 from cypherfix_core.records.remediations import Remediation
@@ -41,9 +41,6 @@ class Lineage:
             if all(tracked.status.is_closed for tracked in rulings)
         }
         self._bequeathed = [tracked for heir in self.heirs for tracked in forebears[heir]]
-
-    def __iter__(self) -> Iterator[Remediation]:
-        return iter(self.after.values())
 
     def superseded(self) -> set[str]:
         """Those that have passed on their ruling, and hold no other work."""

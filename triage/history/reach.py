@@ -85,7 +85,7 @@ class Reach:
         return is_listed and not (is_shared and is_as_it_was)
 
     def _list(self, repository: str | None) -> Set[str]:
-        return frozenset(self._trees[repository].paths if repository in self._trees else ())
+        return frozenset(tree.paths if (tree := self._trees.get(repository or "")) else ())
 
     def _find_manifests(self, repository: str | None, tool: str) -> list[str]:
         pattern = _AUDITED.get(tool)

@@ -63,8 +63,8 @@ class Timeline:
         for sighting in sightings.values():
             self._note(sighting)
         for untied, tied in twins.items():
-            if tied.id in self.seen and self.findings.pop(untied, None):
-                del self.trails[untied]
+            if tied.id in self.seen and untied in self.findings:
+                del self.findings[untied], self.trails[untied]
                 self.renamed[untied] = tied.id
         self._close()
 

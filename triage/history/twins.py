@@ -17,7 +17,7 @@ def doubles(seen: Sequence[Sourced], stored: Sequence[Sourced]) -> dict[str, Fin
     """
     seen_ids = {finding.id for _, finding in seen}
     stored_ids = {finding.id for _, finding in stored}
-    found = {}
+    found: dict[str, Finding] = {}
     # An earlier report, or its successor, has now been tied.
     if untied := _untied(one for one in stored if one[1].id not in seen_ids):
         anew = _Tied(one for one in seen if one[1].id not in stored_ids)

@@ -31,7 +31,7 @@ PINS = {"requirements.txt": "flask==1.0\nsix==1.0\n", "requirements-dev.txt": "p
         ({"files": []}, False),
         ({"unread": ["./a.py"]}, False),
     ],
-    ids=str,
+    ids=lambda value: "-".join(value) if isinstance(value, dict) else None,
 )
 def test_empty_scan_resolves_only_what_it_surely_looked_for(scan, is_resolved):
     estate = Estate(shop=FILES, blog={"post.py": "x\n"})
