@@ -3,17 +3,16 @@
 import os
 import stat
 import tempfile
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from cypherfix.service import uploads
 from cypherfix.service.context import Context
 from cypherfix.service.inputs import STANDARD_INPUT, inputs_below, is_whole_export, read_piped
 from cypherfix.service.report_patterns import repository_of
-from cypherfix.service.repositories import tree
+from cypherfix.service.repositories import LazyTree
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.repositories import Project, Repository
 from cypherfix_core.records.scans import Coverage
@@ -30,20 +29,6 @@ from triage.graph.sources import GraphSource, Neo4jServer
 
 _EXPORT, _NEO4J = "redamon_export", "neo4j"
 _PROGRESS = dict(zip(QUERY_NAMES, (5, 12, 19, 26, 33, 41, 48, 55, 62), strict=True))
-
-
-class _LazyTree(Struct, frozen=True):
-    """Fetched and checked out only once a report asks about its files."""
-
-    context: Context
-    repository: Repository
-
-    @property
-    def paths(self) -> Collection[str]:
-        return tree(self.context, self.repository).paths
-
-    def read(self, path: str) -> bytes | None:
-        return tree(self.context, self.repository).read(path)
 
 
 class Sources:
@@ -177,7 +162,7 @@ class Sources:
 
     def _targets(self, named: Repository | None) -> list[Target]:
         return [
-            Target(one.name, one.slug, _LazyTree(self._context, one), named=named is not None)
+            Target(one.name, one.slug, LazyTree(self._context, one), named=named is not None)
             for one in ([named] if named else self._known.values())
         ]
 

@@ -1,9 +1,7 @@
 """Parses a report's XML, without entities and to a limited depth."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
-from xml.etree.ElementTree import Element, ParseError, XMLPullParser
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 from xml.parsers.expat import errors
 
 from defusedxml import DefusedXmlException
@@ -53,21 +51,21 @@ def _end(text: str, tag: str) -> int:
 
 
 def _build(text: str) -> Element:
-    depth = 0
-    for event, element in _events(text):
-        depth += 1 if event == "start" else -1
-        if depth > MAX_DEPTH:
-            raise InputError(f"nested more than {MAX_DEPTH} deep; write the report again")
-        if not depth:
-            root: Element = element
-    return root
-
-
-def _events(text: str) -> Iterator[Any]:
-    parser: XMLPullParser[Element] = XMLPullParser(("start", "end"))
+    builder = TreeBuilder()
+    top = builder.start("top", {})  # through which the tree can be seen while it grows
+    parser = XMLParser(target=builder)
     size = max(_SMALLEST_PIECE, len(text) // 32)  # few pieces: Expat rereads a token that spans two
     for offset in range(0, len(text), size):
         parser.feed(text[offset : offset + size])
-        yield from parser.read_events()
+        _check_depth(top, slice(-1, None))  # only the open elements, to refuse early
     parser.close()
-    yield from parser.read_events()
+    _check_depth(top, slice(None))
+    return top[0]
+
+
+def _check_depth(top: Element, children: slice) -> None:
+    level = top[children]
+    for _ in range(MAX_DEPTH):
+        level = [child for element in level if len(element) for child in element[children]]
+    if level:
+        raise InputError(f"nested more than {MAX_DEPTH} deep; write the report again")

@@ -83,6 +83,7 @@ def test_xml_is_read_whatever_encoding_it_declares(encoding):
         ("<report></report>\n<report><a>", "line 2, column 1: junk after"),
         ('<!DOCTYPE report [<!ENTITY a "b">]><report>&a;</report>', "entities are off"),
         ('<!DOCTYPE report SYSTEM "absent.dtd"><report/>', "entities are off"),
+        (f"<report>{'<a>' * 100}{'</a>' * 100}<b/></report>", "nested more than 100 deep"),
         ("<report>" + "<a>" * 100_000, "nested more than 100 deep"),
     ],
     ids=lambda value: value[:30],
