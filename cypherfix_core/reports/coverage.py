@@ -22,6 +22,7 @@ def scope_in(tool: str, repository: str | None, origin: str, subject: str) -> st
     return mask(scope_of(tool, repository or slug_of(origin), subject))
 
 
+@lru_cache(maxsize=4096)
 def slug_of(origin: str) -> str:
     """The end of a repository's URL, as "owner/name"."""
     url = origin.lower().rpartition("@")[2].rstrip("/").removesuffix(".git")

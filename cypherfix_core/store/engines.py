@@ -49,6 +49,8 @@ def _sqlite(url: URL) -> Engine:
     engine = create_engine(url, connect_args={"timeout": BUSY_SECONDS})
     # No commit waits for the disk. A crash loses nothing, and a power cut the last moments.
     event.listen(engine, "connect", lambda db, _: db.execute("PRAGMA synchronous=1"))
+    # Up to 64 MB, taken as needed: with the usual 2, a large triage writes each page many times.
+    event.listen(engine, "connect", lambda db, _: db.execute("PRAGMA cache_size=-64000"))
     return engine
 
 

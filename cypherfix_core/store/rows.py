@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
+from operator import itemgetter
 from typing import Any, ClassVar
 
 from msgspec import json
@@ -29,9 +30,16 @@ class ProjectRows:
         return [row for batch in batches(ids) for row in self._select(self._table.c.id.in_(batch))]
 
     def _insert(self, rows: Sequence[Mapping[str, object]]) -> None:
-        if rows:
-            with self._database.writing() as connection:
-                connection.execute(self._table.insert().values(project_id=self._project_id), rows)
+        """By way of the driver, as SQLAlchemy's work on each row would double the time."""
+        if not rows:
+            return
+        whole = [{"project_id": self._project_id, **row} for row in rows]
+        with self._database.writing() as connection:
+            insert = self._table.insert().compile(connection, column_keys=list(whole[0]))
+            names = insert.positiontup
+            connection.exec_driver_sql(
+                insert.string, list(map(itemgetter(*names), whole)) if names else whole
+            )
 
     def _update(self, *conditions: ColumnElement[bool], **values: object) -> int:
         """Returns how many rows matched."""
