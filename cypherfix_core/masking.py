@@ -55,8 +55,9 @@ _COOKIES = re.compile(
 _COOKIE = re.compile(r"(?:^|;)\s*+(?P<name>[\w.-]++)=(?P<value>[^;\s]++)")
 _COOKIE_ATTRIBUTES = frozenset({"domain", "expires", "max-age", "path", "samesite"})
 
-_NAME = r"""(?P<name>pass(?:word|wd|phrase)|pwd|(?<![a-z])pass|secret|token
-    |(?:api|secret|access|private|auth|signing|encryption|account)[_-]?key)
+_KEYS = ("api", "secret", "access", "private", "auth", "signing", "encryption", "account")
+_NAME = rf"""(?P<name>pass(?:word|wd|phrase)|pwd|(?<![a-z])pass|secret|token
+    |(?:{"|".join(_KEYS)})[_-]?key)
     (?:_?\d|_base|_prod)?"""
 _QUOTED = re.compile(
     _NAME
@@ -273,5 +274,8 @@ _DETECTORS = (
     (("curl",), _curl_users),
     (("authorization", "bearer"), _authorizations),
     (("cookie", "curl"), _cookies),
-    (("pass", "pwd", "secret", "token", "key"), _assignments),
+    (
+        ("pass", "pwd", "secret", "token", "_key", "-key", *(f"{kind}key" for kind in _KEYS)),
+        _assignments,
+    ),
 )

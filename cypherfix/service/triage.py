@@ -9,11 +9,10 @@ from msgspec.structs import replace
 
 from codefix.reported_secrets import without_secrets
 from cypherfix.service import history, redamon, threats
-from cypherfix.service.alerts import read_alerts
 from cypherfix.service.context import Context
 from cypherfix.service.history import Changes
 from cypherfix.service.model_review import ReviewSummary, review_triage
-from cypherfix.service.report_patterns import reports_of
+from cypherfix.service.report_patterns import contested, reports_of
 from cypherfix.service.repositories import fetch
 from cypherfix.service.sources import Sources, graphs_among
 from cypherfix.service.threats import Threats
@@ -56,7 +55,10 @@ def run_triage(
     sources = Sources(context, repository, emit)
     reports = sources.read(*inputs)
     reports += [sources.neo4j()] if neo4j else []
-    reports += [report for owner in github for report in read_alerts(context, owner)]
+    for owner in github:
+        from cypherfix.service.alerts import read_alerts  # the forge's client is slow to load
+
+        reports += read_alerts(context, owner)
     if not (inputs or neo4j or github):
         reports = _own_reports(context, sources, repository)
     for line in sources.passed_over:
@@ -105,6 +107,8 @@ def _own_reports(context: Context, sources: Sources, named: Repository | None) -
             reports += sources.read(*paths, about=one)
         else:
             context.tell(f"No report of {one.name} matches {', '.join(one.reports)}")
+    for path in [] if named else contested(repositories):
+        context.tell(f"Passed over {path}: the patterns of several repositories fit it equally")
     return reports
 
 

@@ -33,7 +33,7 @@ class Complexity(StrEnum):
     CRITICAL = "critical"
 
 
-class Points(Struct, frozen=True):
+class Points(Struct, frozen=True, gc=False):
     """What one signal adds to a score, and why."""
 
     signal: Signal
@@ -41,7 +41,7 @@ class Points(Struct, frozen=True):
     reason: str
 
 
-class Remediation(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Remediation(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """What triage computes. How far the fix has come is kept beside it, in the store."""
 
     id: str  # derived from the project and the key, so it is the same in every store

@@ -24,7 +24,7 @@ _COPY = re.compile(
 )
 
 
-class Tied(Struct, frozen=True):
+class Tied(Struct, frozen=True, gc=False):
     observation: Observation
     repository: str | None = None
     path: str = ""  # in the repository, or else the scanner's own, made relative

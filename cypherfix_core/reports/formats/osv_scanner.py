@@ -15,7 +15,7 @@ from cypherfix_core.reports.ratings import cvss_of, cwes_in, severity_named, sev
 
 NAME = "osv_scanner"
 LABEL = "OSV-Scanner"
-MARKS: tuple[str, ...] = ('"experimental_config"', '"database_specific"')
+MARKS: tuple[str, ...] = ('"experimental_config"', '"database_specific"', '"ecosystem"')
 
 _TOOL = "osv-scanner"
 _BARE = re.compile(r'\s*+\{\s*+"results"\s*+:\s*+(?:null|\[\s*+\])')
