@@ -8,7 +8,7 @@ from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 from starlette.requests import HTTPConnection
 
-from cypherfix.api import sockets
+from cypherfix.api import pages, sockets
 from cypherfix.api.errors import Error, explain_errors
 from cypherfix.api.guard import Guard
 from cypherfix.api.routes import (
@@ -66,6 +66,7 @@ def create_app(home: Home) -> FastAPI:
     app.add_middleware(Guard, home=home)
     explain_errors(app)
     app.include_router(entrance.public)
+    app.include_router(pages.router)
     for router in ROUTERS:
         app.include_router(router, dependencies=[Depends(_Bearer(scheme_name="token"))])
     return app

@@ -35,14 +35,18 @@ def identify(home: Home, connection: HTTPConnection) -> Caller:
         raise HTTPException(403, "a page of another site may not use this server")
     if _has_internal_key(connection):
         return Caller("redamon:service")
-    scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer":
-        secret = connection.cookies.get(cookie_name(connection), "")
-    if token := tokens.recognise(home, secret.strip()):
+    if token := tokens.recognise(home, token_of(connection)):
         return Caller(token.name, token.project_id, token_digest=token.digest)
     raise HTTPException(
         401, "no valid token; send `Authorization: Bearer TOKEN` (see `cypherfix token create`)"
     )
+
+
+def token_of(connection: HTTPConnection) -> str:
+    scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        secret = connection.cookies.get(cookie_name(connection), "")
+    return secret.strip()
 
 
 def cookie_name(connection: HTTPConnection) -> str:

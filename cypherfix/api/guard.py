@@ -11,6 +11,7 @@ from starlette.requests import HTTPConnection
 from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from cypherfix.api import pages
 from cypherfix.api.credentials import Caller, identify
 from cypherfix.api.errors import refusal
 from cypherfix.api.limits import limited
@@ -24,7 +25,10 @@ RECHECK_SECONDS = 1.0
 _CLOSE = {"type": "websocket.close", "code": WS_1008_POLICY_VIOLATION}
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none';"
+        " object-src 'none'; require-trusted-types-for 'script'"  # no text becomes markup
+    ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -52,7 +56,7 @@ class Guard:
     async def _request(self, scope: Scope, receive: Receive, send: Send) -> None:
         answer = self._app
         try:
-            if scope["path"] not in PUBLIC:
+            if scope["path"] not in PUBLIC and not scope["path"].startswith(pages.PREFIXES):
                 scope["user"] = await self._identify(scope)
             receive = limited(scope, receive)
         except HTTPException as error:

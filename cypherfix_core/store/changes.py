@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from msgspec import json
-from sqlalchemy import Row
+from sqlalchemy import Row, func, select
 
 from cypherfix_core.records.campaigns import Placement, Stage, Staged
 from cypherfix_core.records.changes import Change
@@ -20,6 +20,11 @@ class Changes(ProjectRows):
 
     def of(self, repository: str) -> dict[str, Staged]:
         return _staged(self._select(self._table.c.repository == repository))
+
+    def count(self, stage: Stage) -> int:
+        query = select(func.count()).where(self._mine, self._table.c.stage == stage)
+        with self._database.reading() as connection:
+            return connection.execute(query).scalar_one()
 
     def save(self, change: Change, stage: Stage) -> None:
         """It keeps the place of the change that it replaces."""

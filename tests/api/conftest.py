@@ -4,7 +4,6 @@ from fastapi.testclient import TestClient
 from cypherfix.api.app import create_app
 from cypherfix.service import tokens
 from cypherfix_core.home import Home
-from tests.api.servers import serving
 
 
 @pytest.fixture
@@ -18,10 +17,3 @@ def api(home):
     headers = {"Authorization": f"Bearer {tokens.create(home, 'tester')}"}
     with TestClient(create_app(home), headers=headers) as client:
         yield client
-
-
-@pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    """One real server for all tests, each in a project of its own. Its token is named `admin`."""
-    with serving(tmp_path_factory.mktemp("server")) as running:
-        yield running

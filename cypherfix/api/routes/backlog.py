@@ -12,7 +12,7 @@ from cypherfix.service import review, rows, selection
 from cypherfix.service.end_dates import end_of_dismissal
 from cypherfix.service.fields import Name
 from cypherfix_core.events import RULINGS
-from cypherfix_core.records.campaigns import Status
+from cypherfix_core.records.campaigns import Stage, Status
 from cypherfix_core.records.findings import Severity
 
 router = APIRouter(prefix=PROJECT, tags=["remediations"])
@@ -23,6 +23,7 @@ class Counts(Reply):
     by_status: dict[Status, int]
     by_severity: dict[Severity, int]
     open_by_severity: dict[Severity, int]
+    awaiting_review: int
 
 
 class Day(Reply):
@@ -80,6 +81,7 @@ def count_remediations(context: InProject) -> Counts:
         by_status=by_status,
         by_severity=by_severity,
         open_by_severity=still_open,
+        awaiting_review=context.store.changes.count(Stage.AWAITING_REVIEW),
     )
 
 

@@ -1,0 +1,48 @@
+// The project that the page is in, and what every view reads about it.
+
+import { useQuery } from "@tanstack/react-query";
+import { createContext, use } from "react";
+import { api, body } from "./client";
+
+export const POLL_MS = 4000;
+
+export const ProjectId = createContext("");
+
+export function useProjectId() {
+  return use(ProjectId);
+}
+
+export function useProject() {
+  const projectId = useProjectId();
+  return useQuery({
+    queryKey: [projectId, "project"],
+    queryFn: () => body(api.GET("/api/projects/{projectId}", { params: { path: { projectId } } })),
+  });
+}
+
+export function useCounts() {
+  const projectId = useProjectId();
+  return useQuery({
+    queryKey: [projectId, "counts"],
+    queryFn: () =>
+      body(api.GET("/api/projects/{projectId}/counts", { params: { path: { projectId } } })),
+    refetchInterval: POLL_MS,
+  });
+}
+
+export function useRepositories() {
+  const projectId = useProjectId();
+  return useQuery({
+    queryKey: [projectId, "repositories"],
+    queryFn: () =>
+      body(api.GET("/api/projects/{projectId}/repositories", { params: { path: { projectId } } })),
+  });
+}
+
+export function useProjects() {
+  return useQuery({ queryKey: ["/projects"], queryFn: () => body(api.GET("/api/projects")) });
+}
+
+export function useServer() {
+  return useQuery({ queryKey: ["/server"], queryFn: () => body(api.GET("/api/server")) });
+}

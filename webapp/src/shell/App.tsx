@@ -1,0 +1,65 @@
+// Who is signed in, and which project they are in.
+
+import { useQuery } from "@tanstack/react-query";
+import { WifiOff } from "lucide-react";
+import { useEffect } from "react";
+import { Redirect, Route, Switch } from "wouter";
+import { hasStatus, ME } from "../api/cache";
+import { api, body } from "../api/client";
+import { useIsConnected } from "../api/connection";
+import { ProjectId, useProjects } from "../api/project";
+import { Loaded } from "../ui/States";
+import { Header } from "./Header";
+import styles from "./Shell.module.css";
+import { SignIn } from "./SignIn";
+import { Views } from "./Views";
+
+const LAST_PROJECT = "cypherfix-project";
+
+export function App() {
+  const me = useQuery({ queryKey: ME, queryFn: () => body(api.GET("/api/me")) });
+  const isConnected = useIsConnected();
+  if (hasStatus(me.error, 401)) return <SignIn />;
+  return (
+    <>
+      <div role="status">
+        {!isConnected && (
+          <p className={styles.lost}>
+            <WifiOff /> Connection lost. Trying again…
+          </p>
+        )}
+      </div>
+      <Switch>
+        <Route path="/projects/:projectId" nest>
+          {({ projectId }) => <Project key={projectId} id={projectId} />}
+        </Route>
+        <Route>
+          <Loaded query={me}>{({ projectId }) => <Landing only={projectId} />}</Loaded>
+        </Route>
+      </Switch>
+    </>
+  );
+}
+
+function Project({ id }: { id: string }) {
+  useEffect(() => localStorage.setItem(LAST_PROJECT, id), [id]);
+  return (
+    <ProjectId value={id}>
+      <Header />
+      <Views />
+    </ProjectId>
+  );
+}
+
+/** Leads to the project that was open last, or else to the first. */
+function Landing({ only }: { only: string | null }) {
+  return (
+    <Loaded query={useProjects()}>
+      {(projects) => {
+        const last = projects.find(({ id }) => id === localStorage.getItem(LAST_PROJECT));
+        const id = only ?? (last ?? projects[0])?.id ?? "default";
+        return <Redirect to={`/projects/${id}`} replace />;
+      }}
+    </Loaded>
+  );
+}

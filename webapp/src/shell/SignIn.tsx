@@ -1,0 +1,54 @@
+import { useMutation } from "@tanstack/react-query";
+import { useState } from "react";
+import { api, body } from "../api/client";
+import { Button } from "../ui/Button";
+import { TextField } from "../ui/Field";
+import { Card } from "../ui/Page";
+import { Refusal } from "../ui/States";
+import mark from "./mark.svg";
+import styles from "./Shell.module.css";
+
+export function SignIn() {
+  const [token, setToken] = useState("");
+  const signIn = useMutation({
+    mutationFn: () => body(api.POST("/api/sign-in", { headers: bearing(token) })),
+  });
+  return (
+    <main className={styles.signIn}>
+      <img src={mark} alt="" width={48} height={48} />
+      <h1>Sign in to CypherFix</h1>
+      <Card>
+        <form
+          className="stack"
+          onSubmit={(event) => {
+            event.preventDefault();
+            signIn.mutate();
+          }}
+        >
+          <TextField
+            label="Token"
+            type="password"
+            autoComplete="current-password"
+            required
+            pattern="\s*[!-~]+\s*"
+            value={token}
+            onChange={(event) => setToken(event.target.value)}
+            hint={
+              <>
+                To make one, run <code>cypherfix token create NAME</code> on the server.
+              </>
+            }
+          />
+          <Refusal error={signIn.error && new Error("That token was not accepted.")} />
+          <Button type="submit" look="primary" busy={signIn.isPending}>
+            Sign in
+          </Button>
+        </form>
+      </Card>
+    </main>
+  );
+}
+
+function bearing(token: string) {
+  return { Authorization: `Bearer ${token.trim()}` };
+}
