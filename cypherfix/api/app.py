@@ -20,6 +20,7 @@ from cypherfix.api.routes import (
     reports,
     repositories,
     review,
+    threats,
     triages,
 )
 from cypherfix.service.upkeep import upkeep
@@ -32,6 +33,7 @@ ROUTERS = (
     repositories.router,
     reports.router,
     triages.router,
+    threats.router,
     campaigns.router,
     review.router,
     sockets.router,

@@ -20,20 +20,16 @@ from sandbox.interface import SandboxChoice
 def demo(context: Context, screen: Screen, sandbox: options.Sandbox = SandboxChoice.AUTO) -> None:
     """Triage and fix a small vulnerable web shop, through the real pipeline."""
     from cypherfix.cli.progress import watch
-    from cypherfix.demo import EXPORT, create_bookshop
+    from cypherfix.service.demo import triage_bookshop
     from cypherfix.service.fixing import begin
     from cypherfix.service.planning import prove_sandbox
-    from cypherfix.service.sources import Sources
-    from cypherfix.service.triage import store_triage
 
     how = FixOptions(Mode.PUBLISH, sandbox=prove_sandbox(context, sandbox))
-    repository = create_bookshop(context.home.root / "demo" / "bookshop")
 
     screen.show(plain("Triage: an attack-surface graph, and a scan of the code", "bold"))
-    sources = Sources(context, repository)
-    reports = [*sources.read(EXPORT), *sources.scan()]
-    remediations = store_triage(context, reports, repository).remediations
-    show_inputs(screen, reports)
+    repository, triaged = triage_bookshop(context)
+    remediations = triaged.remediations
+    show_inputs(screen, triaged.reports)
     screen.show("")
     show_ranked(screen, remediations)
 

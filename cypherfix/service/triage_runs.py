@@ -6,11 +6,11 @@ from collections import Counter
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, to_builtins
-from msgspec.structs import replace
 
-from cypherfix.service import redamon
+from cypherfix.service import demo, redamon
 from cypherfix.service.context import Context
 from cypherfix_core.errors import CypherFixError, NotFoundError
 from cypherfix_core.home import Home
@@ -21,11 +21,15 @@ from cypherfix_core.records.runs import Run, State
 from cypherfix_core.store.runs import LEASE_SECONDS
 from cypherfix_core.triage_events import (
     InputRead,
+    Listener,
     TriageEnded,
     TriageEvent,
     TriagePhase,
     TriageResult,
 )
+
+if TYPE_CHECKING:
+    from cypherfix.service.triage import Triaged
 
 POLL_SECONDS = 0.1
 
@@ -97,27 +101,8 @@ def _own(home: Home, project: Project, run_id: str) -> None:
 
 
 def _work(context: Context, run_id: str) -> TriageResult:
-    # They take a second to load, in which a stop must be heard.
-    from cypherfix.service import repositories
-    from cypherfix.service.triage import run_triage
-
-    request = find(context, run_id).request
     with context:
-        redamon.pull(context)  # its settings name the repository and the model's key
-        if request.neo4j and not request.repository:
-            request = replace(request, repository=context.preferences.default_repo)
-        triaged = run_triage(
-            context,
-            list(map(Path, request.inputs)),
-            neo4j=request.neo4j,
-            github=request.github,
-            repository=repositories.find(context, request.repository)
-            if request.repository
-            else None,
-            model=context.model_config(request.model) if request.model else None,
-            budget=request.budget,
-            on_event=partial(_report, context, run_id),
-        )
+        triaged = _triage(context, find(context, run_id).request, partial(_report, context, run_id))
     remediations = [tracked.remediation for tracked in triaged.remediations]
     return TriageResult(
         remediations=len(remediations),
@@ -131,6 +116,27 @@ def _work(context: Context, run_id: str) -> TriageResult:
         notes=(*triaged.threats.notes, *triaged.passed_over),
         review=to_builtins(triaged.review),
         usage=triaged.usage,
+    )
+
+
+def _triage(context: Context, request: TriageRequest, on_event: Listener) -> "Triaged":
+    # They take a second to load, in which a stop must be heard.
+    from cypherfix.service import repositories
+    from cypherfix.service.triage import run_triage
+
+    if request.demo:
+        return demo.triage_bookshop(context, on_event)[1]
+    redamon.pull(context)  # its settings name the repository and the model's key
+    named = request.repository or (context.preferences.default_repo if request.neo4j else None)
+    return run_triage(
+        context,
+        list(map(Path, request.inputs)),
+        neo4j=request.neo4j,
+        github=request.github,
+        repository=repositories.find(context, named) if named else None,
+        model=context.model_config(request.model) if request.model else None,
+        budget=request.budget,
+        on_event=on_event,
     )
 
 

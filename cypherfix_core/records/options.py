@@ -38,6 +38,7 @@ class TriageRequest(Struct, frozen=True, kw_only=True):
     inputs: tuple[str, ...] = ()  # paths on the head node
     neo4j: bool = False
     github: tuple[str, ...] = ()  # each an owner, or "owner/name"
+    demo: bool = False  # the demo's shop and graph, in place of any other source
     repository: str | None = None
     model: str | None = None
     budget: Budget = CAMPAIGN_BUDGET

@@ -4,12 +4,15 @@ from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query
+from msgspec.structs import replace
 from pydantic import Field
 
 from cypherfix.api.access import InProject
 from cypherfix.api.shapes import PROJECT, Body, Reply
 from cypherfix.service import repositories, rows
 from cypherfix.service.fields import Name, Title
+
+_UNSET = {"services": (), "venv": None, "reports": ()}  # those that are not plain text
 
 router = APIRouter(prefix=f"{PROJECT}/repositories", tags=["repositories"])
 
@@ -30,6 +33,8 @@ class Repository(Reply):
 
 
 class NewRepository(Body):
+    """A setting that is left out stays as it is, and an empty one is cleared."""
+
     repository: Title = Field(description="owner/name, a git URL, or a path on the server")
     branch: Name | None = None
     test_command: Name | None = None
@@ -39,8 +44,20 @@ class NewRepository(Body):
     runtime: Name | None = None
     scan_command: Name | None = None
     semgrep_rules: Name | None = Field(None, description="In the repository, or on the server")
-    venv: Title | None = Field(None, description="A path on the server")
+    venv: Name | None = Field(None, description="A path on the server")
     reports: list[Title] = Field([], max_length=100, description="Paths on the server")
+
+
+class Organisation(Body):
+    owner: Title = Field(description="An organisation or a user on GitHub")
+    match: list[Title] = Field([], max_length=100, description="Only names like these globs")
+    exclude: list[Title] = Field([], max_length=100)
+
+
+class Joined(Reply):
+    added: list[str]
+    known: list[str] = Field(description="They were in the project already")
+    left_out: dict[str, list[str]] = Field(description="Names, by the reason")
 
 
 @router.get("", response_model=list[Repository])
@@ -65,7 +82,26 @@ def add_repository(context: InProject, body: NewRepository) -> rows.Json:
         venv=Path(body.venv) if body.venv else None,
         reports=list(map(Path, body.reports)),
     )
-    return rows.repository_row(base.repository)
+    cleared = {
+        name: unset
+        for name, unset in _UNSET.items()
+        if name in body.model_fields_set and getattr(body, name) in ("", [])
+    }
+    context.store.repositories.save(repository := replace(base.repository, **cleared))
+    return rows.repository_row(repository)
+
+
+@router.post("/organisation", status_code=201)
+def add_organisation(context: InProject, body: Organisation) -> Joined:
+    """All of an owner's, but for those that are archived, forked, disabled or empty."""
+    from cypherfix.service import organisations  # the forge's client is slow to load
+
+    added = organisations.add(context, body.owner, body.match, body.exclude)
+    return Joined(
+        added=[one.name for one in added.new],
+        known=[one.name for one in added.known],
+        left_out=added.left_out,
+    )
 
 
 @router.delete("", status_code=204)

@@ -9,7 +9,7 @@ from pydantic import Field
 from cypherfix.api import shapes
 from cypherfix.api.access import InProject
 from cypherfix.api.shapes import Body, Dollars, Id, Limit, Offset, Reply, Tokens, Usage
-from cypherfix.service import redamon, repositories, triage_runs, uploads
+from cypherfix.service import demo, redamon, repositories, triage_runs, uploads
 from cypherfix.service.context import Context
 from cypherfix.service.fields import Name, Title
 from cypherfix.service.model_review import ReviewSummary
@@ -82,10 +82,14 @@ def start_triage(context: InProject, body: NewTriage) -> Triage:
         budget=Budget(body.budget_usd, body.budget_tokens),
     )
     _require_usable(context, request)
-    run = triage_runs.find(context, triage_runs.start_triage(context, request))
-    if run.request != request:
-        raise ConflictError(f"triage {run.id} is running; wait for it, or stop it")
-    return _triage(context, run.id)
+    return _start(context, request)
+
+
+@router.post("/demo", status_code=202)
+def start_demo(context: InProject) -> Triage:
+    """Gives an empty project a small vulnerable web shop, and triages that."""
+    demo.require_room(context)
+    return _start(context, TriageRequest(demo=True))
 
 
 @router.get("", responses=shapes.PAGED)
@@ -106,6 +110,13 @@ def get_triage(context: InProject, id: Id) -> Triage:
 def stop_triage(context: InProject, id: Id) -> Triage:
     triage_runs.stop(context, id)
     return _triage(context, id)
+
+
+def _start(context: Context, request: TriageRequest) -> Triage:
+    run = triage_runs.find(context, triage_runs.start_triage(context, request))
+    if run.request != request:
+        raise ConflictError(f"triage {run.id} is running; wait for it, or stop it")
+    return _triage(context, run.id)
 
 
 def _require_usable(context: Context, request: TriageRequest) -> None:

@@ -1,6 +1,8 @@
 """`/ws/cypherfix-triage`: starts a project's triage, and tells it in RedAmon's messages."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import asdict
 
@@ -29,25 +31,27 @@ class TriageConversation(Conversation):
     _run_id = ""
 
     async def _connect(self, init: Init) -> None:
-        if init.last_number:
-            entry = await self._resume_at(init.last_number)
+        entry = await self._resume_at(init.last_number) if init.last_number else None
+        if init.triage_id:
+            self._run_id = (await self._call(triage_runs.find, init.triage_id)).id
+            self._follow(self._run_id, 0, partial(self._tell, words=_as_logged))
+        elif entry:
             self._run_id = (await self._call(triage_runs.find, entry.run_id)).id
-            self._follow(self._run_id, 0, self._tell)
+            self._follow(self._run_id, 0, partial(self._tell, words=TriageWords().of))
 
     async def _hear(self, said: Said) -> None:
         match said:
             case StartTriage() if not self._is_following:
                 self._run_id, self._has_up_to = await self._call(_start), 0
-                self._follow(self._run_id, 0, self._tell)
+                self._follow(self._run_id, 0, partial(self._tell, words=TriageWords().of))
             case Stop() if self._is_following:
                 await self._call(triage_runs.stop, self._run_id)
 
-    async def _tell(self, stream: Stream) -> None:
-        words = TriageWords()
+    async def _tell(self, stream: Stream, words: Callable[[RunEvent], list[Message]]) -> None:
         async for item in stream:
             if isinstance(item, Idle):
                 return await self._send(_ending(TriageEnded(item.state, item.reason)))
-            await self._send_numbered(item, words.of(item.event))
+            await self._send_numbered(item, words(item.event))
             if isinstance(item.event, TriageEnded):
                 return None
         return None
@@ -67,11 +71,7 @@ class TriageWords:
             case Thought(batch, thought):
                 self._so_far[batch], self._shown = "", None
                 return [Message("thinking", {"thought": thought})]
-            case TriagePhase() | ToolStarted() | ToolCompleted():
-                return [Message(str(event.__struct_config__.tag), asdict(event))]
-            case TriageEnded():
-                return [_ending(event)]
-        return []
+        return _as_logged(event)
 
     def _streamed(self, batch: int, chunk: str) -> list[Message]:
         self._so_far[batch] += chunk
@@ -79,6 +79,15 @@ class TriageWords:
             self._shown = batch
             return [Message("thinking", {"thought": self._so_far[batch]})]
         return [Message("thinking_chunk", {"chunk": chunk})] if self._shown == batch else []
+
+
+def _as_logged(event: RunEvent) -> list[Message]:
+    match event:
+        case TriagePhase() | Thought() | ThoughtChunk() | ToolStarted() | ToolCompleted():
+            return [Message(str(event.__struct_config__.tag), asdict(event))]
+        case TriageEnded():
+            return [_ending(event)]
+    return []
 
 
 def _start(context: Context) -> str:

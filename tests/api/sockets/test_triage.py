@@ -68,3 +68,15 @@ def test_triage_that_cannot_be_launched_does_not_block_the_next(stage):
 
     (run,) = stage.store.triages.latest()
     assert (run.state, run.reason) == (State.FAILED, str(failure.value))
+
+
+def test_triage_that_is_named_is_told_batch_by_batch_and_none_is_started(stage, running):
+    stage.log(ThoughtChunk(1, "a\n"), ThoughtChunk(2, "x\n"), TriageEnded(State.STOPPED))
+    stage.store.triages.end(RUN, State.STOPPED, "")
+    with stage.socket("triage", triage_id=RUN) as socket:
+        _, first, *rest = until(socket, "stopped")
+    with stage.socket("triage", triage_id=RUN, last_number=first["number"]) as socket:
+        assert until(socket, "stopped") == rest
+
+    assert rest[0]["payload"] == {"batch": 2, "chunk": "x\n"}
+    assert len(stage.store.triages.latest()) == 1
