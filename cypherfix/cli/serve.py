@@ -22,7 +22,7 @@ def serve(
         Option("--allow-folder", metavar="PATH", help="Let callers use local paths below it."),
     ] = None,
 ) -> None:
-    """Serve the REST API and the WebSockets, for every project."""
+    """Serve the web app, the REST API and the WebSockets, for every project."""
     from cypherfix.service import serving, tokens
 
     home = context.home
