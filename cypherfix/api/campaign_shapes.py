@@ -5,7 +5,18 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from cypherfix.api.shapes import Body, Check, Dollars, Fix, Id, Reply, Tokens, Usage, model_for
+from cypherfix.api.shapes import (
+    Body,
+    Check,
+    Dollars,
+    Fix,
+    Id,
+    Logged,
+    Reply,
+    Tokens,
+    Usage,
+    model_for,
+)
 from cypherfix.service import selection
 from cypherfix.service.context import Context
 from cypherfix.service.fields import Name, Title
@@ -83,12 +94,13 @@ class Estimate(Reply):
     by_recipe: int
     by_model: int
     not_tried: int
+    not_tried_why: dict[str, int] = Field(description="By reason")
     repositories: int
     model: str | None
     most_usd: float = Field(description="The cap, and no forecast")
 
 
-class CampaignSummary(Reply):
+class CampaignFacts(Reply):
     campaign_id: str
     state: State
     reason: str
@@ -98,7 +110,12 @@ class CampaignSummary(Reply):
     mode: Mode
     model: str | None
     budget_usd: float
+    budget_tokens: int | None
     total: int
+
+
+class CampaignSummary(CampaignFacts):
+    first_title: str = Field(description="Of its most urgent remediation, or empty if that is gone")
     outcomes: dict[str, int] = Field(description="How many of its fixes have ended in each")
     usage: Usage
 
@@ -121,3 +138,20 @@ class Campaign(CampaignSummary):
     remediation_ids: list[str]
     fixes: list[CampaignFix]
     merged: list[Merge]
+
+
+class Subject(Reply):
+    id: str
+    title: str
+    severity: Severity
+    repository: str | None
+
+
+class Timeline(CampaignFacts):
+    """How the campaign stands, and what has happened since the number that was given."""
+
+    now: datetime = Field(description="By the server's clock")
+    last: int = Field(description="The `after` of the next call")
+    remediations: list[Subject] = Field(description="All at first, then those that joined")
+    events: list[Logged] = Field(description="Without repeated phases, diffs and checks")
+    spent: Usage

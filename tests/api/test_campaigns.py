@@ -2,10 +2,13 @@
 
 import pytest
 
-from cypherfix_core.records.campaigns import Stage
+from cypherfix_core.events import CampaignStarted, FixEnded, Phase, PhaseEntered, Spent, Thought
+from cypherfix_core.records.campaigns import Fix, Outcome, Stage
+from cypherfix_core.records.changes import Check, Result, Verdict
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.options import CampaignRequest, FixOptions, Mode
 from cypherfix_core.records.repositories import Repository
+from cypherfix_core.records.spending import Usage
 from tests.api.rest import ROWS, SHOP, create, got, refused, sarif, shop
 from tests.cli.terminal import until
 from tests.codefix.agent.scenes import DONE, FIX, PROVE, Scene, calls, read
@@ -42,6 +45,34 @@ def test_estimate_says_what_is_left_out_and_uses_the_projects_model(api, store):
     assert (usual["selected"], usual["leftOut"]) == (1, {"below high": 1})
     assert (usual["model"], usual["byModel"], usual["mostUsd"]) == ("claude-opus-4-6", 1, 3)
     assert (without["model"], without["notTried"], without["mostUsd"]) == (None, 1, 0)
+    assert usual["notTriedWhy"] == {}
+    assert without["notTriedWhy"] == {"needs a model: no recipe covers it": 1}
+
+
+def test_timeline_outlines_the_log_and_goes_on_where_it_left_off(api, store):
+    store.campaigns.create("one", CampaignRequest(("a",), FixOptions(Mode.REVIEW)), "tester")
+    turn = PhaseEntered("a", Phase.IMPLEMENTING_FIX, "a turn"), Spent("a", Usage(cost_usd=0.25))
+    store.events.append("one", CampaignStarted(("a",)), *turn, Thought("a", "Hm."), *turn)
+    url = f"{SHOP}/campaigns/one/timeline"
+
+    first = got(api.get(url))
+    verdict = Verdict((Check("tests", Result.PASSED, "3 passed"),), True, "proved")
+    rebuilt = Fix("b", Outcome.BRANCH_CREATED, "rebuilt", verdict, diff="+line")
+    store.events.append("one", CampaignStarted(("a",)), *turn, FixEnded(rebuilt))
+    second = got(api.get(url, params={"after": first["last"]}))
+    third = got(api.get(url, params={"after": second["last"]}))
+
+    assert [one["event"]["type"] for one in first["events"]] == [
+        "campaign_started",
+        "phase_entered",
+    ]
+    assert [one["spent"]["costUsd"] for one in (first, second, third)] == [0.5, 0.25, 0]
+    assert [[it["id"] for it in one["remediations"]] for one in (first, second)] == [["a"], ["b"]]
+    fix = second["events"][-1]["event"]["fix"]
+    assert "diff" not in fix
+    assert fix["verdict"] == {"checks": [], "verified": True, "reason": "proved"}
+    assert (third["events"], third["last"]) == ([], second["last"])
+    assert got(api.get(f"{SHOP}/campaigns"))[0]["firstTitle"] == first["remediations"][0]["title"]
 
 
 @pytest.mark.parametrize(
@@ -67,7 +98,7 @@ def test_campaign_is_steered_only_from_its_own_project(api, store):
 
     for action in ("pause", "resume", "stop"):
         refused(api.post(f"/api/projects/other/campaigns/newer/{action}"), 404)
-    for view in ("", "/events", "/report"):
+    for view in ("", "/events", "/report", "/timeline"):
         refused(api.get(f"/api/projects/other/campaigns/newer{view}"), 404)
     assert got(api.post(f"{SHOP}/campaigns/newer/pause"))["reason"] == "paused by tester"
     assert got(api.post(f"{SHOP}/campaigns/newer/stop"))["state"] == "stopping"

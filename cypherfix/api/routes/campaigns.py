@@ -1,8 +1,10 @@
 """Estimating, starting, steering and reporting on campaigns."""
 
 from collections import Counter
+from datetime import UTC, datetime
 
 from fastapi import APIRouter, Response
+from msgspec import to_builtins
 from msgspec.structs import asdict
 
 from cypherfix.api import shapes
@@ -13,12 +15,17 @@ from cypherfix.api.campaign_shapes import (
     Estimate,
     NewCampaign,
     Resumption,
+    Subject,
+    Timeline,
 )
-from cypherfix.api.shapes import After, Id, Limit, Logged, Offset
-from cypherfix.service import campaigns, fixing, planning, redamon, rows
+from cypherfix.api.shapes import After, Event, Id, Limit, Logged, Offset
+from cypherfix.service import campaigns, fixing, planning, redamon, rows, timeline
 from cypherfix.service.context import Context
 from cypherfix.service.exports.campaign import Format, report_row, write_report
 from cypherfix_core.errors import ConflictError
+from cypherfix_core.events import FixEnded
+from cypherfix_core.records.options import CampaignRequest
+from cypherfix_core.records.runs import Run
 from cypherfix_core.records.spending import Budget
 
 _REPORTS = {
@@ -34,11 +41,16 @@ router = APIRouter(prefix=f"{shapes.PROJECT}/campaigns", tags=["campaigns"])
 def estimate_campaign(context: InProject, body: NewCampaign) -> Estimate:
     """What starting it would do. Nothing is started or stored."""
     selection, options = body.select(context), body.options(context)
+    ahead = planning.estimate(context, selection.chosen, options)
+    settled = planning.plan_campaign(context, "", selection.chosen, options).settled
+    why = Counter(fix.reason for fix in settled)
+    why += Counter({"needs a model: no recipe covers it": ahead.not_tried - len(settled)})
     return Estimate(
         selected=len(selection.chosen),
         left_out=selection.left_out,
         model=options.model,
-        **asdict(planning.estimate(context, selection.chosen, options)),
+        not_tried_why=why,
+        **asdict(ahead),
     )
 
 
@@ -60,8 +72,7 @@ def list_campaigns(
     response.headers[shapes.TOTAL] = str(context.store.campaigns.count())
     runs = context.store.campaigns.latest(limit, offset)
     return [
-        CampaignSummary(**rows.campaign_row(standing), **_more(standing))
-        for standing in (campaigns.standing(context, run.id) for run in runs)
+        CampaignSummary(**_summary(context, campaigns.standing(context, one.id))) for one in runs
     ]
 
 
@@ -99,6 +110,28 @@ def list_campaign_events(context: InProject, id: Id, after: After = 0) -> list[L
     return shapes.log_page(context, campaigns.find(context, id).id, after)
 
 
+@router.get("/{id}/timeline")
+def get_campaign_timeline(context: InProject, id: Id, after: After = 0) -> Timeline:
+    """Starts, phases, endings and merges, in one reply however long the log is."""
+    run = campaigns.find(context, id)  # first, so that the log of one that has ended is whole
+    outline = timeline.outline(context, run.id, after)
+    asked = set(run.request.remediation_ids)
+    # A change of an earlier campaign ends here again when its branch is rebuilt.
+    ended = {one.event.remediation_id for one in outline.log if isinstance(one.event, FixEnded)}
+    new = context.store.remediations.get(ended - asked if after else ended | asked)
+    return Timeline(
+        **_facts(run),
+        now=datetime.now(UTC),
+        last=outline.last_event,
+        remediations=[Subject.model_validate(tracked.remediation) for tracked in new],
+        events=[
+            Logged(number=one.number, at=one.at, event=Event(to_builtins(one.event)))
+            for one in outline.log
+        ],
+        spent=shapes.Usage.model_validate(outline.spent),
+    )
+
+
 @router.get(
     "/{id}/report",
     response_class=Response,
@@ -113,13 +146,32 @@ def report_campaign(context: InProject, id: Id, format: Format = Format.MARKDOWN
 
 def _campaign(context: Context, campaign_id: str) -> Campaign:
     standing = campaigns.standing(context, campaign_id)
-    return Campaign(**report_row(context, standing), **_more(standing))
+    return Campaign(**report_row(context, standing) | _summary(context, standing))
 
 
-def _more(standing: campaigns.Standing) -> rows.Json:
-    request = standing.run.request
+def _facts(run: Run[CampaignRequest]) -> rows.Json:
+    options = run.request.options
     return {
-        "mode": request.options.mode,
+        "campaignId": run.id,
+        "state": run.state,
+        "reason": run.reason,
+        "startedBy": run.started_by,
+        "createdAt": run.created_at,
+        "updatedAt": run.updated_at,
+        "mode": options.mode,
+        "model": options.model,
+        "budgetUsd": options.budget.usd,
+        "budgetTokens": options.budget.tokens,
+        "total": len(run.request.remediation_ids),
+    }
+
+
+def _summary(context: Context, standing: campaigns.Standing) -> rows.Json:
+    request = standing.run.request
+    first = context.store.remediations.get(request.remediation_ids[:1])
+    return _facts(standing.run) | {
+        "usage": rows.usage_row(standing.usage),
+        "firstTitle": first[0].remediation.title if first else "",
         "remediationIds": request.remediation_ids,
         "outcomes": Counter(fix.outcome.value for fix in standing.fixes),
     }

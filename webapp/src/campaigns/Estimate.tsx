@@ -1,0 +1,60 @@
+// What a campaign would take on, what it would leave, and the most that it can cost.
+
+import type { Schema } from "../api/client";
+import { Notice } from "../ui/States";
+import { capitalised, dollars, number } from "../ui/words";
+import styles from "./Start.module.css";
+
+export function Estimate({
+  estimate,
+  isStale,
+}: {
+  estimate: Schema["Estimate"];
+  isStale: boolean;
+}) {
+  const { selected, byRecipe, byModel, notTried, model, mostUsd } = estimate;
+  const figures = [
+    ["By recipe", number(byRecipe)],
+    ["By model", number(byModel)],
+    ["Not tried", number(notTried)],
+    ["Cost cap", isStale ? "…" : dollars(mostUsd)],
+  ];
+  const reasons = [
+    ...Object.entries(estimate.notTriedWhy),
+    ...Object.entries(estimate.leftOut).map(([why, n]) => [`left out: ${why}`, n] as const),
+  ];
+  return (
+    <>
+      <section className={styles.estimate} aria-label="Estimate" aria-busy={isStale}>
+        <dl>
+          {figures.map(([name, value]) => (
+            <div key={name}>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </div>
+          ))}
+        </dl>
+        <p>
+          {model
+            ? `The cap is the most that it can spend, not a forecast. What no recipe fixes goes to ${model}.`
+            : "No model is set, so only recipes run, and they cost nothing."}
+        </p>
+        {reasons.length > 0 && (
+          <ul>
+            {reasons.map(([why, n]) => (
+              <li key={why}>
+                <span>{capitalised(why)}</span>
+                <b>{number(n)}</b>
+              </li>
+            ))}
+          </ul>
+        )}
+      </section>
+      {selected === notTried && (
+        <Notice tone="warn">
+          {selected ? "None of this can be tried as it is." : "Nothing open is selected."}
+        </Notice>
+      )}
+    </>
+  );
+}
