@@ -11,19 +11,25 @@ from cypherfix.api.shapes import Body, Checked, Id, Limit, Offset, Reply
 from cypherfix.service import fixing, review, rows
 from cypherfix.service.context import Context
 from cypherfix.service.fields import Name
+from cypherfix_core.errors import NotFoundError
 from cypherfix_core.records.findings import Severity
 
 router = APIRouter(prefix=f"{shapes.PROJECT}/review", tags=["review"])
 
 
-class WaitingChange(Checked):
+class OutlinedChange(Reply):
+    remediation_id: str
     digest: str = Field(description="Names this very change in a decision")
     title: str
     severity: Severity
     repository: str | None
+    verified: bool
+    left_open: list[str]
+
+
+class WaitingChange(Checked, OutlinedChange):
     summary: str
     standing: str = Field(description="One line on how far it can be trusted")
-    left_open: list[str]
 
 
 class Shown(Body):
@@ -65,6 +71,20 @@ def list_waiting_changes(
     queue = review.queue(context)
     response.headers[shapes.TOTAL] = str(len(queue))
     return list(map(_row, queue[offset : offset + limit]))
+
+
+@router.get("/outline", response_model=list[OutlinedChange])
+def outline_waiting_changes(context: InProject) -> list[rows.Json]:
+    """The whole queue without its diffs and checks, which is small enough to poll."""
+    return list(map(_row, review.queue(context)))
+
+
+@router.get("/changes/{id}", response_model=WaitingChange)
+def show_waiting_change(context: InProject, id: Id) -> rows.Json:
+    for waiting in review.queue(context):
+        if waiting.change.remediation_id == id:
+            return _row(waiting)
+    raise NotFoundError(f"{id}: has no change waiting for review")
 
 
 @router.post("/accept", status_code=202)

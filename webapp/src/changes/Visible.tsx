@@ -14,7 +14,6 @@ export function Visible({ text }: { text: string }) {
     if (index % 2 === 0) return part;
     const code = part.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0");
     return (
-      // biome-ignore lint/suspicious/noArrayIndexKey: a place in the text is all that it has
       <span key={index} className={styles.hidden} title="A hidden character">
         U+{code}
       </span>
