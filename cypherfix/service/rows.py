@@ -5,9 +5,11 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from codefix.referral import referral
 from cypherfix.service import sessions
 from cypherfix.service.campaigns import Standing
 from cypherfix.service.context import Context
+from cypherfix_core.events import ModelTold
 from cypherfix_core.records.campaigns import Fix, Tracked
 from cypherfix_core.records.changes import Change, Verdict
 from cypherfix_core.records.findings import Finding
@@ -75,16 +77,23 @@ def _remediation_row(project_id: str, tracked: Tracked, repository: Repository |
     }
 
 
-def detail_row(context: Context, tracked: Tracked) -> Json:
-    remediation, fix = tracked.remediation, tracked.last_fix
+def detail_row(context: Context, tracked: Tracked, *, with_transcript: bool = True) -> Json:
+    remediation, fix, log = tracked.remediation, tracked.last_fix, context.store.events
     (row,) = remediation_rows(context, [tracked])
-    findings = context.store.findings.get(remediation.finding_ids)
+    by_id = {one.id: one for one in context.store.findings.get(remediation.finding_ids)}
+    findings = [by_id[key] for key in remediation.finding_ids if key in by_id]
     resolved = context.store.findings.resolved_among(remediation.finding_ids)
+    repositories, has_model = context.store.repositories.all(), bool(context.preferences.model)
+    transcript = sessions.transcript(context, remediation.id) if with_transcript else []
     return row | {
         "reasons": {earned.signal.value: earned.reason for earned in remediation.points},
         "findings": [finding_row(one, is_resolved=one.id in resolved) for one in findings],
         "lastFix": fix_row(fix) if fix else None,
-        "transcript": to_builtins(sessions.transcript(context, remediation.id)),
+        "lastCampaignId": log.campaign_of(fix) if fix else log.last_campaign(remediation.id),
+        "modelCampaignId": log.last_campaign(remediation.id, ModelTold),
+        "referral": referral(remediation, repositories, has_model=has_model),
+        "edited": tracked.is_edited,
+        "transcript": to_builtins(transcript),
     }
 
 
@@ -95,10 +104,13 @@ def finding_row(finding: Finding, *, is_resolved: bool) -> Json:
         "tool": finding.tool,
         "rule": finding.rule,
         "title": finding.title,
+        "description": finding.description,
+        "evidence": finding.evidence,
         "severity": finding.severity,
         "severityAssumed": finding.severity_assumed,
         "path": finding.location.path if finding.location else None,
         "line": (finding.location.line or None) if finding.location else None,
+        "assets": to_builtins(finding.assets),
         "scope": finding.scope,
         "advisories": finding.advisories,
         "package": package

@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 from msgspec import Struct, json
 from sqlalchemy import ColumnElement, func, select, union_all
 
-from cypherfix_core.events import Event, Logged, PhaseEntered
+from cypherfix_core.events import Event, FixEnded, Logged, PhaseEntered
 from cypherfix_core.home import Home
+from cypherfix_core.records.campaigns import Fix
 from cypherfix_core.records.runs import State
 from cypherfix_core.store import schema
 from cypherfix_core.store.database import Database, open_database
@@ -87,6 +88,12 @@ class EventLog(ProjectRows):
         about_it = _columns.remediation_id == remediation_id, _columns.kind == _kind(kind)
         latest = select(func.max(_columns.number)).where(self._mine, *about_it).scalar_subquery()
         return next((row.campaign_id for row in self._select(_columns.number == latest)), None)
+
+    def campaign_of(self, fix: Fix) -> str | None:
+        """The latest one in which a fix ended just so. A dry run may have ended another since."""
+        ends = _columns.remediation_id == fix.remediation_id, _columns.kind == _kind(FixEnded)
+        rows = (row for row in self._select(*ends) if _DECODER.decode(row.record) == FixEnded(fix))
+        return max(((row.number, row.campaign_id) for row in rows), default=(0, None))[1]
 
 
 class WholeLog:

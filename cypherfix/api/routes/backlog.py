@@ -10,7 +10,7 @@ from cypherfix.api.routes.remediations import MAX_BATCH, Remediation
 from cypherfix.api.shapes import PROJECT, After, Body, Event, Fix, Id, Logged, Reply, log_page
 from cypherfix.service import review, rows, selection
 from cypherfix.service.end_dates import end_of_dismissal
-from cypherfix.service.fields import Name
+from cypherfix.service.fields import Asset, Name
 from cypherfix_core.events import RULINGS
 from cypherfix_core.records.campaigns import Stage, Status
 from cypherfix_core.records.findings import Severity
@@ -43,10 +43,13 @@ class Finding(Reply):
     tool: str
     rule: str
     title: str
+    description: str
+    evidence: str = Field(description="In a file, each line starts with its number")
     severity: Severity
     severity_assumed: bool
     path: str | None
     line: int | None
+    assets: list[Asset]
     scope: str
     advisories: list[str]
     package: Package | None
@@ -56,8 +59,12 @@ class Finding(Reply):
 
 class Detail(Remediation):
     reasons: dict[str, str] = Field(description="Why it earned each of its signals")
-    findings: list[Finding]
+    findings: list[Finding] = Field(description="The worst first")
     last_fix: Fix | None
+    last_campaign_id: str | None = Field(description="Of the last fix, or else the last session")
+    model_campaign_id: str | None = Field(description="Of the latest session with a model")
+    referral: str | None = Field(description="Why a campaign with the project's model skips it")
+    edited: bool = Field(description="Whether a person wrote or changed any of its fields")
     transcript: list[Event] = Field(description="Of the latest session with a model")
 
 
@@ -93,8 +100,9 @@ def list_backlog(context: InProject) -> list[Day]:
 
 
 @router.get("/remediations/{id}", response_model=Detail)
-def explain_remediation(context: InProject, id: Id) -> rows.Json:
-    return rows.detail_row(context, selection.by_id(context, id))
+def explain_remediation(context: InProject, id: Id, transcript: bool = True) -> rows.Json:
+    """`transcript=false` leaves that empty, as it can be long."""
+    return rows.detail_row(context, selection.by_id(context, id), with_transcript=transcript)
 
 
 @router.post("/dismissals", response_model=list[Remediation])
