@@ -1,0 +1,67 @@
+// What can be done next with a remediation, in the state that it is in.
+
+import { useMutation } from "@tanstack/react-query";
+import { Activity, BellOff, GitPullRequest, RotateCcw, Wrench } from "lucide-react";
+import { useState } from "react";
+import { api, body } from "../api/client";
+import { useProjectId } from "../api/project";
+import { DismissDialog } from "../backlog/DismissDialog";
+import { StartDialog } from "../campaigns/StartDialog";
+import { Button, LinkButton } from "../ui/Button";
+import { Refusal } from "../ui/States";
+import { type Detail, isClosed, sessionHref } from "./detail";
+
+export function Actions({ detail }: { detail: Detail }) {
+  const projectId = useProjectId();
+  const ids = [detail.id];
+  const [dialog, setDialog] = useState<"fix" | "dismiss">();
+  const close = () => setDialog(undefined);
+  const reopen = useMutation({
+    mutationFn: () =>
+      body(
+        api.POST("/api/projects/{projectId}/dismissals", {
+          params: { path: { projectId } },
+          body: { ids, undo: true },
+        }),
+      ),
+  });
+  // One button for both, so that it keeps the focus.
+  const ruling = isClosed(detail)
+    ? { icon: RotateCcw, children: "Reopen", onClick: () => reopen.mutate() }
+    : { icon: BellOff, children: "Dismiss", onClick: () => setDialog("dismiss") };
+  return (
+    <>
+      <Refusal error={reopen.error} />
+      <Button {...ruling} busy={reopen.isPending} />
+      {!isClosed(detail) && <NextStep detail={detail} onFix={() => setDialog("fix")} />}
+      {dialog === "dismiss" && <DismissDialog ids={ids} onClose={close} />}
+      {dialog === "fix" && (
+        <StartDialog what={{ ids }} title="Fix this remediation" onClose={close} />
+      )}
+    </>
+  );
+}
+
+function NextStep({ detail, onFix }: { detail: Detail; onFix: () => void }) {
+  const { id, status, agentSessionId, lastFix, referral, fixBranch } = detail;
+  if (status === "in_progress" && agentSessionId) {
+    return (
+      <LinkButton look="primary" icon={Activity} href={sessionHref(agentSessionId, id)}>
+        Follow the fix
+      </LinkButton>
+    );
+  }
+  if (lastFix?.outcome === "awaiting_review") {
+    return (
+      <LinkButton look="primary" icon={GitPullRequest} href={`/review?id=${id}`}>
+        Review the change
+      </LinkButton>
+    );
+  }
+  if (referral || status === "pr_created") return null;
+  return (
+    <Button look={fixBranch ? "plain" : "primary"} icon={Wrench} onClick={onFix}>
+      {fixBranch ? "Fix again" : "Fix"}
+    </Button>
+  );
+}

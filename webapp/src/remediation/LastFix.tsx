@@ -1,0 +1,92 @@
+// How the last fix ended, and what became of its branch and pull request.
+
+import { GitBranch, GitPullRequest } from "lucide-react";
+import { Link } from "wouter";
+import { Checks, VerifiedBadge } from "../changes/Checks";
+import { Diff } from "../changes/Diff";
+import { Badge, OUTCOMES, type Tone } from "../ui/Badge";
+import { Card, ExternalLink } from "../ui/Page";
+import { capitalised } from "../ui/words";
+import { type Detail, sessionHref } from "./detail";
+import styles from "./LastFix.module.css";
+import { Prose } from "./Prose";
+
+type Labels = Record<string, { label: string; tone: Tone } | undefined>;
+
+const PULLS: Labels = {
+  open: { label: "Open", tone: "good" },
+  merged: { label: "Merged", tone: "accent" },
+  closed: { label: "Closed", tone: "muted" },
+};
+
+const CI: Labels = {
+  passed: { label: "CI passed", tone: "good" },
+  pending: { label: "CI running", tone: "warn" },
+  failed: { label: "CI failed", tone: "bad" },
+  unknown: { label: "CI unknown", tone: "muted" },
+};
+
+export function LastFix({ detail }: { detail: Detail }) {
+  const { lastFix: fix, lastCampaignId, fixBranch, prUrl } = detail;
+  // The notice at the top says the same.
+  const wasReferred = fix?.outcome === "skipped" && fix.reason === detail.referral;
+  const hasEnded = fix ? !wasReferred : lastCampaignId && detail.status !== "in_progress";
+  if (!hasEnded && !fixBranch && !prUrl) return null;
+  return (
+    <Card title="Last fix" actions={<Sessions detail={detail} />}>
+      <div className={styles.fix}>
+        {fix && (
+          <>
+            <div className="row">
+              <Badge {...OUTCOMES[fix.outcome]} />
+              {fix.diff && fix.outcome !== "failed" && <VerifiedBadge verified={fix.verified} />}
+            </div>
+            {fix.reason && <Prose text={capitalised(fix.reason)} />}
+          </>
+        )}
+        {fixBranch || prUrl ? (
+          <Published detail={detail} />
+        ) : (
+          !fix && <p className="muted">No change from it is kept.</p>
+        )}
+        {fix?.diff && <Diff patch={fix.diff} />}
+        {fix && Object.keys(fix.checks).length > 0 && <Checks checks={fix.checks} />}
+      </div>
+    </Card>
+  );
+}
+
+/** A change that waited for review was written in one campaign, and published in another. */
+function Sessions({ detail: { id, lastCampaignId, modelCampaignId } }: { detail: Detail }) {
+  return (
+    <div className={styles.sessions}>
+      {modelCampaignId && modelCampaignId !== lastCampaignId && (
+        <Link href={sessionHref(modelCampaignId, id)}>See the model's work</Link>
+      )}
+      {lastCampaignId && <Link href={sessionHref(lastCampaignId, id)}>See the session</Link>}
+    </div>
+  );
+}
+
+function Published({ detail: { fixBranch, prUrl, prStatus, ciStatus } }: { detail: Detail }) {
+  const [pull, ci] = [PULLS[prStatus], CI[ciStatus]];
+  const number = /\/pull\/(\d+)$/.exec(prUrl)?.[1];
+  return (
+    <div className={styles.published}>
+      {prUrl && (
+        <div className="row">
+          <GitPullRequest className="muted" />
+          <ExternalLink href={prUrl}>Pull request{number && ` #${number}`}</ExternalLink>
+          {pull?.label && <Badge {...pull} />}
+          {ci && <Badge {...ci} />}
+        </div>
+      )}
+      {fixBranch && (
+        <div className="row">
+          <GitBranch className="muted" role="img" aria-label="Branch" />
+          <code>{fixBranch}</code>
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,61 @@
+// The score as one bar of its signals, with why each was earned.
+
+import { Card } from "../ui/Page";
+import { number } from "../ui/words";
+import type { Detail } from "./detail";
+import styles from "./Score.module.css";
+
+const mixed = (one: string, other: string) =>
+  `color-mix(in oklab, var(--${one}) 60%, var(--${other}))`;
+
+// Red is for proof of an attack, amber for exposure, and blue for a scanner's rating.
+const SIGNALS: Record<string, [label: string, colour: string]> = {
+  CHAIN_EXPLOIT_SUCCESS: ["Exploited by a chain", "var(--critical-fill)"],
+  CONFIRMED_EXPLOIT: ["Confirmed exploit", mixed("critical-fill", "text")],
+  CHAIN_ACCESS_GAINED: ["Access gained", mixed("critical-fill", "surface")],
+  CISA_KEV: ["In CISA KEV", mixed("critical-fill", "accent-fill")],
+  CHAIN_CREDENTIAL: ["Credential obtained", mixed("high-fill", "critical-fill")],
+  SECRET_EXPOSED: ["Secret exposed", mixed("high-fill", "text")],
+  CHAIN_REACHABILITY: ["Public address", "var(--high-fill)"],
+  DAST_CONFIRMED: ["Triggered by a scan", "var(--medium-fill)"],
+  INJECTABLE_PARAM: ["Injectable parameter", mixed("medium-fill", "text")],
+  CERT_EXPIRED: ["Expired certificate", mixed("high-fill", "surface")],
+  CERT_WEAK: ["Weak certificate", mixed("medium-fill", "surface")],
+  CVSS_SCORE: ["CVSS", "var(--accent-fill)"],
+  SEVERITY_WEIGHT: ["Severity", "var(--low-fill)"],
+  GVM_QOD: ["Reliable detection", "var(--info-fill)"],
+};
+
+export function Score({ detail: { score, signals, reasons } }: { detail: Detail }) {
+  const earned = Object.entries(signals).map(([name, points]) => {
+    const [label, background] = SIGNALS[name] ?? [name, "var(--info-fill)"];
+    return { name, points, label, background };
+  });
+  if (!earned.length) return null;
+  return (
+    <Card
+      title="Score"
+      actions={
+        <p className="muted">
+          <strong className={styles.total}>{number(score)}</strong> points
+        </p>
+      }
+    >
+      <div className={styles.bar} aria-hidden>
+        {earned.map(({ name, points, label, background }) => (
+          <span key={name} title={`${label}: ${points}`} style={{ flexGrow: points, background }} />
+        ))}
+      </div>
+      <ul className={styles.signals}>
+        {earned.map(({ name, points, label, background }) => (
+          <li key={name}>
+            <i style={{ background }} />
+            <b title={name}>{label}</b>
+            <data value={points}>+{number(points)}</data>
+            <span>{reasons[name]}</span>
+          </li>
+        ))}
+      </ul>
+    </Card>
+  );
+}

@@ -1,0 +1,44 @@
+// What to know before reading on: that it is closed, beyond a fix, or perhaps a false alarm.
+
+import { Link } from "wouter";
+import { STATUSES } from "../ui/Badge";
+import { Notice } from "../ui/States";
+import { capitalised } from "../ui/words";
+import { type Detail, isClosed } from "./detail";
+
+export function Standing({ detail }: { detail: Detail }) {
+  const { status, agentNotes, dismissedUntil, referral, likelyNoise } = detail;
+  if (isClosed(detail)) {
+    const end = dismissedUntil && new Date(dismissedUntil);
+    const until = end?.toLocaleString("en", { dateStyle: "long", timeStyle: "short" });
+    return (
+      <Notice tone={status === "resolved" ? "good" : "accent"}>
+        <strong>
+          {STATUSES[status].label}
+          {until && ` until ${until}`}.
+        </strong>{" "}
+        {capitalised(agentNotes)}
+      </Notice>
+    );
+  }
+  return (
+    <>
+      {referral && status !== "in_progress" && <Referral text={referral} />}
+      {likelyNoise && (
+        <Notice tone="warn">
+          <strong>A model thinks this is a false alarm.</strong> {likelyNoise}
+        </Notice>
+      )}
+    </>
+  );
+}
+
+function Referral({ text }: { text: string }) {
+  const [need, ...cause] = text.split(": ");
+  return (
+    <Notice tone="accent">
+      <strong>This {need}:</strong> {cause.join(": ")}.{" "}
+      {need === "needs a model" && <Link href="/settings/model">Choose a model</Link>}
+    </Notice>
+  );
+}

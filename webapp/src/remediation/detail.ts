@@ -1,0 +1,40 @@
+// One remediation as the server explains it, and what is read off it in several places.
+
+import { useQuery } from "@tanstack/react-query";
+import { api, body, type Schema } from "../api/client";
+import { POLL_MS, useProjectId } from "../api/project";
+
+export type Detail = Schema["Detail"];
+export type Finding = Schema["Finding"];
+
+export function useDetail(id: string) {
+  const projectId = useProjectId();
+  const params = { path: { projectId, id }, query: { transcript: false } };
+  return useQuery({
+    queryKey: [projectId, "remediation", id, "without transcript"],
+    queryFn: () => body(api.GET("/api/projects/{projectId}/remediations/{id}", { params })),
+    refetchInterval: ({ state }) => state.data?.status === "in_progress" && POLL_MS,
+  });
+}
+
+export function isClosed({ status }: Detail) {
+  return status === "dismissed" || status === "resolved";
+}
+
+export function sessionHref(campaignId: string, id: string) {
+  return `/campaigns/${encodeURIComponent(campaignId)}/fixes/${id}`;
+}
+
+export function placeOf({ path, line, assets }: Pick<Finding, "path" | "line" | "assets">) {
+  if (path) return line ? `${path}:${line}` : path;
+  const [first = "", ...others] = assetNames(assets);
+  return others.length ? `${first} and ${others.length} more` : first;
+}
+
+/** Each once. An address says its own port. */
+export function assetNames(assets: Finding["assets"]) {
+  const names = assets.map(({ name, port }) =>
+    port && !name.includes("://") && !name.endsWith(`:${port}`) ? `${name}:${port}` : name,
+  );
+  return [...new Set(names)];
+}
