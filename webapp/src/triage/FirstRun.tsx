@@ -1,0 +1,108 @@
+import { Check } from "lucide-react";
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import { useRepositories } from "../api/project";
+import { AddRepository } from "../settings/AddRepository";
+import { ModelFields } from "../settings/connections";
+import { type Saved, useDraft, useSettings } from "../settings/draft";
+import { More } from "../settings/fields";
+import { RepositoryList } from "../settings/RepositoryList";
+import { Trial } from "../settings/Trial";
+import { isLive } from "../ui/Badge";
+import { Card, Page } from "../ui/Page";
+import { Loaded, Notice } from "../ui/States";
+import { Demo } from "./Demo";
+import styles from "./FirstRun.module.css";
+import { usePlan } from "./plan";
+import { addressOf, useTriages } from "./queries";
+import { Sources, Start } from "./Sources";
+
+export function FirstRun() {
+  return (
+    <div className={styles.page}>
+      <Page
+        title="Set up this project"
+        about="CypherFix ranks your security findings, and turns them into checked pull requests."
+      >
+        <Loaded query={useSettings()}>{(saved) => <Steps saved={saved} />}</Loaded>
+      </Page>
+    </div>
+  );
+}
+
+function Steps({ saved }: { saved: Saved }) {
+  const draft = useDraft(saved);
+  const plan = usePlan(draft, "reports");
+  const repositories = useRepositories();
+  const last = useTriages(1).data?.rows[0];
+  const isRunning = last !== undefined && isLive(last.state);
+  const hasRepository = plan.repositories.length > 0;
+  const adding = <AddRepository draft={draft} />;
+  return (
+    <>
+      {last && (
+        <Notice tone={last.state === "failed" ? "warn" : "accent"}>
+          {isRunning
+            ? "A triage is running. "
+            : last.state === "done"
+              ? "The last triage found nothing to fix. "
+              : "The last triage did not finish. "}
+          <Link href={addressOf(last.triageId)}>{isRunning ? "Follow it" : "See how it went"}</Link>
+        </Notice>
+      )}
+      {repositories.data && !isRunning && <Demo isEmpty={!hasRepository} />}
+      <ol className={styles.steps}>
+        <Step number={1} title="Choose a repository" isDone={hasRepository}>
+          <Loaded query={repositories}>
+            {(rows) =>
+              rows.length ? (
+                <>
+                  <RepositoryList rows={rows} framed />
+                  <More label="Add another">{adding}</More>
+                </>
+              ) : (
+                adding
+              )
+            }
+          </Loaded>
+        </Step>
+        <Step number={2} title="Bring in findings" isDone={!plan.lacks && plan.source !== "neo4j"}>
+          <Sources plan={plan} draft={draft} />
+        </Step>
+        <Step number={3} title="Add a model" isOptional isDone={Boolean(saved.cypherfixLlmModel)}>
+          <p className="muted">
+            It reviews the triage, and fixes what no recipe covers. It is sent findings and code,
+            with secrets masked.
+          </p>
+          <ModelFields draft={draft} />
+          {draft.values.cypherfixLlmModel && <Trial draft={draft} service="model" />}
+        </Step>
+        <li>
+          <span className={styles.number}>4</span>
+          <Start plan={plan} isBlocked={isRunning} />
+        </li>
+      </ol>
+    </>
+  );
+}
+
+interface StepProps {
+  number: number;
+  title: string;
+  isDone: boolean;
+  isOptional?: boolean;
+  children: ReactNode;
+}
+
+function Step({ number, title, isDone, isOptional, children }: StepProps) {
+  return (
+    <li>
+      <span className={styles.number} data-done={isDone || undefined}>
+        {isDone ? <Check role="img" aria-label={`Step ${number} is done`} /> : number}
+      </span>
+      <Card title={title} actions={isOptional && <span className="muted">Optional</span>}>
+        <div className="stack">{children}</div>
+      </Card>
+    </li>
+  );
+}

@@ -1,0 +1,111 @@
+import { useMutation } from "@tanstack/react-query";
+import { Square } from "lucide-react";
+import { useEffect, useState } from "react";
+import { cache } from "../api/cache";
+import { api, body, type Schema } from "../api/client";
+import { useProjectId } from "../api/project";
+import { follow } from "../api/socket";
+import { More } from "../settings/fields";
+import { Badge, isLive, STATES } from "../ui/Badge";
+import { Button, Spinner } from "../ui/Button";
+import { Card } from "../ui/Page";
+import { Notice, Refusal } from "../ui/States";
+import { Time } from "../ui/Time";
+import { capitalised, duration } from "../ui/words";
+import { fold, UNREAD } from "./log";
+import { ModelSteps } from "./ModelSteps";
+import { Summary } from "./Summary";
+import styles from "./Triage.module.css";
+
+const ENDINGS = ["triage_complete", "stopped", "error"];
+
+export function Run({ triage }: { triage: Schema["Triage"] }) {
+  const { triageId: id, state, result, createdAt, updatedAt } = triage;
+  const params = { path: { projectId: useProjectId(), id } };
+  const log = useLog(id);
+  const stop = useMutation({
+    mutationFn: () => body(api.POST("/api/projects/{projectId}/triages/{id}/stop", { params })),
+  });
+  const isRunning = isLive(state);
+  const took = duration(Date.parse(updatedAt) - Date.parse(createdAt));
+  return (
+    <Card
+      title={
+        <span className="row">
+          Triage <Badge {...STATES[state]} />
+        </span>
+      }
+      actions={
+        <>
+          <span className={styles.small}>
+            Started <Time at={createdAt} /> by {triage.startedBy}
+            {state === "done" && ` · took ${took}`}
+          </span>
+          {isRunning && (
+            <Button
+              icon={Square}
+              busy={stop.isPending || state === "stopping"}
+              onClick={() => stop.mutate()}
+            >
+              Stop
+            </Button>
+          )}
+        </>
+      }
+    >
+      <div className="stack">
+        <Refusal error={stop.error} />
+        {isRunning && (
+          <Progress now={log.progress ?? triage.progress} isReviewing={log.steps.length > 0} />
+        )}
+        {result && <Summary result={result} />}
+        {!isRunning && !result && (
+          <Notice tone={state === "stopped" ? "warn" : "bad"}>
+            {triage.reason || `${capitalised(state)} before it ended. Start it again.`}
+          </Notice>
+        )}
+        {log.steps.length > 0 &&
+          (isRunning ? (
+            <ModelSteps steps={log.steps} isLive />
+          ) : (
+            <More label="What the model did">
+              <ModelSteps steps={log.steps} isLive={false} />
+            </More>
+          ))}
+      </div>
+    </Card>
+  );
+}
+
+function useLog(triageId: string) {
+  const projectId = useProjectId();
+  const [log, setLog] = useState(UNREAD);
+  useEffect(() => {
+    setLog(UNREAD);
+    const init = { project_id: projectId, triage_id: triageId };
+    const following = follow("/ws/cypherfix-triage", init, (batch) => {
+      setLog((before) => fold(before, batch));
+      if (!batch.some(({ type }) => ENDINGS.includes(type))) return;
+      following.close();
+      void cache.invalidateQueries({ queryKey: [projectId] });
+    });
+    return following.close;
+  }, [projectId, triageId]);
+  return log;
+}
+
+function Progress(props: { now: Schema["Progress"] | null; isReviewing: boolean }) {
+  const { phase = "", description = "Starting", progress = 0 } = props.now ?? {};
+  return (
+    <div className={styles.progress}>
+      <Spinner />
+      <span role="status">
+        {phase === "correlating" && props.isReviewing
+          ? "The model is reviewing the remediations"
+          : description}
+      </span>
+      <span className="muted">{progress}%</span>
+      <progress aria-label="Triage" max={100} value={progress} />
+    </div>
+  );
+}

@@ -1,0 +1,75 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { RefreshCw } from "lucide-react";
+import { api, body, type Schema } from "../api/client";
+import { useProjectId } from "../api/project";
+import { Badge } from "../ui/Badge";
+import { Button } from "../ui/Button";
+import { Card } from "../ui/Page";
+import { Loaded, Notice, Refusal } from "../ui/States";
+import { count } from "../ui/words";
+import styles from "./Triage.module.css";
+
+const FEEDS = [
+  ["kev", "CISA KEV"],
+  ["epss", "EPSS"],
+  ["osv", "OSV"],
+] as const;
+
+export function ThreatData() {
+  const projectId = useProjectId();
+  const params = { path: { projectId } };
+  const held = useQuery({
+    queryKey: [projectId, "threats"],
+    queryFn: () => body(api.GET("/api/projects/{projectId}/threats", { params })),
+  });
+  const update = useMutation({
+    mutationFn: () => body(api.POST("/api/projects/{projectId}/threats/update", { params })),
+  });
+  const done = update.data;
+  return (
+    <Card
+      title="Threat data"
+      actions={
+        <Button icon={RefreshCw} busy={update.isPending} onClick={() => update.mutate()}>
+          Update
+        </Button>
+      }
+    >
+      <div className="stack">
+        <Loaded query={held}>
+          {(feeds) => (
+            <dl className={styles.feeds}>
+              {FEEDS.map(([key, label]) => (
+                <div key={key}>
+                  <dt>{label}</dt>
+                  <dd>
+                    <Age feed={feeds[key]} />
+                  </dd>
+                </div>
+              ))}
+            </dl>
+          )}
+        </Loaded>
+        <p className={styles.small}>
+          It helps rank CVEs, and a triage never fetches it. Updating asks its publishers, and sends
+          OSV the ids of this project's advisories.
+        </p>
+        <Refusal error={update.error} />
+        {done && (
+          <Notice tone={done.failures.length ? "warn" : "good"}>
+            {[...done.failures, ...done.notes].map((line) => (
+              <p key={line}>{line}</p>
+            ))}
+            {count(done.changed, "finding")} changed.
+          </Notice>
+        )}
+      </div>
+    </Card>
+  );
+}
+
+function Age({ feed }: { feed: Schema["HeldFeed"] | null }) {
+  if (!feed) return <span className="muted">None held</span>;
+  const age = feed.ageDays ? `${count(feed.ageDays, "day")} old` : "Of today";
+  return feed.stale ? <Badge tone="warn" label={`Stale: ${age}`} /> : age;
+}
