@@ -1,5 +1,6 @@
 """Filtering, sorting and paging remediations."""
 
+import csv
 import random
 
 import pytest
@@ -8,7 +9,7 @@ from cypherfix_core.records.campaigns import Status
 from cypherfix_core.records.findings import Severity, Signal
 from cypherfix_core.records.remediations import Complexity, Points, RemediationType
 from cypherfix_core.store.listing import Sort
-from tests.api.rest import ROWS, listed, refused, shop
+from tests.api.rest import ROWS, SHOP, got, listed, refused, shop
 from tests.samples import remediation
 
 RANKS = {
@@ -88,3 +89,24 @@ def test_total_is_the_same_on_every_page(api, backlog, offset):
 @pytest.mark.parametrize("query", [{"sort": "colour"}, {"limit": 0}, {"offset": 10**30}])
 def test_bad_query_is_named(api, query):
     assert next(iter(query)) in refused(api.get(ROWS, params={"projectId": "shop", **query}))
+
+
+def test_exports_and_matches_hold_what_the_list_does(api, backlog):
+    query = {"severity": ["low", "high"], "sort": "title", "order": "desc"}
+    wanted = listed(api, **query)
+    ids = [row["id"] for row in wanted]
+
+    def export(form):
+        return api.get(f"{SHOP}/export", params={"format": form, **query})
+
+    sheet = export("csv")
+    assert 2 < len(ids) < len(backlog)
+    assert [row["id"] for row in csv.DictReader(sheet.text.splitlines())] == ids
+    assert sheet.headers["Content-Disposition"] == 'attachment; filename="remediations-shop.csv"'
+    assert got(export("json")) == {"remediations": wanted}
+    assert export("markdown").text.count("\n| ") == 1 + len(ids)
+    assert got(export("sarif"))["version"] == "2.1.0"
+    assert "format" in refused(export("pdf"))
+    assert got(api.get(f"{SHOP}/matches", params=query | {"offset": 1, "limit": 2})) == [
+        {"id": row["id"], "status": row["status"]} for row in wanted[1:3]
+    ]

@@ -130,9 +130,7 @@ def _holding(
 _Holding = Annotated[Context, Depends(_holding)]
 
 
-@router.get("/remediations", response_model=list[Remediation], responses=PAGED)
-def list_remediations(
-    context: InProject,
+def _matching(
     status: Annotated[tuple[Status, ...], Query()] = (),
     severity: Annotated[tuple[Severity, ...], Query()] = (),
     kind: Annotated[tuple[RemediationType, ...], Query(alias="type")] = (),
@@ -142,9 +140,8 @@ def list_remediations(
     order: Literal["asc", "desc"] = "asc",
     limit: Limit | None = None,
     offset: Offset = 0,
-) -> Response:
-    """A filter that is given several times lets any of its values through."""
-    query = listing.Query(
+) -> listing.Query:
+    return listing.Query(
         statuses=status,
         severities=severity,
         types=kind,
@@ -155,6 +152,14 @@ def list_remediations(
         limit=limit,
         offset=offset,
     )
+
+
+Matching = Annotated[listing.Query, Depends(_matching)]
+
+
+@router.get("/remediations", response_model=list[Remediation], responses=PAGED)
+def list_remediations(context: InProject, query: Matching) -> Response:
+    """A filter that is given several times lets any of its values through."""
     page, total = context.store.remediations.page(query)
     body = json.encode(rows.remediation_rows(context, page))  # validating them costs as much again
     return Response(body, headers={TOTAL: str(total)}, media_type="application/json")
