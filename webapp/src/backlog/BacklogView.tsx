@@ -1,0 +1,106 @@
+// The front page: a project's remediations, or the first run where it has none.
+
+import { SearchX, ShieldCheck } from "lucide-react";
+import { lazy } from "react";
+import { useCounts } from "../api/project";
+import { Button } from "../ui/Button";
+import { Page } from "../ui/Page";
+import { Empty, Loaded } from "../ui/States";
+import styles from "./Backlog.module.css";
+import { Charts } from "./Charts";
+import { FixCritical } from "./FixCritical";
+import { EVERY_STATUS, type Filters, narrowing, UNFILTERED } from "./filters";
+import { useFirstPage, useRefreshing } from "./rows";
+import { SelectionBar } from "./SelectionBar";
+import { Table } from "./Table";
+import { Toolbar } from "./Toolbar";
+import { type Change, useFilters } from "./useFilters";
+import { useSelection } from "./useSelection";
+
+const FirstRun = lazy(async () => ({ default: (await import("../triage/FirstRun")).FirstRun }));
+
+export default function BacklogView() {
+  const [filters, change] = useFilters();
+  const first = useFirstPage(filters); // here, so that it does not wait for the counts
+  useRefreshing();
+  return (
+    <Loaded query={useCounts()}>
+      {({ total, openBySeverity }) =>
+        total === 0 ? (
+          <FirstRun />
+        ) : (
+          <Page title="Remediations" actions={<FixCritical />}>
+            <Charts
+              open={openBySeverity}
+              chosen={filters.severity}
+              onChoose={(severity) => change({ severity })}
+            />
+            <div className={styles.list}>
+              <Toolbar filters={filters} change={change} total={first.data?.total} />
+              {/* Other filters drop the selection, so that nothing unseen is acted on. */}
+              <Results key={narrowing(filters)} filters={filters} change={change} first={first} />
+            </div>
+            <p className={styles.keys}>
+              <span>
+                <kbd>j</kbd> <kbd>k</kbd> move
+              </span>
+              <span>
+                <kbd>x</kbd> select
+              </span>
+              <span>
+                <kbd>Shift</kbd> select a range
+              </span>
+              <span>
+                <kbd>Enter</kbd> open
+              </span>
+            </p>
+          </Page>
+        )
+      }
+    </Loaded>
+  );
+}
+
+interface Props {
+  filters: Filters;
+  change: Change;
+}
+
+function Results({ first, ...props }: Props & { first: ReturnType<typeof useFirstPage> }) {
+  const selection = useSelection(props.filters);
+  const isStale = first.isPlaceholderData;
+  return (
+    <div className={styles.results}>
+      <Loaded query={first}>
+        {({ rows, total }) =>
+          total ? (
+            <Table {...props} first={rows} total={total} isStale={isStale} selection={selection} />
+          ) : (
+            <Nothing {...props} />
+          )
+        }
+      </Loaded>
+      <SelectionBar selection={selection} total={first.data?.total ?? 0} />
+    </div>
+  );
+}
+
+function Nothing({ filters, change }: Props) {
+  const closed = !filters.status.length && (
+    <Button onClick={() => change({ status: EVERY_STATUS })}>Include closed ones</Button>
+  );
+  if (!narrowing(filters)) {
+    return (
+      <Empty icon={ShieldCheck} title="Nothing is open" actions={closed}>
+        Every remediation is resolved or dismissed.
+      </Empty>
+    );
+  }
+  const actions = (
+    <>
+      <Button onClick={() => change(UNFILTERED)}>Clear the filters</Button>
+      {closed}
+    </>
+  );
+  return <Empty icon={SearchX} title="No remediation matches" actions={actions} />;
+}

@@ -1,0 +1,104 @@
+// What can be done with the ticked rows, at the foot of the window.
+
+import { useMutation } from "@tanstack/react-query";
+import { BellOff, RotateCcw, Wrench, X } from "lucide-react";
+import { useState } from "react";
+import { api, body } from "../api/client";
+import { useProjectId } from "../api/project";
+import { StartDialog } from "../campaigns/StartDialog";
+import { Button } from "../ui/Button";
+import { Refusal } from "../ui/States";
+import { count, number } from "../ui/words";
+import styles from "./Backlog.module.css";
+import { DismissDialog } from "./DismissDialog";
+import { isClosed } from "./filters";
+import { MAX_IDS } from "./rows";
+import { useKeys } from "./useKeys";
+import type { Selection } from "./useSelection";
+
+export function SelectionBar({ selection, total }: { selection: Selection; total: number }) {
+  const projectId = useProjectId();
+  const [asking, setAsking] = useState<"fix" | "dismiss" | null>(null);
+  const [done, setDone] = useState<{ said: string; undo?: string[] } | null>(null);
+  const reopen = useMutation({
+    mutationFn: (ids: string[]) =>
+      body(
+        api.POST("/api/projects/{projectId}/dismissals", {
+          params: { path: { projectId } },
+          body: { ids, undo: true },
+        }),
+      ),
+    onSuccess(_, ids) {
+      selection.clear();
+      setDone({ said: `${number(ids.length)} reopened` });
+    },
+  });
+
+  const { size } = selection.chosen;
+  const open: string[] = [];
+  const closed: string[] = [];
+  for (const [id, status] of selection.chosen) (isClosed(status) ? closed : open).push(id);
+  const some = (ids: string[]) => (ids.length < size ? ` ${number(ids.length)}` : "");
+  const error = selection.error ?? reopen.error;
+  const undo = size ? undefined : done?.undo;
+
+  function close() {
+    selection.clear();
+    reopen.reset();
+    setDone(null);
+  }
+
+  if (size && done) setDone(null);
+  useKeys({ Escape: size || done ? close : undefined });
+
+  return (
+    <div className={styles.foot}>
+      <Refusal error={error} />
+      <section className={styles.bar} aria-label="Selection" hidden={!size && !done}>
+        <strong role="status">{size ? `${number(size)} selected` : done?.said}</strong>
+        {size > 0 && size < Math.min(total, MAX_IDS) && (
+          <Button look="quiet" busy={selection.isReading} onClick={selection.addAll}>
+            Select {total > MAX_IDS ? `the first ${number(MAX_IDS)}` : `all ${number(total)}`}
+          </Button>
+        )}
+        {open.length > 0 && (
+          <>
+            <Button look="primary" icon={Wrench} onClick={() => setAsking("fix")}>
+              Fix{some(open)}
+            </Button>
+            <Button icon={BellOff} onClick={() => setAsking("dismiss")}>
+              Dismiss{some(open)}
+            </Button>
+          </>
+        )}
+        {(closed.length > 0 || undo) && (
+          <Button
+            icon={RotateCcw}
+            busy={reopen.isPending}
+            onClick={() => reopen.mutate(undo ?? closed)}
+          >
+            Reopen{some(closed)}
+          </Button>
+        )}
+        <Button look="quiet" icon={X} aria-label="Clear the selection" onClick={close} />
+      </section>
+      {asking === "fix" && (
+        <StartDialog
+          what={{ ids: open }}
+          title={`Fix ${count(open.length, "remediation")}`}
+          onClose={() => setAsking(null)}
+        />
+      )}
+      {asking === "dismiss" && (
+        <DismissDialog
+          ids={open}
+          onClose={() => setAsking(null)}
+          onDismissed={() => {
+            selection.clear();
+            setDone({ said: `${number(open.length)} dismissed`, undo: open });
+          }}
+        />
+      )}
+    </div>
+  );
+}

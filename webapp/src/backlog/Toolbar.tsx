@@ -1,0 +1,170 @@
+import { Search, X } from "lucide-react";
+import { useEffect, useEffectEvent, useRef, useState } from "react";
+import { useCounts, useRepositories } from "../api/project";
+import { SEVERITIES, STATUSES, TYPES } from "../ui/Badge";
+import { Button } from "../ui/Button";
+import { capitalised, count, number, repositoryName } from "../ui/words";
+import { ExportMenu } from "./ExportMenu";
+import {
+  EVERY_STATUS,
+  EVERY_TYPE,
+  type Filters,
+  MAX_SEARCH,
+  narrowing,
+  toggled,
+  UNFILTERED,
+} from "./filters";
+import { Menu } from "./Menu";
+import styles from "./Toolbar.module.css";
+import type { Change } from "./useFilters";
+import { useKeys } from "./useKeys";
+
+const TYPING_MS = 200;
+
+interface Props {
+  filters: Filters;
+  change: Change;
+  total: number | undefined;
+}
+
+export function Toolbar({ filters, change, total }: Props) {
+  const byStatus = useCounts().data?.byStatus;
+  const repositories = useRepositories().data?.map(({ name }) => name) ?? [];
+  return (
+    <search className={styles.toolbar}>
+      <SearchBox q={filters.q} onSearch={(q) => change({ q }, { replace: true })} />
+      <Choices
+        name="Severity"
+        every={SEVERITIES}
+        chosen={filters.severity}
+        label={capitalised}
+        onChange={(severity) => change({ severity })}
+      />
+      <Choices
+        name="Status"
+        unset="Not closed"
+        every={EVERY_STATUS}
+        chosen={filters.status}
+        label={(status) => STATUSES[status].label}
+        tallies={byStatus}
+        onChange={(status) => change({ status })}
+      />
+      <Choices
+        name="Type"
+        every={EVERY_TYPE}
+        chosen={filters.type}
+        label={(type) => TYPES[type].label}
+        onChange={(type) => change({ type })}
+      />
+      <Choices
+        name="Repository"
+        every={[...new Set([...repositories, "", ...filters.repository])]}
+        chosen={filters.repository}
+        label={(name) => repositoryName(name) || "None"}
+        onChange={(repository) => change({ repository })}
+      />
+      {narrowing(filters) && (
+        <Button look="quiet" icon={X} onClick={() => change(UNFILTERED)}>
+          Clear
+        </Button>
+      )}
+      <div className={styles.end}>
+        <span role="status">{total !== undefined && count(total, "result")}</span>
+        <ExportMenu filters={filters} />
+      </div>
+    </search>
+  );
+}
+
+function SearchBox({ q, onSearch }: { q: string; onSearch: (q: string) => void }) {
+  const input = useRef<HTMLInputElement>(null);
+  const [draft, setDraft] = useState<string | null>(null);
+  const search = useEffectEvent((text: string) => {
+    onSearch(text);
+    setDraft((latest) => (latest === text ? null : latest));
+  });
+  useEffect(() => {
+    if (draft === null) return;
+    const timer = setTimeout(() => search(draft), TYPING_MS);
+    return () => clearTimeout(timer);
+  }, [draft]);
+  useKeys({
+    "/"() {
+      input.current?.focus();
+      input.current?.select();
+    },
+  });
+  return (
+    <div className={styles.search}>
+      <Search />
+      <input
+        ref={input}
+        type="search"
+        aria-label="Search remediations"
+        aria-keyshortcuts="/"
+        placeholder="Search titles, files, hosts, CVEs"
+        maxLength={MAX_SEARCH}
+        spellCheck={false}
+        value={draft ?? q}
+        onChange={(event) => setDraft(event.target.value)}
+        onKeyDown={({ key, currentTarget }) => {
+          if (key === "Enter" || (key === "Escape" && !currentTarget.value)) currentTarget.blur();
+        }}
+      />
+      <kbd aria-hidden>/</kbd>
+    </div>
+  );
+}
+
+interface ChoicesProps<T> {
+  name: string;
+  /** What choosing none means, where that is not everything. */
+  unset?: string;
+  every: readonly T[];
+  chosen: T[];
+  label: (value: T) => string;
+  tallies?: Record<string, number>;
+  onChange: (chosen: T[]) => void;
+}
+
+function Choices<T extends string>(props: ChoicesProps<T>) {
+  const { name, unset, every, chosen, label, tallies, onChange } = props;
+  const isAll = chosen.length === every.length;
+  const several = isAll ? "All" : `${chosen.length} chosen`;
+  const summary = chosen.length > 1 ? several : (chosen.map(label)[0] ?? unset);
+  return (
+    <Menu
+      label={
+        <span className={styles.summary}>
+          {name}
+          {summary && ": "}
+          <span data-chosen={chosen.length > 0 || undefined}>{summary}</span>
+        </span>
+      }
+    >
+      <fieldset aria-label={name}>
+        {every.map((value) => (
+          <label key={value}>
+            <input
+              type="checkbox"
+              checked={chosen.includes(value)}
+              onChange={() => onChange(toggled(chosen, value))}
+            />
+            <span>{label(value)}</span>
+            {tallies && <small>{number(tallies[value] ?? 0)}</small>}
+          </label>
+        ))}
+      </fieldset>
+      <footer>
+        <Button look="quiet" onClick={() => onChange([])}>
+          {unset ?? "Any"}
+        </Button>
+        {unset && (
+          <Button look="quiet" onClick={() => onChange([...every])}>
+            All
+          </Button>
+        )}
+      </footer>
+    </Menu>
+  );
+}

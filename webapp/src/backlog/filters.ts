@@ -1,0 +1,87 @@
+// What the table shows, as its address holds it and as the API takes it.
+
+import type { Schema } from "../api/client";
+import { SEVERITIES, STATUSES, TYPES } from "../ui/Badge";
+
+export const MAX_SEARCH = 200;
+export const EVERY_STATUS = Object.keys(STATUSES) as Schema["Status"][];
+export const EVERY_TYPE = Object.keys(TYPES) as Schema["RemediationType"][];
+
+const SORTS = ["score", "severity", "remediationType", "title", "targetRepo", "status"] as const;
+
+export type Sort = (typeof SORTS)[number];
+
+export interface Filters {
+  q: string;
+  severity: Schema["Severity"][];
+  /** None means those that are not closed. */
+  status: Schema["Status"][];
+  type: Schema["RemediationType"][];
+  /** "" is for those tied to none. */
+  repository: string[];
+  sort: Sort;
+  order: "asc" | "desc";
+}
+
+export const UNFILTERED = { q: "", severity: [], status: [], type: [], repository: [] };
+
+export function isClosed(status: Schema["Status"]) {
+  return status === "resolved" || status === "dismissed";
+}
+
+/** What it does not know is passed over, so that no address is an error. */
+export function readFilters(search: string): Filters {
+  const given = new URLSearchParams(search);
+  const among = <T extends string>(name: string, known: readonly T[]) =>
+    known.filter((value) => given.has(name, value));
+  const sort = among("sort", SORTS)[0] ?? "score";
+  return {
+    q: (given.get("q") ?? "").slice(0, MAX_SEARCH),
+    severity: among("severity", SEVERITIES),
+    status: among("status", EVERY_STATUS),
+    type: among("type", EVERY_TYPE),
+    repository: [...new Set(given.getAll("repository"))],
+    sort,
+    order: among("order", ["asc", "desc"] as const)[0] ?? usualOrder(sort),
+  };
+}
+
+/** Defaults are left out. */
+export function writeFilters({ q, sort, order, ...lists }: Filters) {
+  return toSearch({
+    q: q || [],
+    ...lists,
+    sort: sort === "score" ? [] : sort,
+    order: order === usualOrder(sort) ? [] : order,
+  });
+}
+
+/** The same for every order of the same rows, and empty where nothing is filtered. */
+export function narrowing(filters: Filters) {
+  return writeFilters({ ...filters, sort: "score", order: "desc" });
+}
+
+export function toQuery(filters: Filters): Filters {
+  const open = EVERY_STATUS.filter((status) => !isClosed(status));
+  return { ...filters, status: filters.status.length ? filters.status : open };
+}
+
+export function toSearch(fields: Record<string, string | string[]>) {
+  const pairs = Object.entries(fields).flatMap(([name, values]) =>
+    [values].flat().map((value) => [name, value]),
+  );
+  return pairs.length ? `?${new URLSearchParams(pairs)}` : "";
+}
+
+export function sortedBy(filters: Filters, sort: Sort): Pick<Filters, "sort" | "order"> {
+  if (sort !== filters.sort) return { sort, order: usualOrder(sort) };
+  return { sort, order: filters.order === "asc" ? "desc" : "asc" };
+}
+
+export function toggled<T>(values: readonly T[], value: T) {
+  return values.includes(value) ? values.filter((one) => one !== value) : [...values, value];
+}
+
+function usualOrder(sort: Sort) {
+  return sort === "score" ? "desc" : "asc";
+}
