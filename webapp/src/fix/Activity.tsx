@@ -1,0 +1,92 @@
+// The log of a fix, and under it, always in view, what a person can do about it.
+
+import { ArrowDown, Hand, Hourglass } from "lucide-react";
+import type { Schema } from "../api/client";
+import { Button } from "../ui/Button";
+import { Card } from "../ui/Page";
+import { Empty } from "../ui/States";
+import { capitalised, count, duration } from "../ui/words";
+import { useNow } from "./clock";
+import { goToEdit } from "./Edit";
+import styles from "./Fix.module.css";
+import { toEnd, useFollowing } from "./following";
+import { GuidanceBox } from "./GuidanceBox";
+import { Line } from "./Line";
+import { Log } from "./Log";
+import { type ItemOf, isOnItsWayOut, type Story, stillOpen } from "./story";
+
+const APPROVAL_MS = 300_000; // as in codefix/approval.py
+
+interface Props {
+  story: Story;
+  campaign: Schema["Campaign"];
+  isAtWork: boolean;
+}
+
+export function Activity({ story, campaign, isAtWork }: Props) {
+  const { items, phase } = story;
+  const isFollowing = useFollowing(isAtWork, story);
+  const waiting = isAtWork ? stillOpen(items, "block_proposed") : [];
+  const hasModel = campaign.model && !["dry_run", "publish_accepted"].includes(campaign.mode);
+  const isHeard = Boolean(hasModel) && isAtWork && story.isTakenUp && !isOnItsWayOut(story);
+  const showsItself =
+    items.at(-1)?.number === phase?.number || items.some((item) => "isOpen" in item && item.isOpen);
+
+  return (
+    <Card title="Activity" flush>
+      {items.length ? (
+        <Log items={items} isAtWork={isAtWork}>
+          {isAtWork && !showsItself && (
+            <Line icon={Hourglass} isBusy at={phase?.at ?? story.lastAt}>
+              <span className="muted">{capitalised(phase?.description ?? "queued")}</span>
+            </Line>
+          )}
+        </Log>
+      ) : (
+        <Empty icon={Hourglass} title={isAtWork ? "Queued" : "It never started"}>
+          {isAtWork && "It starts when a session is free, and this page follows it from there."}
+        </Empty>
+      )}
+      <div className={styles.dock}>
+        {isAtWork && !isFollowing && !waiting.length && (
+          <div className={styles.latest}>
+            <Button icon={ArrowDown} onClick={toEnd}>
+              Follow the log
+            </Button>
+          </div>
+        )}
+        {waiting[0] && (
+          <Waiting
+            first={waiting[0]}
+            edits={waiting.length}
+            since={phase?.phase === "awaiting_approval" ? phase.at : story.lastAt}
+          />
+        )}
+        <GuidanceBox items={items} isHeard={isHeard} />
+      </div>
+    </Card>
+  );
+}
+
+interface WaitingProps {
+  first: ItemOf<"block_proposed">;
+  edits: number;
+  since: number;
+}
+
+function Waiting({ first, edits, since }: WaitingProps) {
+  const left = Math.min(APPROVAL_MS, since + APPROVAL_MS - useNow());
+  return (
+    <div className={styles.waiting}>
+      <title>An edit waits for you · CypherFix</title>
+      <Hand />
+      <p>
+        <strong role="alert">
+          {edits === 1 ? "An edit waits" : `${count(edits, "edit")} wait`} for you.
+        </strong>{" "}
+        With no answer in {duration(left)}, the session ends and nothing is published.
+      </p>
+      <Button onClick={() => goToEdit(first)}>Go to the edit</Button>
+    </div>
+  );
+}

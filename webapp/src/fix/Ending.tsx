@@ -1,0 +1,112 @@
+// How a fix ended, what it changed, and what to do next.
+
+import { useQuery } from "@tanstack/react-query";
+import { GitBranch, GitPullRequest, Inbox, RotateCcw } from "lucide-react";
+import { useState } from "react";
+import { Link } from "wouter";
+import { api, body, type Schema } from "../api/client";
+import { useProjectId } from "../api/project";
+import { StartDialog } from "../campaigns/StartDialog";
+import { VerifiedBadge } from "../changes/Checks";
+import { Diff } from "../changes/Diff";
+import { STATUSES } from "../ui/Badge";
+import { Button, LinkButton } from "../ui/Button";
+import { Card, ExternalLink } from "../ui/Page";
+import { Notice } from "../ui/States";
+import { capitalised } from "../ui/words";
+import styles from "./Fix.module.css";
+import { VerdictChecks } from "./Gate";
+import type { Logged } from "./story";
+
+const TITLES: Record<Schema["Outcome"], string> = {
+  pr_created: "Published as a pull request",
+  branch_created: "Published on a branch",
+  awaiting_review: "Sent to review",
+  no_fix: "Nothing to change",
+  skipped: "Skipped: nothing was published",
+  failed: "Failed: nothing was published",
+  stopped: "Stopped: nothing was published",
+};
+
+export function Ending({ ending, isDryRun }: { ending: Logged<"fix_ended">; isDryRun: boolean }) {
+  const { remediation_id: id, outcome, reason, verdict, diff, branch, pr_url } = ending.fix;
+  const [isRetrying, setIsRetrying] = useState(false);
+  const now = useRemediationAfter(ending).data;
+  const isPublished = outcome === "pr_created" || outcome === "branch_created";
+  const hasPassed = verdict?.checks.every(({ result }) => result !== "failed");
+  const isDraft = !verdict?.verified || /; \d+ left open/.test(reason);
+  const isClosed = now?.status === "resolved" || now?.status === "dismissed";
+  const isOvertaken = now && (isClosed || (!isDryRun && now.lastFix?.outcome !== outcome));
+  const isReady = outcome === "awaiting_review";
+
+  const actions = (
+    <>
+      {verdict && hasPassed && <VerifiedBadge verified={verdict.verified} />}
+      {isReady && !isOvertaken && (
+        <LinkButton look="primary" icon={Inbox} href="/review">
+          Open the review queue
+        </LinkButton>
+      )}
+      {!isPublished && !isReady && !isOvertaken && (
+        <Button icon={RotateCcw} onClick={() => setIsRetrying(true)}>
+          {isDryRun ? "Fix it" : "Try again"}
+        </Button>
+      )}
+    </>
+  );
+  return (
+    <Card
+      title={isDryRun && hasPassed ? "Dry run: nothing was published" : TITLES[outcome]}
+      actions={actions}
+    >
+      <div className={`stack ${styles.ending}`}>
+        <p>{capitalised(reason)}</p>
+        {(branch || pr_url) && (
+          <div className={styles.places}>
+            {pr_url && (
+              <span>
+                <GitPullRequest /> <ExternalLink href={pr_url}>{pr_url}</ExternalLink>
+              </span>
+            )}
+            {branch && (
+              <span>
+                <GitBranch /> <code>{branch}</code>
+              </span>
+            )}
+          </div>
+        )}
+        {isPublished && isDraft && (
+          <Notice tone="warn">
+            This is a draft, as it {verdict?.verified ? "leaves findings open" : "is not verified"}.
+            Read it with care before you merge it.
+          </Notice>
+        )}
+        {isOvertaken && (
+          <Notice tone="accent">
+            More has happened since. <Link href={`/remediations/${id}`}>The remediation</Link> now
+            has the status “{STATUSES[now.status].label}”.
+          </Notice>
+        )}
+        {diff && <Diff patch={diff} />}
+        {verdict && <VerdictChecks verdict={verdict} />}
+      </div>
+      {isRetrying && (
+        <StartDialog
+          what={{ ids: [id] }}
+          title="Fix it again"
+          onClose={() => setIsRetrying(false)}
+        />
+      )}
+    </Card>
+  );
+}
+
+/** Under a key of its own, since a reading from before the ending would seem to contradict it. */
+function useRemediationAfter({ fix, number }: Logged<"fix_ended">) {
+  const path = { projectId: useProjectId(), id: fix.remediation_id };
+  return useQuery({
+    queryKey: [path.projectId, "remediation-after", path.id, number],
+    queryFn: () =>
+      body(api.GET("/api/projects/{projectId}/remediations/{id}", { params: { path } })),
+  });
+}

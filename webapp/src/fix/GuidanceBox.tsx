@@ -1,0 +1,79 @@
+// A word for the model. It stays in the box until the log shows it.
+
+import { SendHorizontal } from "lucide-react";
+import { useEffect } from "react";
+import { Button } from "../ui/Button";
+import { Notice } from "../ui/States";
+import styles from "./Fix.module.css";
+import { MAX_MESSAGE_CHARS, useDraft, useSaying } from "./saying";
+import { all, type Item } from "./story";
+
+export function GuidanceBox({ items, isHeard }: { items: Item[]; isHeard: boolean }) {
+  const [text, setText] = useDraft("guidance");
+  // Kept as well, as the page may be reloaded between the sending and its answer.
+  const [sentAfter, setSentAfter] = useDraft("guidance-sent-after");
+  const { say, settle, isBusy, failure } = useSaying();
+  const message = text.trim();
+  const hasArrived =
+    sentAfter !== "" &&
+    all(items, "guidance_given").some(
+      (given) => given.number > Number(sentAfter) && isEcho(given.message, message),
+    );
+
+  useEffect(() => {
+    if (!hasArrived) return;
+    setText("");
+    setSentAfter("");
+    settle();
+  }, [hasArrived, setText, setSentAfter, settle]);
+
+  function send() {
+    if (!message || isBusy || !isHeard) return;
+    setSentAfter(String(items.at(-1)?.number ?? 0));
+    say("guidance", { message });
+  }
+
+  if (!isHeard && !text) return null;
+  return (
+    <form
+      className={styles.guidance}
+      onSubmit={(event) => {
+        event.preventDefault();
+        send();
+      }}
+    >
+      <textarea
+        aria-label="Guidance"
+        placeholder="Guide the model: it reads this before its next turn"
+        rows={1}
+        maxLength={MAX_MESSAGE_CHARS}
+        readOnly={isBusy}
+        value={text}
+        onChange={(event) => {
+          setText(event.target.value);
+          setSentAfter("");
+        }}
+        onKeyDown={(event) => {
+          if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
+          event.preventDefault();
+          send();
+        }}
+      />
+      {isHeard ? (
+        <Button type="submit" icon={SendHorizontal} busy={isBusy} disabled={!message}>
+          Send
+        </Button>
+      ) : (
+        <Button onClick={() => setText("")}>Discard</Button>
+      )}
+      {failure && <Notice tone="bad">{failure}</Notice>}
+      {!isHeard && !failure && <Notice tone="warn">Not sent: no model is listening now.</Notice>}
+    </form>
+  );
+}
+
+/** The server masks any secret in it, so only what comes before that can be compared. */
+function isEcho(logged: string, sent: string) {
+  const [start = "", ...masked] = logged.split("[MASKED]");
+  return masked.length ? sent.startsWith(start) : sent === logged;
+}
