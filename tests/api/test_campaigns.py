@@ -46,7 +46,7 @@ def test_estimate_says_what_is_left_out_and_uses_the_projects_model(api, store):
     assert (usual["model"], usual["byModel"], usual["mostUsd"]) == ("claude-opus-4-6", 1, 3)
     assert (without["model"], without["notTried"], without["mostUsd"]) == (None, 1, 0)
     assert usual["notTriedWhy"] == {}
-    assert without["notTriedWhy"] == {"needs a model: no recipe covers it": 1}
+    assert without["notTriedWhy"] == {"needs a model: the findings name no file": 1}
 
 
 def test_timeline_outlines_the_log_and_goes_on_where_it_left_off(api, store):

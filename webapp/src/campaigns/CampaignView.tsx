@@ -1,0 +1,79 @@
+// One campaign: how far it has come, what each session is doing, and how to steer it.
+
+import { useSearchParams } from "wouter";
+import { useServer } from "../api/project";
+import { Badge, STATES } from "../ui/Badge";
+import { ExternalLink, Page } from "../ui/Page";
+import { Loaded } from "../ui/States";
+import { Time } from "../ui/Time";
+import styles from "./Campaign.module.css";
+import { Figures } from "./Figures";
+import { type Filter, groupOf, ORDER, tally } from "./groups";
+import { MODES } from "./modes";
+import { Notices } from "./Notices";
+import { Outcomes } from "./Outcomes";
+import { Merges, Report } from "./Results";
+import { Sessions } from "./Sessions";
+import { Steering } from "./Steering";
+import type { Timeline } from "./timeline";
+import { useTimeline } from "./useTimeline";
+
+export default function CampaignView({ id }: { id: string }) {
+  return <Loaded query={useTimeline(id)}>{(line) => <Campaign line={line} />}</Loaded>;
+}
+
+function Campaign({ line }: { line: Timeline }) {
+  const { facts } = line;
+  const dashboard = useServer().data?.dashboardUrl;
+  const [filter, setFilter] = useFilter();
+  const sessions = [...line.sessions.values()];
+  const { counts, reasons } = tally(sessions);
+  const shown = sessions
+    .filter((it) => !filter.group || groupOf(it) === filter.group)
+    .filter((it) => !filter.reason || it.fix?.reason === filter.reason);
+
+  const about = (
+    <>
+      <Badge {...STATES[facts.state]} />
+      <span>
+        {MODES[facts.mode]} · started <Time at={facts.createdAt} /> by {facts.startedBy}
+        {dashboard && (
+          <>
+            {" · "}
+            <ExternalLink href={dashboard}>Ray dashboard</ExternalLink>
+          </>
+        )}
+      </span>
+    </>
+  );
+  return (
+    <Page
+      title={`Campaign ${facts.campaignId}`}
+      back={{ href: "/campaigns", label: "Campaigns" }}
+      about={about}
+      actions={<Steering line={line} counts={counts} />}
+    >
+      <Notices facts={facts} counts={counts} onFilter={setFilter} />
+      <Figures line={line} sessions={sessions} counts={counts} />
+      <div className={styles.columns}>
+        <Sessions line={line} shown={shown} filter={filter} onFilter={setFilter} />
+        <div className="stack">
+          <Outcomes counts={counts} reasons={reasons} filter={filter} onFilter={setFilter} />
+          <Merges merges={[...line.merges.values()]} />
+          <Report campaignId={facts.campaignId} />
+        </div>
+      </div>
+    </Page>
+  );
+}
+
+/** It is in the address, so it is still there on the way back from a session. */
+function useFilter(): [Filter, (filter: Filter) => void] {
+  const [search, setSearch] = useSearchParams();
+  const group = ORDER.find((one) => one === search.get("show"));
+  return [
+    { group, reason: (group && search.get("reason")) || undefined },
+    ({ group, reason }) =>
+      setSearch({ ...(group && { show: group }), ...(reason && { reason }) }, { replace: true }),
+  ];
+}

@@ -1,0 +1,63 @@
+// Progress, spending and time.
+
+import { dollars, duration, number } from "../ui/words";
+import { Bar, OutcomeBar } from "./Bar";
+import styles from "./Campaign.module.css";
+import { type Counts, finished } from "./groups";
+import { roughly, timeLeft } from "./pace";
+import type { Session, Timeline } from "./timeline";
+
+const NEARLY_SPENT = 0.9;
+
+interface Props {
+  line: Timeline;
+  sessions: Session[];
+  counts: Counts;
+}
+
+export function Figures({ line, sessions, counts }: Props) {
+  const verified = sessions.filter(({ fix }) => fix?.verdict?.verified).length;
+  const left = line.facts.state === "running" ? timeLeft(sessions, line.now) : undefined;
+  return (
+    <div className={styles.figures}>
+      <section aria-label="Progress">
+        <h2>Progress</h2>
+        <p>
+          <b>{number(finished(counts))}</b> of {number(sessions.length)} finished
+        </p>
+        <OutcomeBar counts={counts} total={sessions.length} />
+        <small>{number(verified)} verified</small>
+      </section>
+      <Spending line={line} />
+      <section aria-label="Time">
+        <h2>Time</h2>
+        <p>
+          <b>{duration(line.now)}</b> {line.resumptions.length > 0 && "without pauses"}
+        </p>
+        {left !== undefined && <small>{roughly(left)} left, at the rate so far</small>}
+      </section>
+    </div>
+  );
+}
+
+function Spending({ line: { facts, costUsd, tokens } }: { line: Timeline }) {
+  const { model, budgetUsd, budgetTokens } = facts;
+  // Whichever budget is nearer its end pauses the campaign.
+  const share = Math.max(costUsd / budgetUsd || 0, budgetTokens ? tokens / budgetTokens : 0);
+  const colour = share < NEARLY_SPENT ? "var(--accent-fill)" : "var(--high-fill)";
+  return (
+    <section aria-label="Spending">
+      <h2>Spending</h2>
+      <p>
+        <b>{dollars(costUsd)}</b> {model && `of ${dollars(budgetUsd)}`}
+      </p>
+      {model && <Bar shares={share ? [[Math.min(1, share), colour, "Spent"]] : []} />}
+      <small>
+        {model
+          ? `${number(tokens)}${budgetTokens ? ` of ${number(budgetTokens)}` : ""} tokens · ${model}`
+          : "No model is used"}
+        {tokens > 0 && !costUsd && " · it is free, or its price is unknown"}
+      </small>
+    </section>
+  );
+}

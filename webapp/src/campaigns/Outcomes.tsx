@@ -1,0 +1,62 @@
+// How many sessions stand where, and why. Each line filters the timeline.
+
+import { ListChecks } from "lucide-react";
+import { LinkButton } from "../ui/Button";
+import { Card } from "../ui/Page";
+import { capitalised, count, number } from "../ui/words";
+import { Swatch } from "./Bar";
+import { type Filter, GROUPS, ORDER, type Tally } from "./groups";
+import styles from "./Outcomes.module.css";
+
+const FEW = 2;
+const MANY = 20;
+
+interface Props extends Tally {
+  filter: Filter;
+  onFilter: (filter: Filter) => void;
+}
+
+export function Outcomes({ counts, reasons, filter, onFilter }: Props) {
+  const toggling = (wanted: Filter) => {
+    const isOn = filter.group === wanted.group && filter.reason === wanted.reason;
+    return { "aria-pressed": isOn, onClick: () => onFilter(isOn ? {} : wanted) };
+  };
+  const review = counts.awaiting_review && (
+    <LinkButton href="/review" icon={ListChecks}>
+      Review queue
+    </LinkButton>
+  );
+  return (
+    <Card title="Outcomes" actions={review} flush>
+      <ul className={styles.outcomes}>
+        {ORDER.filter((group) => counts[group]).map((group) => {
+          const all = [...(reasons.get(group) ?? [])].sort(([, a], [, b]) => b - a);
+          const listed = all.slice(0, filter.group === group ? MANY : FEW);
+          return (
+            <li key={group}>
+              <button type="button" {...toggling({ group })}>
+                <Swatch colour={GROUPS[group].colour} />
+                <span className={styles.words}>{GROUPS[group].label}</span>{" "}
+                {number(counts[group] ?? 0)}
+              </button>
+              {listed.map(([reason, n]) => (
+                <button
+                  key={reason}
+                  type="button"
+                  className={styles.reason}
+                  title={reason}
+                  {...toggling({ group, reason })}
+                >
+                  <span className={styles.words}>{capitalised(reason)}</span> {number(n)}
+                </button>
+              ))}
+              {all.length > listed.length && (
+                <p className={styles.reason}>{count(all.length - listed.length, "more reason")}</p>
+              )}
+            </li>
+          );
+        })}
+      </ul>
+    </Card>
+  );
+}

@@ -1,0 +1,61 @@
+// Where each session stands, and how many stand there for each reason.
+
+import type { Schema } from "../api/client";
+import { OUTCOMES } from "../ui/Badge";
+import { PHASES } from "./phases";
+import { phaseOf, type Session } from "./timeline";
+
+export type Group = "waiting" | "working" | "queued" | Schema["Outcome"];
+
+const EMPTY = "var(--border)";
+
+export const GROUPS: Record<Group, { label: string; colour: string }> = {
+  pr_created: { label: OUTCOMES.pr_created.label, colour: "var(--good-fill)" },
+  branch_created: { label: OUTCOMES.branch_created.label, colour: "var(--good-fill)" },
+  awaiting_review: { label: "Sent to review", colour: "var(--low-fill)" },
+  no_fix: { label: OUTCOMES.no_fix.label, colour: "var(--info-fill)" },
+  skipped: { label: OUTCOMES.skipped.label, colour: "var(--info-fill)" },
+  failed: { label: OUTCOMES.failed.label, colour: "var(--critical-fill)" },
+  waiting: PHASES.awaiting_approval,
+  working: { label: "At work", colour: "var(--accent-fill)" },
+  stopped: { label: OUTCOMES.stopped.label, colour: EMPTY },
+  queued: { label: "To do", colour: EMPTY },
+};
+
+export const ORDER = Object.keys(GROUPS) as Group[];
+
+export type Counts = Partial<Record<Group, number>>;
+
+export interface Filter {
+  group?: Group;
+  reason?: string;
+}
+
+export interface Tally {
+  counts: Counts;
+  reasons: Map<Group, Map<string, number>>;
+}
+
+export function groupOf(session: Session): Group {
+  const phase = phaseOf(session);
+  if (phase) return phase === "awaiting_approval" ? "waiting" : "working";
+  return session.fix?.outcome ?? "queued";
+}
+
+export function tally(sessions: Session[]): Tally {
+  const { counts, reasons }: Tally = { counts: {}, reasons: new Map() };
+  for (const session of sessions) {
+    const [group, reason] = [groupOf(session), session.fix?.reason];
+    counts[group] = (counts[group] ?? 0) + 1;
+    if (!reason) continue;
+    const alike = reasons.get(group) ?? new Map<string, number>();
+    reasons.set(group, alike.set(reason, (alike.get(reason) ?? 0) + 1));
+  }
+  return { counts, reasons };
+}
+
+/** A stopped fix is not among them: resuming takes it up. */
+export function finished(counts: Counts) {
+  const ends = ORDER.filter((group) => group in OUTCOMES && group !== "stopped");
+  return ends.reduce((sum, group) => sum + (counts[group] ?? 0), 0);
+}

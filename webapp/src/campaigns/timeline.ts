@@ -1,0 +1,108 @@
+// A campaign's log, folded into what each session did when. Times are milliseconds of work:
+// the clock stands while the campaign does.
+
+import type { Schema } from "../api/client";
+import { isLive } from "../ui/Badge";
+import type { Phase } from "./phases";
+
+export type Fix = Extract<Schema["Event"], { type: "fix_ended" }>["fix"];
+export type Merge = Extract<Schema["Event"], { type: "merge_tried" }>;
+
+export interface Span {
+  phase: Phase;
+  from: number;
+  /** Absent while it lasts. */
+  to?: number;
+}
+
+/** It keeps its identity until something happens to it. */
+export interface Session {
+  id: string;
+  subject?: Schema["Subject"];
+  spans: Span[];
+  fix?: Fix;
+}
+
+export interface Timeline {
+  facts: Omit<Schema["Timeline"], "events" | "remediations" | "spent">;
+  sessions: Map<string, Session>;
+  merges: Map<string, Merge>;
+  /** When it was taken up again. */
+  resumptions: number[];
+  costUsd: number;
+  tokens: number;
+  now: number;
+  /** The time of the last event. */
+  reached: number;
+  /** The moment that would be time 0 had it never rested. Absent while it rests. */
+  origin?: number;
+}
+
+const START = { resumptions: [], costUsd: 0, tokens: 0, now: 0, reached: 0 };
+
+export function fold(before: Timeline | undefined, news: Schema["Timeline"]): Timeline {
+  const { events, remediations, spent, ...facts } = news;
+  const line: Timeline = {
+    ...(before ?? START),
+    facts,
+    sessions: new Map(before?.sessions),
+    merges: new Map(before?.merges),
+  };
+  line.costUsd += spent.costUsd;
+  line.tokens += spent.inputTokens + spent.outputTokens;
+  for (const subject of remediations) change(line, subject.id, (it) => ({ ...it, subject }));
+  for (const { event, at } of events) apply(line, event, Date.parse(at));
+  if (!isLive(facts.state)) rest(line);
+  const running = line.origin === undefined ? 0 : Date.parse(facts.now) - line.origin;
+  line.now = Math.max(line.reached, running);
+  return line;
+}
+
+export function phaseOf({ spans }: Session) {
+  const last = spans.at(-1);
+  return last?.to === undefined ? last?.phase : undefined;
+}
+
+function apply(line: Timeline, event: Schema["Event"], moment: number) {
+  if (event.type === "campaign_started") rest(line); // one that crashed logged no end
+  line.origin ??= moment - line.reached;
+  const at = Math.max(line.reached, moment - line.origin);
+  line.reached = at;
+  switch (event.type) {
+    case "campaign_started":
+      if (at > (line.resumptions.at(-1) ?? 0)) line.resumptions = [...line.resumptions, at];
+      for (const id of event.remediation_ids) change(line, id, (it) => ({ ...it, fix: undefined }));
+      break;
+    case "phase_entered":
+      change(line, event.remediation_id, (it) => entered(it, event.phase, at));
+      break;
+    case "fix_ended":
+      change(line, event.fix.remediation_id, (it) => ({ ...closed(it, at), fix: event.fix }));
+      break;
+    case "merge_tried":
+      line.merges.set(event.repository, event);
+      break;
+    case "campaign_ended":
+      rest(line);
+  }
+}
+
+function rest(line: Timeline) {
+  for (const id of line.sessions.keys()) change(line, id, (it) => closed(it, line.reached));
+  line.origin = undefined;
+}
+
+function change({ sessions }: Timeline, id: string, how: (session: Session) => Session) {
+  sessions.set(id, how(sessions.get(id) ?? { id, spans: [] }));
+}
+
+function entered(session: Session, phase: Phase, from: number): Session {
+  if (phaseOf(session) === phase) return session;
+  return { ...session, spans: [...closed(session, from).spans, { phase, from }] };
+}
+
+function closed(session: Session, to: number): Session {
+  const last = session.spans.at(-1);
+  if (!last || last.to !== undefined) return session;
+  return { ...session, spans: session.spans.with(-1, { ...last, to }) };
+}
