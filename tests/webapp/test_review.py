@@ -1,0 +1,72 @@
+"""The review queue in the browser."""
+
+import re
+
+from playwright.sync_api import expect
+
+from cypherfix_core.records.campaigns import Stage
+from cypherfix_core.records.findings import Severity
+from tests.api.sockets.shop import Shop
+from tests.samples import change, remediation
+from tests.webapp.browser import barriers
+
+MARKUP = "<img src=x onerror=alert(1)>"
+DIFF = f"""diff --git a/feed.py b/feed.py
+--- a/feed.py
++++ b/feed.py
+@@ -1,2 +1,3 @@
+ import yaml
+-feed = yaml.load(text)
++feed = yaml.safe_load(text)
++role = "user\u202e"  # {MARKUP}
+"""
+
+
+def test_queue_is_walked_and_a_change_rejected_by_keyboard(page, server):
+    shop = Shop(server)
+    ids = ["first", "second", "third"]
+    shop.store.remediations.replace_all(
+        [remediation(id=key, key=key, title=f"The {key}", severity=Severity.HIGH) for key in ids]
+    )
+
+    def wait(key, **fields):
+        shop.store.changes.save(
+            change(remediation_id=key, diff=DIFF, **fields), Stage.AWAITING_REVIEW
+        )
+
+    def on_show(key):
+        expect(page.get_by_role("heading", name=f"The {key}")).to_be_visible()
+        expect(page).to_have_url(re.compile(f"id={key}$"))
+
+    for key in ids:
+        wait(key)
+    page.goto(f"/projects/{shop.id}/review")
+    on_show("first")
+    for key, reached in [("j", "second"), ("j", "third"), ("k", "second")]:
+        page.keyboard.press(key)
+        on_show(reached)
+
+    line = page.get_by_role("insertion").last
+    expect(line.locator("[data-scope=comment]")).to_have_text(f"# {MARKUP}")
+    expect(line).to_have_text(f'role = "userU+202E"  # {MARKUP}')
+    expect(page.get_by_text("Hidden characters")).to_be_visible()
+    assert barriers(page) == []
+
+    page.keyboard.press("Alt+a")
+    page.keyboard.press("r")
+    expect(page.get_by_label("Reason")).to_be_focused()
+    page.keyboard.type("a jarring mark\n")
+    on_show("third")
+    expect(page.get_by_text("Rejected “The second”")).to_be_visible()
+    row = server.http.get("/api/remediations/second", params={"projectId": shop.id}).json()
+    assert row["agentNotes"] == "rejected in review: a jarring mark"
+
+    page.keyboard.press("r")
+    wait("third", summary="Redone behind the reader's back")
+    page.get_by_label("Reason").fill("too wide")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("nothing was decided")
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Show the new one").click()
+    expect(page.get_by_text("Redone behind the reader's back")).to_be_visible()
+    assert shop.store.changes.count(Stage.AWAITING_REVIEW) == 2
