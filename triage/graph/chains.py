@@ -7,6 +7,7 @@ from cypherfix_core.records.findings import Finding, Kind, Severity, Signal, fin
 from triage.graph.hosts import Hosts
 from triage.graph.ratings import cve_names, rated
 from triage.graph.rows import AttackChain, ChainFinding, joined
+from triage.prose import listed
 
 _SIGNALS = {
     "exploit_success": (Signal.CHAIN_EXPLOIT_SUCCESS,),
@@ -27,7 +28,13 @@ def from_chain(row: ChainFinding, chain: AttackChain, hosts: Hosts, scope: str) 
     endpoints = hosts.endpoints(row.places) if weakness and not cves else ()
     target = (hosts.host(row.target_ip, port=row.port),) if row.target_ip else ()
     assets = endpoints or target or hosts.at(row.places)
-    steps = (chain.title or chain.objective or row.chain_id, ", ".join(row.tools), title)
+    path = _path(
+        Chain=chain.title or chain.objective or row.chain_id,
+        Tool=", ".join(row.tools),
+        Target=listed(asset.name for asset in assets),
+        Finding=title,
+        Outcome=chain.final_outcome,
+    )
     finding = Finding(
         id=fingerprint("chain", row.chain_id, row.finding_id or (row.finding_type, title)),
         kind=Kind.ENDPOINT if endpoints else Kind.HOST,
@@ -42,10 +49,16 @@ def from_chain(row: ChainFinding, chain: AttackChain, hosts: Hosts, scope: str) 
         solution=_CREDENTIAL_ADVICE if row.finding_type == "credential_found" else "",
         advisories=cves,
         assets=assets,
-        attack_path=" -> ".join(filter(None, (*steps, chain.final_outcome))),
+        attack_path=path,
         signals=_SIGNALS.get(row.finding_type, ()) + hosts.reachability(assets),
     )
     return rated(finding, row.severity, row.linked_cves)
+
+
+def _path(**steps: str) -> str:
+    """One line that can be split again, as the web app does to draw it."""
+    plain = {kind: " ".join(text.replace("->", "→").split()) for kind, text in steps.items()}
+    return " -> ".join(f"{kind}: {text}" for kind, text in plain.items() if text)
 
 
 def confirmed(finding: Finding, proofs: list[Finding]) -> Finding:

@@ -117,8 +117,10 @@ def test_findings_and_failures_of_later_steps_belong_to_their_chain(triage, grap
     assert (row["findings"], row["failures"]) == (3, 2)
     assert row["places"] == [{"ip_address": "192.0.2.1", "labels": ["Port"], "port": 22}]
     assert {finding.attack_path: finding.signals for finding in result.findings} == {
-        "Get in -> hydra -> Credential found": (Signal.CHAIN_CREDENTIAL,),
-        "Get in -> hydra -> Privilege escalation": (Signal.CHAIN_ACCESS_GAINED,),
+        "Chain: Get in -> Tool: hydra -> Finding: Credential found": (Signal.CHAIN_CREDENTIAL,),
+        "Chain: Get in -> Tool: hydra -> Finding: Privilege escalation": (
+            Signal.CHAIN_ACCESS_GAINED,
+        ),
     }
 
 
