@@ -1,7 +1,7 @@
 """The graph's nine queries, each in an actor of its own, all at once."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -25,23 +25,34 @@ class QueryActor:
         return run_query(self._name, source, project)
 
 
-def collect(
-    source: GraphSource, project: Project, on_wait: Callable[[str], object] = lambda _: None
-) -> dict[str, Rows]:
-    """Every query's rows. One that fails, fails them all: it must not read as no findings."""
-    actors = {name: _actor(name) for name in QUERY_NAMES}
-    calls = {name: actor.run.remote(source, project) for name, actor in actors.items()}
-    rows: dict[str, Rows] = {}
-    try:
+class Queries:
+    """The actors start in the background, so make this before the graph is ready."""
+
+    def __init__(self) -> None:
+        self._actors = {name: _actor(name) for name in QUERY_NAMES}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if is_private():  # a server's stay warm for the next triage
+            for actor in self._actors.values():
+                ray.kill(actor)
+
+    def collect(
+        self,
+        source: GraphSource,
+        project: Project,
+        on_wait: Callable[[str], object] = lambda _: None,
+    ) -> dict[str, Rows]:
+        """Every query's rows. One that fails, fails them all: it must not read as no findings."""
+        calls = {name: actor.run.remote(source, project) for name, actor in self._actors.items()}
+        rows: dict[str, Rows] = {}
         for name, call in calls.items():
             on_wait(name)
             with explained(f"the {name} query"):
                 rows[name] = ray.get(call)
-    finally:
-        if is_private():  # a server's stay warm for the next triage
-            for actor in actors.values():
-                ray.kill(actor)
-    return rows
+        return rows
 
 
 def _actor(name: str) -> Handle:

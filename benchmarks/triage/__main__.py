@@ -68,12 +68,16 @@ def on_neo4j(root: Path, findings: int) -> None:
     from neo4j import GraphDatabase
 
     from actors.cluster import local_cluster
-    from actors.query import collect
+    from actors.query import Queries
     from tests.neo4j_server import running_neo4j
     from triage.graph.queries import QUERY_NAMES, run_query
 
     def in_turn() -> dict[str, list]:
         return {name: run_query(name, server, graphs.PROJECT) for name in QUERY_NAMES}
+
+    def at_once() -> dict[str, list]:
+        with Queries() as queries:
+            return queries.collect(server, graphs.PROJECT)
 
     with running_neo4j(root) as server, local_cluster():
         with GraphDatabase.driver(server.uri, auth=(server.user, server.password)) as driver:
@@ -81,7 +85,7 @@ def on_neo4j(root: Path, findings: int) -> None:
         ways = {
             "to warm it up": in_turn,
             "one after another": in_turn,
-            "nine actors, with their start": lambda: collect(server, graphs.PROJECT),
+            "nine actors, with their start": at_once,
         }
         for name, ask in ways.items():
             began = time.monotonic()

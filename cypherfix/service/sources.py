@@ -3,8 +3,11 @@
 import os
 import stat
 import tempfile
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -24,8 +27,11 @@ from cypherfix_core.settings import Settings
 from cypherfix_core.triage_events import Listener, TriagePhase, ignore
 from triage.graph.export import load_export
 from triage.graph.findings import read_graph
-from triage.graph.queries import QUERY_NAMES, check_connection
-from triage.graph.sources import GraphSource, Neo4jServer
+from triage.graph.queries import QUERY_NAMES, Row, check_connection
+from triage.graph.sources import Neo4jServer
+
+if TYPE_CHECKING:
+    from actors.query import Queries
 
 _EXPORT, _NEO4J = "redamon_export", "neo4j"
 _PROGRESS = dict(zip(QUERY_NAMES, (5, 12, 19, 26, 33, 41, 48, 55, 62), strict=True))
@@ -61,7 +67,9 @@ class Sources:
     def neo4j(self) -> Report:
         server = neo4j_server(self._context.settings)
         check_connection(server)
-        return self._graph(server, self._context.project, server.uri, _NEO4J, self._named)
+        with self._queries() as queries:
+            rows = queries.collect(server, self._context.project, self._announce)
+        return self._graph(rows, self._context.project, server.uri, _NEO4J, self._named)
 
     def scan(self, about: Repository | None = None) -> list[Report]:
         reports = []
@@ -134,19 +142,30 @@ class Sources:
 
     def _export(self, path: Path, repository: Repository | None) -> Outcome:
         folder = Path(tempfile.mkdtemp(dir=self._context.work))
-        try:
-            export = load_export(path, folder, self._context.project)
-        except InputError as error:
-            return error
-        return self._graph(export.source, export.project, str(path), _EXPORT, repository)
+        with ExitStack() as stack:
+            # The actors start while the export is masked and saved. A broken one starts none.
+            queries = cache(lambda: stack.enter_context(self._queries()))
+            try:
+                export = load_export(path, folder, self._context.project, on_read=queries)
+            except InputError as error:
+                return error
+            rows = queries().collect(export.source, export.project, self._announce)
+        return self._graph(rows, export.project, str(path), _EXPORT, repository)
+
+    def _queries(self) -> "Queries":
+        self._context.need_cluster()
+        from actors.query import Queries
+
+        return Queries()
 
     def _graph(
-        self, source: GraphSource, tenant: Project, path: str, form: str, named: Repository | None
+        self,
+        rows: Mapping[str, list[Row]],
+        tenant: Project,
+        path: str,
+        form: str,
+        named: Repository | None,
     ) -> Report:
-        self._context.need_cluster()
-        from actors.query import collect
-
-        rows = collect(source, tenant, self._announce)
         counts = ", ".join(f"{name} {len(found)}" for name, found in rows.items())
         self._context.tell(f"Nine queries answered: {counts}")
         scope, repositories = f"graph of {tenant.id}", list(self._known.values())

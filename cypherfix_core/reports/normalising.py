@@ -102,9 +102,9 @@ def _finding(tied: Tied, secrets: Secrets) -> Finding:
         identity = secrets.hide(seen.place.fragment.strip(), tied)
     else:
         identity = hidden or title
-    assets = tuple(_asset(asset, secrets) for asset in seen.assets)
+    assets = tuple([_asset(asset, secrets) for asset in seen.assets]) if seen.assets else ()
     apart = filter(None, (seen.subject, seen.detail))
-    exposure = [Signal.SECRET_EXPOSED] if is_secret and is_exposed(tied) else []
+    signals = seen.signals + (Signal.SECRET_EXPOSED,) * (is_secret and is_exposed(tied))
     owner = tied.repository or (seen.origin and slug_of(seen.origin)) or None
     return Finding(
         id=fingerprint(owner, seen.tool, seen.rule, tied.path, identity, *apart),
@@ -129,7 +129,7 @@ def _finding(tied: Tied, secrets: Secrets) -> Finding:
         epss=seen.epss,
         assets=assets,
         secret_mark=seen.secret_mark,
-        signals=tuple(dict.fromkeys((*seen.signals, *exposure))),
+        signals=tuple(dict.fromkeys(signals)) if signals else (),
     )
 
 
@@ -149,15 +149,13 @@ def _weakness(tied: Tied) -> str:
 
 
 def _evidence(tied: Tied, secrets: Secrets) -> str:
+    if not tied.excerpt:
+        return ""
     numbers = [number for number in shown(tied.line, tied.end_line) if number in tied.excerpt]
-    lines = (secrets.line(tied, number).rstrip() for number in numbers)
-    text = "\n".join(line if len(line) <= LONGEST_LINE else "…" for line in lines)
-    hidden = secrets.hide(text, tied).split("\n")
-    return "\n".join(
-        f"{number} {_for_display(line, _MAX_LINE)}"
-        for number, line in zip(numbers, hidden, strict=False)
-        if line
-    )
+    lines = [secrets.line(tied, number).rstrip() for number in numbers]
+    text = "\n".join([line if len(line) <= LONGEST_LINE else "…" for line in lines])
+    hidden = zip(numbers, secrets.hide(text, tied).split("\n"), strict=False)
+    return "\n".join([f"{at} {_for_display(line, _MAX_LINE)}" for at, line in hidden if line])
 
 
 def _subject(tied: Tied) -> str:

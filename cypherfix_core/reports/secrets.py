@@ -36,6 +36,8 @@ class Secrets:
                 self._add(tied)
 
     def hide(self, text: str, tied: Tied | None = None) -> str:
+        if not text:
+            return text
         known = self._distinctive_in(text) if self._distinctive else ()
         if tied and (words := self._words.get(tied.path)):
             known += tuple(words.intersection(_literals(text)))

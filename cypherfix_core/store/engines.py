@@ -51,6 +51,8 @@ def _sqlite(url: URL) -> Engine:
     event.listen(engine, "connect", lambda db, _: db.execute("PRAGMA synchronous=1"))
     # Up to 64 MB, taken as needed: with the usual 2, a large triage writes each page many times.
     event.listen(engine, "connect", lambda db, _: db.execute("PRAGMA cache_size=-64000"))
+    # Records are long, and would spill out of the usual 4 KB. It holds for a new store.
+    event.listen(engine, "connect", lambda db, _: db.execute("PRAGMA page_size=16384"))
     return engine
 
 

@@ -1,9 +1,9 @@
 """Reads rows of the remediations table into records."""
 
 import time
+from collections import namedtuple
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from types import SimpleNamespace
 from typing import Any
 
 from msgspec import json
@@ -14,7 +14,8 @@ from cypherfix_core.records.forges import CiStatus, PullStatus
 from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.store import schema
 
-_NAMES = schema.remediations.c.keys()
+# Several times faster to read by name than a `Row`.
+_named: Any = namedtuple("Named", schema.remediations.c.keys())._make  # type: ignore[attr-defined]
 _decode = json.Decoder(Remediation).decode
 
 
@@ -23,7 +24,7 @@ def ranked(rows: Sequence[Row[Any]]) -> list[Tracked]:
 
 
 def tracked(values: Row[Any]) -> Tracked:
-    row = SimpleNamespace(**dict(zip(_NAMES, values, strict=True)))  # a Row's names are slow
+    row = _named(values)
     status = Status(row.status)
     claimed = row.claimed_until > time.time() and not status.is_closed
     return Tracked(

@@ -1,6 +1,7 @@
 """Loads a RedAmon project export into the embedded engine."""
 
 import re
+from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,10 @@ from cypherfix_core.errors import InputError
 from cypherfix_core.records.findings import fingerprint
 from cypherfix_core.records.repositories import Project
 from triage.graph import archive
+from triage.graph.collector import collector_paused
 from triage.graph.queries import QUERY_NAMES, query_text
 from triage.graph.redaction import SECRET_PROPERTIES, Redactor
 from triage.graph.sources import SHARED_LABELS, SavedGraph
-
-_Scalar = str | int | float | bool | None
 
 
 class Export(Struct, frozen=True):
@@ -57,11 +57,21 @@ def read_export(
     return nodes, relationships, _tenant(path, nodes, wanted)
 
 
-def load_export(path: Path, folder: Path, wanted: Project | None = None) -> Export:
-    """Saves the graph under the folder. `wanted` chooses when the export has several tenants."""
+@collector_paused()
+def load_export(
+    path: Path,
+    folder: Path,
+    wanted: Project | None = None,
+    on_read: Callable[[], object] = lambda: None,
+) -> Export:
+    """Saves the graph under the folder. `wanted` chooses when the export has several tenants.
+
+    `on_read` is called once the export is known to be sound, with most of the work still to do.
+    """
     from triage.graph import embedded  # slow to import, and `is_export` runs on every input
 
     nodes, relationships, project = read_export(path, wanted)
+    on_read()
 
     # Only what a query names is saved, so a secret in any other property never reaches the disk.
     words = _vocabulary()
@@ -70,13 +80,8 @@ def load_export(path: Path, folder: Path, wanted: Project | None = None) -> Expo
     kept: list[embedded.Node] = []
     for node in nodes:
         if labels := _known_labels(tuple(node.labels)):
-            properties = {
-                name: redactor.redact(value if type(value) is str else flat(value), name)
-                for name, value in node.properties.items()
-                if name in words and value is not None
-            }
             positions[node.id] = len(kept)
-            kept.append(embedded.Node(labels, properties))
+            kept.append(embedded.Node(labels, redactor.properties(node.properties, words)))
     # An export leaves out the shared nodes that another project wrote, so an edge may dangle.
     edges = [
         embedded.Edge(positions[each.start], each.type, positions[each.end])
@@ -99,17 +104,11 @@ def _vocabulary() -> frozenset[str]:
     return frozenset(word for text in texts for word in re.findall(r"[A-Za-z]\w*", text))
 
 
-def flat(value: Any) -> _Scalar | list[_Scalar]:
-    """A property is a scalar or a list of them. Anything deeper is kept as its text."""
-    if isinstance(value, list):
-        return [item if isinstance(item, _Scalar) else str(item) for item in value]
-    return value if isinstance(value, _Scalar) else str(value)
-
-
 def _tenant(path: Path, nodes: list[Node], wanted: Project | None) -> Project:
     owned = [node.properties for node in nodes if SHARED_LABELS.isdisjoint(node.labels)]
     tags = ((properties.get("project_id"), properties.get("user_id")) for properties in owned)
-    tenants = {Project(p, u) for p, u in tags if isinstance(p, str) and isinstance(u, str)}
+    pairs = {(p, u) for p, u in tags if isinstance(p, str) and isinstance(u, str)}
+    tenants = {Project(*pair) for pair in pairs}
     if not owned:
         return wanted or Project("", "")
     if not tenants:

@@ -10,12 +10,14 @@ from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.repositories import Repository
 from triage.graph.certificates import from_certificate
 from triage.graph.chains import confirmed, from_chain, joining
+from triage.graph.collector import collector_paused
 from triage.graph.hosts import Hosts
 from triage.graph.rows import AttackChain, Graph, parse
 from triage.graph.secrets import from_secrets
 from triage.graph.vulnerabilities import from_technology, from_vulnerability
 
 
+@collector_paused()
 def read_graph(
     rows: Mapping[str, list[dict[str, Any]]],
     *,
@@ -67,6 +69,8 @@ def _merged(findings: Iterable[Finding]) -> list[Finding]:
 def _as_one(copies: list[Finding]) -> Finding:
     if len(copies) == 1:
         (only,) = copies
+        if len(only.signals) < 2 and len(only.assets) < 2:
+            return only
         signals, assets = tuple(sorted(set(only.signals))), tuple(dict.fromkeys(only.assets))
         return replace(only, signals=signals, assets=assets)
     return replace(

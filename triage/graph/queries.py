@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from cypherfix_core.records.repositories import Project
+from triage.graph.collector import collector_paused
 from triage.graph.sources import GraphSource, Neo4jServer
 
 QUERY_NAMES = (
@@ -27,6 +28,7 @@ def query_text(name: str) -> str:
     return (Path(__file__).parent / "cypher" / f"{name}.cypher").read_text(encoding="utf-8")
 
 
+@collector_paused()
 def run_query(name: str, source: GraphSource, project: Project) -> list[Row]:
     """Plain, masked rows, which are equal on both engines for the same graph."""
     text, tenant = query_text(name), {"userId": project.user, "projectId": project.id}

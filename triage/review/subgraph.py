@@ -7,9 +7,9 @@ from typing import Any
 
 from cypherfix_core.records.repositories import Project
 from triage.graph import embedded
-from triage.graph.export import Node, Relationship, flat, read_export
+from triage.graph.export import Node, Relationship, read_export
 from triage.graph.queries import QUERY_SECONDS
-from triage.graph.redaction import SECRET_PROPERTIES, Redactor
+from triage.graph.redaction import SECRET_PROPERTIES, Redactor, flat
 from triage.graph.sources import SHARED_LABELS, Neo4jServer, SavedGraph
 from triage.review.schema import PROPERTIES, RELATIONSHIPS
 
