@@ -43,7 +43,7 @@ def scan_tree(target: Target, path: str) -> Report:
             continue
         scanned.add(file)
         for issue in issues:
-            if issue.rule == _ASSERT and _TEST_FILE.search(file):
+            if _is_assert_in_test(issue.rule, file):
                 asserts += 1
             else:
                 observations.append(observe(issue, file, {}))
@@ -57,6 +57,15 @@ def scan_tree(target: Target, path: str) -> Report:
     scan = Scan(tool=bandit.NAME, unread=frozenset(files) - scanned)
     reading = Reading(len(observations) + asserts, observations, notes, [scan])
     return make_report(path, bandit.NAME, SCOPE, reading, [replace(target, named=True)])
+
+
+def leaves_out(rule: str, path: str) -> bool:
+    """Whether a Bandit report can have this finding where the built-in scan stays silent."""
+    return _is_assert_in_test(rule, path) or bool(_foreign_folder(path, frozenset()))
+
+
+def _is_assert_in_test(rule: str, path: str) -> bool:
+    return rule == _ASSERT and bool(_TEST_FILE.search(path))
 
 
 def _foreign_folder(file: str, environments: Set[PurePosixPath]) -> PurePosixPath | None:

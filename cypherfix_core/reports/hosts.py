@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
@@ -35,15 +34,6 @@ def _as_one(copies: list[Observation]) -> Observation:
     lines = dict.fromkeys(line for copy in copies for line in copy.evidence.split("\n"))
     worst = max(copies, key=lambda copy: (copy.severity or Severity.MEDIUM).rank)
     return replace(worst, evidence="\n".join(lines))
-
-
-def moment_of(text: str | None) -> datetime | None:
-    """From ISO 8601. Any other spelling could be read in two ways, so it is not read."""
-    try:
-        moment = datetime.fromisoformat((text or "").strip())
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        return None
 
 
 def paragraphs(*texts: str | None) -> str:

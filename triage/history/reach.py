@@ -8,6 +8,7 @@ from functools import cache
 from cypherfix_core.records.findings import Finding, Kind, Package
 from cypherfix_core.records.repositories import Tree
 from cypherfix_core.records.scans import Coverage, Imported, has_subject
+from cypherfix_core.reports import builtin
 from cypherfix_core.reports.document import decode_text
 
 # These audit one manifest at a time, and do not say which.
@@ -43,6 +44,8 @@ class Reach:
         if coverage.is_partial or not (coverage.is_certain or is_same_report or is_same_thing):
             return False
         if coverage.unread and not coverage.unread.isdisjoint(_with_folders(path)):
+            return False
+        if scan.source == builtin.SCOPE and builtin.leaves_out(finding.rule, path):
             return False
         if self._is_deleted(finding, path):
             return True

@@ -8,8 +8,8 @@ from msgspec import Struct
 from cypherfix_core.errors import InputError
 from cypherfix_core.reports.bandit_rules import Issue, covered_lines, observe
 from cypherfix_core.reports.document import Document
-from cypherfix_core.reports.hosts import moment_of
 from cypherfix_core.reports.interface import Observation, Reading, Scan
+from cypherfix_core.reports.moments import moment_of
 from cypherfix_core.reports.notes import note
 
 NAME = "bandit"

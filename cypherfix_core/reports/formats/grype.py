@@ -10,8 +10,9 @@ from msgspec import Struct
 from cypherfix_core.records.findings import Asset, Kind, Package, Signal
 from cypherfix_core.reports.document import Document
 from cypherfix_core.reports.ecosystems import ecosystem_named, image_name, is_language, package_of
-from cypherfix_core.reports.formats.packages import SBOM, names_of, place_in, time_of, title_of
+from cypherfix_core.reports.formats.packages import SBOM, names_of, place_in, title_of
 from cypherfix_core.reports.interface import Observation, Reading, Scan
+from cypherfix_core.reports.moments import moment_of
 from cypherfix_core.reports.notes import note
 from cypherfix_core.reports.ratings import cvss_of, cwes_in, epss_of, severity_named
 
@@ -134,7 +135,7 @@ def read(document: Document) -> Reading:
     scan = Scan(
         tool=NAME,
         subject=scanned.subject,
-        at=time_of(descriptor.timestamp),
+        at=moment_of(descriptor.timestamp),
         is_partial=is_filtered or scanned.subject == SBOM,
         root=file.root if file else scanned.folder,
         files=[file.path] if file else None,

@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element
 from cypherfix_core.errors import InputError
 from cypherfix_core.reports.document import Document
 from cypherfix_core.reports.formats.openvas_results import TOOL, Result, number_of, reading
-from cypherfix_core.reports.hosts import moment_of
 from cypherfix_core.reports.interface import Reading, Scan
+from cypherfix_core.reports.moments import moment_of
 from cypherfix_core.reports.notes import note
 
 NAME = "openvas_xml"

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from cypherfix_core.records.findings import Asset, Kind, Package, Severity
 from cypherfix_core.reports.document import Document
@@ -11,6 +12,7 @@ from cypherfix_core.reports.ecosystems import ecosystem_named, image_name, is_sy
 from cypherfix_core.reports.formats.packages import names_of, title_of
 from cypherfix_core.reports.interface import Observation, Place, Reading, Scan
 from cypherfix_core.reports.notes import note
+from cypherfix_core.reports.osv_records import Named, OsvRecord, Particulars
 from cypherfix_core.reports.ratings import cvss_of, cwes_in, severity_named, severity_of_cvss
 
 NAME = "osv_scanner"
@@ -30,50 +32,16 @@ class _Record(Struct, frozen=True, gc=False):
     pass
 
 
-class _Package(_Record, frozen=True):
-    name: str = ""  # of the source package, in an operating system
+class _Package(Named, frozen=True):
     os_package_name: str = ""
     version: str = ""
     commit: str = ""
-    ecosystem: str = ""
 
 
-class _Event(_Record, frozen=True):
-    fixed: str | None = None
-
-
-class _Range(_Record, frozen=True):
-    type: str = ""
-    events: list[_Event] | None = None
-
-
-class _Affected(_Record, frozen=True):
-    package: _Package | None = None
-    ranges: list[_Range] | None = None
-
-
-class _Score(_Record, frozen=True):
-    type: str = ""
-    score: Any = None  # a vector, or Ubuntu's word
-
-
-class _Specific(_Record, frozen=True):
-    """Each database has its own fields here. These are GitHub's."""
-
-    severity: Any = None
-    cwe_ids: Any = None
-
-
-class _Vulnerability(_Record, frozen=True):
-    id: str
-    aliases: tuple[str, ...] | None = None
-    upstream: tuple[str, ...] | None = None
+class _Vulnerability(OsvRecord, frozen=True, kw_only=True):
+    upstream: tuple[str, ...] | None = None  # the problems that a distribution's record takes up
     summary: str | None = None
     details: str | None = None
-    withdrawn: str | None = None
-    severity: list[_Score] | None = None
-    affected: list[_Affected] | None = None
-    database_specific: _Specific | None = None
 
 
 class _Analysis(_Record, frozen=True):
@@ -128,22 +96,23 @@ def recognises(document: Document) -> bool:
 def read(document: Document) -> Reading:
     report = document.parse(_Report)
     image = _image_of(report)
-    observations, withdrawn = [], []
+    observations, withdrawn, count = [], [], 0
     for result in report.results or ():
         for entry in result.packages or ():
-            groups = {name: group for group in entry.groups or () for name in group.ids or ()}
+            groups, source = _groups(entry), result.source or _Source()
             for one in entry.vulnerabilities or ():
+                count += 1
                 if one.withdrawn and not one.withdrawn.startswith("0001"):  # Go's time when unset
                     withdrawn.append(one.id)
                 else:
-                    group, source = groups.get(one.id, _Group()), result.source or _Source()
-                    observations.append(_observe(one, group, entry.package, source, image))
+                    seen = _observe(one, groups.get(one.id, _Group()), entry.package, source, image)
+                    observations += _by_problem(seen, one.upstream) if one.upstream else [seen]
     # An image without a name cannot be told from the next, nor a bare empty list from any tool's.
     is_vague = report.image_metadata is not None or (
         not report.results and document.keys == {"results"}
     )
     return Reading(
-        len(observations) + len(withdrawn),
+        count,
         observations,
         note("result", "set aside (withdrawn)", withdrawn),
         [Scan(tool=_TOOL, subject=image, is_partial=is_vague)],
@@ -157,22 +126,41 @@ def _image_of(report: _Report) -> str:
     return next((image_name(one.path) for one in sources if one.type == "docker"), "")
 
 
+def _groups(entry: _Entry) -> dict[str, _Group]:
+    """By record. One that takes up several problems ties them into a group, so its names go."""
+    downstream = {one.id for one in entry.vulnerabilities or () if one.upstream}
+    groups: dict[str, _Group] = {}
+    for group in entry.groups or ():
+        ids = group.ids or ()
+        trusted = group if downstream.isdisjoint(ids) else replace(group, ids=(), aliases=())
+        groups.update(dict.fromkeys(ids, trusted))
+    return groups
+
+
+def _by_problem(seen: Observation, upstream: tuple[str, ...]) -> list[Observation]:
+    """Upstream names are not aliases of one another: a bulletin gives a finding for each CVE."""
+    if any(name.startswith("CVE-") for name in seen.advisories):
+        return [seen]
+    cves = sorted({name for name in upstream if name.startswith("CVE-")})
+    if len(cves) > 1:
+        return [replace(seen, advisories=(cve,), detail=cve) for cve in cves]
+    only = cves or (upstream if len(upstream) == 1 else ())
+    return [replace(seen, advisories=names_of(seen.rule, (*seen.advisories, *only)))]
+
+
 def _observe(
     one: _Vulnerability, group: _Group, seen: _Package, source: _Source, image: str
 ) -> Observation:
     package = _package(seen, one)
     is_of_system = source.type in ("os", "docker") or is_system(package.ecosystem)
     has_manifest = source.path and source.type not in ("sbom", "git") and not is_of_system
-    names = names_of(
-        one.id,
-        (*(one.aliases or ()), *(one.upstream or ()), *(group.ids or ()), *(group.aliases or ())),
-    )
-    specific = one.database_specific or _Specific()
+    names = names_of(one.id, (*(one.aliases or ()), *(group.ids or ()), *(group.aliases or ())))
+    specific = one.database_specific or Particulars()
     cwes = cwes_in(specific.cwe_ids if isinstance(specific.cwe_ids, list) else ())
     is_malicious = any(name.startswith("MAL-") for name in names)
     analyses = group.experimental_analysis or group.early_analysis or {}
     analysis = analyses.get(one.id, _Analysis())
-    cvss = _cvss(one) or cvss_of(group.max_severity)
+    cvss = one.cvss() or cvss_of(group.max_severity)
     if is_malicious:
         severity: Severity | None = Severity.CRITICAL
     elif analysis.unimportant:
@@ -203,19 +191,16 @@ def _observe(
 
 def _package(seen: _Package, advisory: _Vulnerability) -> Package:
     fixes = [
-        event.fixed
+        version
         for affected in advisory.affected or ()
         if affected.package and _is_about(affected.package, seen)
-        for span in affected.ranges or ()
-        if span.type != "GIT"
-        for event in span.events or ()
-        if event.fixed
+        for version in affected.fixed_versions()
     ]
     name = seen.os_package_name or seen.name or "unnamed package"
     return package_of(seen.ecosystem, name, seen.version or seen.commit, fixes)
 
 
-def _is_about(affected: _Package, seen: _Package) -> bool:
+def _is_about(affected: Named, seen: _Package) -> bool:
     """An advisory lists other packages too, and other releases of a distribution."""
     if not f"{affected.ecosystem}:".startswith(f"{seen.ecosystem}:"):
         return False
@@ -223,9 +208,3 @@ def _is_about(affected: _Package, seen: _Package) -> bool:
         return True
     ecosystem = ecosystem_named(seen.ecosystem)
     return package_of(ecosystem, affected.name) == package_of(ecosystem, seen.name)
-
-
-def _cvss(advisory: _Vulnerability) -> float | None:
-    scores = {entry.type: entry.score for entry in advisory.severity or ()}
-    vectors = (scores.get(version) for version in ("CVSS_V3", "CVSS_V4", "CVSS_V2"))
-    return next(filter(None, map(cvss_of, vectors)), None)

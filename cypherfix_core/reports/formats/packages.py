@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from functools import lru_cache
 
 from cypherfix_core.records.findings import Package
@@ -30,12 +29,3 @@ def place_in(scanned: str, path: str) -> Place:
     if f"/{root}".endswith(f"/{path}"):
         return Place(path=root, root=posixpath.dirname(root))
     return Place(path=path) if root in (".", "/") else Place(path=f"{root}/{path}", root=root)
-
-
-def time_of(text: str | None) -> datetime | None:
-    try:
-        time = datetime.fromisoformat(text or "")
-        # Go writes the year 1 for a time that was never set.
-        return time.astimezone(UTC) if time.tzinfo and time.year > 1 else None
-    except (ValueError, OverflowError):
-        return None

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from cypherfix_core.errors import InputError
 from cypherfix_core.reports.document import Document
 from cypherfix_core.reports.ecosystems import image_name
-from cypherfix_core.reports.formats.packages import SBOM, time_of
+from cypherfix_core.reports.formats.packages import SBOM
 from cypherfix_core.reports.formats.trivy_results import (
     TOOL,
     Scanned,
@@ -28,6 +28,7 @@ from cypherfix_core.reports.formats.trivy_schema import (
     Result,
 )
 from cypherfix_core.reports.interface import Observation, Place, Reading, Scan
+from cypherfix_core.reports.moments import moment_of
 from cypherfix_core.reports.notes import note
 
 NAME = "trivy"
@@ -66,7 +67,7 @@ def read(document: Document) -> Reading:
         artifact = Artifact(results=document.parse(list[Result]))
     scanned = _scanned(artifact)
     parts = [(result, scanned) for result in artifact.results or ()]
-    return replace(_read(parts), scans=list(_scans(parts, scanned, time_of(artifact.created_at))))
+    return replace(_read(parts), scans=list(_scans(parts, scanned, moment_of(artifact.created_at))))
 
 
 def _scanned(artifact: Artifact) -> Scanned:

@@ -25,6 +25,7 @@ _LOG_LINE = re.compile(
     re.MULTILINE,
 )
 _FINISHED = re.compile(r'(?:"msg": ?"|\ttrufflehog\t)finished scanning["\t]')
+_NUMBER = re.compile(r"[0-9]{1,9}")  # protobuf's JSON puts a 64-bit one in quotes
 _START = 4096  # characters, in which a log has begun
 
 _REPOSITORIES = ("filesystem", "git", "github", "gitlab", "bitbucket", "azurerepos", "gerrit")
@@ -101,13 +102,13 @@ def _leak(result: _Result) -> Leak:
     source, fields = _source(result.source_metadata)
     # A secret in an issue or a comment has a repository and no file.
     is_in_repository = source in _REPOSITORIES and _text(fields, "file")
-    line, value = fields.get("line"), value_of(result.raw)
+    line, value = str(fields.get("line")), value_of(result.raw)
     return Leak(
         rule=result.detector_name or f"detector {result.detector_type}",
         value=value or value_of(result.raw_v2),
         other_parts=_other_parts(value, result.raw_v2),
         path=_text(fields, *_PARTS),
-        line=line if type(line) is int else 0,
+        line=int(line) if _NUMBER.fullmatch(line) else 0,
         commit=_text(fields, "commit"),
         date=_text(fields, "timestamp"),
         origin=origin_of(_text(fields, "repository")) if source in _REPOSITORIES else "",

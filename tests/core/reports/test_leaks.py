@@ -233,3 +233,14 @@ def test_only_a_whole_scan_of_files_can_show_that_a_secret_is_gone():
     assert scans(trufflehog, lines(v3())) == [("", False)]
     assert scans(trufflehog, lines(v3(Verified=True))) == [("", True)]
     assert scans(trufflehog, lines(LOG | {"msg": "running source"}, v3())) == [("", True)]
+
+
+@pytest.mark.parametrize(
+    ("written", "line"),
+    [(2, 2), ("2", 2), ("two", 0), ("9" * 5000, 0)],
+    ids=["number", "text", "word", "huge"],
+)
+def test_trufflehog_line_may_be_written_as_text(tmp_path, written, line):
+    result = v3(source={"Filesystem": {"file": "app.py", "line": written}})
+    (finding,) = read(tmp_path, lines(result), shop(f"connect('{VALUE}')")).findings
+    assert finding.location.line == line

@@ -20,6 +20,7 @@ from tests.core.reports.package_samples import (
     vulnerability,
 )
 from tests.core.reports.samples import read, target
+from triage.reconciling import with_common_names
 
 VECTOR = "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:N/I:N/A:H"
 OLD_ADVISORY = {
@@ -207,6 +208,38 @@ def test_malicious_package_is_critical_and_to_be_removed():
     (seen,) = reading(osv_scanner, written.osv({"id": "MAL-2030-1"})).observations
     assert (seen.severity, seen.cwes) == (Severity.CRITICAL, ("CWE-506",))
     assert seen.solution.startswith("Remove the package")
+
+
+def test_bulletin_does_not_join_the_problems_that_it_takes_up(tmp_path):
+    first, second = "CVE-2030-1", "CVE-2030-2"
+    records = [
+        {"id": "DSA-1", "upstream": [first, second, f"DEBIAN-{first}"]},
+        {"id": f"DEBIAN-{first}", "upstream": [first]},
+        {"id": f"DEBIAN-{second}", "upstream": [second]},
+        {"id": "DSA-2", "upstream": [GHSA, "PYSEC-2030-1"]},
+        {"id": GHSA},
+    ]
+    group = {"ids": [record["id"] for record in records[:3]], "aliases": [first, second]}
+    package = ("zlib", "1.2-1", "Debian:12")
+    report = read(tmp_path, written.osv(*records, package=package, type="os", groups=[group]))
+    named = with_common_names(report.findings)
+    assert (report.results, len({finding.id for finding in named})) == (5, 6)
+    assert {(f.rule, f.advisories[0], f.cves) for f in named} == {
+        ("DSA-1", first, (first,)),
+        ("DSA-1", second, (second,)),
+        (f"DEBIAN-{first}", first, (first,)),
+        (f"DEBIAN-{second}", second, (second,)),
+        ("DSA-2", "DSA-2", ()),
+        (GHSA, GHSA, ()),
+    }
+
+
+def test_osv_score_of_an_affected_package_counts_as_in_the_database():
+    scored = affected("jinja2", "PyPI", "3.0") | {
+        "severity": [{"type": "CVSS_V3", "score": VECTOR}]
+    }
+    (seen,) = reading(osv_scanner, written.osv({"id": GHSA, "affected": [scored]})).observations
+    assert (seen.cvss, seen.severity) == (7.5, Severity.HIGH)
 
 
 def test_osv_image_has_its_own_releases_fix_and_resolves_nothing():

@@ -3,8 +3,9 @@
 import pytest
 
 from cypherfix_core.records.findings import Asset, Kind, Package, Severity
-from cypherfix_core.reports.interface import Observation
-from tests.triage.history.project import FILES, Estate, day, dependency
+from cypherfix_core.reports.builtin import scan_tree
+from cypherfix_core.reports.interface import Observation, Target
+from tests.triage.history.project import FILES, Estate, code, day, dependency
 
 PINS = {"requirements.txt": "flask==1.0\nsix==1.0\n", "requirements-dev.txt": "pytest==1.0\n"}
 
@@ -179,3 +180,19 @@ def test_report_from_the_far_future_does_not_outweigh_later_ones():
     estate.triage("a.py", at=day(99))
 
     assert estate.open() == ["a.py"]
+
+
+def test_built_in_scan_resolves_only_what_it_would_have_reported():
+    tracked = ["app.py", "tests/test_app.py", "tests/test_gone.py", "vendor/six.py"]
+    estate = Estate(shop=dict.fromkeys(tracked, "assert x\n") | {"app.py": "x\n"})
+    rules = {"app.py": "B101", "tests/test_app.py": "B101", "tests/test_gone.py": "B307"}
+    rules |= {"vendor/six.py": "B307", ".venv/lib/site-packages/jwt.py": "B307"}
+    seen = [code(path, tool="bandit", rule=rule) for path, rule in rules.items()]
+    estate.triage(*seen, tool="bandit", at=day(1))
+
+    shop = Target("acme/shop", None, estate.trees["acme/shop"], named=True)
+    estate.record(scan_tree(shop, shop.name))
+
+    assert estate.open() == [".venv/lib/site-packages/jwt.py", "tests/test_app.py", "vendor/six.py"]
+    estate.triage(tool="bandit")
+    assert estate.open() == []

@@ -7,8 +7,9 @@ from cypherfix_core.addresses import parse_address
 from cypherfix_core.reports.document import Document
 from cypherfix_core.reports.formats.zap.alerts import TOOL, attacks_on, observe
 from cypherfix_core.reports.formats.zap.schema import ROOT, Report, listed, parse
-from cypherfix_core.reports.hosts import merged, moment_of
+from cypherfix_core.reports.hosts import merged
 from cypherfix_core.reports.interface import Observation, Reading, Scan
+from cypherfix_core.reports.moments import moment_of
 from cypherfix_core.reports.notes import note
 
 NAME = "zap"
