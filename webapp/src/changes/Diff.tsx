@@ -52,6 +52,7 @@ function File({ file, fold, actions }: FileProps) {
       <div className={styles.header}>
         <button
           type="button"
+          disabled={!lines.length}
           aria-expanded={pagesShown > 0}
           onClick={() => setPagesShown(pagesShown ? 0 : 1)}
         >
@@ -65,7 +66,7 @@ function File({ file, fold, actions }: FileProps) {
           <Badge key={fact} tone="accent" label={fact} />
         ))}
         {language && <Badge label={language.name} />}
-        {form === "text" && (
+        {added + removed > 0 && (
           <span
             className={styles.counts}
             role="img"

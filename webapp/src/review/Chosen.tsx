@@ -8,6 +8,7 @@ import type { Schema } from "../api/client";
 import { useProjectId } from "../api/project";
 import { VerifiedBadge } from "../changes/Checks";
 import { Diff } from "../changes/Diff";
+import { Prose } from "../remediation/Prose";
 import { SeverityBadge } from "../ui/Badge";
 import { Button, LinkButton } from "../ui/Button";
 import { Empty, Loaded, Notice } from "../ui/States";
@@ -129,7 +130,7 @@ function Shown({ change, isCurrent, isAccepting, onAccept, onDecided }: ShownPro
       </div>
       <div className={styles.sides}>
         <div className="stack">
-          {change.summary && <p className={styles.summary}>{change.summary}</p>}
+          <Prose text={change.summary} />
           <Diff patch={change.diff} />
         </div>
         <Standing change={change} />

@@ -48,7 +48,7 @@ export function Undecided({ error, decision, onClose }: UndecidedProps) {
           <p>
             Could not {decision.word} {named(decision)}.{" "}
             {hasStatus(error, 409) &&
-              "A decision counts only for the very change that you saw, while it still waits, so nothing was decided."}
+              "The queue has changed since you saw it, so nothing was decided."}
           </p>
           <p className="muted">{error.message}</p>
         </div>
