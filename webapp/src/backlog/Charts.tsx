@@ -66,7 +66,7 @@ function BySeverity({ open, chosen, onChoose }: Props) {
 
 function OverTime({ chosen }: Pick<Props, "chosen">) {
   const projectId = useProjectId();
-  const { data, error } = useQuery({
+  const { data, error, isPending } = useQuery({
     queryKey: [projectId, "backlog", "days"],
     queryFn: () =>
       body(api.GET("/api/projects/{projectId}/backlog", { params: { path: { projectId } } })),
@@ -83,6 +83,7 @@ function OverTime({ chosen }: Pick<Props, "chosen">) {
       <header>
         <h2>Open over time</h2>
         {data && <p>{pointed?.open ? inWords(pointed, shown) : movement(known, shown)}</p>}
+        {isPending && <p>Loading</p>}
       </header>
       {error ? (
         <Refusal error={error} />

@@ -1,6 +1,7 @@
-import { useQuery } from "@tanstack/react-query";
+import { useMutation, useQuery } from "@tanstack/react-query";
 import { Zap } from "lucide-react";
-import { useId, useState } from "react";
+import { useId } from "react";
+import { api, page } from "../api/client";
 import { useCounts, useProjectId } from "../api/project";
 import { StartDialog } from "../campaigns/StartDialog";
 import { Button } from "../ui/Button";
@@ -15,37 +16,39 @@ const WAITING = readFilters("?severity=critical&status=pending");
 export function FixCritical() {
   const projectId = useProjectId();
   const whyId = useId();
-  const [asked, setAsked] = useState<string[] | null>(null);
   const open = useCounts().data?.openBySeverity.critical;
+  const query = { ...WAITING, projectId, limit: 1 };
   const { data, error } = useQuery({
     queryKey: [projectId, "backlog", "critical"],
-    queryFn: () => readMatches(projectId, WAITING),
+    queryFn: () => page(api.GET("/api/remediations", { params: { query } })),
   });
-  const ids = data?.map(({ id }) => id) ?? [];
+  const listing = useMutation({ mutationFn: () => readMatches(projectId, WAITING) });
+  const asked = listing.data?.map(({ id }) => id) ?? [];
+  const total = data?.total ?? 0;
   const none = open ? "Every critical one has been taken up" : "Nothing critical is open";
-  const why = data ? !ids.length && none : error?.message;
+  const why = (listing.error ?? error)?.message ?? (data && !total && none);
   return (
     <>
       {why && (
-        <span id={whyId} className={styles.why}>
+        <span id={whyId} className={styles.why} role="status">
           {why}
         </span>
       )}
       <Button
-        look={why ? "plain" : "primary"}
+        look={total ? "primary" : "plain"}
         icon={Zap}
-        disabled={!ids.length}
+        disabled={!total}
+        busy={listing.isPending}
         aria-describedby={why ? whyId : undefined}
-        onClick={() => setAsked(ids)}
+        onClick={() => listing.mutate()}
       >
-        Fix all critical{" "}
-        {ids.length > 0 && <span className={styles.tally}>{number(ids.length)}</span>}
+        Fix all critical {total > 0 && <span className={styles.tally}>{number(total)}</span>}
       </Button>
-      {asked && (
+      {asked.length > 0 && (
         <StartDialog
           what={{ ids: asked }}
           title={`Fix ${count(asked.length, "critical remediation")}`}
-          onClose={() => setAsked(null)}
+          onClose={listing.reset}
         />
       )}
     </>

@@ -53,7 +53,9 @@ const Facts = memo(function Facts({ row, tabIndex }: Pick<Props, "row" | "tabInd
             {row.title}
           </Link>
           {row.cisaKev && <Mark tone="bad" label="KEV" why="In CISA's list of exploited flaws" />}
-          {row.exploitAvailable && <Mark tone="high" label="Exploited" why="An exploit is on record" />}
+          {row.exploitAvailable && (
+            <Mark tone="high" label="Exploited" why="An exploit is on record" />
+          )}
           {row.likelyNoise && <Mark tone="muted" label="Likely noise" why={row.likelyNoise} />}
         </div>
         {places[0] && (

@@ -34,13 +34,15 @@ export function SelectionBar({ selection, total }: { selection: Selection; total
     },
   });
 
-  const { size } = selection.chosen;
+  const { chosen, isReading } = selection;
+  const { size } = chosen;
   const open: string[] = [];
   const closed: string[] = [];
-  for (const [id, status] of selection.chosen) (isClosed(status) ? closed : open).push(id);
+  for (const [id, status] of chosen) (isClosed(status) ? closed : open).push(id);
   const some = (ids: string[]) => (ids.length < size ? ` ${number(ids.length)}` : "");
   const error = selection.error ?? reopen.error;
-  const undo = size ? undefined : done?.undo;
+  const undo = done?.undo;
+  const said = isReading ? "Selecting…" : size ? `${number(size)} selected` : done?.said;
 
   function close() {
     selection.clear();
@@ -48,25 +50,30 @@ export function SelectionBar({ selection, total }: { selection: Selection; total
     setDone(null);
   }
 
-  if (size && done) setDone(null);
-  useKeys({ Escape: size || done ? close : undefined });
+  if ((size || isReading) && done) setDone(null);
+  useKeys({ Escape: said || error ? close : undefined });
 
   return (
     <div className={styles.foot}>
       <Refusal error={error} />
-      <section className={styles.bar} aria-label="Selection" hidden={!size && !done}>
-        <strong role="status">{size ? `${number(size)} selected` : done?.said}</strong>
+      <section className={styles.bar} aria-label="Selection" hidden={!said}>
+        <strong role="status">{said}</strong>
         {size > 0 && size < Math.min(total, MAX_IDS) && (
-          <Button look="quiet" busy={selection.isReading} onClick={selection.addAll}>
+          <Button look="quiet" busy={isReading} onClick={selection.addAll}>
             Select {total > MAX_IDS ? `the first ${number(MAX_IDS)}` : `all ${number(total)}`}
           </Button>
         )}
         {open.length > 0 && (
           <>
-            <Button look="primary" icon={Wrench} onClick={() => setAsking("fix")}>
+            <Button
+              look="primary"
+              icon={Wrench}
+              disabled={isReading}
+              onClick={() => setAsking("fix")}
+            >
               Fix{some(open)}
             </Button>
-            <Button icon={BellOff} onClick={() => setAsking("dismiss")}>
+            <Button icon={BellOff} disabled={isReading} onClick={() => setAsking("dismiss")}>
               Dismiss{some(open)}
             </Button>
           </>
@@ -75,6 +82,7 @@ export function SelectionBar({ selection, total }: { selection: Selection; total
           <Button
             icon={RotateCcw}
             busy={reopen.isPending}
+            disabled={isReading}
             onClick={() => reopen.mutate(undo ?? closed)}
           >
             Reopen{some(closed)}

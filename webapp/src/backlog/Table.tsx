@@ -63,7 +63,7 @@ export function Table({ filters, change, first, total, isStale, selection }: Pro
                     if (box) box.indeterminate = size > 0 && size < total;
                   }}
                   onChange={() => {
-                    if (size) selection.clear();
+                    if (size || selection.isReading) selection.clear();
                     else if (first.length === total) selection.add(first);
                     else selection.addAll();
                   }}
@@ -86,7 +86,9 @@ export function Table({ filters, change, first, total, isStale, selection }: Pro
                 data-ticked={isTicked || undefined}
                 style={{ top: index * ROW_HEIGHT, height: ROW_HEIGHT }}
                 onFocus={() => cursor.follow(index)}
-                onClick={({ target }) => target instanceof HTMLAnchorElement && cursor.leave(index)}
+                onClickCapture={({ target }) =>
+                  target instanceof HTMLAnchorElement && cursor.leave(index)
+                }
               >
                 {row ? (
                   <Cells

@@ -28,10 +28,13 @@ export function useSelection(filters: Filters) {
   }
 
   const reading = useMutation({
-    mutationFn: (range: { from: number; length: number; isTicked: boolean }) =>
-      readMatches(projectId, filters, range.from, range.length),
-    onSuccess: (matches, { isTicked }) => set(matches, isTicked),
+    mutationFn: ([from, length]: [number, number]) => readMatches(projectId, filters, from, length),
   });
+
+  // Given with the call, the callback is dropped if the selection is cleared meanwhile.
+  function read(from: number, length: number, isTicked: boolean) {
+    reading.mutate([from, length], { onSuccess: (matches) => set(matches, isTicked) });
+  }
 
   return {
     chosen,
@@ -47,12 +50,13 @@ export function useSelection(filters: Filters) {
       const known = Array.from({ length }, (_, step) => rowAt(from + step) ?? []).flat();
       const isTicked = !chosen.has(row.id);
       set(known, isTicked);
-      if (known.length < length) reading.mutate({ from, length, isTicked });
+      if (known.length < length) read(from, length, isTicked);
     },
     add: (matches: Match[]) => set(matches, true),
-    addAll: () => reading.mutate({ from: 0, length: MAX_IDS, isTicked: true }),
+    addAll: () => read(0, MAX_IDS, true),
     clear() {
       anchor.current = null;
+      reading.reset();
       setChosen(new Map());
     },
   };
