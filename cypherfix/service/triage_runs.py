@@ -73,7 +73,8 @@ def standing(context: Context, run_id: str) -> TriageStanding:
     return TriageStanding(
         run,
         phase if isinstance(phase, TriagePhase) else None,
-        ended.result if isinstance(ended, TriageEnded) else None,
+        # It may have ended since `run` was read.
+        ended.result if isinstance(ended, TriageEnded) and not run.state.is_live else None,
     )
 
 

@@ -29,8 +29,8 @@ export function Demo({ isEmpty }: { isEmpty: boolean }) {
         <p>
           <b>Look around first</b>
           <span className="muted">
-            A small web shop with real weaknesses to fix, in{" "}
-            {isEmpty ? "this project" : "a project of its own"}. It needs no token and no model.
+            Load a small vulnerable shop into {isEmpty ? "this project" : "a project of its own"}.
+            It needs no token or model.
           </span>
         </p>
         {isThere ? (

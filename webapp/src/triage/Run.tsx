@@ -32,7 +32,7 @@ export function Run({ triage }: { triage: Schema["Triage"] }) {
     <Card
       title={
         <span className="row">
-          Triage <Badge {...STATES[state]} />
+          Run <Badge {...STATES[state]} />
         </span>
       }
       actions={

@@ -80,7 +80,7 @@ const UNNAMED = {
   neo4j: "The project's default",
 };
 
-export function Start({ plan, isBlocked }: { plan: Plan; isBlocked: boolean }) {
+export function Start({ plan, isBlocked }: { plan: Plan; isBlocked?: boolean }) {
   const obstacle = isBlocked ? "A project runs one triage at a time." : plan.lacks;
   return (
     <div className="stack">

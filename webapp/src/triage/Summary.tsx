@@ -83,15 +83,17 @@ function Inputs({ inputs }: { inputs: Schema["Input"][] }) {
         <li key={index}>
           <FileText className="muted" />
           <div>
-            <b title={path}>{path.startsWith("/") ? path.split("/").at(-1) : path}</b>{" "}
-            <span className="muted">{format.replaceAll("_", " ")}</span>
+            <b title={path}>{path.startsWith("/") ? path.split("/").at(-1) : path}</b>
             {notes.map((note) => (
               <p key={note} className={styles.caveat}>
                 {note}
               </p>
             ))}
           </div>
-          <span className={styles.results}>{count(results, "result")}</span>
+          <span className={styles.results}>
+            {capitalised(format.replaceAll("_", " ").replace("redamon", "RedAmon"))} ·{" "}
+            {count(results, "result")}
+          </span>
         </li>
       ))}
     </ul>

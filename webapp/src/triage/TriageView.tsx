@@ -1,6 +1,7 @@
 import { useState } from "react";
 import { Link, useSearchParams } from "wouter";
 import type { Schema } from "../api/client";
+import { useRepositories } from "../api/project";
 import { type Saved, useDraft, useSettings } from "../settings/draft";
 import { Badge, isLive, STATES } from "../ui/Badge";
 import { Button } from "../ui/Button";
@@ -32,21 +33,22 @@ export default function TriageView() {
       <div className={styles.layout}>
         <div className="stack">
           {shown && <Shown key={shown} id={shown} />}
-          <Card title="New triage">
-            <Loaded query={settings}>
-              {(saved) => (
-                <Loaded query={reports}>
-                  {({ length }) => (
-                    <NewTriage
-                      saved={saved}
-                      usual={length ? "reports" : saved.neo4jUri ? "neo4j" : "scan"}
-                      isBlocked={isRunning}
-                    />
-                  )}
-                </Loaded>
-              )}
-            </Loaded>
-          </Card>
+          {!triages.isPending && !isRunning && (
+            <Card title="New triage">
+              <Loaded query={settings}>
+                {(saved) => (
+                  <Loaded query={reports}>
+                    {({ length }) => (
+                      <NewTriage
+                        saved={saved}
+                        usual={length ? "reports" : saved.neo4jUri ? "neo4j" : "scan"}
+                      />
+                    )}
+                  </Loaded>
+                )}
+              </Loaded>
+            </Card>
+          )}
         </div>
         <div className="stack">
           <ThreatData />
@@ -79,14 +81,15 @@ function Shown({ id }: { id: string }) {
   return <Loaded query={useTriage(id)}>{(triage) => <Run triage={triage} />}</Loaded>;
 }
 
-function NewTriage(props: { saved: Saved; usual: Source; isBlocked: boolean }) {
+function NewTriage(props: { saved: Saved; usual: Source }) {
   const draft = useDraft(props.saved);
   const [usual] = useState(props.usual); // it does not jump when the last report is deleted
   const plan = usePlan(draft, usual);
+  const hasNoRepository = useRepositories().data?.length === 0;
   const model = props.saved.cypherfixLlmModel;
   return (
     <div className="stack">
-      {plan.repositories.length === 0 && (
+      {hasNoRepository && (
         <Notice tone="accent">
           Nothing can be fixed without a repository.{" "}
           <Link href="/settings/repositories">Add one in the settings</Link>
@@ -101,7 +104,7 @@ function NewTriage(props: { saved: Saved; usual: Source; isBlocked: boolean }) {
           onChange={(event) => plan.choose({ isReviewed: event.target.checked })}
         />
       )}
-      <Start plan={plan} isBlocked={props.isBlocked} />
+      <Start plan={plan} />
     </div>
   );
 }
