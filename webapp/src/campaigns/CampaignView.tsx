@@ -51,7 +51,7 @@ function Campaign({ line }: { line: Timeline }) {
       title={`Campaign ${facts.campaignId}`}
       back={{ href: "/campaigns", label: "Campaigns" }}
       about={about}
-      actions={<Steering line={line} counts={counts} />}
+      actions={<Steering line={line} counts={counts} onResumed={() => setFilter({})} />}
     >
       <Notices facts={facts} counts={counts} onFilter={setFilter} />
       <Figures line={line} sessions={sessions} counts={counts} />

@@ -36,7 +36,7 @@ export function Estimate({
         </dl>
         <p>
           {model
-            ? `The cap is the most that it can spend, not a forecast. What no recipe fixes goes to ${model}.`
+            ? `What no recipe fixes goes to ${model}. The cap is not a forecast: it is the most that can be spent, if that model's price is known.`
             : "No model is set, so only recipes run, and they cost nothing."}
         </p>
         {reasons.length > 0 && (

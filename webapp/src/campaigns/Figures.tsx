@@ -17,6 +17,7 @@ interface Props {
 
 export function Figures({ line, sessions, counts }: Props) {
   const verified = sessions.filter(({ fix }) => fix?.verdict?.verified).length;
+  const isStarting = line.facts.state === "running" && line.origin === undefined;
   const left = line.facts.state === "running" ? timeLeft(sessions, line.now) : undefined;
   return (
     <div className={styles.figures}>
@@ -32,8 +33,9 @@ export function Figures({ line, sessions, counts }: Props) {
       <section aria-label="Time">
         <h2>Time</h2>
         <p>
-          <b>{duration(line.now)}</b> {line.resumptions.length > 0 && "without pauses"}
+          <b>{duration(line.now)}</b> {line.resumptions.length > 0 && "not counting pauses"}
         </p>
+        {isStarting && <small>Getting ready to start sessions</small>}
         {left !== undefined && <small>{roughly(left)} left, at the rate so far</small>}
       </section>
     </div>
@@ -56,7 +58,7 @@ function Spending({ line: { facts, costUsd, tokens } }: { line: Timeline }) {
         {model
           ? `${number(tokens)}${budgetTokens ? ` of ${number(budgetTokens)}` : ""} tokens · ${model}`
           : "No model is used"}
-        {tokens > 0 && !costUsd && " · it is free, or its price is unknown"}
+        {tokens > 0 && !costUsd && " · free or unpriced"}
       </small>
     </section>
   );

@@ -35,7 +35,7 @@ export function Sessions({ line, shown, filter, onFilter }: Props) {
       {shown.length ? (
         <Rows key={`${filter.group} ${filter.reason}`} line={line} shown={shown} />
       ) : (
-        <p className={styles.none}>No session stands here now.</p>
+        <p className={styles.none}>No session matches now.</p>
       )}
       <ul className={styles.legend} aria-label="Phases">
         {Object.values(PHASES).map(({ label, colour }) => (

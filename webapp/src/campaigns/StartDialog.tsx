@@ -19,9 +19,13 @@ type Approval = NonNullable<Schema["NewCampaign"]["approval"]>;
 const TYPING_MS = 350;
 const USUAL: Typed = { budget: "25", perFix: "3", tokens: "", concurrency: "", sandbox: "auto" };
 const APPROVALS: [Approval, label: string, hint: string][] = [
-  ["each_edit", "Ask about each edit", "Each waits five minutes for you. Then it is published."],
+  [
+    "each_edit",
+    "Ask about each edit",
+    "What you accept is published. Five minutes without an answer end the fix.",
+  ],
   ["before_publish", "Review before publishing", "Checked changes wait in the review queue."],
-  ["none", "Publish", "Each change that passes the checks goes out at once."],
+  ["none", "Publish", "Each change that passes the checks goes out unread."],
 ];
 
 interface Props {

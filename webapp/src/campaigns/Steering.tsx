@@ -18,9 +18,10 @@ import type { Timeline } from "./timeline";
 interface Props {
   line: Timeline;
   counts: Counts;
+  onResumed: () => void;
 }
 
-export function Steering({ line, counts }: Props) {
+export function Steering({ line, counts, onResumed }: Props) {
   const { state } = line.facts;
   const params = useParams(line);
   const [asking, ask] = useState<"stop" | "resume">();
@@ -52,7 +53,9 @@ export function Steering({ line, counts }: Props) {
         </Button>
       )}
       {asking === "stop" && <StopDialog line={line} onClose={close} />}
-      {asking === "resume" && <ResumeDialog line={line} counts={counts} onClose={close} />}
+      {asking === "resume" && (
+        <ResumeDialog line={line} counts={counts} onResumed={onResumed} onClose={close} />
+      )}
     </>
   );
 }
@@ -79,7 +82,7 @@ function StopDialog({ line, onClose }: { line: Timeline; onClose: () => void }) 
   );
 }
 
-function ResumeDialog({ line, counts, onClose }: Props & { onClose: () => void }) {
+function ResumeDialog({ line, counts, onResumed, onClose }: Props & { onClose: () => void }) {
   const { model, budgetUsd, budgetTokens } = line.facts;
   const params = useParams(line);
   const [budget, setBudget] = useState(String(budgetUsd));
@@ -91,7 +94,10 @@ function ResumeDialog({ line, counts, onClose }: Props & { onClose: () => void }
       const path = "/api/projects/{projectId}/campaigns/{id}/resume";
       return body(api.POST(path, { params, body: sent }));
     },
-    onSuccess: onClose,
+    onSuccess() {
+      onResumed();
+      onClose();
+    },
   });
   const failed = counts.failed ?? 0;
   const taken = unfinished(counts) + (retryFailed ? failed : 0);

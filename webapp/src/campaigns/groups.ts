@@ -17,7 +17,7 @@ export const GROUPS: Record<Group, { label: string; colour: string }> = {
   skipped: { label: OUTCOMES.skipped.label, colour: "var(--info-fill)" },
   failed: { label: OUTCOMES.failed.label, colour: "var(--critical-fill)" },
   waiting: PHASES.awaiting_approval,
-  working: { label: "At work", colour: "var(--accent-fill)" },
+  working: { label: "At work", colour: "light-dark(#bdb9f7, #45439a)" },
   stopped: { label: OUTCOMES.stopped.label, colour: EMPTY },
   queued: { label: "To do", colour: EMPTY },
 };

@@ -1,0 +1,81 @@
+"""A campaign in the browser, from the table to the branches."""
+
+import threading
+from uuid import uuid4
+
+from playwright.sync_api import expect
+
+from cypherfix.service import repositories
+from cypherfix.service.context import Context
+from cypherfix.service.triage import run_triage
+from cypherfix_core.records.repositories import Project
+from tests import fleet
+from tests.repositories import fix_branches
+from tests.webapp.browser import SECONDS, barriers
+
+
+def test_campaign_is_started_paused_resumed_and_published(page, server):
+    project, paused = f"fleet-{uuid4().hex[:8]}", threading.Event()
+    folder = fleet.make_fleet_repository(server.folder / project, 3)
+    created = {"id": project, "cypherfixLlmModel": server.model}
+    server.http.post("/api/projects", json=created).raise_for_status()
+    with Context(server.home, Project(project, "default")) as context:
+        repositories.add(context, str(folder))
+        run_triage(context, [])
+
+    def answer_once_paused(seen):
+        paused.wait(SECONDS)
+        return fleet.model(calls_a_turn=9)(seen)
+
+    def press(name):
+        page.get_by_role("button", name=name, exact=True).click()
+
+    server.script(answer_once_paused)
+    page.goto(f"/projects/{project}/?severity=medium")
+    page.get_by_role("checkbox", name="Select all that match").check()
+    press("Fix")
+    estimate = page.get_by_role("region", name="Estimate")
+    expect(estimate.get_by_role("definition")).to_have_text(["0", "3", "0", "$9.00"])
+    expect(page.get_by_role("radio", name="Review before publishing")).to_be_checked()
+    page.get_by_label("Budget, in dollars").fill("5")
+    page.get_by_text("Further options").click()
+    page.get_by_label("Sessions at once").fill("2")
+    expect(estimate).to_contain_text("$5.00")
+    assert barriers(page) == []
+    press("Start 3 fixes")
+
+    sessions = page.get_by_role("list", name="Sessions").get_by_role("listitem")
+    progress = page.get_by_role("region", name="Progress")
+    expect(sessions).to_contain_text(["Fixing", "Fixing", "To do"])
+    press("Pause")
+    expect(page.get_by_text("Paused by admin")).to_be_visible()
+    paused.set()
+    assert barriers(page) == []
+    expect(page.get_by_role("button", name="Resume")).to_be_visible()
+    expect(progress).to_contain_text("2 of 3 finished")
+    press("The campaign was paused 1")
+    expect(sessions).to_have_count(1)
+
+    press("Resume")
+    page.get_by_label("Budget, in dollars").fill("8")
+    press("Resume campaign")
+    expect(progress).to_contain_text("3 verified")
+    expect(sessions).to_contain_text(["Sent to review"] * 3)
+    expect(page.get_by_role("region", name="Spending")).to_contain_text("of $8.00")
+
+    page.get_by_role("link", name="Review queue").click()
+    expect(page.get_by_text("3 changes waiting")).to_be_visible()
+    press("Accept all verified")
+    press("Accept 3 changes")
+    page.get_by_role("link", name="Follow the publishing").click()
+    expect(page.get_by_role("region", name="Branches merged")).to_contain_text("Tests passed")
+    branches = fix_branches(folder)
+    assert len(branches) == 3
+    for branch in branches:
+        expect(sessions.filter(has_text=branch)).to_have_count(1)
+
+    page.get_by_role("main").get_by_role("link", name="Campaigns").click()
+    expect(page.get_by_role("main").get_by_role("listitem")).to_contain_text(
+        ["Branch 3", "Sent to review 3"]
+    )
+    assert barriers(page) == []
