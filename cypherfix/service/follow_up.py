@@ -30,8 +30,11 @@ def follow_up(context: Context) -> Summary:
 
     wait = publishing_wait(context)
     staged, ready, waiting = context.store.changes.all(), defaultdict(list), []
+    # A campaign that is still starting has claimed nothing yet.
+    taken = {key for run in context.store.campaigns.live() for key in run.request.remediation_ids}
     for tracked in after:
-        if (its := staged.get(tracked.remediation.id)) and _is_queued(tracked, its):
+        key = tracked.remediation.id
+        if key not in taken and (its := staged.get(key)) and _is_queued(tracked, its):
             if not wait and rounds.take_room(tracked, its):
                 ready[review.publishing(its.change)].append(tracked)
             else:

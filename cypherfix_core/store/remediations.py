@@ -60,6 +60,14 @@ class Remediations(ProjectRows):
         rows = {row.id: row for row in self._select_ids(keys)}
         return [tracked(rows[key]) for key in keys if key in rows], total
 
+    def statuses(self, query: Query) -> dict[str, Status]:
+        """Of those that match, by id and in order, without reading their records."""
+        self._end_dismissals()
+        each = select(_columns.id, listing.status()).where(self._mine, *listing.conditions(query))
+        each = each.order_by(*listing.order(query)).limit(query.limit).offset(query.offset)
+        with self._database.reading() as connection:
+            return {key: Status(status) for key, status in connection.execute(each)}
+
     def counts(self) -> Counter[tuple[Severity, Status]]:
         self._end_dismissals()
         each = select(_columns.severity, listing.status().label("status")).where(self._mine)

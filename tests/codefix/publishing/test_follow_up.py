@@ -4,7 +4,8 @@ from msgspec.structs import replace
 from cypherfix.service import review, rows
 from cypherfix.service.follow_up import catch_up, follow_up
 from cypherfix_core.records.campaigns import Outcome, Stage, Status
-from cypherfix_core.records.options import Mode
+from cypherfix_core.records.options import CampaignRequest, Mode
+from cypherfix_core.records.runs import State
 from tests.cli.terminal import answer, cypherfix
 from tests.codefix.campaigns import User
 from tests.github_stand_in import SLUG
@@ -157,6 +158,10 @@ def test_only_as_many_as_have_room_are_ready(user, github, clock, tmp_path, pref
 
     ((options, ready),) = summary.ready.items()
     assert (options.mode, len(ready), len(summary.waiting)) == (Mode.PUBLISH_ACCEPTED, 1, 1)
+    ids = tuple(one.remediation.id for one in (*ready, *summary.waiting))
+    user.store.campaigns.create("starting", CampaignRequest(ids, options), "somebody")
+    assert sync(user).ready == {}
+    user.store.campaigns.end("starting", State.STOPPED, "")
     assert user.fix(ready, options.mode).outcomes == [Outcome.PR_CREATED]
 
 
