@@ -3,9 +3,10 @@
 import { SearchX, ShieldCheck } from "lucide-react";
 import { lazy } from "react";
 import { useCounts } from "../api/project";
+import { SEVERITIES } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Page } from "../ui/Page";
-import { Empty, Loaded } from "../ui/States";
+import { Empty, Loaded, Loading } from "../ui/States";
 import styles from "./Backlog.module.css";
 import { Charts } from "./Charts";
 import { FixCritical } from "./FixCritical";
@@ -14,6 +15,7 @@ import { useFirstPage, useRefreshing } from "./rows";
 import { SelectionBar } from "./SelectionBar";
 import { Table } from "./Table";
 import { Toolbar } from "./Toolbar";
+import { sum } from "./trend";
 import { type Change, useFilters } from "./useFilters";
 import { useSelection } from "./useSelection";
 
@@ -76,7 +78,7 @@ function Results({ first, ...props }: Props & { first: ReturnType<typeof useFirs
           total ? (
             <Table {...props} first={rows} total={total} isStale={isStale} selection={selection} />
           ) : (
-            <Nothing {...props} />
+            <Nothing {...props} isStale={isStale} />
           )
         }
       </Loaded>
@@ -85,7 +87,10 @@ function Results({ first, ...props }: Props & { first: ReturnType<typeof useFirs
   );
 }
 
-function Nothing({ filters, change }: Props) {
+function Nothing({ filters, change, isStale }: Props & { isStale: boolean }) {
+  const open = sum(useCounts().data?.openBySeverity ?? null, SEVERITIES);
+  // After a triage, the counts know of new rows before the list does.
+  if (isStale || (open && !narrowing(filters))) return <Loading />;
   const closed = !filters.status.length && (
     <Button onClick={() => change({ status: EVERY_STATUS })}>Include closed ones</Button>
   );

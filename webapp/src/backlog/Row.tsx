@@ -66,7 +66,7 @@ const Facts = memo(function Facts({ row, tabIndex }: Pick<Props, "row" | "tabInd
         )}
       </td>
       <td data-column="targetRepo" title={row.targetRepo}>
-        {repositoryName(row.targetRepo) || "None"}
+        {repositoryName(row.targetRepo) || "No repository"}
       </td>
       <td data-column="score">{number(row.score)}</td>
       <td data-column="status">

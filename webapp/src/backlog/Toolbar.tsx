@@ -60,7 +60,7 @@ export function Toolbar({ filters, change, total }: Props) {
         name="Repository"
         every={[...new Set([...repositories, "", ...filters.repository])]}
         chosen={filters.repository}
-        label={(name) => repositoryName(name) || "None"}
+        label={(name) => repositoryName(name) || "No repository"}
         onChange={(repository) => change({ repository })}
       />
       {narrowing(filters) && (
