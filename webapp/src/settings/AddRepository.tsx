@@ -9,7 +9,7 @@ import { Notice, Refusal } from "../ui/States";
 import { count, number } from "../ui/words";
 import { ForgeFields } from "./connections";
 import { type Draft, store } from "./draft";
-import { Pair } from "./fields";
+import { More, Pair } from "./fields";
 import { entries } from "./lists";
 import { Tiles } from "./Tiles";
 import { Trial } from "./Trial";
@@ -21,7 +21,7 @@ const KINDS = {
   path: { label: "Local path", icon: Folder, field: "Path on the server", example: undefined },
 };
 
-export function AddRepository({ draft }: { draft: Draft }) {
+export function AddRepository({ draft, isFolded }: { draft: Draft; isFolded?: boolean }) {
   const projectId = useProjectId();
   const isFirst = useRepositories().data?.length === 0;
   const folders = useServer().data?.allowedFolders;
@@ -72,7 +72,7 @@ export function AddRepository({ draft }: { draft: Draft }) {
     />
   );
 
-  return (
+  const form = (
     <form
       className="stack"
       onSubmit={(event) => {
@@ -121,8 +121,13 @@ export function AddRepository({ draft }: { draft: Draft }) {
         </>
       )}
       <Refusal error={add.error} />
-      {add.data && <Joined {...add.data} />}
     </form>
+  );
+  return (
+    <div className="stack">
+      {add.data && <Joined {...add.data} />}
+      {isFolded ? <More label="Add another">{form}</More> : form}
+    </div>
   );
 }
 

@@ -5,7 +5,6 @@ import { useRepositories } from "../api/project";
 import { AddRepository } from "../settings/AddRepository";
 import { ModelFields } from "../settings/connections";
 import { type Saved, useDraft, useSettings } from "../settings/draft";
-import { More } from "../settings/fields";
 import { RepositoryList } from "../settings/RepositoryList";
 import { Trial } from "../settings/Trial";
 import { isLive } from "../ui/Badge";
@@ -37,7 +36,6 @@ function Steps({ saved }: { saved: Saved }) {
   const last = useTriages(1).data?.rows[0];
   const isRunning = last !== undefined && isLive(last.state);
   const hasRepository = plan.repositories.length > 0;
-  const adding = <AddRepository draft={draft} />;
   return (
     <>
       {last && (
@@ -54,17 +52,9 @@ function Steps({ saved }: { saved: Saved }) {
       <ol className={styles.steps}>
         <Step number={1} title="Choose a repository" isDone={hasRepository}>
           <Loaded query={repositories}>
-            {(rows) =>
-              rows.length ? (
-                <>
-                  <RepositoryList rows={rows} framed />
-                  <More label="Add another">{adding}</More>
-                </>
-              ) : (
-                adding
-              )
-            }
+            {(rows) => rows.length > 0 && <RepositoryList rows={rows} framed />}
           </Loaded>
+          {repositories.data && <AddRepository draft={draft} isFolded={hasRepository} />}
         </Step>
         <Step number={2} title="Bring in findings" isDone={!plan.lacks && plan.source !== "neo4j"}>
           <Sources plan={plan} draft={draft} />
