@@ -43,5 +43,5 @@ def export_remediations(
 @router.get("/matches")
 def list_matches(context: InProject, query: Matching) -> list[Match]:
     """The list with only each row's id and status, for acting on many at once."""
-    matching, _ = context.store.remediations.page(query)
-    return [Match(id=one.remediation.id, status=one.status) for one in matching]
+    statuses = context.store.remediations.statuses(query)
+    return [Match(id=key, status=status) for key, status in statuses.items()]
