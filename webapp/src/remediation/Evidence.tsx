@@ -1,6 +1,7 @@
 // What the scanners saw, as they saw it.
 
 import { FileCode, Globe } from "lucide-react";
+import { Visible } from "../changes/Visible";
 import { count } from "../ui/words";
 import { type Detail, type Finding, placeOf } from "./detail";
 import styles from "./Evidence.module.css";
@@ -48,7 +49,9 @@ export function Excerpt({ finding }: { finding: Finding }) {
             return (
               <Row key={number}>
                 <span>{number}</span>
-                <code>{text}</code>
+                <code>
+                  <Visible text={text} />
+                </code>
               </Row>
             );
           })}

@@ -3,7 +3,7 @@
 import type { ReactNode } from "react";
 import { Badge } from "../ui/Badge";
 import { Time } from "../ui/Time";
-import { capitalised, count, repositoryName } from "../ui/words";
+import { capitalised, count, number, repositoryName } from "../ui/words";
 import { assetNames, type Detail, isClosed } from "./detail";
 import styles from "./Facts.module.css";
 import { Names } from "./Names";
@@ -25,6 +25,7 @@ export function Facts({ detail }: { detail: Detail }) {
         <Listed name="Assets" names={assetNames(detail.affectedAssets)} />
       </dl>
       <dl>
+        <Fact name="Score">{number(detail.score)}</Fact>
         <Fact name="CVSS">{cvssScore?.toFixed(1)}</Fact>
         <Fact name="EPSS">
           {epss !== null && (
@@ -55,7 +56,7 @@ export function Facts({ detail }: { detail: Detail }) {
           <Time at={detail.updatedAt} />
         </Fact>
         <Fact name="Notes" wide>
-          {hasOwnNotes && capitalised(agentNotes)}
+          {hasOwnNotes && agentNotes}
         </Fact>
       </dl>
     </aside>

@@ -105,7 +105,7 @@ function Unfolded({ finding }: { finding: Finding }) {
   };
   return (
     <div className={styles.unfolded}>
-      {description && <Prose text={description} />}
+      {!finding.evidence.includes(description) && <Prose text={description} />}
       {finding.evidence && <Excerpt finding={finding} />}
       <dl>
         {Object.entries(facts)

@@ -6,7 +6,6 @@ import { Checks, VerifiedBadge } from "../changes/Checks";
 import { Diff } from "../changes/Diff";
 import { Badge, OUTCOMES, type Tone } from "../ui/Badge";
 import { Card, ExternalLink } from "../ui/Page";
-import { capitalised } from "../ui/words";
 import { type Detail, sessionHref } from "./detail";
 import styles from "./LastFix.module.css";
 import { Prose } from "./Prose";
@@ -36,13 +35,11 @@ export function LastFix({ detail }: { detail: Detail }) {
     <Card title="Last fix" actions={<Sessions detail={detail} />}>
       <div className={styles.fix}>
         {fix && (
-          <>
-            <div className="row">
-              <Badge {...OUTCOMES[fix.outcome]} />
-              {fix.diff && fix.outcome !== "failed" && <VerifiedBadge verified={fix.verified} />}
-            </div>
-            {fix.reason && <Prose text={capitalised(fix.reason)} />}
-          </>
+          <div className="row">
+            <Badge {...OUTCOMES[fix.outcome]} />
+            {fix.diff && fix.outcome !== "failed" && <VerifiedBadge verified={fix.verified} />}
+            <Prose text={fix.reason} />
+          </div>
         )}
         {fixBranch || prUrl ? (
           <Published detail={detail} />

@@ -8,7 +8,7 @@ import styles from "./Score.module.css";
 const mixed = (one: string, other: string) =>
   `color-mix(in oklab, var(--${one}) 60%, var(--${other}))`;
 
-// Red is for proof of an attack, amber for exposure, and blue for a scanner's rating.
+// Warm colours are for what was seen or exploited, and cool ones for a scanner's rating.
 const SIGNALS: Record<string, [label: string, colour: string]> = {
   CHAIN_EXPLOIT_SUCCESS: ["Exploited by a chain", "var(--critical-fill)"],
   CONFIRMED_EXPLOIT: ["Confirmed exploit", mixed("critical-fill", "text")],

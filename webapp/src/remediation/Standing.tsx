@@ -3,7 +3,6 @@
 import { Link } from "wouter";
 import { STATUSES } from "../ui/Badge";
 import { Notice } from "../ui/States";
-import { capitalised } from "../ui/words";
 import { type Detail, isClosed } from "./detail";
 
 export function Standing({ detail }: { detail: Detail }) {
@@ -15,9 +14,10 @@ export function Standing({ detail }: { detail: Detail }) {
       <Notice tone={status === "resolved" ? "good" : "accent"}>
         <strong>
           {STATUSES[status].label}
-          {until && ` until ${until}`}.
+          {until && ` until ${until}`}
+          {agentNotes ? ":" : "."}
         </strong>{" "}
-        {capitalised(agentNotes)}
+        {agentNotes}
       </Notice>
     );
   }

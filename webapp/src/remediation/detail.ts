@@ -13,8 +13,14 @@ export function useDetail(id: string) {
   return useQuery({
     queryKey: [projectId, "remediation", id, "without transcript"],
     queryFn: () => body(api.GET("/api/projects/{projectId}/remediations/{id}", { params })),
-    refetchInterval: ({ state }) => state.data?.status === "in_progress" && POLL_MS,
+    refetchInterval: ({ state }) => state.data && pause(state.data),
   });
+}
+
+/** A campaign may take up an open one at any time. One with many findings is costly to read. */
+function pause(detail: Detail) {
+  if (isClosed(detail)) return false;
+  return detail.findings.length > 100 && detail.status !== "in_progress" ? 10 * POLL_MS : POLL_MS;
 }
 
 export function isClosed({ status }: Detail) {
