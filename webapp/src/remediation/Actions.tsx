@@ -53,7 +53,7 @@ function NextStep({ detail, onFix }: { detail: Detail; onFix: () => void }) {
   }
   if (lastFix?.outcome === "awaiting_review") {
     return (
-      <LinkButton look="primary" icon={GitPullRequest} href={`/review?change=${id}`}>
+      <LinkButton look="primary" icon={GitPullRequest} href={`/review?id=${id}`}>
         Review the change
       </LinkButton>
     );
