@@ -41,6 +41,7 @@ class Server:
             **provider.environment,
             "CYPHERFIX_HOME": str(self.home.root),
             "GITHUB_API_URL": "http://127.0.0.1:9/api/v3",
+            **{f"CYPHERFIX_{feed}_URL": "http://127.0.0.1:9" for feed in ("KEV", "EPSS", "OSV")},
             "DOCKER_HOST": NO_ENGINE,
             "AWS_EC2_METADATA_DISABLED": "true",
             "AGENT_WS_TICKET_SECRET": self.ticket_secret,

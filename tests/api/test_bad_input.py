@@ -49,6 +49,7 @@ def _cut_off(monkeypatch):
     monkeypatch.setattr(mirror, "git_remote", refusing(GitError))
     monkeypatch.setattr(Context, "need_cluster", refusing(CypherFixError))
     monkeypatch.setattr("cypherfix.service.fixing.prove_sandbox", lambda *_: None)
+    monkeypatch.setattr("triage.threats.limits.FIRST_PAUSE_SECONDS", 0)
 
 
 def furnish(home):
