@@ -38,7 +38,7 @@ export function LastFix({ detail }: { detail: Detail }) {
           <div className="row">
             <Badge {...OUTCOMES[fix.outcome]} />
             {fix.diff && fix.outcome !== "failed" && <VerifiedBadge verified={fix.verified} />}
-            <Prose text={fix.reason} />
+            <Prose text={fix.reason.replace(/^verified: /, "")} />
           </div>
         )}
         {fixBranch || prUrl ? (
