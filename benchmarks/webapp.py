@@ -38,6 +38,7 @@ Log = list[tuple[float, Event]]  # each with its second
 
 SESSIONS, AT_ONCE, TURNS, CHUNKS, CHUNK_SECONDS = 256, 64, 10, 15, 0.2
 REPEATS, WATCHED_SECONDS, TICK_SECONDS, PIXELS_A_FRAME = 5, 10, 0.05, 60
+BATCH = 5000  # events, so that a hurried replay does not hold the store's lock for long
 A_ROW, A_SESSION, A_HEADING = "tbody a", "[aria-label=Sessions] a", "main h2"
 
 _NOTE_FIRST = """window.appeared = new Promise(done => new MutationObserver((_, observer) => {
@@ -106,7 +107,7 @@ def replay(store: Store, run: str, log: Log, speed: float = 1) -> None:
     began, written = time.monotonic(), 0
     while written < len(log):
         now, due = (time.monotonic() - began) * speed, written
-        while due < len(log) and log[due][0] <= now:
+        while due < min(len(log), written + BATCH) and log[due][0] <= now:
             due += 1
         with store.transaction():
             store.events.append(run, *(event for _, event in log[written:due]))
@@ -180,7 +181,8 @@ def measure(opened: Opener, store: Store) -> None:
 
     run, log = create(store, SESSIONS)
     name = f"Following {SESSIONS} sessions: {len(log):,} events in {log[-1][0]:.0f} s"
-    row(name, frames(opened, campaign + run, A_SESSION, follow))
+    # Filtered, so that the rows in sight keep moving to the end.
+    row(name, frames(opened, f"{campaign}{run}?show=working", A_HEADING, follow))
 
 
 def main() -> None:

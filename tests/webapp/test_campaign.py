@@ -76,6 +76,6 @@ def test_campaign_is_started_paused_resumed_and_published(page, server):
 
     page.get_by_role("main").get_by_role("link", name="Campaigns").click()
     expect(page.get_by_role("main").get_by_role("listitem")).to_contain_text(
-        ["Branch 3", "Sent to review 3"]
+        ["3 branches", "3 sent to review"]
     )
     assert barriers(page) == []

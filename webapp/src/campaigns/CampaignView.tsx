@@ -8,7 +8,7 @@ import { Loaded } from "../ui/States";
 import { Time } from "../ui/Time";
 import styles from "./Campaign.module.css";
 import { Figures } from "./Figures";
-import { type Filter, groupOf, ORDER, tally } from "./groups";
+import { type Filter, groupOf, isPassedOver, ORDER, tally } from "./groups";
 import { MODES } from "./modes";
 import { Notices } from "./Notices";
 import { Outcomes } from "./Outcomes";
@@ -30,7 +30,8 @@ function Campaign({ line }: { line: Timeline }) {
   const { counts, reasons } = tally(sessions);
   const shown = sessions
     .filter((it) => !filter.group || groupOf(it) === filter.group)
-    .filter((it) => !filter.reason || it.fix?.reason === filter.reason);
+    .filter((it) => !filter.reason || it.fix?.reason === filter.reason)
+    .sort((a, b) => Number(isPassedOver(a)) - Number(isPassedOver(b)));
 
   const about = (
     <>

@@ -11,10 +11,10 @@ import { Button, LinkButton } from "../ui/Button";
 import { Card, Page } from "../ui/Page";
 import { Empty, Loaded } from "../ui/States";
 import { Time } from "../ui/Time";
-import { dollars, number } from "../ui/words";
+import { count, dollars, number } from "../ui/words";
 import { OutcomeBar } from "./Bar";
 import styles from "./Campaigns.module.css";
-import { GROUPS, ORDER } from "./groups";
+import { GROUPS, type Group, ORDER } from "./groups";
 import { MODES } from "./modes";
 import { StartDialog } from "./StartDialog";
 
@@ -99,7 +99,7 @@ function Row({ campaign }: { campaign: Schema["CampaignSummary"] }) {
   const counts: typeof outcomes = { ...outcomes, queued: Math.max(0, left) };
   const told = ORDER.flatMap((group) => {
     const n = counts[group];
-    return n ? [`${GROUPS[group].label} ${number(n)}`] : [];
+    return n ? [counted(n, group)] : [];
   });
   return (
     <li>
@@ -125,4 +125,10 @@ function Row({ campaign }: { campaign: Schema["CampaignSummary"] }) {
       </div>
     </li>
   );
+}
+
+function counted(n: number, group: Group) {
+  if (group === "pr_created") return count(n, "pull request");
+  if (group === "branch_created") return count(n, "branch", "branches");
+  return `${number(n)} ${GROUPS[group].label.toLowerCase()}`;
 }

@@ -20,7 +20,7 @@ export function Estimate({
     ["Cost cap", isStale ? "…" : dollars(mostUsd)],
   ];
   const reasons = [
-    ...Object.entries(estimate.notTriedWhy),
+    ...Object.entries(estimate.notTriedWhy).sort(),
     ...Object.entries(estimate.leftOut).map(([why, n]) => [`left out: ${why}`, n] as const),
   ];
   return (

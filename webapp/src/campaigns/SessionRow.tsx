@@ -6,7 +6,7 @@ import { Link } from "wouter";
 import { Badge, OUTCOMES } from "../ui/Badge";
 import { ExternalLink } from "../ui/Page";
 import { capitalised, duration, repositoryName } from "../ui/words";
-import { GROUPS, groupOf } from "./groups";
+import { GROUPS, groupOf, isPassedOver } from "./groups";
 import { PHASES } from "./phases";
 import styles from "./Sessions.module.css";
 import { phaseOf, type Session, type Span } from "./timeline";
@@ -20,23 +20,36 @@ interface Props {
   total: number;
 }
 
-export const SessionRow = memo(function SessionRow({ campaignId, session, index, total }: Props) {
-  const { id, subject, spans, fix } = session;
-  const title = subject?.title ?? "A remediation that is gone";
+export function SessionRow({ campaignId, session, index, total }: Props) {
   const place = { top: index * ROW_HEIGHT, height: ROW_HEIGHT };
   return (
     <li style={place} aria-posinset={index + 1} aria-setsize={total} data-group={groupOf(session)}>
+      <Cells campaignId={campaignId} session={session} />
+    </li>
+  );
+}
+
+const Cells = memo(function Cells({ campaignId, session }: Pick<Props, "campaignId" | "session">) {
+  const { id, subject, spans, fix } = session;
+  const title = subject?.title ?? "A remediation that is gone";
+  const href = isPassedOver(session)
+    ? `/remediations/${id}`
+    : `/campaigns/${campaignId}/fixes/${id}`;
+  return (
+    <>
       <div className={styles.subject}>
-        <Link href={`/campaigns/${campaignId}/fixes/${id}`} title={title}>
+        <Link href={href} title={title}>
           {title}
         </Link>
         <small title={fix?.reason}>
           {subject && (
-            <span style={{ color: `var(--${subject.severity})` }}>
-              {capitalised(subject.severity)}
-            </span>
+            <>
+              <span style={{ color: `var(--${subject.severity})` }}>
+                {capitalised(subject.severity)}
+              </span>
+              {" · "}
+            </>
           )}
-          {" · "}
           <Whereabouts session={session} />
         </small>
       </div>
@@ -53,7 +66,7 @@ export const SessionRow = memo(function SessionRow({ campaignId, session, index,
           </ShieldCheck>
         )}
       </div>
-    </li>
+    </>
   );
 });
 

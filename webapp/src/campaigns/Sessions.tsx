@@ -32,11 +32,6 @@ export function Sessions({ line, shown, filter, onFilter }: Props) {
   );
   return (
     <Card title="Timeline" actions={actions} flush>
-      {shown.length ? (
-        <Rows key={`${filter.group} ${filter.reason}`} line={line} shown={shown} />
-      ) : (
-        <p className={styles.none}>No session matches now.</p>
-      )}
       <ul className={styles.legend} aria-label="Phases">
         {Object.values(PHASES).map(({ label, colour }) => (
           <li key={label}>
@@ -50,6 +45,11 @@ export function Sessions({ line, shown, filter, onFilter }: Props) {
           </li>
         )}
       </ul>
+      {shown.length ? (
+        <Rows key={`${filter.group} ${filter.reason}`} line={line} shown={shown} />
+      ) : (
+        <p className={styles.none}>No session matches now.</p>
+      )}
     </Card>
   );
 }

@@ -42,6 +42,11 @@ export function groupOf(session: Session): Group {
   return session.fix?.outcome ?? "queued";
 }
 
+/** It was skipped without a session, so there is nothing to draw. */
+export function isPassedOver({ fix, spans }: Session) {
+  return fix?.outcome === "skipped" && !spans.length;
+}
+
 export function tally(sessions: Session[]): Tally {
   const { counts, reasons }: Tally = { counts: {}, reasons: new Map() };
   for (const session of sessions) {

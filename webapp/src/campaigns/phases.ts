@@ -6,7 +6,7 @@ export type Phase = Extract<Schema["Event"], { type: "phase_entered" }>["phase"]
 
 /** The colours are for areas. Only the phase that waits for a person is warm. */
 export const PHASES: Record<Phase, { label: string; colour: string }> = {
-  cloning_repo: { label: "Checking out", colour: "var(--info-fill)" },
+  cloning_repo: { label: "Cloning", colour: "var(--info-fill)" },
   exploring_codebase: { label: "Reading", colour: "light-dark(#8fc1f5, #7db4ee)" },
   implementing_fix: { label: "Fixing", colour: "var(--accent-fill)" },
   awaiting_approval: { label: "Needs you", colour: "var(--medium-fill)" },
