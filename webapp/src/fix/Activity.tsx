@@ -47,7 +47,7 @@ export function Activity({ story, campaign, isAtWork }: Props) {
           {isAtWork && "It starts when a session is free, and this page follows it from there."}
         </Empty>
       )}
-      <div className={styles.dock}>
+      <div className={isAtWork ? styles.dock : undefined}>
         {isAtWork && !isFollowing && !waiting.length && (
           <div className={styles.latest}>
             <Button icon={ArrowDown} onClick={toEnd}>

@@ -90,6 +90,7 @@ function Decision({ blockId }: { blockId: string }) {
         decide("reject");
       }}
     >
+      {failure && <Notice tone="bad">{failure}</Notice>}
       <div className="row">
         <Button look="good" icon={Check} busy={isBusy && chosen === "accept"} onClick={accept}>
           Accept
@@ -107,7 +108,6 @@ function Decision({ blockId }: { blockId: string }) {
           Reject
         </Button>
       </div>
-      {failure && <Notice tone="bad">{failure}</Notice>}
     </form>
   );
 }

@@ -43,7 +43,7 @@ export function Ending({ ending, isDryRun }: { ending: Logged<"fix_ended">; isDr
     <>
       {verdict && hasPassed && <VerifiedBadge verified={verdict.verified} />}
       {isReady && !isOvertaken && (
-        <LinkButton look="primary" icon={Inbox} href="/review">
+        <LinkButton look="primary" icon={Inbox} href={`/review?id=${id}`}>
           Open the review queue
         </LinkButton>
       )}
@@ -60,7 +60,14 @@ export function Ending({ ending, isDryRun }: { ending: Logged<"fix_ended">; isDr
       actions={actions}
     >
       <div className={`stack ${styles.ending}`}>
-        <p>{capitalised(reason)}</p>
+        {isPublished && isDraft ? (
+          <Notice tone="warn">
+            <strong>A draft: read it with care before you merge it.</strong>
+            <p>{capitalised(reason)}</p>
+          </Notice>
+        ) : (
+          <p>{capitalised(reason)}</p>
+        )}
         {(branch || pr_url) && (
           <div className={styles.places}>
             {pr_url && (
@@ -74,12 +81,6 @@ export function Ending({ ending, isDryRun }: { ending: Logged<"fix_ended">; isDr
               </span>
             )}
           </div>
-        )}
-        {isPublished && isDraft && (
-          <Notice tone="warn">
-            This is a draft, as it {verdict?.verified ? "leaves findings open" : "is not verified"}.
-            Read it with care before you merge it.
-          </Notice>
         )}
         {isOvertaken && (
           <Notice tone="accent">

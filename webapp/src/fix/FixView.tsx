@@ -38,6 +38,12 @@ export default function FixView({ campaignId, id }: { campaignId: string; id: st
     refetchInterval: ({ state: { data } }) =>
       data && !story.ending && (!isIdle || isLive(data.state)) ? POLL_MS : false,
   });
+  const params = { path: { id }, query: { projectId } };
+  // The log can be read without it, as it must once the remediation is deleted.
+  const row = useQuery({
+    queryKey: [projectId, "row-of-fix", id],
+    queryFn: () => body(api.GET("/api/remediations/{id}", { params })),
+  });
 
   // A refusal of something that was sent is shown beside that thing.
   const [hasSent, setHasSent] = useState(false);
@@ -57,7 +63,7 @@ export default function FixView({ campaignId, id }: { campaignId: string; id: st
     <Loaded query={query}>
       {(campaign) => {
         const isUnread = !story.items.length && !isIdle && !isLive(campaign.state) && !refusal;
-        if (isLoading || isUnread) return <Loading />;
+        if (isLoading || isUnread || !row.isFetched) return <Loading />;
         if (!story.items.length && !campaign.remediationIds.includes(id)) {
           const back = <LinkButton href={`/campaigns/${campaignId}`}>Open the campaign</LinkButton>;
           return (
@@ -68,7 +74,13 @@ export default function FixView({ campaignId, id }: { campaignId: string; id: st
         }
         return (
           <SessionLine value={line}>
-            <Fix id={id} story={story} campaign={campaign} fault={hasSent ? null : refusal} />
+            <Fix
+              id={id}
+              row={row.data}
+              story={story}
+              campaign={campaign}
+              fault={hasSent ? null : refusal}
+            />
           </SessionLine>
         );
       }}
@@ -78,19 +90,13 @@ export default function FixView({ campaignId, id }: { campaignId: string; id: st
 
 interface FixProps {
   id: string;
+  row?: Schema["Remediation"];
   story: Story;
   campaign: Schema["Campaign"];
   fault: string | null;
 }
 
-function Fix({ id, story, campaign, fault }: FixProps) {
-  const projectId = useProjectId();
-  const params = { path: { id }, query: { projectId } };
-  // The log can be read without it, as it must once the remediation is deleted.
-  const row = useQuery({
-    queryKey: [projectId, "row-of-fix", id],
-    queryFn: () => body(api.GET("/api/remediations/{id}", { params })),
-  }).data;
+function Fix({ id, row, story, campaign, fault }: FixProps) {
   const { ending } = story;
   const isAtWork = !ending && isLive(campaign.state);
   const isUnfinished = !ending || ending.fix.outcome === "stopped";

@@ -26,7 +26,8 @@ export function Halted({ campaign, isOutOfBudget }: Props) {
         <div className={styles.halted}>
           <p>
             <strong>The campaign {state === "failed" ? "failed" : `was ${state}`}</strong>
-            {reason && ` (${reason})`}. If it is resumed, this fix starts again.
+            {reason.startsWith(state) ? reason.slice(state.length) : reason && ` (${reason})`}. If
+            it is resumed, this fix starts again.
           </p>
           {total > 1 || isOutOfBudget ? (
             <LinkButton href={`/campaigns/${campaignId}`}>Open the campaign</LinkButton>

@@ -12,7 +12,7 @@ import {
 } from "lucide-react";
 import { memo, type ReactNode } from "react";
 import { Prose } from "../remediation/Prose";
-import { OUTCOMES } from "../ui/Badge";
+import { Badge, OUTCOMES } from "../ui/Badge";
 import { capitalised } from "../ui/words";
 import { Call } from "./Call";
 import { Edit } from "./Edit";
@@ -88,7 +88,8 @@ const Row = memo(function Row({ item, isAtWork }: { item: Item; isAtWork: boolea
       const { label, tone } = OUTCOMES[item.fix.outcome];
       return (
         <Line icon={Flag} tone={tone} at={item.at}>
-          <strong>{label}.</strong> <span className="muted">{capitalised(item.fix.reason)}</span>
+          <strong>Ended</strong> <Badge tone={tone} label={label} />{" "}
+          <span className="muted">{capitalised(item.fix.reason)}</span>
         </Line>
       );
     }
@@ -105,7 +106,8 @@ function Plan({ planned }: { planned: ItemOf<"fix_planned"> }) {
         <ul>
           {files.map(({ path, action = "edit", description }) => (
             <li key={`${action} ${path} ${description}`}>
-              {capitalised(action)} <code>{path}</code> <span className="muted">{description}</span>
+              {capitalised(action)} <code>{path}</code>
+              {description && <span className="muted">: {description}</span>}
             </li>
           ))}
           {[...new Set(risks)].map((risk) => (

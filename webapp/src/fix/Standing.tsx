@@ -1,6 +1,6 @@
 // Where a fix stands: its steps, its time and its spending.
 
-import { Circle, CircleCheck, CircleMinus, CircleX, Hand } from "lucide-react";
+import { Circle, CircleCheck, CircleDot, CircleMinus, CircleX, Hand } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Schema } from "../api/client";
 import { PHASES } from "../campaigns/phases";
@@ -11,14 +11,20 @@ import { dollars, duration, number } from "../ui/words";
 import { useNow } from "./clock";
 import styles from "./Fix.module.css";
 import { stepsOf } from "./steps";
-import type { Story } from "./story";
+import type { Phase, Story } from "./story";
 
 const MARKS = {
   ahead: { icon: Circle, words: "not reached" },
+  begun: { icon: CircleDot, words: "begun" },
   current: { icon: Spinner, words: "under way" },
-  done: { icon: CircleCheck, words: "done" },
+  done: { icon: CircleCheck, CircleDot, words: "done" },
   failed: { icon: CircleX, words: "failed" },
   stopped: { icon: CircleMinus, words: "ended here" },
+};
+// Their usual names are of a moment, and would not read as a step that is done or ahead.
+const STEP_NAMES: Partial<Record<Phase, string>> = {
+  awaiting_approval: "Approval",
+  checked: "Waiting to publish",
 };
 const APPROVALS: Record<Schema["Mode"], string> = {
   each_edit: "Each edit",
@@ -61,7 +67,7 @@ export function Standing({ story, campaign, isAtWork, actions }: Props) {
           return (
             <li key={phase} data-progress={progress} aria-current={isCurrent ? "step" : undefined}>
               <Icon />
-              {PHASES[phase].label}
+              {STEP_NAMES[phase] ?? PHASES[phase].label}
               <span className="unseen">, {MARKS[progress].words}</span>
               {took >= 500 && <small>{duration(took)}</small>}
             </li>

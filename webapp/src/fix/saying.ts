@@ -21,7 +21,9 @@ export function useSaying() {
 
   useEffect(() => {
     if (!state.isBusy) return;
-    const failure = refusal ?? "The server has not confirmed this, so it may not have arrived.";
+    const failure = refusal
+      ? `That did not go through. ${refusal}`
+      : "The server has not confirmed this, so it may not have arrived.";
     const timer = setTimeout(() => setState({ isBusy: false, failure }), refusal ? 0 : ANSWER_MS);
     return () => clearTimeout(timer);
   }, [state.isBusy, refusal]);

@@ -3,7 +3,7 @@
 import type { Schema } from "../api/client";
 import { all, type Phase, type Story } from "./story";
 
-export type Progress = "ahead" | "current" | "done" | "failed" | "stopped";
+export type Progress = "ahead" | "begun" | "current" | "done" | "failed" | "stopped";
 
 const ORDER: Phase[] = [
   "cloning_repo",
@@ -38,6 +38,9 @@ function progressOf(phase: Phase, story: Story, isAtWork: boolean): Progress {
     if (!fix || fix.outcome === "stopped") return "stopped";
     if (fix.outcome === "skipped" && !isDryRunsEnd) return "stopped";
   }
+  const isBetweenEdits = story.phase?.phase === "awaiting_approval" && story.turns > 0;
+  const isAfterARecipe = story.phase?.phase === "exploring_codebase";
+  if (phase === "implementing_fix" && (isBetweenEdits || isAfterARecipe)) return "begun";
   const checks = all(story.items, "gate_ran").at(-1)?.verdict.checks ?? [];
   const hasFailed = phase === "verifying_fix" && checks.some(({ result }) => result === "failed");
   return hasFailed ? "failed" : "done";
