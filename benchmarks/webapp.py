@@ -31,7 +31,7 @@ from cypherfix_core.records.runs import State
 from cypherfix_core.records.spending import Budget, Usage
 from cypherfix_core.store import Store
 from tests.api.servers import serving
-from tests.webapp.browser import chromium, signed_in
+from tests.api.webapp.browser import chromium, signed_in
 
 Opener = Callable[[], AbstractContextManager[Page]]
 Log = list[tuple[float, Event]]  # each with its second

@@ -24,7 +24,7 @@ def referral(
     if cause := _beyond_code(remediation):
         return f"needs a person: {cause}"
     if remediation.repository is None:
-        return "needs a person: it is tied to no repository (triage it again with --repo)"
+        return "needs a person: it is tied to no repository; triage it again, naming one"
     if remediation.repository not in repositories:
         return f"needs a person: {remediation.repository} was removed from the project"
     if remediation.files:

@@ -60,12 +60,3 @@ def bubblewrap(tmp_path_factory):
         return choose(SandboxChoice.BUBBLEWRAP, tmp_path_factory.mktemp("trial"))
     except SandboxError as error:
         return require(False, str(error))
-
-
-@pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    """One real server for all tests, each in a project of its own. Its token is named `admin`."""
-    from tests.api.servers import serving
-
-    with serving(tmp_path_factory.mktemp("server")) as running:
-        yield running

@@ -36,11 +36,12 @@ export function useCampaignLog<State>(
       const entries = batch.flatMap(toEntry);
       const last = batch.findLast(({ type, number }) => number || type === "idle");
       const refused = batch.findLast(({ type }) => type === "error");
+      const isBack = batch.some(({ type }) => type === "connected");
       setLog((before) => ({
         state: entries.length ? fold(before.state, entries) : before.state,
         isLoading: false,
         isIdle: last ? last.type === "idle" : before.isIdle,
-        refusal: refused ? String(refused.payload.message) : before.refusal,
+        refusal: refused ? String(refused.payload.message) : isBack ? null : before.refusal,
       }));
       if (last?.type === "idle") void cache.invalidateQueries({ queryKey: [projectId] });
     });

@@ -1,6 +1,7 @@
 // A socket that follows a log: it opens again when it is lost, and goes on where it left off.
 
-import { RETRY_MS, reportUnreachable } from "./connection";
+import { cache, ME } from "./cache";
+import { RETRY_MS } from "./connection";
 
 const BATCH_MS = 100;
 const PING_MS = 20_000;
@@ -46,7 +47,7 @@ export function follow(path: string, init: object, hear: (batch: Message[]) => v
       if (batch.push(message) === 1) setTimeout(flush, BATCH_MS);
     };
     socket.onclose = () => {
-      reportUnreachable();
+      void cache.invalidateQueries({ queryKey: ME }); // which shows why: no server, or no token
       reopening = window.setTimeout(open, RETRY_MS);
     };
   }

@@ -2,24 +2,29 @@
 
 import { useQuery } from "@tanstack/react-query";
 import { WifiOff } from "lucide-react";
-import { useEffect } from "react";
+import { useEffect, useState } from "react";
 import { Redirect, Route, Switch } from "wouter";
 import { hasStatus, ME } from "../api/cache";
 import { api, body } from "../api/client";
 import { useIsConnected } from "../api/connection";
 import { ProjectId, useProjects } from "../api/project";
-import { Loaded } from "../ui/States";
+import { Loaded, Notice } from "../ui/States";
 import { Header } from "./Header";
 import styles from "./Shell.module.css";
 import { SignIn } from "./SignIn";
 import { Views } from "./Views";
 
 const LAST_PROJECT = "cypherfix-project";
+const DEFAULT_PROJECT = "default";
 
 export function App() {
   const me = useQuery({ queryKey: ME, queryFn: () => body(api.GET("/api/me")) });
   const isConnected = useIsConnected();
-  if (hasStatus(me.error, 401)) return <SignIn />;
+  // While a query is asked again it has no error, and the form must stay as it is.
+  const [isSignedOut, setIsSignedOut] = useState(false);
+  if (hasStatus(me.error, 401) && !isSignedOut) setIsSignedOut(true);
+  if (me.isSuccess && isSignedOut) setIsSignedOut(false);
+  if (isSignedOut) return <SignIn />;
   return (
     <>
       <div role="status">
@@ -31,7 +36,7 @@ export function App() {
       </div>
       <Switch>
         <Route path="/projects/:projectId" nest>
-          {({ projectId }) => <Project key={projectId} id={projectId} />}
+          {({ projectId }) => <Project id={projectId} />}
         </Route>
         <Route>
           <Loaded query={me}>{({ projectId }) => <Landing only={projectId} />}</Loaded>
@@ -42,11 +47,18 @@ export function App() {
 }
 
 function Project({ id }: { id: string }) {
-  useEffect(() => localStorage.setItem(LAST_PROJECT, id), [id]);
+  const exists = useProjects().data?.some((project) => project.id === id);
+  useEffect(() => {
+    if (exists) localStorage.setItem(LAST_PROJECT, id);
+  }, [id, exists]);
   return (
     <ProjectId value={id}>
       <Header />
-      <Views />
+      <Views key={id}>
+        {exists === false && id !== DEFAULT_PROJECT && (
+          <Notice tone="warn">There is no project “{id}” yet. Setting it up creates it.</Notice>
+        )}
+      </Views>
     </ProjectId>
   );
 }
@@ -57,7 +69,7 @@ function Landing({ only }: { only: string | null }) {
     <Loaded query={useProjects()}>
       {(projects) => {
         const last = projects.find(({ id }) => id === localStorage.getItem(LAST_PROJECT));
-        const id = only ?? (last ?? projects[0])?.id ?? "default";
+        const id = only ?? (last ?? projects[0])?.id ?? DEFAULT_PROJECT;
         return <Redirect to={`/projects/${id}`} replace />;
       }}
     </Loaded>

@@ -16,7 +16,12 @@ export function ProjectPicker() {
   const [isCreating, setIsCreating] = useState(false);
   const stored = useProjects().data ?? [];
   const projects = stored.some((one) => one.id === id) ? stored : [...stored, { id, name: id }];
-  const open = (chosen: string) => navigate(`~/projects/${chosen}`);
+
+  function open(chosen: string) {
+    setIsCreating(false);
+    navigate(`~/projects/${chosen}`);
+  }
+
   return (
     <div className={styles.picker}>
       <select aria-label="Project" value={id} onChange={(event) => open(event.target.value)}>

@@ -1,5 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
+import { hasStatus } from "../api/cache";
 import { api, body } from "../api/client";
 import { Button } from "../ui/Button";
 import { TextField } from "../ui/Field";
@@ -7,6 +8,8 @@ import { Card } from "../ui/Page";
 import { Refusal } from "../ui/States";
 import mark from "./mark.svg";
 import styles from "./Shell.module.css";
+
+const NOT_ACCEPTED = new Error("That token was not accepted.");
 
 export function SignIn() {
   const [token, setToken] = useState("");
@@ -29,6 +32,7 @@ export function SignIn() {
             label="Token"
             type="password"
             autoComplete="current-password"
+            autoFocus
             required
             pattern="\s*[!-~]+\s*"
             value={token}
@@ -39,7 +43,7 @@ export function SignIn() {
               </>
             }
           />
-          <Refusal error={signIn.error && new Error("That token was not accepted.")} />
+          <Refusal error={hasStatus(signIn.error, 401) ? NOT_ACCEPTED : signIn.error} />
           <Button type="submit" look="primary" busy={signIn.isPending}>
             Sign in
           </Button>

@@ -16,7 +16,8 @@ const Fix = lazy(() => import("../fix/FixView"));
 const Review = lazy(() => import("../review/ReviewView"));
 const Settings = lazy(() => import("../settings/SettingsView"));
 
-export function Views() {
+/** `children` stand above every view. */
+export function Views({ children }: { children: ReactNode }) {
   const [location] = useLocation();
   const main = useRef<HTMLElement>(null);
   const shown = useRef(location);
@@ -31,6 +32,7 @@ export function Views() {
 
   return (
     <main ref={main} id="main" className={styles.main} tabIndex={-1}>
+      {children}
       <Crashes key={location}>
         <Suspense fallback={<Loading />}>
           <Switch>

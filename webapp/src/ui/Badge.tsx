@@ -14,7 +14,7 @@ export const SEVERITIES = ["critical", "high", "medium", "low", "info"] as const
 export const STATUSES: Labels<Schema["Status"]> = {
   pending: { label: "Open", tone: "muted" },
   in_progress: { label: "Fixing", tone: "accent" },
-  code_review: { label: "In review", tone: "warn" },
+  code_review: { label: "Fix ready", tone: "warn" },
   pr_created: { label: "Pull request", tone: "good" },
   no_fix: { label: "No fix", tone: "muted" },
   resolved: { label: "Resolved", tone: "good" },

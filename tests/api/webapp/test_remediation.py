@@ -4,8 +4,8 @@ from playwright.sync_api import expect
 
 from cypherfix_core.records.findings import Location, Signal
 from cypherfix_core.store import Store
+from tests.api.webapp.browser import barriers
 from tests.samples import finding
-from tests.webapp.browser import barriers
 from triage.ranking import rank
 
 HOSTILE = '<img src="x" onerror="document.title=1">'

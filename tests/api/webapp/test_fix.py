@@ -1,12 +1,11 @@
 """A live fix, steered from the browser."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.api.sockets.shop import Shop
+from tests.api.webapp.browser import barriers
 from tests.codefix.agent.scenes import DONE, FIX, FIXED, PROVE, calls, read, write
 from tests.repositories import git
-from tests.webapp.browser import barriers
 
 REASON = "Leave <b>notes</b> out of the repository"
 GUIDANCE = "Add a test that loads a hostile cart"
@@ -20,7 +19,6 @@ SCRIPT = [
 ]
 
 
-@pytest.mark.slow
 def test_fix_steered_across_a_reload_is_published_without_the_rejected_edit(
     page, server, bubblewrap
 ):

@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from cypherfix.api.pages import STATIC
+from tests.api.webapp.browser import AXE, chromium, signed_in
 from tests.components import require
-from tests.webapp.browser import AXE, chromium, signed_in
 
 
 @pytest.fixture(scope="module")

@@ -6,11 +6,11 @@ from uuid import uuid4
 
 from playwright.sync_api import expect
 
+from tests.api.webapp.browser import SECONDS, barriers
 from tests.cli.terminal import until
 from tests.core.reports.samples import bandit, bandit_result
 from tests.providers import Turn
 from tests.repositories import FEED, FEED_TEST, fix_branches, git, make_repository
-from tests.webapp.browser import SECONDS, barriers
 
 SECRET = "plainly-fake-graph-password"
 

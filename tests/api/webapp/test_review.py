@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 from cypherfix_core.records.campaigns import Stage
 from cypherfix_core.records.findings import Severity
 from tests.api.sockets.shop import Shop
+from tests.api.webapp.browser import barriers
 from tests.samples import change, remediation
-from tests.webapp.browser import barriers
 
 MARKUP = "<img src=x onerror=alert(1)>"
 DIFF = f"""diff --git a/feed.py b/feed.py

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 from cypherfix_core.records.findings import Severity, Signal
 from cypherfix_core.records.remediations import Points
 from cypherfix_core.store import Store
+from tests.api.webapp.browser import barriers
 from tests.samples import remediation
-from tests.webapp.browser import barriers
 
 ROWS = 10_000
 MARKUP = '<img src=x onerror="document.title=1">'

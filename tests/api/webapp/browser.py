@@ -6,7 +6,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-AXE = Path(__file__).parents[2] / "webapp/node_modules/axe-core/axe.min.js"
+AXE = Path(__file__).parents[3] / "webapp/node_modules/axe-core/axe.min.js"
 SECONDS = 120
 
 _SERIOUS = """async () => (await axe.run({resultTypes: ["violations"]})).violations

@@ -10,8 +10,8 @@ from cypherfix.service.context import Context
 from cypherfix.service.triage import run_triage
 from cypherfix_core.records.repositories import Project
 from tests import fleet
+from tests.api.webapp.browser import SECONDS, barriers
 from tests.repositories import fix_branches
-from tests.webapp.browser import SECONDS, barriers
 
 
 def test_campaign_is_started_paused_resumed_and_published(page, server):
