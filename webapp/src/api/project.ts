@@ -39,8 +39,14 @@ export function useRepositories() {
   });
 }
 
-export function useProjects() {
-  return useQuery({ queryKey: ["/projects"], queryFn: () => body(api.GET("/api/projects")) });
+/** While `awaited` is not among them, they are asked for again. */
+export function useProjects(awaited?: string) {
+  return useQuery({
+    queryKey: ["/projects"],
+    queryFn: () => body(api.GET("/api/projects")),
+    refetchInterval: ({ state }) =>
+      awaited && !state.data?.some(({ id }) => id === awaited) ? POLL_MS : false,
+  });
 }
 
 export function useServer() {

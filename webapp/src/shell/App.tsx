@@ -47,7 +47,7 @@ export function App() {
 }
 
 function Project({ id }: { id: string }) {
-  const exists = useProjects().data?.some((project) => project.id === id);
+  const exists = useProjects(id).data?.some((project) => project.id === id);
   useEffect(() => {
     if (exists) localStorage.setItem(LAST_PROJECT, id);
   }, [id, exists]);
