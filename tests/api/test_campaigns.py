@@ -134,6 +134,7 @@ def test_change_stays_in_the_queue_when_publishing_cannot_start(api, store, monk
     assert got(api.get(f"{SHOP}/review")) == queue
 
 
+@pytest.mark.slow
 def test_from_a_report_to_a_reviewed_branch(server, bubblewrap):
     http, project = server.http, "/api/projects/rest-review"
     files = {"feed.py": FEED, "test_feed.py": FEED_TEST}

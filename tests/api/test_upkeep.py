@@ -1,3 +1,5 @@
+import pytest
+
 from cypherfix.service.serving import SHUT_DOWN
 from cypherfix_core.records.options import CampaignRequest, FixOptions, Mode
 from cypherfix_core.records.runs import State
@@ -8,6 +10,7 @@ from tests.repositories import FEED, fix_branches, make_repository
 NAMES = ("crashed", "shut down", "stopped", "a command's")
 
 
+@pytest.mark.slow
 def test_server_takes_up_its_own_campaigns_that_were_cut_short(server, monkeypatch):
     shop = make_repository(server.folder / "cut-short", {f"{n}.py": FEED for n in "abcd"})
     rows = answer("triage", "--repo", shop, "--project", "upkeep", env=server.environment)

@@ -21,6 +21,7 @@ def nodes(tmp_path_factory, bubblewrap):
         yield cluster
 
 
+@pytest.mark.slow
 def test_campaign_spreads_over_nodes_and_outlives_one(
     nodes, tmp_path, github, postgresql, monkeypatch
 ):

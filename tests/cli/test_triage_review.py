@@ -82,6 +82,7 @@ def test_bad_usage_is_refused_before_anything_is_read(options, problem):
     assert problem in cypherfix("triage", "missing.json", *options, status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_graph_is_triaged_with_both_tools_and_reports_its_phases(monkeypatch):
     monkeypatch.setattr(limits, "REMEDIATIONS", 3)
     monkeypatch.setattr(limits, "BATCH_SIZE", 2)

@@ -73,6 +73,7 @@ def test_ctrl_c_in_a_model_call_publishes_nothing(shop, monkeypatch):
     until(lambda: not processes("ray::"), seconds=20)
 
 
+@pytest.mark.slow
 def test_each_edit_asks_in_the_terminal(shop, monkeypatch):
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"n\nno notes\ny\n")

@@ -17,6 +17,7 @@ def shop(server):
     return Shop(server)
 
 
+@pytest.mark.slow
 def test_triage_then_a_fix_that_outlives_its_socket(shop, server, bubblewrap):
     with shop.browser("triage", aud="cypherfix-triage") as browser:
         result = browser.triage()
