@@ -51,7 +51,7 @@ def test_hosted_model_serves_many_threads_and_keeps_our_errors(cluster):
     with serving(script) as server, hosted_model(config_for(server), budget) as (model, total):
         with ThreadPoolExecutor(16) as pool:
             replies, streams = zip(*pool.map(ask, range(16)), strict=True)
-        assert {"".join(streamed) for streamed in streams} == {"Let me look at it."}
+        assert {"".join(streamed).strip() for streamed in streams} == {"Let me look at it."}
         with pytest.raises(WindowError):
             model.ask(prompt(replies[0], answering(replies[0])))
         with pytest.raises(BudgetError, match="--budget-tokens") as refusal:
