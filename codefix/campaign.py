@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from codefix.admission import Admission
 from codefix.crew import Crew
-from codefix.dispatch import Dispatch
+from codefix.dispatch import Dispatch, places_of_secrets
 from codefix.git.mirror import Base
 from codefix.ledger import Ledger
 from codefix.outlet import Outlet, Session
@@ -73,12 +73,7 @@ class Campaign:
             if fix.remediation_id in claimed:
                 claimed.remove(fix.remediation_id)
                 self._ledger.end(fix)
-        findings = self._store.findings.all()
-        fetched = {base.repository.name: base for base in self._plan.fetched}
-        dispatches = {
-            one.name: Dispatch(one, fetched.get(one.name), findings, self._crew)
-            for one in self._plan.repositories
-        }
+        dispatches = self._dispatches()
         by_repository: dict[Dispatch, dict[Session, tuple[str, ...]]] = {}
         async with asyncio.TaskGroup() as tasks:
             for remediation in (one.remediation for one in self._store.remediations.get(claimed)):
@@ -89,6 +84,15 @@ class Campaign:
             for dispatch, sessions in by_repository.items():
                 outlet = Outlet(dispatch, self._store, self._ledger, self._mode)
                 tasks.create_task(outlet.run(sessions))
+
+    def _dispatches(self) -> dict[str, Dispatch]:
+        findings, crew = self._store.findings, self._crew
+        secrets_at = places_of_secrets(findings.open())
+        fetched = {base.repository.name: base for base in self._plan.fetched}
+        return {
+            one.name: Dispatch(one, fetched.get(one.name), secrets_at[one.name], findings, crew)
+            for one in self._plan.repositories
+        }
 
     async def _fix(self, dispatch: Dispatch, remediation: Remediation) -> Change | None:
         """Returns the change if it is to be published."""
@@ -136,7 +140,7 @@ class Campaign:
         else:
             self._ledger.stage(change, Stage.AWAITING_REVIEW)
             outcome, reason = Outcome.AWAITING_REVIEW, change.standing
-        self._ledger.end(Fix(key, outcome, reason, change.verdict, change.diff))
+        self._ledger.end(Fix.of(change, outcome, reason))
         return None
 
     def _end_without_change(self, fix: Fix, earlier: Staged | None) -> None:

@@ -142,9 +142,7 @@ class Delivery:
         reason = "; ".join(filter(None, [change.standing, result.note]))
         with self._store.transaction():
             self._store.changes.advance(key, Stage.PUBLISHED)
-            self._ledger.end(
-                Fix(key, outcome, reason, change.verdict, change.diff, branch, result.pr_url)
-            )
+            self._ledger.end(Fix.of(change, outcome, reason, branch, result.pr_url))
 
     def _end(self, change: Change, outcome: Outcome, reason: str) -> None:
-        self._ledger.end(Fix(change.remediation_id, outcome, reason, change.verdict, change.diff))
+        self._ledger.end(Fix.of(change, outcome, reason))

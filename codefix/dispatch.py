@@ -1,7 +1,8 @@
 """Sends one repository's remediations to fix sessions."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from codefix.crew import Crew
@@ -14,6 +15,7 @@ from cypherfix_core.records.changes import Change, Check, Origin
 from cypherfix_core.records.findings import Finding, Kind, Location
 from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.records.repositories import Repository
+from cypherfix_core.store.findings import Findings
 
 TRIES = 4  # of a session whose actor dies; the repository itself may be what kills it
 MOST_RIVALS = 10  # each costs a fetch
@@ -24,12 +26,14 @@ class Dispatch:
         self,
         repository: Repository,
         fetched: Base | None,
-        findings: Mapping[str, Finding],
+        secrets_at: Sequence[Location],
+        findings: Findings,
         crew: Crew,
     ) -> None:
         self.repository = repository
         self.crew = crew
         self._base = fetched
+        self._secrets_at = tuple(secrets_at)
         self._findings = findings
 
     async def base(self) -> Base:
@@ -45,7 +49,8 @@ class Dispatch:
 
     def job(self, remediation: Remediation, base: Base, earlier: Change | None) -> Job:
         """A recipe costs nothing to run again, so only a model's earlier change is used."""
-        findings = placed([self._findings[key] for key in remediation.finding_ids])
+        stored = {one.id: one for one in self._findings.get(remediation.finding_ids)}
+        findings = placed([stored[key] for key in remediation.finding_ids if key in stored])
         paid_for = earlier if earlier and earlier.origin is Origin.AGENT else None
         return Job(remediation, findings, base, self._secrets_at, earlier=paid_for)
 
@@ -91,12 +96,11 @@ class Dispatch:
         assert self._base is not None
         return asyncio.create_task(self.crew.rivals(self._base))
 
-    @cached_property
-    def _secrets_at(self) -> tuple[Location, ...]:
-        return tuple(
-            finding.location
-            for finding in self._findings.values()
-            if finding.kind is Kind.SECRET
-            and finding.repository == self.repository.name
-            and finding.location
-        )
+
+def places_of_secrets(findings: Iterable[Finding]) -> defaultdict[str | None, list[Location]]:
+    """By repository."""
+    places = defaultdict[str | None, list[Location]](list)
+    for finding in findings:
+        if finding.kind is Kind.SECRET and finding.location:
+            places[finding.repository].append(finding.location)
+    return places

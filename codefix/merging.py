@@ -9,9 +9,9 @@ from codefix.git.checkout import check_out, edits_in
 from codefix.git.mirror import Base, Mirror
 from codefix.jobs import Workshop
 from codefix.node import Shared
-from codefix.reported_secrets import secrets_at
 from cypherfix_core.records.changes import Check, Origin, Result
 from cypherfix_core.records.findings import Location
+from cypherfix_core.reported_secrets import secrets_at
 from sandbox.interface import SandboxChoice
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from codefix.approval import Approval, UnansweredError
@@ -20,13 +21,13 @@ from codefix.packages.interface import PackageError
 from codefix.packages.upgrading import is_made_in, is_upgrade, propose_upgrade
 from codefix.recipes.catalog import propose
 from codefix.replay import replay
-from codefix.reported_secrets import secrets_at
 from codefix.tools.blocks import block_for
 from cypherfix_core.events import Phase
 from cypherfix_core.llm.interface import Model
 from cypherfix_core.records.campaigns import Fix, Outcome
 from cypherfix_core.records.changes import Change, Edit, Origin
 from cypherfix_core.records.findings import Finding
+from cypherfix_core.reported_secrets import secrets_at
 
 
 def run_session(
@@ -45,6 +46,21 @@ def run_session(
             return Fix(narrator.id, Outcome.STOPPED, str(error))
 
 
+class _Attempt(Struct, frozen=True):
+    """What came of the try that costs nothing: a recipe, or a model's earlier change."""
+
+    result: Change | Fix
+    needs_person: bool = False  # for whatever it left undone
+    breaking_upgrade: tuple[Edit, ...] = ()  # which a model may adapt the code to
+
+    @property
+    def is_final(self) -> bool:
+        result = self.result
+        if isinstance(result, Change):
+            return not result.left_open or self.needs_person
+        return result.outcome is Outcome.NO_FIX or (self.needs_person and result.verdict is None)
+
+
 class _Session:
     def __init__(
         self, job: Job, checkout: Checkout, workshop: Workshop, node: Shared, narrator: Narrator
@@ -57,8 +73,6 @@ class _Session:
         self._approval = Approval(narrator, of_each_edit=job.asks_each_edit)
         self._examiner = Examiner(job, checkout, workshop, node, narrator)
         self._end = partial(Fix, narrator.id)
-        self._beyond_a_model = False  # whatever a recipe left undone
-        self._breaking_upgrade: tuple[Edit, ...] = ()
 
     def run(self, model: Model | None) -> Change | Fix:
         for path in self._job.remediation.files:
@@ -72,13 +86,15 @@ class _Session:
         if rival := next(filter(self._has_made_it, self._job.rivals), None):
             return self._end(Outcome.SKIPPED, f"{rival.url} is open, and makes this upgrade")
 
-        earlier = self._job.earlier
-        first = self._by_replay(earlier, findings) if earlier else self._by_recipe(findings)
-        if model is None or _settles_it(first, self._beyond_a_model):
-            return first
+        if earlier := self._job.earlier:
+            first = _Attempt(self._by_replay(earlier, findings))
+        else:
+            first = self._by_recipe(findings)
+        if model is None or first.is_final:
+            return first.result
         second = self._by_agent(model, findings, first)
         gave_up = isinstance(second, Fix) and second.outcome is not Outcome.STOPPED
-        return first if isinstance(first, Change) and gave_up else second
+        return first.result if isinstance(first.result, Change) and gave_up else second
 
     def _has_made_it(self, rival: Rival) -> bool:
         theirs = replace(self._job.base, commit=rival.commit)
@@ -104,10 +120,10 @@ class _Session:
                 findings += follow(locate(here, content), content, checkout.read(path) or b"")
         return findings
 
-    def _by_recipe(self, findings: Sequence[Finding]) -> Change | Fix:
+    def _by_recipe(self, findings: Sequence[Finding]) -> _Attempt:
         self._narrator.enter(Phase.IMPLEMENTING_FIX, "trying a recipe")
         if not findings:
-            return self._end(Outcome.SKIPPED, "needs a model: no scanner reported it")
+            return _Attempt(self._end(Outcome.SKIPPED, "needs a model: no scanner reported it"))
         if all(map(is_upgrade, findings)):
             bench = self._examiner.bench
             open_site = partial(bench.site, ())
@@ -115,22 +131,21 @@ class _Session:
         else:
             proposal = propose(findings, self._checkout)
         unfixed = [declined for declined in proposal.declined if not declined.already_fixed]
-        self._beyond_a_model = bool(unfixed) and all(one.needs_person for one in unfixed)
+        needs_person = bool(unfixed) and all(one.needs_person for one in unfixed)
         if not proposal.edits:
             reasons = "; ".join(dict.fromkeys(one.reason for one in proposal.declined))
-            if unfixed:
-                who = "a person" if self._beyond_a_model else "a model"
-                return self._end(Outcome.SKIPPED, self._narrator.mask(f"needs {who}: {reasons}"))
-            return self._end(Outcome.NO_FIX, self._narrator.mask(reasons))
+            if not unfixed:
+                return _Attempt(self._end(Outcome.NO_FIX, self._narrator.mask(reasons)))
+            needs = f"needs a {'person' if needs_person else 'model'}: {reasons}"
+            return _Attempt(self._end(Outcome.SKIPPED, self._narrator.mask(needs)), needs_person)
         by_id = {finding.id: finding for finding in findings}
         claims = tuple(by_id[key] for key in proposal.fixed)
         left_open = [f"{by_id[one.finding_id].location}: {one.reason}" for one in unfixed]
         candidate = Candidate(proposal.edits, claims, proposal.origin)
         result = self._offer(candidate, proposal.summary, left_open)
         failure = result.verdict and result.verdict.failure
-        if proposal.origin is Origin.UPGRADE and failure and failure.name == "tests":
-            self._breaking_upgrade = proposal.edits
-        return result
+        breaks = proposal.origin is Origin.UPGRADE and failure and failure.name == "tests"
+        return _Attempt(result, needs_person, proposal.edits if breaks else ())
 
     def _by_replay(self, earlier: Change, findings: Sequence[Finding]) -> Change | Fix:
         self._narrator.enter(Phase.IMPLEMENTING_FIX, "applying the model's earlier change")
@@ -164,9 +179,7 @@ class _Session:
                 return self._end(Outcome.SKIPPED, reason, diff=result.diff)
         return result
 
-    def _by_agent(
-        self, model: Model, findings: Sequence[Finding], first: Change | Fix
-    ) -> Change | Fix:
+    def _by_agent(self, model: Model, findings: Sequence[Finding], first: _Attempt) -> Change | Fix:
         # Most sessions never get here, and an actor is the lighter for it.
         from codefix.agent.brief import write_brief
         from codefix.agent.hands import Hands
@@ -178,14 +191,10 @@ class _Session:
             self._job, self._checkout, self._workshop, self._node, self._narrator.secrets
         ) as (workspace, toolbox):
             hands = Hands(toolbox, workspace, self._approval, self._narrator)
-            if objection := hands.adopt(self._breaking_upgrade):
+            if objection := hands.adopt(first.breaking_upgrade):
                 return self._end(Outcome.SKIPPED, f"needs a person: {objection}")
             remediation, bench = self._job.remediation, self._examiner.bench
-            brief = write_brief(remediation, findings, first, toolbox, bench, bool(hands.edits))
+            brief = write_brief(
+                remediation, findings, first.result, toolbox, bench, bool(hands.edits)
+            )
             return Agent(model, findings, hands, self._examiner, self._narrator).run(brief)
-
-
-def _settles_it(result: Change | Fix, beyond_a_model: bool) -> bool:
-    if isinstance(result, Change):
-        return not result.left_open or beyond_a_model
-    return result.outcome is Outcome.NO_FIX or (beyond_a_model and result.verdict is None)

@@ -7,7 +7,6 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from codefix.reported_secrets import without_secrets
 from cypherfix.service import history, redamon, threats
 from cypherfix.service.context import Context
 from cypherfix.service.history import Changes
@@ -22,6 +21,7 @@ from cypherfix_core.records.campaigns import Tracked
 from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.repositories import Repository
 from cypherfix_core.records.spending import CAMPAIGN_BUDGET, Budget, Usage
+from cypherfix_core.reported_secrets import without_secrets
 from cypherfix_core.reports.interface import Report
 from cypherfix_core.triage_events import Listener, TriageEvent, TriagePhase, ignore
 

@@ -1,17 +1,15 @@
 """Reads a scanner's SARIF as hits, and as complaints about what it could not scan."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from codefix.gate.scanners.interface import Complaint, Scan, ScanError
 from cypherfix_core.errors import InputError
 from cypherfix_core.masking import mask
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.reports.document import Document
-from cypherfix_core.reports.formats import sarif
+from cypherfix_core.reports.formats import sarif, sarif_runs
 from cypherfix_core.reports.formats.sarif_places import Places
-from cypherfix_core.reports.formats.sarif_rules import plain
-from cypherfix_core.reports.formats.sarif_schema import Log, Run
+from cypherfix_core.reports.formats.sarif_schema import Log
 from cypherfix_core.reports.interface import Observation, Place
 from cypherfix_core.reports.paths import plain_path
 from cypherfix_core.reports.scan import Hit
@@ -35,30 +33,21 @@ def _read(log: Log) -> Scan:
     hits: defaultdict[str, list[Hit]] = defaultdict(list)
     complaints: list[Complaint] = []
     for run in log.runs:
-        notified = list(_notifications(run))
-        errors = [complaint for complaint, level in notified if level == "error"]
+        said = list(sarif_runs.complaints_in(run, Places(run)))
+        errors = [_complaint(one) for one in said if one.is_error]
         general = [error.text for error in errors if not error.path]
         # ESLint calls a run failed for one file that it cannot parse, and has scanned the others.
-        if sarif.has_failed(run) and (general or not errors):
+        if sarif_runs.has_failed(run) and (general or not errors):
             raise ScanError(f"says that it failed ({general[0] if general else 'no cause given'})")
-        complaints += [complaint for complaint, _ in notified]
+        complaints += map(_complaint, said)
         for seen in sarif.failures_in(run):
             if seen.place:
-                hits[_path(seen.place)].append(_hit(seen, seen.place))
+                hits[_path(seen.place.path)].append(_hit(seen, seen.place))
     return Scan(dict(hits), tuple(complaints))
 
 
-def _notifications(run: Run) -> Iterator[tuple[Complaint, str]]:
-    places = Places(run)
-    for invocation in run.invocations or ():
-        for notification in (
-            *(invocation.tool_execution_notifications or ()),
-            *(invocation.tool_configuration_notifications or ()),
-        ):
-            if (level := notification.level or "warning") in ("warning", "error"):
-                place, _ = places.find(notification.locations)
-                text = _first_line(plain(notification.message)).rstrip(":")
-                yield Complaint(_path(place) if place else "", text), level
+def _complaint(said: sarif_runs.Complaint) -> Complaint:
+    return Complaint(_path(said.path), _first_line(said.text).rstrip(":"))
 
 
 def _hit(seen: Observation, place: Place) -> Hit:
@@ -73,9 +62,9 @@ def _hit(seen: Observation, place: Place) -> Hit:
     )
 
 
-def _path(place: Place) -> str:
-    path = plain_path(place.path)
-    is_absolute = place.path.startswith(("/", "file:"))
+def _path(written: str) -> str:
+    path = plain_path(written)
+    is_absolute = written.startswith(("/", "file:"))
     return path.removeprefix(f"{CHECKOUT.name}/") if is_absolute else path
 
 

@@ -20,7 +20,7 @@ from tests.codefix.gate.bench import as_bytes
 from tests.repositories import make_repository
 
 FORGE = Forge("https://forge.example")
-DOCS = Path(__file__).parents[4] / "docs/scanners.md"
+DOCS = Path(__file__).parents[4] / "docs/reference/scanners.md"
 
 
 def documented(name):

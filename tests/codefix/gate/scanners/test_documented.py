@@ -1,4 +1,4 @@
-"""The set-ups of docs/scanners.md, with the real Semgrep and ESLint."""
+"""The set-ups of docs/reference/scanners.md, with the real Semgrep and ESLint."""
 
 import re
 import shutil

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -17,11 +19,12 @@ _VALUE = re.compile(
 def secrets_at(places: Iterable[Location], tree: Tree) -> tuple[str, ...]:
     """The literals on the reported lines. A scanner may know a shape that our detectors do not."""
     values = []
-    for place in places:
-        lines = (tree.read(place.path) or b"").splitlines()
-        for line in lines[place.line - 1 : max(place.line, place.end_line)]:
-            for found in _VALUE.finditer(line.decode(errors="replace")):
-                values.append(found["quoted"] or found["bare"])
+    for path, its in groupby(sorted(places, key=attrgetter("path")), attrgetter("path")):
+        lines = (tree.read(path) or b"").splitlines()
+        for place in its:
+            for line in lines[place.line - 1 : max(place.line, place.end_line)]:
+                for found in _VALUE.finditer(line.decode(errors="replace")):
+                    values.append(found["quoted"] or found["bare"])
     return tuple(filter(can_be_credential, dict.fromkeys(values)))
 
 
@@ -36,5 +39,10 @@ def without_secrets(findings: Sequence[Finding], tree: Tree) -> Iterator[Finding
         if (place := finding.location) and (known := secrets.get(place.path)):
             # Masked code could not be found again, and an empty one means "unknown".
             code = place.code if mask(place.code, known) == place.code else ""
-            evidence = mask(finding.evidence, known)
-            yield replace(finding, evidence=evidence, location=replace(place, code=code))
+            yield replace(
+                finding,
+                title=mask(finding.title, known),  # Semgrep puts what it matched into its message
+                description=mask(finding.description, known),
+                evidence=mask(finding.evidence, known),
+                location=replace(place, code=code),
+            )
