@@ -1,6 +1,5 @@
 """Turn a report's scans into what they cover, in the terms of the project's repositories."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC
@@ -13,20 +12,13 @@ from cypherfix_core.records.scans import Coverage, scope_of
 from cypherfix_core.reports.interface import Place, Scan, Target
 from cypherfix_core.reports.paths import folder_in, own_path, plain_path, resolve
 from cypherfix_core.reports.sources import Sources
-from cypherfix_core.reports.tying import Tied
+from cypherfix_core.reports.tying import Tied, known_as, slug_of
 
 
 @lru_cache(maxsize=4096)
 def scope_in(tool: str, repository: str | None, origin: str, subject: str) -> str:
     """A repository that the project does not list is known by the name that the report gives."""
     return mask(scope_of(tool, repository or slug_of(origin), subject))
-
-
-@lru_cache(maxsize=4096)
-def slug_of(origin: str) -> str:
-    """The end of a repository's URL, as "owner/name"."""
-    url = origin.lower().rpartition("@")[2].rstrip("/").removesuffix(".git")
-    return "/".join(re.split("[/:]", url)[-2:])
 
 
 def cover(
@@ -59,7 +51,7 @@ def cover(
 def _stated(origin: str, targets: Sequence[Target]) -> str | None:
     names = [target.name for target in targets if target.named]
     if origin and not names:
-        names = [one.name for one in targets if slug_of(one.slug or one.name) == slug_of(origin)]
+        names = [target.name for target in known_as(origin, targets)]
     return names[0] if len(names) == 1 else None
 
 

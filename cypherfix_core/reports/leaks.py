@@ -106,7 +106,7 @@ def observe_one(tool: str, leak: Leak, order: int | None = None) -> Observation:
         origin=leak.origin,
         subject=subject,
         secret=leak.value and "\n".join((leak.value, *leak.other_parts)),
-        secret_mark=_mark(leak.value) or (f"#{order}" if order else ""),
+        secret_mark=mark_of(leak.value) or (f"#{order}" if order else ""),
         description=" ".join(sentences),
         cwes=("CWE-798",),
         assets=(leak.asset,) if leak.asset else (),
@@ -114,7 +114,7 @@ def observe_one(tool: str, leak: Leak, order: int | None = None) -> Observation:
     )
 
 
-def _mark(value: str | None) -> str:
+def mark_of(value: str | None) -> str:
     """Part of a hash. A password gets none, since guesses could be tried against it."""
     if not value or len(value) < _UNGUESSABLE or not any(map(str.isdigit, value)):
         return ""

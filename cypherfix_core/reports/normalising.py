@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from unicodedata import normalize
 
 from msgspec.structs import replace
 
@@ -16,12 +17,12 @@ from cypherfix_core.records.findings import (
     Signal,
     fingerprint,
 )
-from cypherfix_core.reports.coverage import cover, scope_in, slug_of
+from cypherfix_core.reports.coverage import cover, scope_in
 from cypherfix_core.reports.interface import Reading, Report, Target
 from cypherfix_core.reports.notes import note
-from cypherfix_core.reports.secrets import Secrets, is_exposed
+from cypherfix_core.reports.secrets import Secrets, is_exposed, marks_of
 from cypherfix_core.reports.sources import LONGEST_LINE, shown
-from cypherfix_core.reports.tying import Tied, tie
+from cypherfix_core.reports.tying import Tied, slug_of, tie
 from cypherfix_core.weaknesses import Weakness, classify, narrow
 
 _MAX_LINE = 200
@@ -49,7 +50,7 @@ def make_report(
         if (order := seen[finding.id]) > 1:
             finding = replace(finding, id=fingerprint(finding.id, order))
         findings.append(finding)
-    untied = [_subject(tied) for tied in results if tied.repository is None]
+    untied = [_subject(tied) for tied in results if _lacks_repository(tied)]
     missing = [_subject(tied) for tied in results if tied.is_missing]
     notes = (
         *reading.notes,
@@ -61,6 +62,11 @@ def make_report(
     return Report(
         path, format_name, reading.results, tuple(findings), lines, reading.feed, coverage, source
     )
+
+
+def _lacks_repository(tied: Tied) -> bool:
+    """What was seen on a host or in an image needs none."""
+    return tied.repository is None and not tied.observation.assets
 
 
 def _without_repeats(results: Iterable[Tied]) -> Iterator[Tied]:
@@ -94,20 +100,9 @@ def _finding(tied: Tied, secrets: Secrets) -> Finding:
     is_findable = line and hidden == secrets.mask(tied.excerpt[tied.line].strip(), ())
     location = Location(tied.path, tied.line, tied.end_line, hidden if is_findable else "")
     is_secret = seen.kind is Kind.SECRET
-    if seen.package:
-        identity = seen.package.name
-    elif is_secret and seen.detail:
-        identity = ""  # it stays in that commit, whatever becomes of the line
-    elif seen.place and seen.place.fragment and not is_secret:
-        identity = secrets.hide(seen.place.fragment.strip(), tied)
-    else:
-        identity = hidden or title
-    assets = tuple([_asset(asset, secrets) for asset in seen.assets]) if seen.assets else ()
-    apart = filter(None, (seen.subject, seen.detail))
     signals = seen.signals + (Signal.SECRET_EXPOSED,) * (is_secret and is_exposed(tied))
-    owner = tied.repository or (seen.origin and slug_of(seen.origin)) or None
     return Finding(
-        id=fingerprint(owner, seen.tool, seen.rule, tied.path, identity, *apart),
+        id=_id_of(tied, hidden or title, secrets),
         kind=seen.kind,
         tool=seen.tool,
         scope=scope_in(seen.tool, tied.repository, seen.origin, seen.subject),
@@ -127,10 +122,34 @@ def _finding(tied: Tied, secrets: Secrets) -> Finding:
         cwes=seen.cwes,
         cvss=seen.cvss,
         epss=seen.epss,
-        assets=assets,
+        assets=_assets(tied, secrets),
         secret_mark=seen.secret_mark,
         signals=tuple(dict.fromkeys(signals)) if signals else (),
     )
+
+
+def _id_of(tied: Tied, text: str, secrets: Secrets) -> str:
+    """`text` is its masked line, or else its title."""
+    seen = tied.observation
+    if seen.package:
+        text = seen.package.name
+    elif seen.kind is Kind.SECRET:
+        # With a commit, it stays whatever becomes of the line.
+        text = "" if seen.detail else " ".join([text, *marks_of(tied)])
+    elif seen.place and seen.place.fragment:
+        text = secrets.hide(seen.place.fragment.strip(), tied)
+    owner = tied.repository or slug_of(seen.origin) or None
+    parts = (seen.tool, seen.rule, tied.path, text, *filter(None, (seen.subject, seen.detail)))
+    # macOS spells an accent as two characters, where others have one.
+    return fingerprint(owner, normalize("NFC", "\0".join(parts)))
+
+
+def _assets(tied: Tied, secrets: Secrets) -> tuple[Asset, ...]:
+    """A repository that the project does not list is one, so that its files stay its own."""
+    seen = tied.observation
+    if seen.origin and _lacks_repository(tied):
+        return (_asset(Asset("repository", slug_of(seen.origin)), secrets),)
+    return tuple([_asset(asset, secrets) for asset in seen.assets]) if seen.assets else ()
 
 
 def _asset(asset: Asset, secrets: Secrets) -> Asset:

@@ -14,7 +14,7 @@ _LONGEST = 2000
 class Unversioned(Observation, frozen=True, kw_only=True):
     """An observation whose package takes its version from the lockfile that it is tied to."""
 
-    affected: str  # a range
+    affected: str  # a range as npm writes it; empty if there is none
 
 
 @lru_cache(4096)

@@ -50,7 +50,7 @@ def own_path(place: Place) -> str:
     """As `plain_path`, but from the folder that was scanned, whose own name may change."""
     root, parts = _split(place.root), _split(place.path)
     is_within = parts[: len(root)] == root and len(parts) > len(root)
-    return plain_path("/".join(parts[len(root) :]) if is_within else place.path)
+    return normalize("NFC", plain_path("/".join(parts[len(root) :]) if is_within else place.path))
 
 
 def ending_in(path: str, paths: Collection[str]) -> str | None:

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from cypherfix_core.masking import MASK, can_be_credential, find_secrets, mask
 from cypherfix_core.records.findings import Kind
+from cypherfix_core.reports.leaks import mark_of
 from cypherfix_core.reports.sources import LONGEST_LINE
 from cypherfix_core.reports.tying import Tied
 
@@ -87,6 +88,12 @@ def secret_in(match: str) -> str | None:
     bare = _TOKEN_LIKE.findall(_STRING.sub(" ", match))
     values = dict.fromkeys(filter(None, (*find_secrets(match), *strings, *bare))) or [match.strip()]
     return "\n".join(filter(can_be_credential, values)) or next(iter(values)) or None
+
+
+def marks_of(tied: Tied) -> list[str]:
+    """What tells a secret finding from one that looks the same when masked, if anything may."""
+    values = find_secrets(_code(tied)) or [tied.observation.secret or ""]
+    return list(filter(None, map(mark_of, values)))
 
 
 def is_exposed(tied: Tied) -> bool:

@@ -79,16 +79,21 @@ def _eligible(origin: str, targets: Sequence[Target]) -> Sequence[Target]:
         return named
     if not origin:
         return targets
-    same = [target for target in targets if _slug(target.slug or target.name) == _slug(origin)]
-    if len(same) == 1:
+    if len(same := known_as(origin, targets)) == 1:
         return [replace(same[0], named=True)]
     # A local clone has no name on a forge, so it may still be the one.
     return same or [target for target in targets if not target.slug]
 
 
+def known_as(origin: str, targets: Sequence[Target]) -> list[Target]:
+    return [one for one in targets if slug_of(one.slug or one.name) == slug_of(origin)]
+
+
 @lru_cache(4096)
-def _slug(url: str) -> tuple[str, ...]:
-    return tuple(re.split("[/:]", url.lower().rstrip("/").removesuffix(".git"))[-2:])
+def slug_of(origin: str) -> str:
+    """The end of a repository's URL, as "owner/name"."""
+    url = origin.lower().rpartition("@")[2].rstrip("/").removesuffix(".git")
+    return "/".join(re.split("[/:]", url)[-2:])
 
 
 class _Origin:
@@ -117,7 +122,7 @@ class _Origin:
                 tied = _at_place(observation, place, own, file)
                 # An image has its files wherever its build put them.
                 is_lost = observation.assets and (not file or tied.is_missing)
-                pinned = self._by_package(observation) if is_lost else ()
+                pinned = self._by_package(observation) if is_lost else _affected_in(file, tied)
                 yield from pinned if pinned and pinned[0].path else [tied]
 
     def _file_of(self, path: str, observations: Sequence[Observation]) -> _File | None:
@@ -183,6 +188,16 @@ def _at_pin(observation: Observation, repository: str, pin: Pin) -> Tied:
     if package and _affected(observation) and pin.fit is Fit.PINNED:
         observation = replace(observation, package=replace(package, version=pin.version))
     return Tied(observation, repository, pin.path, pin.line, pin.line, {pin.line: pin.text})
+
+
+def _affected_in(file: _File | None, tied: Tied) -> list[Tied]:
+    """One for each version in its file that the report's range holds."""
+    seen = tied.observation
+    if not (file and seen.package and (affected := _affected(seen))):
+        return []
+    pins = file.holder.pins.find(seen.package, affected)
+    its = (pin for pin in pins if pin.path == tied.path and pin.fit is Fit.PINNED)
+    return [_at_pin(seen, file.holder.target.name, pin) for pin in its]
 
 
 def _at_place(observation: Observation, place: Place, own: str, file: _File | None) -> Tied:

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
+from packaging.utils import canonicalize_name
+
 from cypherfix_core.records.findings import Finding, Kind
 from cypherfix_core.reports.ecosystems import ecosystem_of_file
 from triage.grouping.keys import Grouped, Key, Owner, owner_of
@@ -29,7 +31,6 @@ _USUAL_MANIFEST = {
     "crates.io": "Cargo.toml",
     "Maven": "pom.xml",
 }
-_SEPARATORS = re.compile(r"[-_.]+")
 _IGNORING_CASE = ("NuGet", "Packagist")
 
 
@@ -140,5 +141,5 @@ def _ecosystem_of(path: str) -> str:
 @lru_cache(4096)
 def _spelled(name: str, ecosystem: str) -> str:
     if ecosystem == "PyPI":
-        return _SEPARATORS.sub("-", name).lower()
+        return canonicalize_name(name)
     return name.lower() if ecosystem in _IGNORING_CASE else name

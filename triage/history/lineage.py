@@ -42,6 +42,10 @@ class Lineage:
         }
         self._bequeathed = [tracked for heir in self.heirs for tracked in forebears[heir]]
 
+    def forebear(self, key: str) -> Tracked | None:
+        """The row whose status a remediation has: its own, or the one that it inherits from."""
+        return self._before.get(key) or self.heirs.get(key)
+
     def superseded(self) -> set[str]:
         """Those that have passed on their ruling, and hold no other work."""
         bare = (one for one in self._bequeathed if not (one.is_edited or one.branch or one.pr_url))
@@ -52,7 +56,7 @@ class Lineage:
         return {
             key
             for key, remediation in self.after.items()
-            if (tracked := self._before.get(key) or self.heirs.get(key))
+            if (tracked := self.forebear(key))
             and tracked.status is Status.RESOLVED
             and _is_disproved(tracked, remediation, confirmed)
         }

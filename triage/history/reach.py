@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Mapping, Set
 from functools import cache
 
+from packaging.utils import canonicalize_name
+
 from cypherfix_core.records.findings import Finding, Kind, Package
 from cypherfix_core.records.repositories import Tree
 from cypherfix_core.records.scans import Coverage, Imported, has_subject
@@ -21,7 +23,6 @@ _AUDITED = {
     ),
 }
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*+")
-_SEPARATORS = re.compile(r"[-_.]+")
 
 
 class Reach:
@@ -33,7 +34,7 @@ class Reach:
         self._manifests = cache(self._find_manifests)
         self._text = cache(self._read)
         self._names = cache(self._find_names)
-        self._folded = cache(lambda names: frozenset(map(_fold, names)))
+        self._folded = cache(lambda names: frozenset(map(canonicalize_name, names)))
 
     def covers(self, scan: Imported, finding: Finding, source: str) -> bool:
         """`scan` is of the finding's scope, and `source` is the report that last had it."""
@@ -65,7 +66,7 @@ class Reach:
     def _audited(
         self, scan: Coverage, finding: Finding, package: Package, path: str, is_same_report: bool
     ) -> bool:
-        repository, name = finding.repository, _fold(package.name)
+        repository, name = finding.repository, canonicalize_name(package.name)
         manifests = self._manifests(repository, finding.tool)
         others = [one for one in manifests if one != path]
         if scan.packages is None:
@@ -100,14 +101,10 @@ class Reach:
     def _find_names(self, repository: str, path: str) -> Set[str] | None:
         if self._trees[repository].read(path) is None:
             return None
-        return set(map(_fold, _NAME.findall(self._text(repository, path))))
+        return set(map(canonicalize_name, _NAME.findall(self._text(repository, path))))
 
 
 def _with_folders(path: str) -> Iterator[str]:
     while path:
         yield path
         path = path.rpartition("/")[0]
-
-
-def _fold(name: str) -> str:
-    return _SEPARATORS.sub("-", name).lower()

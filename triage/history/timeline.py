@@ -36,12 +36,14 @@ class Timeline:
         reach: Reach,
         now: float,
     ) -> None:
+        self.stored = findings  # as they were before this run
         self.findings = dict(findings)
         self.trails = dict(trails)
         self.seen: set[str] = set()  # the open findings that the reports speak of
         self.confirmed: dict[str, float] = {}  # when, for those seen later than ever before
         self.gone: dict[str, Imported] = {}  # with the scan that showed it
         self.renamed: dict[str, str] = {}  # untied findings, and the tied ones that they became
+        self._stored_trails = trails
         self._reach = reach
         self._now = now
         self._scans: dict[str, list[Imported]] = defaultdict(list)  # this run's, the newest first
@@ -70,6 +72,9 @@ class Timeline:
 
     def open(self) -> list[Finding]:
         return [one for key, one in self.findings.items() if self.trails[key].gone_at is None]
+
+    def open_before(self) -> list[Finding]:
+        return [one for key, one in self.stored.items() if self._stored_trails[key].gone_at is None]
 
     def to_remember(self, scope: str) -> list[Imported]:
         scans = self._scans.get(scope, [])

@@ -71,7 +71,8 @@ def _likeness(finding: Finding) -> Hashable:
     """What tying leaves as it was."""
     path = finding.location.path if finding.location else ""
     name = finding.package.name if finding.package else posixpath.basename(path)
-    return finding.tool, finding.rule, name, finding.assets
+    assets = tuple(asset for asset in finding.assets if asset.type != "repository")
+    return finding.tool, finding.rule, name, assets
 
 
 def _position(finding: Finding) -> tuple[str, int, str]:

@@ -7,10 +7,8 @@ from msgspec.structs import replace
 
 from cypherfix_core.records.findings import Finding, Kind, Package, Severity, Signal
 from cypherfix_core.records.threats import Advisory
+from triage.reconciling import ABOUT_A_PACKAGE
 from triage.threats.problems import Problem
-
-# Elsewhere, a finding's advisories are several problems, and aliases would change its group.
-_ONE_ADVISORY = frozenset((Kind.DEPENDENCY, Kind.IMAGE))
 
 
 class _Known(Struct, frozen=True, gc=False):
@@ -66,7 +64,7 @@ class Enricher:
         severity, cvss, fixes = None, None, list[Package]()
         if problems := [self._problems[name] for name in names if name in self._problems]:
             records = [record for problem in problems for record in problem.records]
-            if kind in _ONE_ADVISORY:
+            if kind in ABOUT_A_PACKAGE:  # elsewhere, its advisories are several problems
                 aliases = [name for problem in problems for name in problem.names]
                 names = tuple(dict.fromkeys([*names, *aliases]))
                 records.sort(key=lambda record: _distance(record, rule))

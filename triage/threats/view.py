@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence, Set
 
 from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.threats import EPSS, KEV, LABELS, OSV, Feed, today
+from triage.prose import counted
 from triage.threats.cache import Cache, Held
 from triage.threats.enrichment import Enricher
 from triage.threats.osv import is_id
@@ -50,7 +51,7 @@ class Threats:
     def notes(self) -> list[str]:
         lines = [self._note(kind) for kind in LABELS if kind in self._held or self._is_needed]
         if self._unknown:
-            count = _counted(self._unknown, "finding")
+            count = counted(self._unknown, "finding")
             lines.append(f"OSV may fill in the severity, CVE or fix of {count}; run {_UPDATE}")
         return lines
 
@@ -85,13 +86,13 @@ class Threats:
     def _note(self, kind: str) -> str:
         if not (held := self._held.get(kind)):
             return f"{LABELS[kind]}: none held, so {_WITHOUT[kind]}; run {_UPDATE}"
-        days = _counted(held.age, "day")
+        days = counted(held.age, "day")
         if held.as_of:
             age = f"of {held.as_of} ({f'{days} old' if held.age else 'today'})"
         else:
             age = f"without a date (read {f'{days} ago' if held.age else 'today'})"
         warning = f", which is stale; run {_UPDATE}" if held.is_stale else ""
-        return f"{LABELS[kind]}: {_counted(held.entries, _ENTRIES[kind])} {age}{warning}"
+        return f"{LABELS[kind]}: {counted(held.entries, _ENTRIES[kind])} {age}{warning}"
 
 
 def _lacks_something(finding: Finding) -> bool:
@@ -110,7 +111,3 @@ def _row(held: Held | None) -> dict[str, object] | None:
         "ageDays": held.age,
         "stale": held.is_stale,
     }
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -9,7 +9,9 @@ from cypherfix_core.records.findings import Kind
 from cypherfix_core.reports.document import Document
 from cypherfix_core.reports.ecosystems import package_of
 from cypherfix_core.reports.formats import github_alerts
+from cypherfix_core.reports.formats.packages import names_of
 from cypherfix_core.reports.interface import Observation, Place, Reading, Scan
+from cypherfix_core.reports.npm_ranges import Unversioned
 from cypherfix_core.reports.ratings import cvss_of, cwes_in, epss_of, severity_named
 
 NAME = "dependabot"
@@ -111,7 +113,7 @@ def _observe(alert: Alert) -> Observation:
     aliases = (one.value for one in advisory.identifiers or ())
     versions = affected.vulnerable_version_range
     epss = next(iter(advisory.epss), None) if isinstance(advisory.epss, list) else advisory.epss
-    return Observation(
+    return Unversioned(
         kind=Kind.DEPENDENCY,
         tool=NAME,
         rule=advisory.ghsa_id,
@@ -121,10 +123,9 @@ def _observe(alert: Alert) -> Observation:
         origin=alert.origin,
         # An alert tells which versions are vulnerable, but not which of them is in use.
         package=package_of(named.ecosystem, named.name, "", [patched] if patched else []),
+        affected=(versions or "").replace(",", "") if named.ecosystem == "npm" else "",
         description=advisory.description or "",
-        advisories=tuple(
-            dict.fromkeys(filter(None, (advisory.ghsa_id, advisory.cve_id, *aliases)))
-        ),
+        advisories=names_of(advisory.ghsa_id, (advisory.cve_id, *aliases)),
         cwes=cwes_in(one.cwe_id for one in advisory.cwes or ()),
         cvss=_cvss(advisory),
         epss=epss_of(epss.percentage) if epss else None,

@@ -6,6 +6,7 @@ from packaging.utils import canonicalize_name
 from cypherfix_core.records.findings import Kind
 from cypherfix_core.reports.document import Document
 from cypherfix_core.reports.ecosystems import package_of
+from cypherfix_core.reports.formats.packages import names_of, title_of
 from cypherfix_core.reports.interface import Observation, Reading, Scan
 from cypherfix_core.reports.notes import note
 
@@ -67,9 +68,9 @@ def _observe(dependency: _Dependency, vulnerability: _Vulnerability) -> Observat
         kind=Kind.DEPENDENCY,
         tool=_TOOL,
         rule=vulnerability.id,
-        title=f"{vulnerability.id} in {package.name} {dependency.version}",
+        title=title_of(vulnerability.id, package),
         severity=None,
         package=package,
         description=vulnerability.description or "",
-        advisories=tuple(dict.fromkeys((vulnerability.id, *(vulnerability.aliases or ())))),
+        advisories=names_of(vulnerability.id, vulnerability.aliases or ()),
     )

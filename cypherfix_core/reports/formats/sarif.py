@@ -35,8 +35,6 @@ from cypherfix_core.reports.notes import note
 from cypherfix_core.reports.secrets import secret_in
 from cypherfix_core.weaknesses import is_about_a_secret
 
-__all__ = ["LABEL", "MARKS", "NAME", "failures_in", "has_failed", "read", "recognises"]
-
 NAME = "sarif"
 LABEL = "SARIF"
 MARKS: tuple[str, ...] = ('"runs"', "sarif-2.1", "sarif-schema")

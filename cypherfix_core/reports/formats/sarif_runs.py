@@ -62,7 +62,7 @@ def complaints_in(run: Run, places: Places) -> Iterator[Complaint]:
         ):
             if (level := notification.level or "warning") in ("warning", "error"):
                 place, _ = places.find(notification.locations)
-                text = plain(notification.message).partition("\n")[0]
+                text = plain(notification.message).strip().partition("\n")[0]
                 yield Complaint(place.path if place else "", text, level == "error")
 
 

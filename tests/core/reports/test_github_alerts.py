@@ -7,6 +7,7 @@ from cypherfix_core.errors import InputError
 from cypherfix_core.records.findings import Kind, Package, Severity
 from cypherfix_core.reports.document import Document
 from cypherfix_core.reports.formats import code_scanning, dependabot
+from tests.core.reports.package_samples import package_lock
 from tests.core.reports.samples import read, target
 from tests.github_alerts import code_alert, dependabot_alert
 
@@ -49,6 +50,18 @@ def test_scores_are_read_in_each_shape(advisory, cvss, epss):
     one = observed(dependabot, dependabot_alert(1, **advisory))
 
     assert (one.cvss, one.epss) == (cvss, epss)
+
+
+def test_npm_alert_takes_only_the_locked_versions_that_its_range_holds(tmp_path):
+    alert = dependabot_alert(1)
+    package = {"ecosystem": "npm", "name": "semver"}
+    alert["dependency"] = {"package": package, "manifest_path": "package-lock.json"}
+    alert["security_vulnerability"]["vulnerable_version_range"] = ">= 7.0.0, < 7.5.2"
+    lock = package_lock(("semver", "6.3.1"), ("a/node_modules/semver", "7.3.5"))
+
+    (finding,) = read(tmp_path, [alert], target({"package-lock.json": lock}, SHOP.name)).findings
+
+    assert finding.package.version == "7.3.5"
 
 
 def test_alert_without_a_patched_version_names_none():

@@ -122,9 +122,14 @@ def test_broken_report_is_refused_without_its_values(tmp_path, content):
     assert VALUE[:6] not in str(error.value)
 
 
-def test_id_depends_on_neither_the_value_nor_its_verification(tmp_path):
-    first = read(tmp_path, lines(v3()), shop(f"connect('{VALUE}')"))
-    second = read(tmp_path, lines(v3(OTHER, Verified=True)), shop(f"connect('{OTHER}')"))
+def test_another_token_on_the_same_line_is_another_finding(tmp_path):
+    reports = (read(tmp_path, lines(v3(v)), shop(f"connect('{v}')")) for v in (VALUE, OTHER))
+    assert len({report.findings[0].id for report in reports}) == 2
+
+
+def test_id_depends_on_neither_a_guessable_value_nor_its_verification(tmp_path):
+    first = read(tmp_path, lines(v3(PASSWORD)), shop(f"connect('{PASSWORD}')"))
+    second = read(tmp_path, lines(v3("w4tt7hna", Verified=True)), shop("connect('w4tt7hna')"))
     assert first.findings[0].id == second.findings[0].id
     assert (first.findings[0].severity_assumed, second.findings[0].severity) == (True, "critical")
 

@@ -1,7 +1,8 @@
 import pytest
 
-from cypherfix_core.records.findings import Kind, Location, Package
-from cypherfix_core.reports.interface import Observation, Target
+from cypherfix_core.records.findings import Asset, Kind, Location, Package
+from cypherfix_core.reports.interface import Observation, Reading, Target
+from cypherfix_core.reports.normalising import make_report
 from cypherfix_core.reports.tying import tie
 from tests.core.reports.package_samples import (
     GHSA,
@@ -27,6 +28,7 @@ from tests.core.reports.samples import (
     sarif,
     target,
 )
+from triage.ranking import rank
 
 IMAGE = {"name": "shop:1", "type": "container_image"}
 SHOP = target({"shop.py": "", "common.py": "", "requirements.txt": "jinja2==2.10\nsix==1.0\n"})
@@ -226,3 +228,22 @@ def test_clean_scan_covers_only_the_part_that_was_scanned(tmp_path, content, fil
     repository = target({"requirements.txt": "", "api/requirements.txt": ""}, named=True)
     coverage = read(tmp_path, content, repository).coverage[0]
     assert (coverage.files, coverage.folders) == (files, folders)
+
+
+def test_same_file_of_two_unlisted_repositories_is_two_remediations(tmp_path):
+    origins = ([{"repositoryUri": f"https://forge.test/acme/{name}"}] for name in ("a", "b"))
+    log = sarif(*(run(result(), versionControlProvenance=origin) for origin in origins))
+    remediations = rank("project", read(tmp_path, log).findings)
+    assert sorted(one.assets[0].name for one in remediations) == ["acme/a", "acme/b"]
+
+
+def test_what_was_seen_on_a_host_is_not_said_to_lack_a_repository():
+    fields = {"tool": "probe", "rule": "R", "title": "Open port", "severity": None}
+    seen = Observation(kind=Kind.HOST, assets=(Asset("host", "shop.example"),), **fields)
+    assert make_report("scan", "probe", "", Reading(1, [seen]), []).notes == ()
+
+
+def test_decomposed_accents_change_no_id_or_path(tmp_path):
+    spellings = (bandit(bandit_result(f"{e}.py", code=f"eval('{e}')")) for e in ("é", "e\u0301"))
+    (one,), (other,) = (read(tmp_path, report).findings for report in spellings)
+    assert (one.id, one.location.path) == (other.id, other.location.path)
