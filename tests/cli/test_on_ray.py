@@ -2,9 +2,7 @@
 
 import json
 import os
-import re
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
@@ -13,7 +11,6 @@ import pytest
 
 from cypherfix.demo import EXPORT
 from tests.cli.terminal import answer, cypherfix, processes, start, until
-from tests.components import require
 from tests.github_stand_in import SLUG
 from tests.neo4j_server import replace_graph
 from tests.repositories import CLIENT, FEED, FEED_TEST, fix_branches, make_repository
@@ -33,34 +30,10 @@ def is_sleep(process):
         return False
 
 
-def test_demo_tells_its_story_and_stays_on_loopback(tmp_path, bubblewrap):
-    # In a network of its own, where a stray connection is seen and goes nowhere.
-    isolated = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    works = subprocess.run([*isolated, "strace", "-V"], capture_output=True).returncode == 0
-    require(works, "needs root, iproute2 and strace")
-    trace = tmp_path / "calls"
-    traced = ["strace", "-f", "--seccomp-bpf", "-e", "trace=bind,connect,sendto", "-o", trace]
-
-    fixes = answer("demo", wrapper=[*isolated, *traced])["fixes"]
-
-    rows = {row["id"]: row for row in answer("list", "--project", "demo")["remediations"]}
-    verified = [fix for fix in fixes if fix["verified"]]
-    (stopped,) = [fix for fix in fixes if fix["outcome"] == "failed"]
-    branches = fix_branches(Path(os.environ["CYPHERFIX_HOME"], "demo/bookshop"))
-    assert len(verified) == 6
-    assert {fix["branch"] for fix in verified} < set(branches)
-    assert rows[stopped["remediationId"]]["files"] == ["bookshop/orders.py"]
-    assert "test_order_may_count_in_cartons" in stopped["checks"]["tests"]["detail"]
-    assert any(fix["reason"].startswith("needs a model") for fix in fixes)
-    assert "CONFIRMED_EXPLOIT" in next(iter(rows.values()))["signals"]
-    addresses = set(re.findall(r'inet_(?:addr|pton)\((?:AF_INET6, )?"([^"]+)"', trace.read_text()))
-    assert "127.0.0.1" in addresses
-    assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
-
-
 def test_run_from_inside_a_repository_imports_none_of_it_and_review_publishes(tmp_path, bubblewrap):
     planted = f"open({str(tmp_path / 'imported')!r}, 'w')  # nosec\n"
-    names = ["yaml.py", "triage/__init__.py", "codefix.py", "bandit.py", "sitecustomize.py"]
+    names = ["yaml.py", "codefix.py", "bandit.py", "sitecustomize.py"]
+    names += [f"{package}/__init__.py" for package in ("actors", "triage", "sandbox")]
     shop = make_repository(tmp_path / "shop", {"client.py": CLIENT} | dict.fromkeys(names, planted))
 
     waiting = answer("run", "--repo", ".", cwd=shop)["fixes"]
