@@ -1,15 +1,13 @@
 """Asks ripgrep which files are worth parsing for a name."""
 
-import subprocess
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
 from pathlib import Path
 
 from codefix.index.outline import words_of
-from cypherfix_core.llm.tools import ToolError
+from codefix.index.ripgrep import SECONDS, ripgrep
 
-_SECONDS = 30
 _PATHS_PER_CALL = 2000
 
 
@@ -45,21 +43,15 @@ def files_naming(root: Path, languages: Mapping[str, str], name: str, sought: So
     return {
         path
         for pattern, paths in groups.items()
-        for path in _ripgrep(root, pattern.replace("NAME", mention), paths)
+        for path in _matching(root, pattern.replace("NAME", mention), paths)
     }
 
 
-def _ripgrep(root: Path, pattern: str, paths: Sequence[str]) -> Iterator[str]:
-    options = ["--no-config", "--no-unicode", "--text", "--files-with-matches", "--null"]
+def _matching(root: Path, pattern: str, paths: Sequence[str]) -> Iterator[str]:
+    options = ["--no-unicode", "--text", "--files-with-matches", "--null"]
     for start in range(0, len(paths), _PATHS_PER_CALL):
         batch = [f"./{path}" for path in paths[start : start + _PATHS_PER_CALL]]
-        command = ["rg", *options, "--regexp", pattern, *batch]
-        try:
-            search = subprocess.run(command, cwd=root, capture_output=True, timeout=_SECONDS)
-        except subprocess.TimeoutExpired:
-            raise ToolError(f"The search took over {_SECONDS} s. Name a directory.") from None
-        except FileNotFoundError:
-            search = None
+        search = ripgrep([*options, "--regexp", pattern, *batch], root, SECONDS)
         if search is None or search.returncode not in (0, 1):
             yield from paths[start : start + _PATHS_PER_CALL]  # slower, and as right
         else:

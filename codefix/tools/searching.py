@@ -1,7 +1,6 @@
 """The tools that find files by name and by content, with ripgrep."""
 
 import os
-import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -11,17 +10,16 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from codefix.git.checkout import MAX_FILE_BYTES
+from codefix.index.ripgrep import SECONDS, ripgrep
 from codefix.tools.interface import Answer, Desk
 from codefix.tools.paths import flaw_in, normalise
 from codefix.tools.view import clipped, plain, split_lines
 from codefix.tools.workspace import Workspace
 from cypherfix_core.llm.tools import ToolError
-from sandbox.programs import find_program, trusted_folders
 
 MAX_PATHS = 500
 MAX_LINES = 1000
 MAX_MATCHES_PER_FILE = 1000
-SECONDS = 30
 
 # A command could have written any ignore file, so none is obeyed.
 _WALK = ("--no-ignore", "--hidden", "--no-messages", "--null", "--glob=!.git")
@@ -126,19 +124,8 @@ def _files(workspace: Workspace, folder: str, options: Sequence[str], deadline: 
 
 
 def _ripgrep(arguments: Sequence[str], folder: Path, deadline: float, stdin: bytes = b"") -> str:
-    if (program := find_program("rg", trusted_folders())) is None:
+    if (done := ripgrep(arguments, folder, deadline - time.monotonic(), stdin)) is None:
         raise ToolError("ripgrep is not installed. Use github_list_dir and github_read instead.")
-    try:
-        done = subprocess.run(
-            [program, "--no-config", *arguments],
-            cwd=folder,
-            env={},
-            input=stdin,
-            capture_output=True,
-            timeout=deadline - time.monotonic(),
-        )
-    except subprocess.TimeoutExpired:
-        raise ToolError(f"The search took over {SECONDS} s. Narrow the path or pattern.") from None
     complaint = done.stderr.decode(errors="replace").strip()
     if done.returncode not in (0, 1) and complaint:
         raise ToolError(f"The search did not run: {complaint}")

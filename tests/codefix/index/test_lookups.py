@@ -172,6 +172,15 @@ def test_answers_are_the_same_without_ripgrep(index_of, monkeypatch):
     assert index.answer(FindDefinition("load"), {}).splitlines() == [METHOD, FUNCTION]
 
 
+def test_ripgrep_is_never_the_checkouts_own(checkout_of, monkeypatch):
+    checkout = checkout_of(SHOP | {"rg": "#!/bin/sh\n: >ran\nexit 1\n"})
+    (checkout.root / "rg").chmod(0o755)
+    monkeypatch.setenv("PATH", ".", prepend=":")
+
+    assert Index(checkout).answer(FindDefinition("load"), {}).splitlines() == [METHOD, FUNCTION]
+    assert not (checkout.root / "ran").exists()
+
+
 def test_each_file_is_parsed_once_however_many_ask(index_of, monkeypatch):
     parsed = []
 
