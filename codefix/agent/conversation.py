@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from codefix.agent.limits import CHARS_PER_TOKEN, FULL_WINDOW, MAX_REPLY_TOKENS
 from codefix.agent.prompts import SYSTEM, say, untrusted
-from codefix.agent.thoughts import Thoughts
+from codefix.agent.thoughts import report_thought, thought_stream
 from codefix.narrator import Narrator
 from codefix.tools.toolbox import SPECS
 from cypherfix_core.events import ModelTold
@@ -64,10 +64,9 @@ class Conversation:
     def _ask(self, message: Message) -> Reply:
         if message.text:
             self._narrator.report(ModelTold(self._narrator.id, message.text))
-        thoughts = Thoughts(self._narrator)
         prompt = Prompt(SYSTEM, SPECS, (*self._turns, message), self._reply_tokens)
-        reply = self._model.ask(prompt, thoughts.stream)
-        thoughts.conclude(reply)
+        reply = self._model.ask(prompt, thought_stream(self._narrator).add)
+        report_thought(self._narrator, reply)
         self._turns += [message, reply]
         # Some servers report no usage.
         written = len(reply.text) + sum(len(call.arguments) for call in reply.calls)

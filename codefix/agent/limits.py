@@ -12,7 +12,6 @@ REPEATS = 2  # of calls that it has already made twice, with the files as they a
 FAILING_TURNS = 5  # in a row, in which every call was an error
 
 MAX_SUMMARY_CHARS = 1200
-MAX_NOTES_CHARS = 20_000
 
 # Code has fewer characters to a token than prose, and guessing low only compacts sooner.
 CHARS_PER_TOKEN = 3

@@ -84,9 +84,12 @@ def reply(response: ModelResponse, usage: Usage) -> Reply:
 
 
 def streamed_text(event: ModelResponseStreamEvent) -> str:
+    """A blank line ends the reasoning, and the words before a call, which may take long."""
     match event:
         case PartStartEvent(part=TextPart(content=text) | ThinkingPart(content=text)):
-            return text
+            return f"\n\n{text}" if event.previous_part_kind == "thinking" else text
+        case PartStartEvent(previous_part_kind="text" | "thinking"):
+            return "\n\n"
         case PartDeltaEvent(delta=TextPartDelta() | ThinkingPartDelta() as delta):
             return delta.content_delta or ""
     return ""

@@ -16,15 +16,15 @@ from cypherfix_core.llm.interface import (
     ToolResult,
     ToolSpec,
 )
+from cypherfix_core.llm.streaming import THOUGHT_CHARS, LineStream
 from cypherfix_core.llm.tools import ToolError
 from cypherfix_core.masking import mask
 from cypherfix_core.records.campaigns import Tracked
 from cypherfix_core.records.remediations import Review
-from cypherfix_core.triage_events import Listener, ToolCompleted, ToolStarted
+from cypherfix_core.triage_events import Listener, Thought, ThoughtChunk, ToolCompleted, ToolStarted
 from triage.prose import cut
 from triage.review import briefing, limits
 from triage.review.answers import MalformedError, read_answer
-from triage.review.thoughts import Thoughts
 
 _BAD_ENDINGS = {
     Ending.REFUSED: "the model refused",
@@ -75,10 +75,11 @@ class Conversation:
         self._turns.append(message)
         specs = tuple(tool.spec for tool in self._tools.values())
         prompt = Prompt(briefing.system(), specs, tuple(self._turns), limits.MAX_TOKENS)
-        thoughts = Thoughts(self._number, self._known, self._emit)
-        reply = self._model.ask(prompt, thoughts.stream)
+        stream = LineStream(self._mask, lambda chunk: self._emit(ThoughtChunk(self._number, chunk)))
+        reply = self._model.ask(prompt, stream.add)
         self._turns.append(reply)
-        thoughts.conclude(reply)
+        if text := "\n\n".join(filter(None, (reply.reasoning, reply.text))):
+            self._emit(Thought(self._number, cut(self._mask(text), THOUGHT_CHARS)))
         if problem := _BAD_ENDINGS.get(reply.ending):
             raise ModelError(problem)
         return reply
@@ -106,4 +107,7 @@ class Conversation:
         return {self._brief(name): self._brief(str(value)) for name, value in given.items()}
 
     def _brief(self, text: str) -> str:
-        return cut(mask(text, self._known), limits.REASON_CHARS)
+        return cut(self._mask(text), limits.REASON_CHARS)
+
+    def _mask(self, text: str) -> str:
+        return mask(text, self._known)

@@ -1,8 +1,10 @@
 import json
+from itertools import groupby
 
 import pytest
 
 from codefix.agent import limits
+from cypherfix.api.sockets.fix_words import FixWords
 from cypherfix_core import events
 from cypherfix_core.records.campaigns import Outcome
 from cypherfix_core.records.options import Mode
@@ -23,6 +25,7 @@ from tests.codefix.agent.scenes import (
 from tests.providers import Fault, Turn
 from tests.repositories import FEED, ORDER, ORDER_TEST, fix_branches, git
 
+PHRASE = "a quiet harbour with nine lanterns"
 SUPPRESS = edit("carts.py", "pickle.loads(blob)", "pickle.loads(blob)  # nosec")
 
 
@@ -43,8 +46,25 @@ def test_simple_fix_takes_two_turns_and_is_verified_by_its_test(scene, bubblewra
     assert (len(shop.seen[0].tools), "carts" in shop.seen[0].system) == (11, False)
     assert shop.events(events.FixPlanned)[0].plan.approach == "Use JSON"
     assert [event.text for event in shop.events(events.Thought)] == ["First.", DONE.text]
-    streamed = "".join(event.chunk for event in shop.events(events.ThoughtStreamed))
-    assert streamed == f"First.{DONE.text}"
+    assert [seen.max_tokens for seen in shop.seen] == [8192] * 2
+    assert git(shop.repository, "log", "-1", "--format=%an", fix.branch).strip() == "CypherFix"
+    phases = [phase for phase, _ in groupby(one.phase for one in shop.events(events.PhaseEntered))]
+    assert (phases[0], phases[-1]) == ("cloning_repo", "creating_pr")
+    assert "exploring_codebase implementing_fix verifying_fix" in " ".join(phases)
+
+
+def test_thought_streams_by_whole_masked_lines_and_a_page_shows_it_once(scene):
+    said = Turn(f"\nIt has {PHRASE} in it.\nNEEDS A PERSON: why?", reasoning="Let me see.")
+    shop = scene([said], environment={"NEO4J_PASSWORD": PHRASE})
+    shop.fix()
+
+    log, words = shop.events(events.ThoughtStreamed, events.Thought), FixWords(shop.id, "")
+    opening, *rest = (message.payload for event in log for message in words.of(event))
+    assert opening == {"thought": "Let me see."}
+    assert [one["chunk"].strip() for one in rest] == [
+        "It has [MASKED] in it.",
+        "NEEDS A PERSON: why?",
+    ]
 
 
 def test_fix_without_a_test_is_asked_for_one_once_and_is_not_verified(scene, bubblewrap):

@@ -57,7 +57,7 @@ def test_conversation_is_streamed_counted_and_cached(address):
         turns = (first, answering(first, text="Go on."))
         second = gateway.model("a").ask(prompt(*turns, max_tokens=24))
     assert len(streamed) > 1
-    assert "".join(streamed) == first.text
+    assert "".join(streamed).strip() == first.text.strip()
     assert 0 < first.usage.output_tokens <= 24
     assert second.usage.input_tokens > first.usage.tokens
     assert second.usage.cached_tokens > 0

@@ -26,7 +26,7 @@ def test_reasoning_and_calls_are_streamed_and_replayed(route):
         model, streamed = gateway.model("a"), []
         first = model.ask(prompt(), streamed.append)
         second = model.ask(prompt(first, answering(first, text="Be brief.")))
-    assert "".join(streamed) == "Two files matter. Let me look."
+    assert "".join(streamed) == "Two files matter. \n\nLet me look.\n\n"
     assert (first.text, first.reasoning) == ("Let me look.", "Two files matter. ")
     assert [(call.name, json.loads(call.arguments)) for call in first.calls] == calls
     assert (second.text, second.calls, second.ending) == ("Done.", (), Ending.COMPLETE)

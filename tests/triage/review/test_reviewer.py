@@ -64,8 +64,9 @@ def test_the_model_thinks_calls_a_tool_and_answers():
     assert "2.4.51" in found
     assert "You have: web_search" in unknown
     assert "not valid" in incomplete
-    assert run.events[:3] == [
-        ThoughtChunk(1, "I saw [MASKED] there.\n"),
+    assert run.events[:4] == [
+        ThoughtChunk(1, "I saw [MASKED] there."),
+        ThoughtChunk(1, "\nSo I search."),
         Thought(1, "I saw [MASKED] there.\nSo I search."),
         ToolStarted(1, "web_search", {"query": "is [MASKED] known"}),
     ]
@@ -158,4 +159,4 @@ def test_a_listener_that_raises_stops_the_review():
         raise InterruptedError
 
     with pytest.raises(InterruptedError):
-        Run([code("a")], [Turn("Let me look.", [SEARCH])], on_event=stop)
+        Run([code("a")], [Turn(calls=[SEARCH])], on_event=stop)
