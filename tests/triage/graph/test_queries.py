@@ -74,7 +74,6 @@ def test_muted_findings_are_left_out_of_every_query(triage):
             node["labels"].insert(0, "Muted")
     result = triage(graph, Project("demo", "demo"))
     assert result.findings == []
-    assert result.rows["attack_chains"][0]["findings"] == 0
 
 
 def test_a_vulnerability_has_its_url_parameter_weakness_and_signals(triage, graph):

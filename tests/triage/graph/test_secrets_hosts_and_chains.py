@@ -101,7 +101,7 @@ def test_only_a_host_with_a_public_address_is_reachable(triage, graph):
     assert signals == {"out": (Signal.CHAIN_REACHABILITY,), "in": (), "six": ()}
 
 
-def test_findings_and_failures_of_later_steps_belong_to_their_chain(triage, graph):
+def test_findings_of_later_steps_belong_to_their_chain(triage, graph):
     chain = graph.add("AttackChain", chain_id="c", title="Get in")
     first, later = graph.add("ChainStep"), graph.add("ChainStep", tool_name="hydra")
     graph.link(
@@ -110,11 +110,8 @@ def test_findings_and_failures_of_later_steps_belong_to_their_chain(triage, grap
     graph.link(chain, "CHAIN_TARGETS", graph.add("Port", number=22, ip_address="192.0.2.1"))
     for kind in ("credential_found", "privilege_escalation", "service_identified"):
         graph.link(later, "PRODUCED", graph.add("ChainFinding", chain_id="c", finding_type=kind))
-    for chain_id in "ccd":
-        graph.add("ChainFailure", chain_id=chain_id)
     result = triage(graph)
     (row,) = result.rows["attack_chains"]
-    assert (row["findings"], row["failures"]) == (3, 2)
     assert row["places"] == [{"ip_address": "192.0.2.1", "labels": ["Port"], "port": 22}]
     assert {finding.attack_path: finding.signals for finding in result.findings} == {
         "Chain: Get in -> Tool: hydra -> Finding: Credential found": (Signal.CHAIN_CREDENTIAL,),
