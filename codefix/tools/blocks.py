@@ -34,7 +34,7 @@ def block_for(edit: Edit, secrets: Sequence[str]) -> Block:
     return Block(
         block_id=f"block-{token_hex(4)}",
         file_path=mask(edit.path, secrets),
-        language=language_of(edit.path) or "text",
+        language=(language_of(edit.path) or "text").replace("c_sharp", "csharp"),  # RedAmon's name
         old_code="".join(old[head:end]),
         new_code="".join(new[head : len(new) - tail]),
         context_before="".join(old[max(0, head - CONTEXT_LINES) : head]),

@@ -20,6 +20,12 @@ def test_block_runs_from_the_first_change_to_the_last():
     assert re.fullmatch("block-[0-9a-f]{8}", block.block_id)
 
 
+def test_languages_have_the_names_that_redamons_page_colours():
+    blocks = (block_for(Edit(path, None, b"a\n"), ()) for path in ("a.cs", "a.tsx", "NOTES"))
+
+    assert [block.language for block in blocks] == ["csharp", "typescript", "text"]
+
+
 def test_new_and_deleted_files_are_shown_whole():
     new, deleted = block_for(Edit("a", None, b"x\ny"), ()), block_for(Edit("a", b"x\n", None), ())
 

@@ -25,6 +25,7 @@ PARAMETERS = {
     "find_references": "symbol* file_path",
     "repo_map": "max_tokens focus_paths",
 }
+EMPTY = (".", "", 0, [], ())
 
 
 @pytest.fixture
@@ -38,6 +39,21 @@ def test_eleven_tools_have_their_names_and_parameters():
 
     assert {spec.name: listed(spec.parameters) for spec in SPECS} == {
         f"github_{name}": parameters for name, parameters in PARAMETERS.items()
+    }
+
+
+def test_model_is_told_the_defaults_that_redamons_tools_have():
+    schemas = (each for spec in SPECS for each in spec.parameters["properties"].items())
+
+    assert {
+        name: one["default"] for name, one in schemas if one.get("default", ".") not in EMPTY
+    } == {
+        "output_mode": "files_with_matches",
+        "head_limit": 50,
+        "offset": 1,
+        "limit": 2000,
+        "timeout": 120_000,
+        "max_tokens": 2000,
     }
 
 
