@@ -107,7 +107,7 @@ class CampaignFacts(Reply):
     started_by: str
     created_at: datetime
     updated_at: datetime
-    mode: Mode
+    mode: Mode = Field(description="What becomes of a change: from `approval` and `dryRun`")
     model: str | None
     budget_usd: float
     budget_tokens: int | None
@@ -154,4 +154,4 @@ class Timeline(CampaignFacts):
     last: int = Field(description="The `after` of the next call")
     remediations: list[Subject] = Field(description="All at first, then those that joined")
     events: list[Logged] = Field(description="Without repeated phases, diffs and checks")
-    spent: Usage
+    spent: Usage = Field(description="Since that number, and not in all")

@@ -1,5 +1,7 @@
 """Every error is `{"error": "one line"}`, and never a traceback."""
 
+from itertools import accumulate
+
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import Response
@@ -11,6 +13,7 @@ from cypherfix_core.masking import mask
 
 _STATUSES = ((NotFoundError, 404), (ConflictError, 409), (InputError, 400), (CypherFixError, 502))
 _LONGEST = 1000
+_BETWEEN = " | "
 
 
 class Error(BaseModel):
@@ -18,9 +21,18 @@ class Error(BaseModel):
 
 
 def refusal(status: int, message: str) -> Response:
-    line = mask(" ".join(message.encode(errors="replace").decode().split()))[:_LONGEST]
+    line = _one_line(message.encode(errors="replace").decode())
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
     return Response(Error(error=line).model_dump_json(), status, headers, "application/json")
+
+
+def _one_line(message: str) -> str:
+    """Several faults come a line each. Those that do not fit are counted."""
+    faults = [" ".join(line.split()) for line in mask(message).splitlines() if line.strip()]
+    ends = accumulate(len(fault) + len(_BETWEEN) for fault in faults)
+    fitting = max(1, sum(end <= _LONGEST for end in ends))
+    line = mask(_BETWEEN.join(faults[:fitting]))[:_LONGEST]
+    return f"{line}{_BETWEEN}and {len(faults) - fitting} more" if faults[fitting:] else line
 
 
 def explain_errors(app: FastAPI) -> None:

@@ -12,9 +12,10 @@ PREFIXES = ("/assets/", "/projects/")
 
 _FOR_EVER = {"Cache-Control": "public, max-age=31536000, immutable"}  # each name holds a hash
 _NOT_BUILT = """\
-CypherFix is running, but this installation has no web app: it was built without Node.js.
+CypherFix is running, but this installation has no web app: it was built without Node.js or with
+too old a one, or npm could not fetch its packages.
 
-To get it, install Node.js 20.19 or newer, and install CypherFix again (in a checkout, run
+To get it, install Node.js 20.19, 22.12 or newer, and install CypherFix again (in a checkout, run
 `make webapp`). The commands, the REST API and the WebSockets work without it.
 """
 

@@ -88,6 +88,7 @@ class Fix(Checked):
     reason: str
     branch: str | None
     pr_url: str | None
+    left_open: list[str] = Field(description="With any, even a verified fix is a draft")
 
 
 def log_page(context: Context, log: str, after: int) -> list[Logged]:

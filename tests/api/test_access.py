@@ -183,7 +183,7 @@ def test_bad_body_is_refused_and_not_repeated(member, body):
 def test_error_is_one_line_with_its_status(member, kind, status):
     reply = member.get(f"/api/failure/{kind}")
     assert reply.status_code == status
-    assert reply.json() == {"error": "the first line and the second"}
+    assert reply.json() == {"error": "the first line | and the second"}
 
 
 def test_fault_of_ours_shows_only_its_kind(member):

@@ -1,5 +1,8 @@
 """Repositories and uploaded reports."""
 
+import io
+import zipfile
+
 import pytest
 
 from cypherfix.api import limits
@@ -103,6 +106,17 @@ def test_broken_report_says_why_and_leaves_the_earlier_one(api, home, content, c
     assert message.startswith("scan.json: ")
     assert cause in message
     assert (got(api.get(REPORTS)), stored(home)) == ([earlier], ["scan.json"])
+
+
+def test_broken_reports_of_one_zip_are_told_apart_and_the_rest_counted(api):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for number in range(30):
+            archive.writestr(f"{number}.sarif", sarif()[:-9])
+
+    *faults, rest = refused(upload(api, "scans.zip", packed.getvalue())).split(" | ")
+
+    assert len({fault.partition(".sarif")[2] for fault in faults}) == 1
+    assert rest == f"and {30 - len(faults)} more"
 
 
 def test_limits_are_stated_and_leave_nothing_behind(api, home, monkeypatch):

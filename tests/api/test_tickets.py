@@ -102,6 +102,13 @@ def test_ticket_follows_redamons_origin_rules(client, origin, expected):
     assert admitted(client, ticket(), origin=origin) == expected
 
 
+def test_listed_origins_replace_the_usual_ones(client, monkeypatch):
+    monkeypatch.setenv("AGENT_CORS_ORIGINS", "https://a.example, https://b.example")
+
+    assert admitted(client, ticket(), origin="https://b.example") == HOLDER
+    assert admitted(client, ticket(), origin="http://localhost:3000") == 1008
+
+
 def test_cookie_opens_a_socket_only_from_our_own_page(client, home):
     client.get(tokens.sign_in_link("", tokens.create(home, "reviewer")))
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from cypherfix.api.access import Calling, InProject, open_context
-from cypherfix.service import projects, pull_policy, redamon, trials, uploads
+from cypherfix.service import projects, pull_policy, redamon, trials
 from cypherfix.service.context import Context
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.store.projects import project_ids
@@ -152,7 +152,6 @@ def delete_project(context: InProject, caller: Calling) -> None:
         raise HTTPException(403, "a token that is limited to one project may not delete it")
     projects.require(context)
     projects.delete(context)
-    uploads.remove_all(context)
 
 
 @router.post("/{projectId}/connections/{service}/test")

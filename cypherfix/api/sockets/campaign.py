@@ -1,6 +1,7 @@
 """`/ws/cypherfix-campaign`: a campaign's own events, and what people say to it."""
 
 from datetime import UTC, datetime
+from functools import partial
 
 from msgspec import to_builtins
 
@@ -20,16 +21,17 @@ class CampaignConversation(Conversation):
         if init.campaign_id is None:
             raise InputError("init: name the campaign in `campaign_id`")
         self._campaign_id = (await self._call(campaigns.find, init.campaign_id)).id
-        self._follow(self._campaign_id, init.last_number, self._tell)
+        self._follow(self._campaign_id, init.last_number, partial(self._tell, init.remediation_id))
 
     async def _hear(self, said: Said) -> None:
         await self._call(_obey, self._campaign_id, said)
 
-    async def _tell(self, stream: Stream) -> None:
+    async def _tell(self, only: str | None, stream: Stream) -> None:
+        """With `only`, the events of that fix and those of the campaign as a whole."""
         async for item in stream:
             if isinstance(item, Idle):
                 await self._send(Message("idle", to_builtins(item)))
-            else:
+            elif only is None or getattr(item.event, "remediation_id", only) == only:
                 payload = to_builtins(item.event)
                 at = datetime.fromtimestamp(item.at, UTC).isoformat()
                 await self._send(Message(payload.pop("type"), payload, item.number, at))

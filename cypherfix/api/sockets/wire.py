@@ -33,6 +33,7 @@ class Init(Said, frozen=True):
     project_id: str | None = None
     session_id: Id | None = None
     campaign_id: Id | None = None
+    remediation_id: Id | None = None
     triage_id: Id | None = None
     last_number: Annotated[int, Meta(ge=0, le=2**53)] = 0
 

@@ -5,6 +5,7 @@ from contextlib import aclosing
 
 from cypherfix.api.sockets import feed
 from cypherfix_core import events
+from cypherfix_core.records.campaigns import Fix, Outcome
 from cypherfix_core.records.runs import State
 from cypherfix_core.store import Store
 from tests.api.sockets.stage import PROJECT, RUN, block, say, types_before_pong, until
@@ -29,6 +30,23 @@ def test_campaign_is_followed_through_a_pause_and_a_resume(stage):
     assert ended["payload"] == idle["payload"] == {"state": "paused", "reason": "paused by tester"}
     with stage.socket("campaign", campaign_id=RUN, last_number=ended["number"]) as socket:
         assert until(socket, "idle")[:-1] == [again]
+
+
+def test_page_that_follows_one_fix_is_spared_the_others(stage):
+    key, other = stage.remediation(), stage.remediation("Another")
+    ledger = stage.campaign(key, other)
+    ledger.open((key, other))
+    stage.log(events.Thought(other, "Theirs"), events.Thought(key, "Ours"))
+    for each in (other, key):
+        ledger.end(Fix(each, Outcome.NO_FIX, "it is gone"))
+    ledger.close(None)
+
+    with stage.socket("campaign", campaign_id=RUN, remediation_id=key) as socket:
+        started, thought, ended, *rest = until(socket, "idle")
+
+    assert (started["type"], thought["payload"]["text"]) == ("campaign_started", "Ours")
+    assert ended["payload"]["fix"]["remediation_id"] == key
+    assert [message["type"] for message in rest] == ["campaign_ended", "idle"]
 
 
 def test_people_speak_only_to_this_campaigns_sessions(stage):

@@ -40,7 +40,7 @@ def test_pull_request_is_told_in_redamons_order(stage):
     ]
     (tool,) = browser.tools
     assert (len(tool["tool_args"]["old_string"]), len(tool["output_summary"])) == (200, 500)
-    assert browser.plan["approach"] == "Use JSON"
+    assert browser.plan == {"approach": "Use JSON", "files": [], "risks": [], "estimated_blocks": 0}
     assert browser.pull_request == {
         "pr_url": URL,
         "pr_number": 12,

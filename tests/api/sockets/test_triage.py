@@ -7,7 +7,16 @@ from cypherfix_core.errors import CypherFixError
 from cypherfix_core.records.options import TriageRequest
 from cypherfix_core.records.repositories import Repository
 from cypherfix_core.records.runs import State
-from cypherfix_core.triage_events import Thought, ThoughtChunk, TriageEnded, TriagePhase
+from cypherfix_core.records.spending import Usage
+from cypherfix_core.triage_events import (
+    Thought,
+    ThoughtChunk,
+    ToolCompleted,
+    ToolStarted,
+    TriageEnded,
+    TriagePhase,
+    TriageResult,
+)
 from tests.api.sockets.stage import RUN, say, types_before_pong, until
 from tests.redamon_browser import BrowserFailedError
 
@@ -29,6 +38,26 @@ def test_batches_that_think_at_once_are_shown_one_at_a_time(stage, running):
 
     assert browser.thoughts == ["a\nb\n", "a\nb\nc", "x\ny\n"]
     assert len(stage.store.triages.latest()) == 1
+
+
+def test_tools_and_the_result_are_told_in_redamons_fields(stage, running):
+    counts = {"by_severity": {"high": 2}, "by_type": {"code_fix": 2}}
+    rest = {"inputs": (), "changes": {}, "notes": (), "review": None, "usage": Usage()}
+    result = TriageResult(remediations=2, **counts, **rest)
+    stage.log(
+        ToolStarted(1, "web_search", {"query": "q"}), ToolCompleted(1, "web_search", True, "a")
+    )
+    stage.log(TriageEnded(State.DONE, result=result))
+    with stage.browser("triage") as browser:
+        told = browser.triage()
+
+    assert told == {
+        "total_remediations": 2,
+        **counts,
+        "summary": "Results read: 0. Remediations: 2.",
+    }
+    call = {"batch": 1, "tool_name": "web_search", "tool_args": {"query": "q"}}
+    assert browser.tools == [call | {"success": True, "output_summary": "a"}]
 
 
 def test_client_that_comes_back_learns_how_it_ended(stage, running):
