@@ -1,0 +1,1 @@
+"""A campaign over twenty repositories on Gitea, from reports to merges and a clean rescan."""
