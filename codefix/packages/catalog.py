@@ -7,6 +7,7 @@ from codefix.folders import Folder
 from codefix.languages import language_of
 from codefix.packages import cargo, go, maven, node, python
 from codefix.packages.interface import Manifests, PackageTool
+from codefix.packages.python.requirements import is_requirements_file
 from cypherfix_core.records.repositories import Tree
 
 # Within an ecosystem, the first that claims a folder has it.
@@ -15,8 +16,7 @@ TOOLS: dict[str, PackageTool] = {
 }
 
 _MANIFEST = re.compile(
-    r"(?i:requirements|constraints)[^/]*(/[^/]+)?\.(txt|in)$"
-    r"|(^|/)(pyproject\.toml|setup\.(py|cfg)|(uv|poetry|yarn)\.lock|package(-lock)?\.json"
+    r"(^|/)(pyproject\.toml|setup\.(py|cfg)|(uv|poetry|yarn)\.lock|package(-lock)?\.json"
     r"|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|go\.(mod|sum|work|work\.sum)|pom\.xml"
     r"|Cargo\.(toml|lock))$"
 )
@@ -24,7 +24,7 @@ _MANIFEST = re.compile(
 
 def is_manifest(path: str) -> bool:
     """Or a lockfile, judged by its name alone."""
-    return bool(_MANIFEST.search(path))
+    return is_requirements_file(path) or bool(_MANIFEST.search(path))
 
 
 def manifests_holding(tree: Tree, path: str) -> Manifests | None:

@@ -23,7 +23,7 @@ class Advisory:
         self._ecosystem = reports[0].ecosystem
         self._seen = parse_versions((report.version for report in reports), self._ecosystem)
         self._scanned = parse_versions(scanned, self._ecosystem)
-        self.fixes = next(filter(None, map(later_fixes, reports)), [])
+        self.fixes = _fixes(list(filter(later_fixes, reports)))
 
     def affects(self, text: str) -> bool | None:
         """None when that cannot be told."""
@@ -68,6 +68,19 @@ class Goal:
         if self.is_vulnerable(target.text):
             target = lowest_clearing([one.fixes for one in self._fixable], current)
         return target.text
+
+
+def _fixes(reports: Sequence[Package]) -> list[Version]:
+    """The first's. Some scanners name only one line's fix, so other copies tell of other lines."""
+    if not reports:
+        return []
+    fixes = later_fixes(reports[0])
+    lines = {fix.line[0] for fix in fixes}
+    seen = [parse_version(report.version, report.ecosystem) for report in reports]
+    others = (
+        one for one, at in zip(reports, seen, strict=True) if at and seen[0] not in (None, at)
+    )
+    return fixes + [fix for one in others for fix in later_fixes(one) if fix.line[0] not in lines]
 
 
 def _are_one(first: Finding, second: Finding) -> bool:

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from codefix.publishing.exchange import RefusedError
 from codefix.publishing.listings import Listings
-from cypherfix_core.reports.coverage import slug_of
 from cypherfix_core.reports.formats.github_alerts import A
+from cypherfix_core.reports.tying import slug_of
 
 # Only its words tell a feature that is off from a permission that is missing: both are 403.
 _IS_OFF = re.compile(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from codefix.packages.choices import clearing
 from codefix.packages.goal import Goal
 from codefix.packages.interface import PackageError
 from codefix.packages.node.client import Client
@@ -51,13 +52,8 @@ class Planner:
         return sorted(copies, key=lambda copy: ordered(copy.version))
 
     def _clearing(self, copy: Copy) -> list[str]:
-        target = self._goal.target(copy.version)
-        versions = (release.version for release in self._registry.since(copy, target))
-        later = (version for version in versions if ordered(version) >= ordered(target))
-        if clearing := [version for version in later if not self._goal.is_vulnerable(version)]:
-            return clearing
-        reason = f"the registry has no {copy.name} {target}, nor a later release with the fix"
-        raise PackageError(reason, is_final=True)
+        releases = self._registry.since(copy, self._goal.target(copy.version))
+        return clearing(self._goal, copy.version, (release.version for release in releases))
 
     def _held(self, vulnerable: Sequence[Copy]) -> Iterator[Pin]:
         for override in self._client.overrides():
@@ -75,13 +71,13 @@ class Planner:
         if not spec.is_from_registry:
             reason = f"{copy} does not come from a registry; point it at a source that has the fix"
             raise PackageError(reason, is_final=True)
-        clearing = self._clearing(copy)
-        route = self._route(graph, need, clearing, self._generations)
+        clear = self._clearing(copy)
+        route = self._route(graph, need, clear, self._generations)
         if isinstance(need.holder, Place) or not self._tried.issuperset(route):
             return route
         place = self._client.override_place(need.holder, need.alias)
-        exact = spec.exactly(clearing[0]) if spec.name else clearing[0]
-        return [Pin(replace(need, holder=place), clearing[0], exact, exact, need.holder)]
+        exact = spec.exactly(clear[0]) if spec.name else clear[0]
+        return [Pin(replace(need, holder=place), clear[0], exact, exact, need.holder)]
 
     def _route(self, graph: Graph, need: Need, wanted: list[str], generations: int) -> list[Pin]:
         """The pins that let a need have one of the wanted versions. Empty if there are none."""
@@ -112,8 +108,8 @@ class Planner:
         for need in graph.needs:
             copy = need.copy
             if copy.name == name and copy.version not in settled and isinstance(need.holder, Copy):
-                clearing = (version for old in at_first for version in self._clearing(old))
-                lowest = min(filter(self._spec(need).admits, clearing), key=ordered, default=None)
+                clear = (version for old in at_first for version in self._clearing(old))
+                lowest = min(filter(self._spec(need).admits, clear), key=ordered, default=None)
                 if lowest and lowest != copy.version:
                     yield self._pin(need, lowest)
 

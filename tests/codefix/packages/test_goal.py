@@ -1,3 +1,5 @@
+from msgspec.structs import replace
+
 from codefix.packages.goal import Goal
 from codefix.packages.upgrading import propose_upgrade
 from tests.codefix.packages.kit import Project, advisory
@@ -12,6 +14,21 @@ def test_each_copy_stays_on_its_major_line():
     goal = Goal([about_semver("5.7.1", "5.7.2", "6.3.1", "7.5.2")], "npm", copies)
 
     assert list(map(goal.target, copies)) == ["5.7.2", "6.3.1", "7.5.2"]
+
+
+def test_each_copy_stays_on_its_line_when_each_report_names_only_that_lines_fix():
+    copies = ["5.7.1", "7.0.0"]
+    goal = Goal([about_semver("5.7.1", "5.7.2"), about_semver("7.0.0", "7.5.2")], "npm", copies)
+
+    assert list(map(goal.target, copies)) == ["5.7.2", "7.5.2"]
+    assert not goal.is_vulnerable("5.7.2")
+
+
+def test_of_two_reports_that_disagree_on_one_copys_fix_both_are_satisfied():
+    first = about_semver("5.7.1", "5.7.2")
+    second = replace(about_semver("5.7.1", "6.0.0"), id="another scanner's")
+
+    assert Goal([first, second], "npm", ["5.7.1"]).target("5.7.1") == "6.0.0"
 
 
 def test_the_target_clears_an_advisory_that_begins_on_the_way_up():
