@@ -1,6 +1,5 @@
 """Make findings of a scanner's observations: tied, masked and with lasting ids."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -18,7 +17,7 @@ from cypherfix_core.records.findings import (
     fingerprint,
 )
 from cypherfix_core.reports.coverage import cover, scope_in
-from cypherfix_core.reports.interface import Reading, Report, Target
+from cypherfix_core.reports.interface import Observation, Reading, Report, Target
 from cypherfix_core.reports.notes import note
 from cypherfix_core.reports.secrets import Secrets, is_exposed, marks_of
 from cypherfix_core.reports.sources import LONGEST_LINE, shown
@@ -28,7 +27,6 @@ from cypherfix_core.weaknesses import Weakness, classify, narrow
 _MAX_LINE = 200
 _MAX_NOTE = 500
 _MAX_DESCRIPTION = 4000
-_CONTROL = re.compile(r"\x1b\[[\d;]*+m|[\x00-\x08\x0e-\x1f\x7f]")
 
 _classify = lru_cache(maxsize=4096)(classify)
 
@@ -92,6 +90,7 @@ def _without_repeats(results: Iterable[Tied]) -> Iterator[Tied]:
 
 def _finding(tied: Tied, secrets: Secrets) -> Finding:
     seen = tied.observation
+    rule = secrets.mask(seen.rule, ())
     title = _one_line(secrets.hide(seen.title, tied), _MAX_LINE)
     line = secrets.line(tied, tied.line).strip() if tied.line in tied.excerpt else ""
     line = line if len(line) <= LONGEST_LINE else ""
@@ -106,18 +105,18 @@ def _finding(tied: Tied, secrets: Secrets) -> Finding:
         kind=seen.kind,
         tool=seen.tool,
         scope=scope_in(seen.tool, tied.repository, seen.origin, seen.subject),
-        rule=seen.rule,
+        rule=rule,
         title=title,
         severity=seen.severity or Severity.MEDIUM,
         severity_assumed=seen.severity is None,
-        weakness=narrow(_weakness(tied), line),
+        weakness=narrow(_weakness(seen, rule), line),
         repository=tied.repository,
         location=location if tied.path else None,
         package=seen.package and replace(seen.package, version=secrets.hide(seen.package.version)),
-        description=_for_display(secrets.hide(seen.description, tied), _MAX_DESCRIPTION),
+        description=_clipped(secrets.hide(seen.description, tied), _MAX_DESCRIPTION),
         evidence=_evidence(tied, secrets)
-        or _for_display(secrets.hide(seen.evidence, tied), _MAX_DESCRIPTION),
-        solution=_for_display(secrets.hide(seen.solution, tied), _MAX_DESCRIPTION),
+        or _clipped(secrets.hide(seen.evidence, tied), _MAX_DESCRIPTION),
+        solution=_clipped(secrets.hide(seen.solution, tied), _MAX_DESCRIPTION),
         advisories=seen.advisories,
         cwes=seen.cwes,
         cvss=seen.cvss,
@@ -157,14 +156,13 @@ def _asset(asset: Asset, secrets: Secrets) -> Asset:
     return replace(asset, name=_one_line(secrets.hide(asset.name), _MAX_LINE), url=url)
 
 
-def _weakness(tied: Tied) -> str:
-    seen = tied.observation
+def _weakness(seen: Observation, rule: str) -> str:
     if seen.weakness:
         return seen.weakness
     if seen.kind is Kind.SECRET:
         return Weakness.HARDCODED_SECRET.value
     # An advisory's CWE is about the package's code, which no recipe should look for here.
-    return _classify(seen.tool, seen.rule, () if seen.advisories else seen.cwes)
+    return _classify(seen.tool, rule, () if seen.advisories else seen.cwes)
 
 
 def _evidence(tied: Tied, secrets: Secrets) -> str:
@@ -174,7 +172,7 @@ def _evidence(tied: Tied, secrets: Secrets) -> str:
     lines = [secrets.line(tied, number).rstrip() for number in numbers]
     text = "\n".join([line if len(line) <= LONGEST_LINE else "…" for line in lines])
     hidden = zip(numbers, secrets.hide(text, tied).split("\n"), strict=False)
-    return "\n".join([f"{at} {_for_display(line, _MAX_LINE)}" for at, line in hidden if line])
+    return "\n".join([f"{at} {_clipped(line, _MAX_LINE)}" for at, line in hidden if line])
 
 
 def _subject(tied: Tied) -> str:
@@ -185,10 +183,9 @@ def _subject(tied: Tied) -> str:
 
 
 def _one_line(text: str, limit: int) -> str:
-    return _for_display(" ".join(text.split()), limit)
+    return _clipped(" ".join(text.split()), limit)
 
 
-def _for_display(text: str, limit: int) -> str:
-    """Clipped, without control characters. Mask first: half a token no longer looks like one."""
-    text = text if text.isprintable() else _CONTROL.sub("", text)
+def _clipped(text: str, limit: int) -> str:
+    """Mask first: half a token no longer looks like one."""
     return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -14,6 +14,7 @@ from cypherfix_core.reports.tying import Tied
 _PREFIX = 8
 _LONG = 20
 _MAX_LINES = 200
+_CONTROL = re.compile(r"\x1b\[[\d;]*+m|[\x00-\x08\x0e-\x1f\x7f]")
 _WORDS = re.compile(r"[A-Za-z_ .-]++")
 _TOKEN_LIKE = re.compile(r"(?<![\w+/-])(?=[\w+/-]*?\d)[\w+/-]{12,}+")
 # The strings of a line, but for the keys of a mapping.
@@ -37,6 +38,17 @@ class Secrets:
                 self._add(tied)
 
     def hide(self, text: str, tied: Tied | None = None) -> str:
+        """Also drops control characters, which may join the halves of a secret."""
+        text = self._masked(text, tied)
+        if text.isprintable() or not _CONTROL.search(text):
+            return text
+        return self._masked(_CONTROL.sub("", text), tied)
+
+    def line(self, tied: Tied, number: int) -> str:
+        """A line of the excerpt, unless it holds a secret that `hide` would miss."""
+        return MASK if (tied.path, number) in self._withheld else tied.excerpt[number]
+
+    def _masked(self, text: str, tied: Tied | None) -> str:
         if not text:
             return text
         known = self._distinctive_in(text) if self._distinctive else ()
@@ -45,10 +57,6 @@ class Secrets:
         if tied and (own := tied.observation.secret) and can_be_credential(own):
             known += (own,)
         return self.mask(text, known)
-
-    def line(self, tied: Tied, number: int) -> str:
-        """A line of the excerpt, unless it holds a secret that `hide` would miss."""
-        return MASK if (tied.path, number) in self._withheld else tied.excerpt[number]
 
     def _add(self, tied: Tied) -> None:
         value, code = tied.observation.secret, _code(tied)

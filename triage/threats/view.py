@@ -49,6 +49,8 @@ class Threats:
 
     @property
     def notes(self) -> list[str]:
+        if self._is_needed and not self._held:
+            return [f"No threat data is held, so exploited CVEs may rank too low; run {_UPDATE}"]
         lines = [self._note(kind) for kind in LABELS if kind in self._held or self._is_needed]
         if self._unknown:
             count = counted(self._unknown, "finding")

@@ -249,3 +249,10 @@ def test_trufflehog_line_may_be_written_as_text(tmp_path, written, line):
     result = v3(source={"Filesystem": {"file": "app.py", "line": written}})
     (finding,) = read(tmp_path, lines(result), shop(f"connect('{VALUE}')")).findings
     assert finding.location.line == line
+
+
+def test_token_is_masked_in_a_rules_name_and_when_a_colour_code_splits_it(tmp_path):
+    body = "a1B2" * 9
+    report = read(tmp_path, sarif(run(result(f"R ghp_{body}", f"Saw ghp_\x1b[1m{body}"))))
+    assert report.findings[0].title == "Saw [MASKED]"
+    assert body not in repr(report)

@@ -177,3 +177,10 @@ def test_damaged_cache_is_an_error_and_not_an_empty_one(context):
     context.home.threats.write_bytes(b"not a database" * 100)
     with pytest.raises(CypherFixError, match="delete it and run"):
         load(context)
+
+
+def test_one_line_says_that_nothing_is_held(context):
+    threats = load(context)
+    threats.enrich([bare(CVE)])
+    (note,) = threats.notes
+    assert note.startswith("No threat data is held")
