@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from codefix.git.mirror import Base
 from codefix.jobs import Rival
 from codefix.publishing import fates
 from codefix.publishing.api import Api
-from codefix.publishing.exchange import LimitedError, UnansweredError
+from codefix.publishing.exchange import LimitedError, RefusedError, UnansweredError
 from codefix.publishing.pace import Pace
 from codefix.publishing.pull_requests import PullRequests
 from codefix.publishing.pulls import Pull
@@ -20,6 +21,7 @@ from cypherfix_core.records.repositories import Repository
 from cypherfix_core.store import Store
 
 RETRY_SECONDS = (1, 4, 15)
+LONGEST_PAUSE_FOR_RIVALS = 300
 
 Push = Callable[[Wording], None]
 
@@ -49,11 +51,11 @@ class Proposals:
                 time.sleep(delay)
 
     def rivals(self, base: Base) -> list[Rival]:
-        self._pace.sit_out()
-        return [
-            Rival(pull.html_url, pull.head.sha, f"{pull.head.ref} {pull.title} {pull.body}".lower())
-            for pull in self._pulls.others(base.branch)
-        ]
+        """Sessions wait for this, so it sits out neither a long pause nor the quota on writes."""
+        while self._pace.sit_out_bar(LONGEST_PAUSE_FOR_RIVALS):
+            with suppress(LimitedError):
+                return list(map(_rival, self._pulls.others(base.branch)))
+        raise RefusedError(f"{base.repository.slug}: the forge asked for a long pause")
 
     def _try(
         self, base: Base, branch: str, entries: Sequence[Entry], push: Push
@@ -100,3 +102,7 @@ class Proposals:
             for tracked in self._store.remediations.get([one.remediation.id for one in members])
             if tracked.pr_status is PullStatus.CLOSED and tracked.status.is_closed
         ]
+
+
+def _rival(pull: Pull) -> Rival:
+    return Rival(pull.html_url, pull.head.sha, f"{pull.head.ref} {pull.title} {pull.body}".lower())

@@ -33,3 +33,14 @@ def test_only_an_open_upgrade_that_clears_the_advisories_is_waited_for(
 
     assert fix.outcome is outcome
     assert (theirs["html_url"] in fix.reason) is (outcome is Outcome.SKIPPED)
+
+
+def test_a_limit_met_while_looking_for_rivals_is_no_failure(user, github, clock, tmp_path):
+    repository, report = pinned(tmp_path, lines=1, vulnerable=[0])
+    github.host(repository)
+    github.read_limits = ["retry-after"]
+
+    (fix,) = user.run(SLUG, report).values()
+
+    assert fix.outcome is Outcome.PR_CREATED
+    assert (github.read_limits, github.offences) == ([], 0)
