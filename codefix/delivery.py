@@ -100,7 +100,8 @@ class Delivery:
         for entry in entries:
             if isinstance(result, Withheld):
                 lead = "waits" if result.waits else "needs a person"
-                self._end(entry.change, Outcome.SKIPPED, f"{lead}: {result.reason}")
+                fix = Fix.of(entry.change, Outcome.SKIPPED, f"{lead}: {result.reason}")
+                self._ledger.end(replace(fix, waits=result.waits))
             else:
                 self._published(entry.change, branch, result)
 

@@ -23,13 +23,18 @@ _STILL_INJECTED: dict[str, str] = {
 }
 
 
+def unfollowed(subject: Subject, proved: Proved) -> str | None:
+    """Why no test, however good, could be seen to execute the change."""
+    if proved.was_followed and not subject.unreadable and (subject.changed or subject.reported):
+        return None
+    paths = subject.unreadable or [source.edit.path for source in subject.sources]
+    return (
+        f"cannot tell whether a test executed {listing(paths) or 'the change'}: only Python, "
+        "and JavaScript under `node --test`, can be followed"
+    )
+
+
 def doubts(subject: Subject, proved: Proved) -> list[str]:
-    if subject.unreadable or not proved.was_followed or not (subject.changed or subject.reported):
-        paths = subject.unreadable or [source.edit.path for source in subject.sources]
-        return [
-            f"cannot tell whether a test executed {listing(paths) or 'the change'}: only Python, "
-            "and JavaScript under `node --test`, can be followed"
-        ]
     found = [
         *_injections(subject, proved),
         *special_cases(subject, proved.steady),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from codefix.gate.evidence import doubts
+from codefix.gate.evidence import doubts, unfollowed
 from codefix.gate.interface import Bench, Candidate, Suite
 from codefix.gate.places import Watch, watch_for
 from codefix.gate.proof import Proved, check_proof
@@ -71,9 +71,15 @@ def judge(
     if failure:
         return Verdict(tuple(checks.values()), False, f"{failure.name} failed: {failure.detail}")
     verified, reason = _verify(candidate.origin, checks, _untried(watch, runs))
-    if verified and subject and (unshown := doubts(subject, proved[0])):
-        verified, reason = False, ". Also, ".join(unshown[:_DOUBTS_TOLD])
-    return Verdict(tuple(checks.values()), verified, _one_line(reason, secrets))
+    blind = None
+    if verified and subject:
+        blind = unfollowed(subject, proved[0])
+        if unshown := blind or ". Also, ".join(doubts(subject, proved[0])[:_DOUBTS_TOLD]):
+            verified, reason = False, unshown
+    lacks_a_test = (
+        bool(subject) and checks["tests"].result is Result.PASSED and not (verified or blind)
+    )
+    return Verdict(tuple(checks.values()), verified, _one_line(reason, secrets), lacks_a_test)
 
 
 def presentable(check: Check, secrets: Sequence[str]) -> Check:
