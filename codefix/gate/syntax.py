@@ -30,22 +30,24 @@ class _UnparsedError(Exception):
 
 
 def check_syntax(edits: Sequence[Edit]) -> Check:
-    errors, unparsed, parsed = [], [], 0
+    errors, parsed = [], 0
+    unparsed: dict[str, list[str]] = {}  # paths, by reason
     for edit in edits:
         if edit.after is None:
             continue
         try:
             error = _new_error(edit.path, edit.before, edit.after)
         except _UnparsedError as reason:
-            unparsed.append(f"{reason} {edit.path}")
+            unparsed.setdefault(str(reason), []).append(edit.path)
             continue
         parsed += 1
         errors += [f"{edit.path}: {error}"] if error else []
     if errors:
         return Check("syntax", Result.FAILED, listing(errors))
+    left = "; ".join(f"{reason} {listing(paths)}" for reason, paths in unparsed.items())
     if not parsed:
-        return Check("syntax", Result.SKIPPED, listing(unparsed) or "the change only deletes files")
-    rest = f"; {listing(unparsed)}" if unparsed else ""
+        return Check("syntax", Result.SKIPPED, left or "the change only deletes files")
+    rest = left and f"; {left}"
     return Check("syntax", Result.PASSED, f"no new parse error in {counted(parsed, 'file')}{rest}")
 
 

@@ -76,9 +76,8 @@ def judge(
         blind = unfollowed(subject, proved[0])
         if unshown := blind or ". Also, ".join(doubts(subject, proved[0])[:_DOUBTS_TOLD]):
             verified, reason = False, unshown
-    lacks_a_test = (
-        bool(subject) and checks["tests"].result is Result.PASSED and not (verified or blind)
-    )
+    is_tested = checks["tests"].result is Result.PASSED
+    lacks_a_test = bool(subject) and is_tested and not (verified or blind)
     return Verdict(tuple(checks.values()), verified, _one_line(reason, secrets), lacks_a_test)
 
 

@@ -76,6 +76,7 @@ def test_a_proof_that_cannot_be_followed_does_not_verify():
     verdict = judge_vault(f'test("guest", async () => {ATTACK});', test_command=command)
     assert verdict.failure is None
     assert verdict.reason.startswith("cannot tell whether a test executed vault.js")
+    assert not verdict.could_be_verified
 
 
 NOTES = """
