@@ -1,17 +1,12 @@
-"""Find secrets in text and hide them, leaving ordinary code as it is."""
+"""Finds the secrets in a text by their shapes, and leaves ordinary code alone."""
 
-import ipaddress
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 
-MASK = "[MASKED]"
+from cypherfix_core.masking.placeholders import can_be_credential
 
-_Span = tuple[int, int]
-
-_SHORT = 8  # a known value below this length is hidden only where it is a whole word
-_LONGEST_PLACEHOLDER = 300
-_PASSES = 4
+Span = tuple[int, int]
 
 # Every repeat below is possessive, bounded or entered once per run of its characters, which keeps
 # the time linear in hostile text.
@@ -77,21 +72,6 @@ _BARE = re.compile(
 _STARTS_LINE = re.compile(r"\n[-+\s#]*+(?:\d++[\s:|]++)?(?:- )?[\w.-]*+\Z")
 _STARTS_PARAMETER = re.compile(r"""(?:[?&;"']|\s--)[\w.-]*+\Z""")
 
-_PLACEHOLDER = re.compile(
-    r"""\W*+ | (?P<repeated>.)(?P=repeated)*+ | \d{1,3} | <.*> | \$\(.* | [:@$][a-z_]++ | \$\d
-      | .*(?:\{[\w.\[\]'"()!:-]*+\}|\{\{|\$\{|%\(\w++\)|<%|\*\*\*|x{5}|\[masked\]|\.\.\.).*
-      | (?:.*[\W_])?%[sdr](?:\W.*)?
-      | (?=\D*+\Z)(?:.*[\W_])?(?:your|example|placeholder|dummy|sample|redacted|todo)(?:[\W_].*)?
-      | (?=.*\s)(?:.*[.:?]|.*\b(?:password|token)s?\b.*)          # a sentence
-      | https?://[\w.:-]++(?:/(?-i:[a-z_.-]){0,20}+\d?)*+
-      | (?:(?:my|the|new|old|test|wrong|invalid|api|access)[_ -]?)?
-        (?:pass(?:word|wd)?|pwd?|secret|token|key|secret[_ -]?key)
-      | (?:change|replace)[_ -]?(?:me|it|this).*
-      | none|null|nil|true|false|undefined|test|bearer""",
-    re.VERBOSE | re.IGNORECASE,
-)
-# The name of a variable that holds the secret is not the secret.
-_VARIABLE = re.compile(r"\$[A-Z_][A-Z0-9_]*+|%[A-Z_]++%|[A-Z]++(?:_[A-Z]++)++")
 # In `"password=" + value + "&"`, what lies between two quotes is code.
 _BETWEEN_STRINGS = re.compile(r"""[\s,)\]}"'].*|[+.%|].*[+.(|,\[]\s*+""")
 _CODE = re.compile(
@@ -103,61 +83,12 @@ _CODE = re.compile(
 _NAMED_LIKE_A_SECRET = re.compile(r"(?i:pass|pw|token|secret|key|hash)[A-Za-z]*+\d?\Z")
 
 
-def mask(text: str, known: Iterable[str] = ()) -> str:
-    """Hide what the detectors see and every known value. No line is added or removed."""
-    if not known and not _ANY_HINT.search(text.lower()):
-        return text
-    values = {line.strip() for value in known for line in value.splitlines()} - {""}
-    # Hiding one secret can put a word boundary in front of the next.
-    for _ in range(_PASSES):
-        if not (spans := [*_detected(text), *_occurrences(text, values)]):
-            break
-        edges = [0, *(edge for span in _merged(spans) for edge in span), len(text)]
-        text = MASK.join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
-    return text
+def may_hold_secret(text: str) -> bool:
+    """Far quicker than `detected`, and false for most text."""
+    return bool(_ANY_HINT.search(text.lower()))
 
 
-def find_secrets(text: str) -> list[str]:
-    """The values that the detectors see, in order. A private key gives one for each line."""
-    return [text[start:end] for start, end in _merged(_detected(text))]
-
-
-def can_be_credential(value: str) -> bool:
-    """False for a match that opens nothing: a blank, a placeholder, a sentence, an address."""
-    value = value.strip()
-    if len(value) > _LONGEST_PLACEHOLDER:
-        return True
-    if len(value) < 3 or _PLACEHOLDER.fullmatch(value) or _VARIABLE.fullmatch(value):
-        return False
-    try:
-        ipaddress.ip_address(value)
-    except ValueError:
-        return True
-    return False
-
-
-def _merged(spans: Iterable[_Span]) -> list[_Span]:
-    merged: list[_Span] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
-        else:
-            merged.append((start, end))
-    return merged
-
-
-def _occurrences(text: str, values: Iterable[str]) -> Iterator[_Span]:
-    for value in values:
-        if value in text:
-            pattern = re.escape(value)
-            if len(value) < _SHORT:
-                pattern = rf"(?<![^\W_]){pattern}(?![^\W_])"
-            for match in re.finditer(rf"{re.escape(MASK)}|({pattern})", text):
-                if match[1]:
-                    yield match.span()
-
-
-def _detected(text: str) -> Iterator[_Span]:
+def detected(text: str) -> Iterator[Span]:
     lowered = text.lower()
     for hints, detector in _DETECTORS:
         for hint in hints:  # far cheaper than the patterns, and most text has none
@@ -166,11 +97,11 @@ def _detected(text: str) -> Iterator[_Span]:
                 break
 
 
-def _tokens(text: str) -> Iterator[_Span]:
+def _tokens(text: str) -> Iterator[Span]:
     return (match.span() for match in _TOKEN.finditer(text))
 
 
-def _private_keys(text: str) -> Iterator[_Span]:
+def _private_keys(text: str) -> Iterator[Span]:
     """A diff or a snippet may show only one end of a key, so each marker is followed inward."""
     markers = list(_KEY_MARKER.finditer(text))
     for index, marker in enumerate(markers):
@@ -182,11 +113,11 @@ def _private_keys(text: str) -> Iterator[_Span]:
             yield from _key_body(text, _lines(text, start, marker.start())[::-1])
 
 
-def _lines(text: str, start: int, end: int) -> list[_Span]:
+def _lines(text: str, start: int, end: int) -> list[Span]:
     return [line.span() for line in re.compile(r"(?m)^.*|.+").finditer(text, start, end)]
 
 
-def _key_body(text: str, lines: list[_Span]) -> Iterator[_Span]:
+def _key_body(text: str, lines: list[Span]) -> Iterator[Span]:
     """The first of the lines is the marker's own, on which JSON keeps a whole key."""
     pieces = [m.span() for line in lines[:1] for m in _KEY_PIECE.finditer(text, *line) if m[1]]
     pieces = [(a, b) for a, b in pieces if b - a >= 24 or text[b - 1 : b + 2] == "=\\n"]
@@ -199,15 +130,15 @@ def _key_body(text: str, lines: list[_Span]) -> Iterator[_Span]:
         yield from pieces
 
 
-def _url_passwords(text: str) -> Iterator[_Span]:
+def _url_passwords(text: str) -> Iterator[Span]:
     return (m.span("value") for m in _URL_PASSWORD.finditer(text) if can_be_credential(m["value"]))
 
 
-def _curl_users(text: str) -> Iterator[_Span]:
+def _curl_users(text: str) -> Iterator[Span]:
     return (m.span("value") for m in _CURL_USER.finditer(text) if can_be_credential(m["value"]))
 
 
-def _authorizations(text: str) -> Iterator[_Span]:
+def _authorizations(text: str) -> Iterator[Span]:
     for match in _AUTHORIZATION.finditer(text):
         value = match["value"]
         is_literal = _looks_random(value) and (match["quote"] or not _CODE.fullmatch(value))
@@ -215,7 +146,7 @@ def _authorizations(text: str) -> Iterator[_Span]:
             yield match.span("value")
 
 
-def _cookies(text: str) -> Iterator[_Span]:
+def _cookies(text: str) -> Iterator[Span]:
     for header in _COOKIES.finditer(text):
         offset = header.start("jar")
         for cookie in _COOKIE.finditer(header["jar"]):
@@ -226,7 +157,7 @@ def _cookies(text: str) -> Iterator[_Span]:
                 yield offset + cookie.start("value"), offset + cookie.end("value")
 
 
-def _assignments(text: str) -> Iterator[_Span]:
+def _assignments(text: str) -> Iterator[Span]:
     for match in _QUOTED.finditer(text):
         if _suits(match) and not _BETWEEN_STRINGS.fullmatch(match["value"]):
             yield match.span("value")

@@ -1,0 +1,54 @@
+"""Hides secrets: those that the detectors see, and every value that is known to be one."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from cypherfix_core.masking.detectors import Span, detected, may_hold_secret
+from cypherfix_core.masking.placeholders import can_be_credential
+
+__all__ = ["MASK", "can_be_credential", "find_secrets", "mask"]
+
+MASK = "[MASKED]"
+
+_SHORT = 8  # a known value below this length is hidden only where it is a whole word
+_PASSES = 4
+
+
+def mask(text: str, known: Iterable[str] = ()) -> str:
+    """Hide what the detectors see and every known value. No line is added or removed."""
+    if not known and not may_hold_secret(text):
+        return text
+    values = {line.strip() for value in known for line in value.splitlines()} - {""}
+    # Hiding one secret can put a word boundary in front of the next.
+    for _ in range(_PASSES):
+        if not (spans := [*detected(text), *_occurrences(text, values)]):
+            break
+        edges = [0, *(edge for span in _merged(spans) for edge in span), len(text)]
+        text = MASK.join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+    return text
+
+
+def find_secrets(text: str) -> list[str]:
+    """The values that the detectors see, in order. A private key gives one for each line."""
+    return [text[start:end] for start, end in _merged(detected(text))]
+
+
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _occurrences(text: str, values: Iterable[str]) -> Iterator[Span]:
+    for value in values:
+        if value in text:
+            pattern = re.escape(value)
+            if len(value) < _SHORT:
+                pattern = rf"(?<![^\W_]){pattern}(?![^\W_])"
+            for match in re.finditer(rf"{re.escape(MASK)}|({pattern})", text):
+                if match[1]:
+                    yield match.span()
