@@ -1,5 +1,6 @@
 """The demo's repository and its triage, for the command and for the server."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cypherfix.service.context import Context
@@ -24,6 +25,12 @@ def require_room(context: Context) -> None:
         )
 
 
+def folder(context: Context) -> Path:
+    """One for each project, as making the shop afresh takes its branches away."""
+    own = "" if context.project.id == PROJECT else fingerprint(context.project.id)
+    return context.home.root / "demo" / own / "bookshop"
+
+
 def triage_bookshop(context: Context, on_event: Listener = ignore) -> tuple[Repository, "Triaged"]:
     """Makes the shop afresh, then reads its graph and scans it."""
     from cypherfix.demo import EXPORT, create_bookshop
@@ -31,9 +38,7 @@ def triage_bookshop(context: Context, on_event: Listener = ignore) -> tuple[Repo
     from cypherfix.service.triage import store_triage
 
     on_event(TriagePhase("collecting_vulnerabilities", "Making the bookshop's repository", 0))
-    # One for each project, as making it afresh takes its branches away.
-    own = "" if context.project.id == PROJECT else fingerprint(context.project.id)
-    repository = create_bookshop(context.home.root / "demo" / own / "bookshop")
+    repository = create_bookshop(folder(context))
     sources = Sources(context, repository, on_event)
     reports = [*sources.read(EXPORT), *sources.scan()]
     on_event(TriagePhase("correlating", "Correlating and ranking the findings", 70))

@@ -76,6 +76,6 @@ def publishing_wait(context: Context) -> Wait | None:
 def _is_queued(tracked: Tracked, staged: Staged) -> bool:
     """What a person stopped, or must untangle first, is not tried again behind their back."""
     fix = tracked.last_fix
-    is_held = fix and (fix.outcome is Outcome.STOPPED or fix.reason.startswith("needs a person"))
+    is_held = fix and fix.outcome in (Outcome.STOPPED, Outcome.SKIPPED) and not fix.waits
     is_free = not (is_held or tracked.campaign_id or tracked.status.is_closed)
     return staged.stage is Stage.ACCEPTED and is_free

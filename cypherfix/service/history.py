@@ -16,6 +16,7 @@ from cypherfix_core.records.scans import Imported
 from cypherfix_core.reports.interface import Report
 from triage.history.lineage import Lineage
 from triage.history.reach import Reach
+from triage.history.secrets import REPLACED, replaced_secrets
 from triage.history.timeline import Timeline
 
 
@@ -48,6 +49,8 @@ def record(
         lineage = store_ranking(context, findings, timeline.renamed, timeline.gone)
         returned = lineage.returned(timeline.confirmed)
         store.remediations.reopen(returned)
+        replaced = replaced_secrets(lineage, timeline, findings)
+        store.remediations.end_dismissals(replaced, REPLACED)
         _resolve(context, lineage.gone, timeline, reports)
         spoken_of = store.remediations.get(
             [
@@ -56,7 +59,7 @@ def record(
                 if timeline.seen.intersection(one.finding_ids)
             ]
         )
-    return Recorded(spoken_of, _changes(spoken_of, lineage, returned))
+    return Recorded(spoken_of, _changes(spoken_of, lineage, returned | replaced))
 
 
 def _store_findings(

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from cypherfix.service import pull_policy
+from cypherfix.service import demo, pull_policy
 from cypherfix.service.context import Context
 from cypherfix_core.errors import ConflictError, InputError, NotFoundError
 from cypherfix_core.home import Home
@@ -14,6 +14,7 @@ from cypherfix_core.records.projects import Preferences, Profile
 from cypherfix_core.records.repositories import Project
 from cypherfix_core.store import Store
 from cypherfix_core.store.projects import project_ids
+from sandbox.folders import remove_tree
 
 _PART = r"\w[\w+-]*(?:\.[\w+-]+)*(?<!\.lock)"
 _BRANCH = re.compile(rf"{_PART}(?:/{_PART})*")
@@ -57,12 +58,16 @@ def update(context: Context, values: Mapping[str, Any]) -> None:
 
 
 def delete(context: Context) -> None:
-    """With all that the store holds of it, and its tokens. What was published stays."""
+    """With its rows, tokens, uploads and demo. What was published elsewhere stays."""
+    from cypherfix.service import uploads  # it loads every reader
+
     store = context.store
     with store.transaction():
         if store.campaigns.live() or store.triages.live():
             raise ConflictError(f"{context.project.id}: a campaign or triage is running; stop it")
         store.profile.erase_project()
+    uploads.remove_all(context)
+    remove_tree(demo.folder(context))
 
 
 def _among(values: Mapping[str, Any], unset: object, names: tuple[str, ...]) -> dict[str, Any]:

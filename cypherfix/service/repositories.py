@@ -25,7 +25,7 @@ _SCHEMES = ("https", "http", "ssh", "git")
 _VENV_NAMES = (".venv", "venv", "env")
 _exists = os.path.exists  # unlike `Path.exists`, it takes a name that is too long for a no
 
-Reach = Sequence[Path] | None  # the folders that may be named; None for the whole disk
+Allowed = Sequence[Path] | None  # the folders that may be named; None for the whole disk
 
 
 class Settings(TypedDict, total=False):
@@ -48,7 +48,7 @@ def find(context: Context, text: str) -> Repository:
     known = context.store.repositories.all()
     if text in known:
         return known[text]
-    repository = identify(text, context.settings.forge, _reach(context))
+    repository = identify(text, context.settings.forge, _allowed(context))
     return known.get(repository.name, repository)
 
 
@@ -64,12 +64,12 @@ def add(context: Context, text: str, **settings: Unpack[Settings]) -> Base:
 
 def checked(context: Context, settings: Settings) -> dict[str, object]:
     """The fields of a `Repository` that these settings change."""
-    reach = _reach(context)
+    allowed = _allowed(context)
     venv = settings.get("venv")
-    if venv and not _exists(_confined(venv, reach) / "pyvenv.cfg"):
+    if venv and not _exists(_confined(venv, allowed) / "pyvenv.cfg"):
         raise InputError(f"{venv}: not a Python virtual environment (it has no pyvenv.cfg)")
     rules = Path(settings.get("semgrep_rules") or "")
-    if rules.is_absolute() and not _exists(_confined(rules, reach)):
+    if rules.is_absolute() and not _exists(_confined(rules, allowed)):
         raise InputError(f"{rules}: no such file or folder")
     changes: dict[str, object] = {
         name: value or None for name, value in settings.items() if isinstance(value, str)
@@ -77,7 +77,7 @@ def checked(context: Context, settings: Settings) -> dict[str, object]:
     if venv:
         changes["venv"] = str(venv.resolve())
     if reports := settings.get("reports"):
-        changes["reports"] = tuple(_report(path, reach) for path in reports)
+        changes["reports"] = tuple(_report(path, allowed) for path in reports)
     if services := settings.get("services"):
         changes["services"] = tuple(map(_service, filter(None, services)))
     return changes
@@ -147,16 +147,16 @@ def for_testing(repository: Repository, test_command: str | None = None) -> Repo
     )
 
 
-def identify(text: str, forge: Forge, reach: Reach = None) -> Repository:
+def identify(text: str, forge: Forge, allowed: Allowed = None) -> Repository:
     if text.startswith("file://"):
-        return _local(Path("/", unquote(text.removeprefix("file://").partition("/")[2])), reach)
+        return _local(Path("/", unquote(text.removeprefix("file://").partition("/")[2])), allowed)
     if "://" in text:
         return _remote(text, text, forge)
-    if reach is None:
+    if allowed is None:
         if (path := Path(text).expanduser()).exists():
-            return _local(path, reach)
+            return _local(path, allowed)
     elif text.startswith(("/", ".", "~")):  # by its form, so that the disk gives nothing away
-        return _local(Path(text), reach)
+        return _local(Path(text), allowed)
     if scp_style := _SCP_STYLE.fullmatch(text):
         return _remote(text, f"ssh://{scp_style[1]}/{scp_style[2]}", forge)
     if _SLUG.fullmatch(text):
@@ -169,14 +169,14 @@ def hosted(slug: str, forge: Forge) -> Repository:
     return _remote(url, url, forge)
 
 
-def _report(path: Path, reach: Reach) -> str:
+def _report(path: Path, allowed: Allowed) -> str:
     """Absolute, as `report_patterns` reads it. Only a pattern may match nothing yet."""
     if not report_patterns.is_pattern(str(path)):
-        if not _exists(resolved := _confined(path, reach)):
+        if not _exists(resolved := _confined(path, allowed)):
             raise InputError(f"{path}: no such file or folder")
         return report_patterns.literally(resolved)
     folder, rest = report_patterns.split(path)
-    return str(report_patterns.literally(_confined(folder, reach)) / rest)
+    return str(report_patterns.literally(_confined(folder, allowed)) / rest)
 
 
 def _service(text: str) -> str:
@@ -185,19 +185,19 @@ def _service(text: str) -> str:
     return text
 
 
-def _reach(context: Context) -> Reach:
+def _allowed(context: Context) -> Allowed:
     return context.settings.cypherfix_allowed_folders if context.is_server else None
 
 
-def _is_within(path: Path, reach: Reach) -> bool:
-    return reach is None or any(map(path.is_relative_to, reach))
+def _is_within(path: Path, allowed: Allowed) -> bool:
+    return allowed is None or any(map(path.is_relative_to, allowed))
 
 
-def _confined(path: Path, reach: Reach) -> Path:
+def _confined(path: Path, allowed: Allowed) -> Path:
     """With its links resolved. The refusal is the same whether or not anything is there."""
-    if "\0" not in str(path) and (reach is None or path.is_absolute()):
+    if "\0" not in str(path) and (allowed is None or path.is_absolute()):
         resolved = Path(os.path.realpath(path))
-        if _is_within(resolved, reach):
+        if _is_within(resolved, allowed):
             return resolved
     raise InputError(
         f"{path}: not an absolute path below a folder that the server allows;"
@@ -205,10 +205,10 @@ def _confined(path: Path, reach: Reach) -> Path:
     )
 
 
-def _local(path: Path, reach: Reach) -> Repository:
-    path = _confined(path, reach)
+def _local(path: Path, allowed: Allowed) -> Repository:
+    path = _confined(path, allowed)
     for folder in (path, *path.parents):
-        if _is_within(folder, reach) and (_exists(folder / ".git") or _is_bare(folder)):
+        if _is_within(folder, allowed) and (_exists(folder / ".git") or _is_bare(folder)):
             return Repository(name=str(folder), url=str(folder))
     raise InputError(f"{path}: not in a git repository; run `git init` there and commit the code")
 

@@ -176,6 +176,7 @@ def fix_row(fix: Fix) -> Json:
         "branch": fix.branch,
         "prUrl": fix.pr_url,
         "diff": fix.diff,
+        "leftOpen": fix.left_open,
         **_verdict_fields(fix.verdict),
     }
 

@@ -26,6 +26,7 @@ from cypherfix_core.triage_events import (
     TriageEvent,
     TriagePhase,
     TriageResult,
+    ignore,
 )
 
 if TYPE_CHECKING:
@@ -41,7 +42,10 @@ class TriageStanding(Struct, frozen=True):
 
 
 def start_triage(context: Context, request: TriageRequest) -> str:
-    """The id of a new triage, or of the one that the project is in the middle of."""
+    """The id of a new triage, or of the one that the project is in the middle of.
+
+    Pull from RedAmon before making the request: the triage does not ask it again.
+    """
     triages, run_id = context.store.triages, uuid.uuid4().hex[:12]
     with context.store.transaction():
         if running := [run for run in triages.live() if run.state is State.RUNNING]:
@@ -86,6 +90,7 @@ def stop(context: Context, run_id: str) -> None:
 def _own(home: Home, project: Project, run_id: str) -> None:
     """Keeps the lease while a thread works. A stop does not wait for it: the process then ends."""
     context = Context(home, project, caller=project.user)
+    context.has_pulled = True  # by whoever started it, a moment ago
     triages, renewed_at = context.store.triages, 0.0
     work = ThreadPoolExecutor(1).submit(_work, context, run_id)
     while not work.done() and find(context, run_id).state is not State.STOPPING:
@@ -103,7 +108,8 @@ def _own(home: Home, project: Project, run_id: str) -> None:
 
 def _work(context: Context, run_id: str) -> TriageResult:
     with context:
-        triaged = _triage(context, find(context, run_id).request, partial(_report, context, run_id))
+        request = find(context, run_id).request
+        triaged = carry_out(context, request, partial(_report, context, run_id))
     remediations = [tracked.remediation for tracked in triaged.remediations]
     return TriageResult(
         remediations=len(remediations),
@@ -120,7 +126,8 @@ def _work(context: Context, run_id: str) -> TriageResult:
     )
 
 
-def _triage(context: Context, request: TriageRequest, on_event: Listener) -> "Triaged":
+def carry_out(context: Context, request: TriageRequest, on_event: Listener = ignore) -> "Triaged":
+    """Here and now, with no run in the store."""
     # They take a second to load, in which a stop must be heard.
     from cypherfix.service import repositories
     from cypherfix.service.triage import run_triage

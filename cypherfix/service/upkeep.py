@@ -48,7 +48,7 @@ def upkeep(home: Home) -> Iterator[None]:
 def take_up_campaigns(context: Context, resumes: Counter[str]) -> None:
     """Not those of a command, whose user may have meant to kill it, and whose keys we lack."""
     for run in context.store.campaigns.cut_short(SHUT_DOWN):
-        if run.request.is_servers and resumes[run.id] < MOST_RESUMES:
+        if run.request.by_server and resumes[run.id] < MOST_RESUMES:
             resumes[run.id] += 1
             try:
                 with suppress(ConflictError):

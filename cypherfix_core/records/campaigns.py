@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Self
 
 from msgspec import Struct
 
@@ -31,6 +32,20 @@ class Fix(Struct, frozen=True, omit_defaults=True):
     branch: str | None = None
     pr_url: str | None = None
     out_of_budget: bool = False  # the campaign's, which then pauses
+    left_open: tuple[str, ...] = ()  # its change's; with any, even a verified fix is a draft
+    waits: bool = False  # for room on the forge, and is published when there is some
+
+    @classmethod
+    def of(
+        cls,
+        change: Change,
+        outcome: Outcome,
+        reason: str,
+        branch: str | None = None,
+        pr_url: str | None = None,
+    ) -> Self:
+        key, verdict, diff = change.remediation_id, change.verdict, change.diff
+        return cls(key, outcome, reason, verdict, diff, branch, pr_url, left_open=change.left_open)
 
     @property
     def verified(self) -> bool:

@@ -40,16 +40,11 @@ class Verdict(Struct, frozen=True):
     checks: tuple[Check, ...]
     verified: bool
     reason: str  # one line on why the change is verified, or on what was not checked
+    could_be_verified: bool = False  # a better test is all that it lacks
 
     @property
     def failure(self) -> Check | None:
         return next((check for check in self.checks if check.result is Result.FAILED), None)
-
-    @property
-    def could_be_verified(self) -> bool:
-        """Whether a better test is all that it lacks."""
-        passed = {check.name for check in self.checks if check.result is Result.PASSED}
-        return "tests" in passed and not self.verified and not self.reason.startswith("cannot tell")
 
 
 class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):

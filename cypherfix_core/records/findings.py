@@ -53,7 +53,6 @@ class Signal(StrEnum):
     SEVERITY_WEIGHT = "SEVERITY_WEIGHT"
 
 
-# These records hold no cycles, and the collector would walk over all of them again and again.
 # A triage holds these by the hundred thousand, and none is in a cycle: hence `gc=False`.
 class Location(Struct, frozen=True, omit_defaults=True, gc=False):
     """A place in a file. The path is relative to the repository's root, with forward slashes."""

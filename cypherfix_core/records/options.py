@@ -31,7 +31,7 @@ class FixOptions(Struct, frozen=True):
 class CampaignRequest(Struct, frozen=True):
     remediation_ids: tuple[str, ...]  # the most urgent first
     options: FixOptions
-    is_servers: bool = False  # so a server takes it up again after a restart
+    by_server: bool = False  # so a server takes it up again after a restart
 
 
 class TriageRequest(Struct, frozen=True, kw_only=True):

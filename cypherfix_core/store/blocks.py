@@ -26,8 +26,8 @@ def latest_blocks(
     for row in _events(database, project_id, ids):
         match _DECODER.decode(row.record):
             case BlockProposed(key, block):
-                if at_work.get(key) != row.campaign_id:
-                    at_work[key], blocks[key] = row.campaign_id, {}
+                if at_work.get(key) != row.run_id:
+                    at_work[key], blocks[key] = row.run_id, {}
                 blocks[key][block.block_id] = block
             case BlockDecided(key, block_id, accepted) if block_id in blocks.get(key, ()):
                 status = BlockStatus.ACCEPTED if accepted else BlockStatus.REJECTED
@@ -38,7 +38,7 @@ def latest_blocks(
 
 
 def _events(database: Database, project_id: str, ids: Collection[str]) -> Iterator[Row[Any, Any]]:
-    query = select(_columns.campaign_id, _columns.record).order_by(_columns.number)
+    query = select(_columns.run_id, _columns.record).order_by(_columns.number)
     query = query.where(_columns.project_id == project_id, _columns.kind.in_(_KINDS))
     for batch in batches(ids):
         with database.reading() as connection:

@@ -43,7 +43,7 @@ class EventLog(ProjectRows):
         self._insert(
             [
                 {
-                    "campaign_id": run_id,
+                    "run_id": run_id,
                     "remediation_id": getattr(event, "remediation_id", None),
                     "kind": _kind(type(event)),
                     "at": time.time(),
@@ -62,7 +62,7 @@ class EventLog(ProjectRows):
         kinds: Collection[type[Event]] = (),
     ) -> list[Logged]:
         """All of a campaign's events, or those about one remediation or of some kinds."""
-        conditions = [_columns.campaign_id == campaign_id, _columns.number > after]
+        conditions = [_columns.run_id == campaign_id, _columns.number > after]
         if about:
             conditions.append(_columns.remediation_id == about)
         if kinds:
@@ -73,13 +73,13 @@ class EventLog(ProjectRows):
         ]
 
     def page(self, run_id: str, after: int) -> list[Entry]:
-        return _page(self._database, self._mine, _columns.campaign_id == run_id, after=after)
+        return _page(self._database, self._mine, _columns.run_id == run_id, after=after)
 
     def entry(self, number: int) -> Entry | None:
         return next(iter(_page(self._database, self._mine, _columns.number == number)), None)
 
     def last(self, run_id: str, kind: type[RunEvent]) -> Entry | None:
-        such = _columns.campaign_id == run_id, _columns.kind == _kind(kind)
+        such = _columns.run_id == run_id, _columns.kind == _kind(kind)
         latest = select(func.max(_columns.number)).where(self._mine, *such).scalar_subquery()
         return next(iter(_page(self._database, _columns.number == latest)), None)
 
@@ -87,13 +87,13 @@ class EventLog(ProjectRows):
         """The latest one in which such an event was about this remediation."""
         about_it = _columns.remediation_id == remediation_id, _columns.kind == _kind(kind)
         latest = select(func.max(_columns.number)).where(self._mine, *about_it).scalar_subquery()
-        return next((row.campaign_id for row in self._select(_columns.number == latest)), None)
+        return next((row.run_id for row in self._select(_columns.number == latest)), None)
 
     def campaign_of(self, fix: Fix) -> str | None:
         """The latest one in which a fix ended just so. A dry run may have ended another since."""
         ends = _columns.remediation_id == fix.remediation_id, _columns.kind == _kind(FixEnded)
         rows = (row for row in self._select(*ends) if _DECODER.decode(row.record) == FixEnded(fix))
-        return max(((row.number, row.campaign_id) for row in rows), default=(0, None))[1]
+        return max(((row.number, row.run_id) for row in rows), default=(0, None))[1]
 
 
 class WholeLog:
@@ -126,7 +126,7 @@ def _page(database: Database, *conditions: ColumnElement[bool], after: int = 0) 
     with database.reading() as connection:
         rows = connection.execute(query.order_by(_columns.number).limit(PAGE)).all()
     return [
-        Entry(row.number, row.at, row.project_id, row.campaign_id, _RUN_DECODER.decode(row.record))
+        Entry(row.number, row.at, row.project_id, row.run_id, _RUN_DECODER.decode(row.record))
         for row in rows
     ]
 

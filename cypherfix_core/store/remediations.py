@@ -39,16 +39,16 @@ class Remediations(ProjectRows):
 
     def all(self) -> list[Tracked]:
         """The most urgent first."""
-        self._end_dismissals()
+        self._end_lapsed()
         return ranked(self._select())
 
     def get(self, ids: Collection[str]) -> list[Tracked]:
-        self._end_dismissals()
+        self._end_lapsed()
         return ranked(self._select_ids(ids))
 
     def page(self, query: Query) -> tuple[list[Tracked], int]:
         """One page of those that match, and how many match."""
-        self._end_dismissals()
+        self._end_lapsed()
         matching = self._mine, *listing.conditions(query)
         # Ids first: sorting whole rows costs several times as much.
         ids = select(_columns.id).where(*matching).order_by(*listing.order(query))
@@ -62,14 +62,14 @@ class Remediations(ProjectRows):
 
     def statuses(self, query: Query) -> dict[str, Status]:
         """Of those that match, by id and in order, without reading their records."""
-        self._end_dismissals()
+        self._end_lapsed()
         each = select(_columns.id, listing.status()).where(self._mine, *listing.conditions(query))
         each = each.order_by(*listing.order(query)).limit(query.limit).offset(query.offset)
         with self._database.reading() as connection:
             return {key: Status(status) for key, status in connection.execute(each)}
 
     def counts(self) -> Counter[tuple[Severity, Status]]:
-        self._end_dismissals()
+        self._end_lapsed()
         each = select(_columns.severity, listing.status().label("status")).where(self._mine)
         severity, status = each.subquery().c
         query = select(severity, status, func.count()).group_by(severity, status)
@@ -78,7 +78,7 @@ class Remediations(ProjectRows):
             return Counter({(Severity(a), Status(b)): count for a, b, count in rows})
 
     def backlog(self) -> dict[date, Counts]:
-        self._end_dismissals()
+        self._end_lapsed()
         return self._backlog.days()
 
     def replace_all(self, remediations: Sequence[Remediation], keep: Collection[str] = ()) -> None:
@@ -158,6 +158,11 @@ class Remediations(ProjectRows):
             resolved_at=None,
         )
 
+    def end_dismissals(self, ids: Collection[str], notes: str) -> None:
+        """Opens those that are dismissed."""
+        is_dismissed = _columns.status == Status.DISMISSED
+        self._change_all(ids, is_dismissed, status=listing.OPEN_STATUS, notes=notes, **_NO_RULING)
+
     def pass_on(self, forebears: Mapping[str, str]) -> None:
         """Gives remediations the status of those that their findings came from, and its reason."""
         rows = {row.id: row._asdict() for row in self._select_ids(set(forebears.values()))}
@@ -171,7 +176,7 @@ class Remediations(ProjectRows):
             values["status"] = status
         if fix.branch:
             values |= {"branch": fix.branch, "pr_url": fix.pr_url, **_NOT_ASKED}
-        self._end_dismissals()
+        self._end_lapsed()
         self._update(
             _columns.id == fix.remediation_id, listing.IS_OPEN, updated_at=time.time(), **values
         )
@@ -225,7 +230,7 @@ class Remediations(ProjectRows):
             self._update(_columns.id.in_(batch), *only, updated_at=time.time(), **values)
             self._backlog.note_change()
 
-    def _end_dismissals(self) -> None:
+    def _end_lapsed(self) -> None:
         """Whoever looks first after an end date opens the remediation, so no timer is needed."""
         with self._database.reading() as connection:
             lapsed = connection.scalars(select(_columns.id).where(self._mine, listing.has_lapsed()))

@@ -14,7 +14,9 @@ from sqlalchemy import (
 
 REVISION = "0001"
 
-# A `record` column holds one of our records as JSON. Times are seconds since the epoch.
+# A `record` column holds one of our records as JSON, mostly without the fields that are at their
+# defaults. So a record's names and defaults are part of the format, and changing one takes a
+# migration too. Times are seconds since the epoch.
 metadata = MetaData()
 
 projects = Table(
@@ -167,12 +169,12 @@ events = Table(
     metadata,
     Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
     Column("project_id", String, nullable=False),
-    Column("campaign_id", String, nullable=False),
+    Column("run_id", String, nullable=False),  # a campaign's, a triage's, or `RULINGS`
     Column("remediation_id", String),
     Column("kind", String, nullable=False),
     Column("at", Float, nullable=False),
     Column("record", Text, nullable=False),
-    Index("events_by_campaign", "campaign_id", "number"),
+    Index("events_by_run", "run_id", "number"),
     Index("events_by_remediation", "remediation_id", "kind"),
     sqlite_autoincrement=True,
 )

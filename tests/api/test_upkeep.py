@@ -19,7 +19,7 @@ def test_server_takes_up_its_own_campaigns_that_were_cut_short(server, monkeypat
     with store.transaction():
         for name, row in zip(NAMES, rows["remediations"], strict=True):
             options = FixOptions(Mode.PUBLISH, sandbox="none")
-            request = CampaignRequest((row["id"],), options, is_servers=name != "a command's")
+            request = CampaignRequest((row["id"],), options, by_server=name != "a command's")
             store.campaigns.create(name, request, "someone")
         store.campaigns.end("shut down", State.STOPPED, SHUT_DOWN)
         store.campaigns.end("stopped", State.STOPPED, "stopped by someone")

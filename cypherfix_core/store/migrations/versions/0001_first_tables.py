@@ -1,4 +1,4 @@
-"""Repositories, findings, remediations, changes and the event log."""
+"""The tables of release 0.1.0. Stores hold them as they are here, so this file never changes."""
 
 from alembic import op
 from sqlalchemy import BigInteger, Column, Float, Integer, String, Text
@@ -83,7 +83,7 @@ def upgrade() -> None:
         "events",
         Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
         Column("project_id", String, nullable=False),
-        Column("campaign_id", String, nullable=False),
+        Column("run_id", String, nullable=False),
         Column("remediation_id", String),
         Column("kind", String, nullable=False),
         Column("at", Float, nullable=False),
@@ -96,7 +96,7 @@ def upgrade() -> None:
         ["project_id", "priority", "epss", "id", "severity", "status", "claimed_until", "type"],
     )
     op.create_index("remediations_by_dismissal", "remediations", ["project_id", "dismissed_until"])
-    op.create_index("events_by_campaign", "events", ["campaign_id", "number"])
+    op.create_index("events_by_run", "events", ["run_id", "number"])
     op.create_index("events_by_remediation", "events", ["remediation_id", "kind"])
 
 
