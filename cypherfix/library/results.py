@@ -1,0 +1,65 @@
+"""What the Python API returns. Fields may be added, and none is ever removed or renamed."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remediation:
+    """The findings that one change would fix."""
+
+    id: str
+    title: str
+    severity: str
+    score: int
+    status: str
+    repository: str | None
+    files: tuple[str, ...]
+    cves: tuple[str, ...]
+    cwes: tuple[str, ...]
+    branch: str | None
+    pr_url: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Triage:
+    """What one triage found. `notes` says whatever it passed over or could not do."""
+
+    remediations: tuple[Remediation, ...]
+    new_ids: tuple[str, ...]
+    notes: tuple[str, ...]
+    cost_usd: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """One of the gate's checks."""
+
+    name: str
+    result: str
+    detail: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fix:
+    """How one remediation fared in a campaign."""
+
+    remediation_id: str
+    outcome: str
+    reason: str
+    verified: bool
+    left_open: tuple[str, ...]
+    checks: tuple[Check, ...]
+    diff: str
+    branch: str | None
+    pr_url: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Campaign:
+    """How a campaign ended. It has no id when there was nothing to fix."""
+
+    id: str | None
+    state: str
+    fixes: tuple[Fix, ...]
+    notes: tuple[str, ...]
+    cost_usd: float
