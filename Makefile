@@ -6,7 +6,7 @@ NPM := npm --prefix webapp
 NPM_PACKAGES := webapp/node_modules/.package-lock.json
 # Without Node.js, steps that need it are left out. CI may leave out none.
 NODE := $(or $(CI),$(shell scripts/has-node && echo yes))
-NO_NODE := The web app is left out: it needs npm and Node.js 20.19, 22.12 or newer.
+NO_NODE := The web app is left out: it needs npm and Node.js 20.19, 22.12 or newer
 
 .PHONY: setup webapp demo test test-all test-oldest lint
 
@@ -15,7 +15,7 @@ setup: .venv/.installed
 ifdef NODE
 	@$(MAKE) --silent webapp || { echo "The web app could not be built. All else works."; [ -z "$(CI)" ]; }
 else
-	@echo "$(NO_NODE) All else works."
+	@echo "$(NO_NODE). All else works."
 endif
 
 # uv takes a fraction of pip's time, but does not read pip's settings, such as an index of your own.
@@ -64,5 +64,5 @@ ifdef NODE
 	$(NPM) run --silent types
 	$(NPM) run --silent lint
 else
-	@echo "$(NO_NODE)"
+	@echo "$(NO_NODE)."
 endif
