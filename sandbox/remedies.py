@@ -6,6 +6,8 @@ from pathlib import Path
 
 from sandbox.interface import SandboxError
 
+OR_GO_WITHOUT = ", or pass `--sandbox none` to go on without running any tests"
+
 _INSTALL = {
     "apt-get": "apt-get install bubblewrap",
     "dnf": "dnf install bubblewrap",
@@ -18,9 +20,7 @@ _CONTAINER_MARKS = (".dockerenv", "run/.containerenv", "run/secrets/kubernetes.i
 
 
 def refusal(cause: str, remedy: str) -> SandboxError:
-    return SandboxError(
-        f"sandbox: {cause}; {remedy}, or pass `--sandbox none` to go on without running any tests"
-    )
+    return SandboxError(f"sandbox: {cause}; {remedy}{OR_GO_WITHOUT}")
 
 
 def not_installed(platform: str = sys.platform) -> SandboxError:
@@ -58,14 +58,16 @@ def _permission_remedy(root: Path) -> str:
     ):
         if setting(name) == "0":
             return f"user namespaces are disabled: run `sudo sysctl -w {name}={value}`"
+    remedies = []
     if any((root / mark).exists() for mark in _CONTAINER_MARKS):
-        return (
+        remedies.append(
             "this container forbids it: start the container with `--security-opt seccomp=unconfined"
             " --security-opt apparmor=unconfined --security-opt systempaths=unconfined`"
         )
+    # A host's restriction holds in its containers too, whatever they are started with.
     if setting(apparmor := "kernel.apparmor_restrict_unprivileged_userns") == "1":
-        return (
-            "AppArmor restricts user namespaces, as on Ubuntu 24.04: give bwrap a profile that "
-            f"allows `userns`, or run `sudo sysctl -w {apparmor}=0`"
+        remedies.append(
+            "the host's AppArmor restricts user namespaces, as on Ubuntu 24.04: give bwrap a "
+            f"profile that allows `userns`, or run `sudo sysctl -w {apparmor}=0`"
         )
-    return "allow this user to create user namespaces"
+    return "; and ".join(remedies) or "allow this user to create user namespaces"

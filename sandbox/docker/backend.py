@@ -11,6 +11,7 @@ from sandbox.docker.engine import connected, explained
 from sandbox.docker.layout import Layout, environment
 from sandbox.folders import read_left, remove_tree, working_folder
 from sandbox.interface import BARE, DEFAULT_LIMITS, Fittings, Limits, Ran
+from sandbox.mounts import check_mounts
 from sandbox.toolchain import Toolchain
 
 
@@ -61,6 +62,7 @@ class Docker:
         seconds: float | None = None,
     ) -> Ran:
         folder = working_folder(cwd)
+        check_mounts(self._checkout, self._fittings.mounts)
         env = {**environment(self._toolchain, self._fittings), **(env or {})}
         seconds = self._limits.seconds if seconds is None else seconds
         with explained(), self._container() as container:

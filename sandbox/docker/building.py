@@ -9,6 +9,8 @@ from docker.errors import DockerException
 
 from cypherfix_core.errors import CypherFixError, InputError
 from sandbox.docker.engine import connected, explained
+from sandbox.interface import SandboxError
+from sandbox.remedies import OR_GO_WITHOUT
 
 _COLOUR = re.compile(r"\x1b\[\d*m")
 
@@ -19,6 +21,13 @@ def build_image(dockerfile: Path, tag: str, tell: Callable[[str], None]) -> str:
         recipe = BytesIO(dockerfile.read_bytes())
     except OSError as error:
         raise InputError(f"{dockerfile}: {error.strerror}; name a Dockerfile") from error
+    try:
+        return _build(recipe, dockerfile, tag, tell)
+    except SandboxError as error:  # A build has no `--sandbox`.
+        raise SandboxError(str(error).removesuffix(OR_GO_WITHOUT)) from error
+
+
+def _build(recipe: BytesIO, dockerfile: Path, tag: str, tell: Callable[[str], None]) -> str:
     with connected() as api, explained():
         try:
             for event in api.build(fileobj=recipe, tag=tag, rm=True, forcerm=True, decode=True):

@@ -4,7 +4,6 @@ from pathlib import Path, PurePosixPath
 
 from docker import types
 
-from sandbox.docker import remedies
 from sandbox.docker.users import command_user, hand_over
 from sandbox.interface import CHECKOUT, SCRATCH, Fittings, Mount
 from sandbox.toolchain import Toolchain
@@ -44,7 +43,7 @@ class Layout:
         self._mounts += fittings.mounts
 
     def mounts(self) -> list[types.Mount]:
-        """For a container that is about to start."""
+        """For a container that is about to start, once `check_mounts` has passed."""
         for mount in self._mounts:
             self._make_way(mount)
         return [
@@ -57,15 +56,12 @@ class Layout:
         hand_over(self._checkout, writable - {self._checkout})
 
     def _make_way(self, mount: Mount) -> None:
-        """The engine would make a mount point as root, and would follow a link on the way to it."""
+        """The engine would make a mount point as root."""
         around = [other for other in self._mounts if other.target in mount.target.parents]
         if not around:
             return
         nearest = max(around, key=lambda other: len(other.target.parts))
-        way = nearest.source
-        for name in mount.target.relative_to(nearest.target).parts:
-            if (way := way / name).is_symlink():
-                raise remedies.would_not_run(f"{name}, on the way to {mount.target}, is a link")
+        way = nearest.source / mount.target.relative_to(nearest.target)
         if nearest.writable and not way.exists():
             way.parent.mkdir(parents=True, exist_ok=True)
             make = way.mkdir if mount.source.is_dir() else way.touch

@@ -9,9 +9,11 @@ import pytest
 from sandbox.bubblewrap import Bubblewrap
 from sandbox.cgroups import usable_parents
 from sandbox.docker.backend import Docker
+from sandbox.docker.engine import find_image
 from sandbox.interface import BARE, Limits
 from sandbox.toolchain import find_toolchain
 from tests.components import require
+from tests.docker_engine import IMAGE
 
 # A back end joins the contract with one line here.
 BACK_ENDS = {
@@ -71,3 +73,14 @@ class Bench:
         ran = self.run(["sh", "-c", script, "sh", *map(str, paths)])
         assert ran.status == 0, ran.output
         return [path for path in paths if str(path) in ran.output.splitlines()]
+
+
+@pytest.fixture(name="bench", params=BACK_ENDS)
+def in_every_back_end(request, tmp_path, toolchain):
+    if request.param == "docker":
+        request.getfixturevalue("docker_engine")
+        return Bench(tmp_path, BACK_ENDS["docker"], find_image(IMAGE))
+    require_bubblewrap()
+    if "cgroups" in request.param:
+        need_cgroups()
+    return Bench(tmp_path, BACK_ENDS[request.param], toolchain)

@@ -100,9 +100,11 @@ def test_container_that_is_stopped_from_outside_is_an_error_once(bench, docker_e
     assert docker_engine.containers() == []
 
 
-def test_no_link_decides_where_a_folder_is_mounted(bench):
-    (bench.checkout / "app").symlink_to("/usr")
-    fittings = Fittings((Mount(bench.checkout / ".git", CHECKOUT / "app/bin"),))
+@pytest.mark.parametrize(("source", "target"), [(".git", "app/bin"), ("app", "modules")])
+def test_no_link_decides_what_is_mounted_or_where(bench, source, target):
+    (bench.folder / "elsewhere").mkdir()
+    (bench.checkout / "app").symlink_to(bench.folder / "elsewhere")
+    fittings = Fittings((Mount(bench.checkout / source, CHECKOUT / target),))
     with pytest.raises(SandboxError, match="is a link"), bench.open(fittings) as sandbox:
         sandbox.run(["true"])
 

@@ -11,10 +11,15 @@ import pytest
 
 from sandbox.folders import remove_tree
 from tests.components import require
-from tests.sandbox import test_contract
+from tests.sandbox import test_contract, test_contract_limits
 from tests.sandbox.bench import Bench, require_bubblewrap
 
-CONTRACT = [name for name in vars(test_contract) if name.startswith("test_")]
+CONTRACT = {
+    name: test
+    for part in (test_contract, test_contract_limits)
+    for name, test in vars(part).items()
+    if name.startswith("test_")
+}
 
 
 def as_nobody(name, folder):
@@ -24,7 +29,7 @@ def as_nobody(name, folder):
     os.setgid(nobody.pw_gid)
     os.setuid(nobody.pw_uid)
     os.environ["PATH"] += ":/usr/bin"
-    getattr(test_contract, name)(Bench(folder))
+    CONTRACT[name](Bench(folder))
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="the contract already ran as an ordinary user")

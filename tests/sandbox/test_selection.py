@@ -10,6 +10,8 @@ import pytest
 
 from cypherfix_core.records.repositories import Repository
 from sandbox import remedies
+from sandbox.docker import DOCKERFILE
+from sandbox.docker.building import build_image
 from sandbox.interface import SandboxChoice, SandboxError
 from sandbox.selection import choose, limits_enforced_by, open_sandbox, toolchain_for
 from sandbox.toolchain import Toolchain
@@ -120,6 +122,20 @@ def test_remedy_follows_the_systems_settings(tmp_path, file, content, remedy):
     (tmp_path / file).write_text(f"{content}\n")
     assert remedy in str(remedies.would_not_start(DENIED, tmp_path))
     assert remedy not in str(remedies.would_not_start("bwrap: Can't find source path", tmp_path))
+
+
+def test_container_on_a_host_that_restricts_namespaces_is_told_of_both(tmp_path):
+    (tmp_path / "proc/sys/kernel").mkdir(parents=True)
+    (tmp_path / "proc/sys/kernel/apparmor_restrict_unprivileged_userns").write_text("1\n")
+    (tmp_path / ".dockerenv").touch()
+    message = str(remedies.would_not_start(DENIED, tmp_path))
+    assert "--security-opt" in message
+    assert "AppArmor restricts" in message
+
+
+def test_build_without_an_engine_offers_no_option_that_it_lacks():
+    with pytest.raises(SandboxError, match=r"no Docker engine answers.*to its socket$"):
+        build_image(DOCKERFILE, "own", print)
 
 
 def test_doctor_is_told_what_really_keeps_the_limits(bench):
