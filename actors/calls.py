@@ -16,6 +16,7 @@ from cypherfix_core.masking import mask
 Handle = Any  # Ray makes a handle's methods at run time
 CALLS_AT_ONCE = 10_000  # for an actor whose methods are coroutines
 MOST_RESTARTS = 20
+HEAD_RESOURCE = "node:__internal_head__"  # Ray gives it to the head node alone
 
 
 def spawn(

@@ -121,6 +121,8 @@ def _connect(failure: str, folder: str, options: dict[str, Any]) -> Any:
             )
         except Exception as error:  # Ray raises plain exceptions when a process will not start
             cause = str(error).strip().partition("\n")[0]
+            if "timed out during startup" in cause:  # Ray's limit, which cannot be set
+                cause = "it took over 30 s, as can happen on a busy machine; try again"
             raise CypherFixError(f"{failure}: {cause}") from error
         signal.signal(signal.SIGTERM, on_termination)  # Ray has put its own in place
     return connection

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import ray
 
 from actors import HANDED_DOWN_VARIABLE
-from actors.calls import this_node
+from actors.calls import HEAD_RESOURCE, this_node
 from actors.cluster import connected
 from actors.environment import hand_down
 from cypherfix_core.errors import CypherFixError, InputError
@@ -45,7 +45,7 @@ def existing_cluster(work: Path) -> Iterator[Cluster]:
     ):
         nodes = ray.nodes()  # type: ignore[no-untyped-call]
         (here,) = (node for node in nodes if node["NodeID"] == this_node())
-        if "node:__internal_head__" not in here["Resources"]:
+        if HEAD_RESOURCE not in here["Resources"]:
             raise InputError(f"RAY_ADDRESS: this machine is a worker; {_ON_THE_HEAD}")
         hand_down(private)
         dashboard_url = f"http://{joined.dashboard_url}" if joined.dashboard_url else None

@@ -11,7 +11,7 @@ import time
 import ray
 from ray.util.metrics import Counter, Gauge
 
-from actors.calls import Handle
+from actors.calls import HEAD_RESOURCE, Handle
 from actors.cluster import NAMESPACE
 from actors.tally import Counts, Stage
 
@@ -63,5 +63,5 @@ def metrics_actor() -> Handle:
         lifetime="detached",
         max_restarts=-1,
         num_cpus=0,
-        resources={"node:__internal_head__": 0.001},
+        resources={HEAD_RESOURCE: 0.001},
     ).remote()

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from typing import Any, Self
+from uuid import uuid4
 
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from actors.calls import Handle, explained, this_node
+from actors.calls import Handle, explained, spawn, this_node
 from actors.cluster import NAMESPACE, is_private
 from cypherfix_core.records.repositories import Project
 from triage.graph.queries import QUERY_NAMES, run_query
@@ -56,11 +57,14 @@ class Queries:
 
 
 def _actor(name: str) -> Handle:
+    if is_private():  # another triage's may be at work, or not quite gone
+        own_name = f"query-{name}-{uuid4().hex[:4]}"
+        return spawn(QueryActor, name, name=own_name, node_id=this_node())
     kind: Any = ray.remote(QueryActor)
     return kind.options(
         name=f"query-{name}",
         namespace=NAMESPACE,
-        get_if_exists=not is_private(),
+        get_if_exists=True,
         lifetime="detached",
         num_cpus=0,
         max_concurrency=TRIAGES_AT_ONCE,

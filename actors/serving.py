@@ -6,13 +6,14 @@ from pathlib import Path
 import ray
 from ray import serve
 
+from actors.calls import HEAD_RESOURCE
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.masking import mask
 
 # An access log would hold the tickets and tokens that are in URLs.
 QUIET = {"enable_access_log": False, "log_level": "WARNING"}
 # The home, with the store, the uploads and the mirrors, is on the head node's disk.
-ON_HEAD = {"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}}
+ON_HEAD = {"num_cpus": 0, "resources": {HEAD_RESOURCE: 0.001}}
 
 
 def deploy(app: serve.Application, host: str, port: int, logs: Path) -> None:
