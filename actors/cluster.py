@@ -117,7 +117,7 @@ def _connect(failure: str, folder: str, options: dict[str, Any]) -> Any:
         on_termination = signal.getsignal(signal.SIGTERM)
         try:
             connection = ray.init(
-                namespace=NAMESPACE, log_to_driver=False, logging_level=logging.ERROR, **options
+                namespace=NAMESPACE, log_to_driver=False, logging_level=logging.CRITICAL, **options
             )
         except Exception as error:  # Ray raises plain exceptions when a process will not start
             cause = str(error).strip().partition("\n")[0]
