@@ -15,7 +15,9 @@ from cypherfix_core.masking import mask
 
 _MISSING_MODULE = re.compile(r"No module named '?(\w+)")
 _MISSING_PROGRAM = re.compile(r"([\w.-]+): (?:command )?not found")
-_ERROR_LINE = re.compile(r"^.*(?:error|cannot|disabled).*$", re.IGNORECASE | re.MULTILINE)
+_ERROR_LINE = re.compile(
+    r"^(?!.*usage: ).*(?:error|cannot|disabled).*$", re.IGNORECASE | re.MULTILINE
+)
 _PYTEST_FOUND_NOTHING = 5
 _READ_CHARACTERS = 100_000
 

@@ -132,6 +132,11 @@ def test_other_commands_are_compared_by_exit_status_and_verify_nothing():
         ("! grep -q literal app.py", "failed", "0 on the base and 1 with the change"),
         ("python -m unittest && ! grep -q literal app.py", "failed", "compared exit statuses"),
         ("echo no database; exit 3", "skipped", "exits with 3 and no test passes (no database)"),
+        (
+            "printf 'ERROR: usage: t\\nt: error: no --cov'; exit 4",
+            "skipped",
+            "(t: error: no --cov)",
+        ),
         ("no-such-runner", "skipped", "no-such-runner is not installed"),
     ],
 )
