@@ -19,11 +19,15 @@ export interface CampaignLog<State> {
   send: Follower["send"];
 }
 
-/** `fold` and `start` must keep their identity: define them outside the component, or memoise. */
+/**
+ * `fold` and `start` must keep their identity: define them outside the component, or memoise.
+ * With `remediationId`, the events of other fixes are left out.
+ */
 export function useCampaignLog<State>(
   campaignId: string,
   fold: (state: State, entries: Entry[]) => State,
   start: State,
+  remediationId?: string,
 ): CampaignLog<State> {
   const projectId = useProjectId();
   const follower = useRef<Follower>(null);
@@ -31,7 +35,7 @@ export function useCampaignLog<State>(
 
   useEffect(() => {
     setLog(unread(start));
-    const init = { project_id: projectId, campaign_id: campaignId };
+    const init = { project_id: projectId, campaign_id: campaignId, remediation_id: remediationId };
     const following = follow("/ws/cypherfix-campaign", init, (batch) => {
       const entries = batch.flatMap(toEntry);
       const last = batch.findLast(({ type, number }) => number || type === "idle");
@@ -47,7 +51,7 @@ export function useCampaignLog<State>(
     });
     follower.current = following;
     return following.close;
-  }, [projectId, campaignId, fold, start]);
+  }, [projectId, campaignId, remediationId, fold, start]);
 
   const send = useCallback((type: string, payload?: object) => {
     const isSent = follower.current?.send(type, payload) ?? false;

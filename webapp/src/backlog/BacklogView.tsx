@@ -1,8 +1,8 @@
 // The front page: a project's remediations, or the first run where it has none.
 
 import { SearchX, ShieldCheck } from "lucide-react";
-import { lazy } from "react";
 import { useCounts } from "../api/project";
+import { FirstRun } from "../triage/FirstRun";
 import { SEVERITIES } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Page } from "../ui/Page";
@@ -19,9 +19,7 @@ import { sum } from "./trend";
 import { type Change, useFilters } from "./useFilters";
 import { useSelection } from "./useSelection";
 
-const FirstRun = lazy(async () => ({ default: (await import("../triage/FirstRun")).FirstRun }));
-
-export default function BacklogView() {
+export function BacklogView() {
   const [filters, change] = useFilters();
   const first = useFirstPage(filters); // here, so that it does not wait for the counts
   useRefreshing();

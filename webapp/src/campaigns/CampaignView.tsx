@@ -18,7 +18,7 @@ import { Steering } from "./Steering";
 import type { Timeline } from "./timeline";
 import { useTimeline } from "./useTimeline";
 
-export default function CampaignView({ id }: { id: string }) {
+export function CampaignView({ id }: { id: string }) {
   return <Loaded query={useTimeline(id)}>{(line) => <Campaign line={line} />}</Loaded>;
 }
 

@@ -20,7 +20,7 @@ import { StartDialog } from "./StartDialog";
 
 const LIMIT = 20;
 
-export default function CampaignsView() {
+export function CampaignsView() {
   const projectId = useProjectId();
   const [offset, setOffset] = useState(0);
   const [isStarting, setStarting] = useState(false);

@@ -21,7 +21,7 @@ import { Stop } from "./Stop";
 import { SessionLine } from "./saying";
 import { type Story, stillOpen, storyOf, UNTOLD } from "./story";
 
-export default function FixView({ campaignId, id }: { campaignId: string; id: string }) {
+export function FixView({ campaignId, id }: { campaignId: string; id: string }) {
   const projectId = useProjectId();
   const fold = useMemo(() => storyOf(id), [id]);
   const {
@@ -30,7 +30,7 @@ export default function FixView({ campaignId, id }: { campaignId: string; id: st
     isIdle,
     refusal,
     send,
-  } = useCampaignLog(campaignId, fold, UNTOLD);
+  } = useCampaignLog(campaignId, fold, UNTOLD, id);
   const path = { projectId, id: campaignId };
   const query = useQuery({
     queryKey: [projectId, "campaign-of-fix", campaignId],

@@ -20,7 +20,7 @@ import styles from "./RemediationView.module.css";
 import { Score } from "./Score";
 import { Standing } from "./Standing";
 
-export default function RemediationView({ id }: { id: string }) {
+export function RemediationView({ id }: { id: string }) {
   const query = useDetail(id);
   const backlog = backlogHref(useProjectId());
   // An id that could not be one is refused with 400.

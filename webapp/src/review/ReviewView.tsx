@@ -17,7 +17,7 @@ import { QueueList } from "./QueueList";
 import { changeQuery, type Decided, type Row, useDecision, useQueue } from "./queue";
 import styles from "./Review.module.css";
 
-export default function ReviewView() {
+export function ReviewView() {
   const queue = useQueue();
   const [decided, setDecided] = useState<Decided>();
   const [isConfirming, setIsConfirming] = useState(false);

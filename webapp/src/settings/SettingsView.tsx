@@ -14,7 +14,7 @@ const SECTIONS = [
   { name: "neo4j", label: "Neo4j", icon: Waypoints, Content: Neo4j },
 ];
 
-export default function SettingsView({ section = "general" }: { section?: string }) {
+export function SettingsView({ section = "general" }: { section?: string }) {
   const settings = useSettings();
   const current = SECTIONS.find(({ name }) => name === section);
   if (!current) return <Redirect to="/settings" replace />;

@@ -1,20 +1,19 @@
 // A project's views, by address.
 
 import { Bug, Compass } from "lucide-react";
-import { Component, lazy, type ReactNode, Suspense, useEffect, useRef } from "react";
+import { Component, type ReactNode, useEffect, useRef } from "react";
 import { Route, Switch, useLocation } from "wouter";
+import { BacklogView } from "../backlog/BacklogView";
+import { CampaignsView } from "../campaigns/CampaignsView";
+import { CampaignView } from "../campaigns/CampaignView";
+import { FixView } from "../fix/FixView";
+import { RemediationView } from "../remediation/RemediationView";
+import { ReviewView } from "../review/ReviewView";
+import { SettingsView } from "../settings/SettingsView";
+import { TriageView } from "../triage/TriageView";
 import { Button, LinkButton } from "../ui/Button";
-import { Empty, Loading } from "../ui/States";
+import { Empty } from "../ui/States";
 import styles from "./Shell.module.css";
-
-const Backlog = lazy(() => import("../backlog/BacklogView"));
-const Remediation = lazy(() => import("../remediation/RemediationView"));
-const Triage = lazy(() => import("../triage/TriageView"));
-const Campaigns = lazy(() => import("../campaigns/CampaignsView"));
-const Campaign = lazy(() => import("../campaigns/CampaignView"));
-const Fix = lazy(() => import("../fix/FixView"));
-const Review = lazy(() => import("../review/ReviewView"));
-const Settings = lazy(() => import("../settings/SettingsView"));
 
 /** `children` stand above every view. */
 export function Views({ children }: { children: ReactNode }) {
@@ -34,31 +33,28 @@ export function Views({ children }: { children: ReactNode }) {
     <main ref={main} id="main" className={styles.main} tabIndex={-1}>
       {children}
       <Crashes key={location}>
-        <Suspense fallback={<Loading />}>
-          <Switch>
-            <Route path="/">{() => <Backlog />}</Route>
-            <Route path="/remediations/:id">{({ id }) => <Remediation id={id} />}</Route>
-            <Route path="/triage">{() => <Triage />}</Route>
-            <Route path="/campaigns">{() => <Campaigns />}</Route>
-            <Route path="/campaigns/:id">{({ id }) => <Campaign id={id} />}</Route>
-            <Route path="/campaigns/:campaignId/fixes/:id">{(ids) => <Fix {...ids} />}</Route>
-            <Route path="/review">{() => <Review />}</Route>
-            <Route path="/settings/:section?">
-              {({ section }) => <Settings section={section} />}
-            </Route>
-            <Empty
-              icon={Compass}
-              title="There is no such page"
-              actions={<LinkButton href="/">See the remediations</LinkButton>}
-            />
-          </Switch>
-        </Suspense>
+        <Switch>
+          <Route path="/">{() => <BacklogView />}</Route>
+          <Route path="/remediations/:id">{({ id }) => <RemediationView id={id} />}</Route>
+          <Route path="/triage">{() => <TriageView />}</Route>
+          <Route path="/campaigns">{() => <CampaignsView />}</Route>
+          <Route path="/campaigns/:id">{({ id }) => <CampaignView id={id} />}</Route>
+          <Route path="/campaigns/:campaignId/fixes/:id">{(ids) => <FixView {...ids} />}</Route>
+          <Route path="/review">{() => <ReviewView />}</Route>
+          <Route path="/settings/:section?">
+            {({ section }) => <SettingsView section={section} />}
+          </Route>
+          <Empty
+            icon={Compass}
+            title="There is no such page"
+            actions={<LinkButton href="/">See the remediations</LinkButton>}
+          />
+        </Switch>
       </Crashes>
     </main>
   );
 }
 
-/** Also catches a view whose script could not be fetched, as after an upgrade of the server. */
 class Crashes extends Component<{ children: ReactNode }, { error?: Error }> {
   state: { error?: Error } = {};
 

@@ -19,7 +19,7 @@ import styles from "./Triage.module.css";
 
 const RUNS_AT_ONCE = 8;
 
-export default function TriageView() {
+export function TriageView() {
   const [limit, setLimit] = useState(RUNS_AT_ONCE);
   const triages = useTriages(limit);
   const settings = useSettings();
