@@ -1,4 +1,4 @@
-"""What a release has answered to, later ones answer to. New names keep to the one style."""
+"""The API keeps its released keys, and new names keep to the one style."""
 
 import re
 from pathlib import Path
@@ -31,7 +31,7 @@ def names(api):
     return names_in(got(api.get("/openapi.json")))
 
 
-def test_no_released_route_parameter_or_key_is_gone(names):
+def test_no_released_key_is_gone(names):
     for line in RELEASED.read_text().splitlines():
         owner, _, released = line.partition(":")
         assert set(released.split()) <= set(names[owner]), owner
