@@ -5,6 +5,7 @@ Its modules import the service inside each command, so that none pays for what a
 
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
@@ -67,6 +68,22 @@ tokens.command("list")(command(token.list_tokens))
 tokens.command("revoke")(command(token.revoke))
 app.add_typer(sandboxes, name="sandbox")
 sandboxes.command("build")(command(sandbox.build))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"cypherfix {version('cypherfix')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None: ...
 
 
 def main() -> None:

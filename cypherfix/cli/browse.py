@@ -31,7 +31,11 @@ def list_remediations(
     severity: options.Level = None,
     status: Annotated[
         Status | None,
-        Option(case_sensitive=False, help="Only these. Closed ones are hidden without it."),
+        Option(
+            case_sensitive=False,
+            metavar="STATUS",
+            help=f"Only these: {', '.join(Status)}. Without it, closed ones are hidden.",
+        ),
     ] = None,
     everything: Annotated[
         bool, Option("--all", help=f"Show more than the first {ROWS_SHOWN}.")
@@ -54,7 +58,7 @@ def list_remediations(
         elif not listed:
             screen.show(f"None of the {views.count(len(stored), 'remediation')} matches.")
         elif shown:
-            show_ranked(screen, shown, len(shown) if everything else ROWS_SHOWN)
+            show_ranked(context, screen, shown, len(shown) if everything else ROWS_SHOWN)
         for closed in (Status.RESOLVED, Status.DISMISSED):
             if not status and (hidden := sum(one.status is closed for one in listed)):
                 see = views.hint(context, f"list --status {closed}")
@@ -64,8 +68,10 @@ def list_remediations(
     )
 
 
-def show_ranked(screen: Screen, remediations: Sequence[Tracked], most: int = ROWS_SHOWN) -> None:
-    screen.show(views.remediations_table(remediations[:most]))
+def show_ranked(
+    context: Context, screen: Screen, remediations: Sequence[Tracked], most: int = ROWS_SHOWN
+) -> None:
+    screen.show(views.remediations_table(context, remediations[:most]))
     if len(remediations) > most:
         screen.show(f"... and {len(remediations) - most} more; see `cypherfix list --all`.")
 

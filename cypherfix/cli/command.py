@@ -32,7 +32,10 @@ def command(
             typer.Option(metavar="ID", help="The project to work in.", rich_help_panel="Common"),
         ] = default_project,
         user: Annotated[
-            str, typer.Option(metavar="ID", help="Its owner in Neo4j.", rich_help_panel="Common")
+            str,
+            typer.Option(
+                metavar="ID", help="Its owner in RedAmon's graph.", rich_help_panel="Common"
+            ),
         ] = "default",
         as_json: Annotated[
             bool, typer.Option("--json", help="Print one JSON document.", rich_help_panel="Common")

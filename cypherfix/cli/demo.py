@@ -31,7 +31,7 @@ def demo(context: Context, screen: Screen, sandbox: options.Sandbox = SandboxCho
     remediations = triaged.remediations
     show_inputs(screen, triaged.reports)
     screen.show("")
-    show_ranked(screen, remediations)
+    show_ranked(context, screen, remediations)
 
     screen.show(plain("\nFixing: an actor, a checkout and a sandbox for each", "bold"))
     finished = watch(context, screen, begin(context, select(remediations, Filter()).chosen, how))

@@ -35,10 +35,21 @@ def _fix_options(
     budget_usd: options.BudgetUsd = None,
     budget_tokens: options.BudgetTokens = None,
     session_budget_usd: Annotated[
-        float, Option(min=0, metavar="X", help="The most to spend on one fix.")
+        float,
+        Option(
+            min=0,
+            metavar="USD",
+            help="The most to spend on one fix.",
+            rich_help_panel=options.MODEL_PANEL,
+        ),
     ] = SESSION_BUDGET.usd,
     redo: Annotated[
-        bool, Option("--redo", help="Ask the model again about what it has fixed before.")
+        bool,
+        Option(
+            "--redo",
+            help="Ask the model again about what it has fixed before.",
+            rich_help_panel=options.MODEL_PANEL,
+        ),
     ] = False,
 ) -> FixOptions:
     if each_edit and (yes or dry_run or not sys.stdin.isatty()):
@@ -133,14 +144,16 @@ def _fix(
         screen.answer({"campaignId": None, "fixes": [], "usage": rows.usage_row(Usage())})
         return
     ahead = estimate(context, selection.chosen, how)
-    shares = f"Recipes get {ahead.by_recipe}, "
+    shares = f"Recipes and upgrades get {ahead.by_recipe}"
     if how.model:
         cap = f"It spends ${ahead.most_usd:g} at most."
-        screen.tell(f"{shares}{how.model} {ahead.by_model}, and people {ahead.not_tried}. {cap}")
+        screen.tell(f"{shares}, {how.model} {ahead.by_model}, and people {ahead.not_tried}. {cap}")
     else:
-        screen.tell(f"{shares}which leaves {ahead.not_tried} for a model or a person.")
+        rest = f", which leaves {ahead.not_tried} for a model or a person"
+        screen.tell(f"{shares}{rest if ahead.not_tried else ''}.")
     orders = begin(context, selection.chosen, how)
     point_to_dashboard(context, screen)
+    screen.tell(f"Campaign {orders.plan.id} begins. A first install or test run can take minutes.")
     conclude(context, screen, [watch(context, screen, orders)])
 
 

@@ -9,6 +9,7 @@ from cypherfix_core.records.findings import Severity
 from sandbox.interface import SandboxChoice
 
 REPO_HELP = "A local path, a git URL, or owner/name."
+MODEL_PANEL = "Model"
 
 Inputs = Annotated[
     list[Path] | None,
@@ -23,11 +24,17 @@ Github = Annotated[
     Option("--github", metavar="OWNER[/NAME]", help="Read the alerts that are open on GitHub."),
 ]
 Level = Annotated[
-    Severity | None, Option("--severity", case_sensitive=False, help="This severity and above.")
+    Severity | None,
+    Option(
+        "--severity",
+        case_sensitive=False,
+        metavar="LEVEL",
+        help="This severity and above: info, low, medium, high or critical.",
+    ),
 ]
 Concurrency = Annotated[
     int | None,
-    Option(min=1, max=1000, metavar="N", help="Sessions at once.", show_default="2 per core"),
+    Option(min=1, max=1000, metavar="N", help="Fixes at once.", show_default="2 per core"),
 ]
 TestCommand = Annotated[
     str | None, Option(metavar="CMD", help="Runs the tests, in place of what is detected.")
@@ -36,20 +43,39 @@ Model = Annotated[
     str | None,
     Option(
         "--model",
-        metavar="M",
+        metavar="MODEL",
         help="claude-..., an OpenAI model, or bedrock/, openrouter/ or openai_compat/ and a name.",
+        rich_help_panel=MODEL_PANEL,
     ),
 ]
 BudgetUsd = Annotated[
-    float | None, Option(min=0, metavar="X", help="The most to spend in all.", show_default="25")
+    float | None,
+    Option(
+        min=0,
+        metavar="USD",
+        help="The most to spend in all.",
+        show_default="25",
+        rich_help_panel=MODEL_PANEL,
+    ),
 ]
-BudgetTokens = Annotated[int | None, Option(min=1, metavar="N", help="The most tokens in all.")]
+BudgetTokens = Annotated[
+    int | None,
+    Option(min=1, metavar="N", help="The most tokens in all.", rich_help_panel=MODEL_PANEL),
+]
 Dashboard = Annotated[
     bool | None,
     Option(
-        "--dashboard/--no-dashboard", help="Start Ray's dashboard.", show_default="with a model"
+        "--dashboard/--no-dashboard",
+        help="Start Ray's dashboard.",
+        show_default="with a model",
+        rich_help_panel="Ray",
     ),
 ]
 Sandbox = Annotated[
-    SandboxChoice, Option(case_sensitive=False, help="With none, no repository code is run.")
+    SandboxChoice,
+    Option(
+        case_sensitive=False,
+        metavar="KIND",
+        help="auto, docker, bubblewrap, or none to run no repository code.",
+    ),
 ]

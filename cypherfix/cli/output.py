@@ -85,7 +85,13 @@ class Output(Struct, frozen=True):
 def output_options(
     form: Annotated[
         Form | None,
-        Option("--format", case_sensitive=False, show_default="table", rich_help_panel=_PANEL),
+        Option(
+            "--format",
+            case_sensitive=False,
+            metavar="FORMAT",
+            help="table (the default), json, csv, markdown or sarif.",
+            rich_help_panel=_PANEL,
+        ),
     ] = None,
     path: Annotated[
         Path | None,
@@ -95,6 +101,7 @@ def output_options(
         Severity | None,
         Option(
             case_sensitive=False,
+            metavar="LEVEL",
             help="Exit with 1 if one of this severity or above is open.",
             rich_help_panel=_PANEL,
         ),

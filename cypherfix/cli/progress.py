@@ -75,7 +75,8 @@ class _Board(ExitStack):
                 self._clear(fix.remediation_id)
                 self._ended |= self._titles.keys() & {fix.remediation_id}
                 title = self._titles.get(fix.remediation_id, fix.remediation_id)
-                line = views.label(fix.outcome) + Text(f": {title}")
+                place = f"[{len(self._ended)}/{len(self._titles)}] "
+                line = Text.assemble((place, "dim"), views.label(fix.outcome), f": {title}")
                 self._progress.console.print(line, soft_wrap=True)
         self._progress.update(self._total, doing=f"{len(self._ended)} of {len(self._titles)} done")
 
@@ -105,7 +106,7 @@ def point_to_dashboard(context: Context, screen: Screen) -> None:
 
 def watch(context: Context, screen: Screen, orders: "Orders") -> Standing:
     chosen = context.store.remediations.get(orders.plan.remediation_ids)
-    titles = {one.remediation.id: plain(one.remediation.title).plain for one in chosen}
+    titles = {key: title.plain for key, title in views.titles(context, chosen).items()}
     with _Board(screen, titles) as board:
 
         def follow(event: Event) -> None:
@@ -125,7 +126,7 @@ def watch(context: Context, screen: Screen, orders: "Orders") -> Standing:
 
 def show_fixes(context: Context, screen: Screen, campaign: Standing) -> None:
     ended = context.store.remediations.get([fix.remediation_id for fix in campaign.fixes])
-    titles = {one.remediation.id: plain(one.remediation.title).plain for one in ended}
+    titles = views.titles(context, ended)
     if campaign.fixes:
         screen.show("", _closing_table(campaign.fixes, titles), "", _tally(campaign.fixes))
     for tried in campaign.merges:
@@ -160,11 +161,11 @@ def _ask_about(context: Context, screen: Screen, proposed: BlockProposed, title:
         screen.show("Too late: that session has ended.")
 
 
-def _closing_table(fixes: Sequence[Fix], titles: dict[str, str]) -> Table:
+def _closing_table(fixes: Sequence[Fix], titles: dict[str, Text]) -> Table:
     table = views.table("ID", "Outcome", "Remediation", wrapped="Remediation")
     outcomes = list(Outcome)
     for fix in sorted(fixes, key=lambda fix: (outcomes.index(fix.outcome), not fix.verified)):
-        lines = [Text(titles.get(fix.remediation_id, "A remediation that is gone"))]
+        lines = [titles.get(fix.remediation_id, Text("A remediation that is gone"))]
         lines.append(plain(fix.reason, "green" if fix.verified else "dim"))
         if place := fix.pr_url or fix.branch:
             lines.append(plain(place, "cyan"))
@@ -182,6 +183,6 @@ def _next_steps(context: Context, fixes: Sequence[Fix]) -> Iterator[RenderableTy
     if any(fix.outcome is Outcome.AWAITING_REVIEW for fix in fixes):
         yield f"Nothing is published until you accept it: {views.hint(context, 'review')}"
     if any(fix.reason.startswith("needs a model") for fix in fixes):
-        yield f"A model can try what recipes cannot: {views.hint(context, 'fix ID --model M')}"
+        yield f"A model can try what recipes cannot: {views.hint(context, 'fix ID --model MODEL')}"
     if any(fix.verdict for fix in fixes):
         yield f"A fix's diff and checks: {views.hint(context, 'show ID')}"

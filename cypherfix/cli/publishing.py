@@ -1,5 +1,6 @@
 """`sync` and `pr-settings`."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,7 +28,7 @@ def sync(context: Context, screen: Screen) -> None:
     summary = follow_up(context)
     redamon.try_push(context)
     if summary.changed:
-        screen.show(views.remediations_table(summary.changed))
+        screen.show(views.remediations_table(context, summary.changed))
     screen.show(*map(plain, _remarks(summary)))
     finished = [
         watch(context, screen, begin(context, chosen, how)) for how, chosen in summary.ready.items()
@@ -47,6 +48,8 @@ def sync(context: Context, screen: Screen) -> None:
 
 
 def _remarks(summary: "Summary") -> Iterator[str]:
+    if states := Counter(views.state(tracked).plain for tracked in summary.changed):
+        yield f"Changed: {'; '.join(f'{number} {state}' for state, number in states.items())}."
     for name, problem in summary.problems.items():
         yield f"Could not read {name}: {problem}"
     if summary.waiting:

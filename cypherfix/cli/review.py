@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from typing import Annotated
 
+from rich.console import Group
 from typer import Option
 
 from cypherfix.cli import options, views
@@ -49,7 +50,8 @@ def review(
         for waiting in queue:
             _show(screen, waiting)
         decide = views.hint(context, "review ID --accept", "review ID --reject")
-        screen.show(f"\nNext: {decide}" if queue else "No such change is waiting for review.")
+        nothing = f"No {'verified ' if verified else ''}change is waiting for review."
+        screen.show(f"\nNext: {decide}" if queue else nothing)
 
 
 def _queue(context: Context, ids: Sequence[str] | None) -> list[Waiting]:
@@ -57,7 +59,9 @@ def _queue(context: Context, ids: Sequence[str] | None) -> list[Waiting]:
     wanted = [tracked.remediation.id for tracked in by_ids(context, ids)] if ids else list(waiting)
     for key in wanted:
         if key not in waiting:
-            raise InputError(f"{key}: has no change waiting; see `cypherfix show {key}`")
+            raise InputError(
+                f"{key}: has no change waiting; see {views.hint(context, f'show {key}')}"
+            )
     return [waiting[key] for key in wanted]
 
 
@@ -88,7 +92,7 @@ def _show(screen: Screen, waiting: Waiting) -> None:
     screen.show(
         plain(f"\n{remediation.id}  {remediation.title}", "bold"),
         views.label(remediation.severity) + plain(f" · {remediation.repository}"),
-        change.summary,
+        Group(plain(change.summary)),  # wrapped between words
         "",
         *views.checked_diff(change.diff, change.verdict),
         *views.section("Still open", "\n".join(change.left_open)),

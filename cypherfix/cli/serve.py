@@ -15,11 +15,15 @@ FIRST_TOKEN = "admin"
 def serve(
     context: Context,
     screen: Screen,
-    host: Annotated[str, Option(metavar="H", help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=1, max=65535, metavar="P", help="Its port.")] = 8090,
+    host: Annotated[str, Option(metavar="HOST", help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=1, max=65535, metavar="PORT", help="Its port.")] = 8090,
     folders: Annotated[
         list[Path] | None,
-        Option("--allow-folder", metavar="PATH", help="Let callers use local paths below it."),
+        Option(
+            "--allow-folder",
+            metavar="PATH",
+            help="Let the web app and the API use local repositories below it.",
+        ),
     ] = None,
 ) -> None:
     """Serve the web app, the REST API and the WebSockets, for every project."""

@@ -69,7 +69,7 @@ def triage(
     still_open = [tracked for tracked in triaged.remediations if not tracked.status.is_closed]
     if still_open and output.form is Form.TABLE:
         screen.show("")
-        show_ranked(screen, still_open)
+        show_ranked(context, screen, still_open)
         screen.show("", "Next: " + views.hint(context, "show ID", "fix --severity high"))
     output.deliver(context, screen, triaged.remediations, partial(_document, context, triaged))
 

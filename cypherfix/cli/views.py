@@ -68,15 +68,25 @@ def state(tracked: Tracked) -> Text:
     return text
 
 
-def remediations_table(remediations: Sequence[Tracked]) -> Table:
+def titles(context: Context, remediations: Sequence[Tracked]) -> dict[str, Text]:
+    """By id. Each names its repository, unless there is only one that it could be."""
+    repositories = {one.name for one in context.store.repositories.all().values()}
+    repositories |= {name for one in remediations if (name := one.remediation.repository)}
+    named = {}
+    for remediation in (tracked.remediation for tracked in remediations):
+        named[remediation.id] = plain(remediation.title)
+        if remediation.repository is None or len(repositories) > 1:
+            named[remediation.id] += plain(f" ({remediation.repository or 'no repository'})", "dim")
+    return named
+
+
+def remediations_table(context: Context, remediations: Sequence[Tracked]) -> Table:
     rows = table("ID", "Score", "Severity", "Status", "Remediation", wrapped="Remediation")
     rows.columns[1].justify = "right"
-    repositories = {tracked.remediation.repository for tracked in remediations} - {None}
+    named = titles(context, remediations)
     for tracked in remediations:
         remediation = tracked.remediation
-        title = plain(remediation.title)
-        if remediation.repository is None or len(repositories) > 1:
-            title += plain(f" ({remediation.repository or 'no repository'})", "dim")
+        title = named[remediation.id]
         if remediation.merged:
             title += plain(f" (+{len(remediation.merged)} merged)", "dim")
         if remediation.noise:

@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import sqlite3
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -168,3 +169,13 @@ def test_what_is_no_repository_is_refused(text):
         identify(text, Forge("https://api.github.com"))
 
     assert "hunter2" not in str(refusal.value)
+
+
+def test_version_is_the_installed_one():
+    assert cypherfix("--version").stdout == f"cypherfix {version('cypherfix')}\n"
+
+
+def test_rows_name_their_repository_once_the_project_has_two(shop, tmp_path):
+    assert "shop)" not in cypherfix("triage", "--repo", shop).stdout.split("Remediation")[1]
+    cypherfix("repo", "add", make_repository(tmp_path / "clean", {"empty.py": ""}))
+    assert "shop)" in "".join(cypherfix("list").stdout.split())
