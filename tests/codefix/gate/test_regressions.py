@@ -133,9 +133,9 @@ def test_other_commands_are_compared_by_exit_status_and_verify_nothing():
         ("python -m unittest && ! grep -q literal app.py", "failed", "compared exit statuses"),
         ("echo no database; exit 3", "skipped", "exits with 3 and no test passes (no database)"),
         (
-            "printf 'ERROR: usage: t\\nt: error: no --cov'; exit 4",
+            "printf 'ERROR: usage: t\\nt: error: no -x'; exit 4",
             "skipped",
-            "(t: error: no --cov)",
+            "(t: error: no -x)",
         ),
         ("no-such-runner", "skipped", "no-such-runner is not installed"),
     ],
