@@ -8,6 +8,7 @@ from codefix.folders import Folder
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "manage.py")
 _PYTEST_SECTION = re.compile(r"^\[(tool[.:])?pytest\b", re.MULTILINE)
+_COVERAGE_OPTION = re.compile(r"""^[^#;\n]*?(?<![^\s"'=])--cov\b""", re.MULTILINE)
 _TEST_MODULE = re.compile(r"(^|/)(test[^/]*|[^/]*_tests?)\.py$")
 _NOT_OURS = re.compile(r"(^|/)(\.[^/]+|site-packages|node_modules|venv|build|dist)/")
 _PYTEST_STYLE = re.compile(
@@ -39,6 +40,12 @@ def configures_pytest(folder: Folder) -> bool:
         or folder.has("conftest.py", "tests/conftest.py", "test/conftest.py")
         or any(_PYTEST_SECTION.search(folder.text(name)) for name in _MANIFESTS)
     )
+
+
+def configures_coverage(folder: Folder) -> bool:
+    """pytest refuses such options unless pytest-cov is installed."""
+    texts = map(folder.text, ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini"))
+    return any("addopts" in text and _COVERAGE_OPTION.search(text) for text in texts)
 
 
 def needs_pytest(folder: Folder, modules: list[str]) -> bool:

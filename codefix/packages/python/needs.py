@@ -66,6 +66,8 @@ class Gathering:
         self._homes: dict[str, str] = {}  # of the repository's projects, by name
         self.files: list[str] = []
         self.needs = Needs(pytest=_wants_pytest(folder))
+        if self.needs.pytest and layout.configures_coverage(folder):
+            self.needs.requirements.append("pytest-cov")
 
     def manifests(self, tool: str) -> Manifests:
         options = (msgspec.json.encode(self.needs).decode(),)

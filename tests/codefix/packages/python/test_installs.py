@@ -110,3 +110,12 @@ def test_project_that_needs_nothing_gets_no_install():
 )
 def test_files_that_cannot_be_installed_are_named(files, problem):
     assert problem in found(files)[0].problem
+
+
+@pytest.mark.parametrize(
+    ("options", "added"),
+    [("-v --cov=app", ["pytest-cov"]), ("\n  --cov-report term", ["pytest-cov"]), ("# --cov", [])],
+)
+def test_coverage_options_bring_their_plug_in(options, added):
+    (needs,) = found({"setup.cfg": f"[tool:pytest]\naddopts = {options}\n", "test_it.py": ""})
+    assert needs.requirements == added
