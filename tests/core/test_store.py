@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import inspect
 
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.events import CampaignEnded, CampaignStarted
@@ -29,13 +30,26 @@ def test_migrations_build_exactly_todays_schema(home, store):
         assert compare_metadata(context, schema.metadata) == []
 
 
-def test_store_of_a_newer_release_is_refused(home, store):
-    with open_database(home).writing() as connection:
+def test_migrations_give_the_schemas_primary_keys(home, store):
+    """Alembic does not compare them."""
+    with open_database(home).reading() as connection:
+        keys = inspect(connection).get_multi_pk_constraint()
+
+    for name, table in schema.metadata.tables.items():
+        assert keys[None, name]["constrained_columns"] == table.primary_key.columns.keys()
+
+
+def test_store_of_a_newer_release_is_refused_and_left_as_it_is(home, store):
+    with (database := open_database(home)).writing() as connection:
         connection.exec_driver_sql("UPDATE cypherfix_version SET version_num = '9999'")
 
     open_database.cache_clear()  # as in a new process
-    with pytest.raises(CypherFixError, match="newer CypherFix"):
+    with pytest.raises(
+        CypherFixError, match=r"was written by a newer CypherFix; upgrade this one$"
+    ):
         Store(home, "shop")
+    with database.reading() as connection:
+        assert connection.exec_driver_sql("SELECT * FROM cypherfix_version").all() == [("9999",)]
 
 
 def test_file_that_is_no_database_is_named(tmp_path):

@@ -1,0 +1,16 @@
+from cypherfix.demo import create_bookshop
+from cypherfix.service import demo, projects
+from cypherfix.service.context import Context
+from cypherfix_core.home import Home
+from cypherfix_core.records.repositories import Project
+
+
+def test_deleted_project_takes_its_own_demo_with_it():
+    gone, kept = (Context(Home.from_environment(), Project(key, "u")) for key in ("demo", "kept"))
+    for context in (gone, kept):
+        create_bookshop(demo.folder(context))
+
+    projects.delete(gone)
+
+    assert not demo.folder(gone).exists()
+    assert (demo.folder(kept) / "README.md").exists()
