@@ -101,9 +101,8 @@ class Sources:
         for found in inputs_below(folder, follow_links=not self._context.is_server):
             outcomes += self._read_file(found, about) if isinstance(found, Path) else [found]
         if all(isinstance(outcome, UnknownReportError) for outcome in outcomes):
-            hint = "; to scan a repository, use --repo" if (folder / ".git").exists() else ""
-            cause = f"holds no report or export that CypherFix knows{hint}"
-            return [InputError(f"{printable(folder)}: {cause}")]
+            cause = "holds no report or export that CypherFix knows"
+            return [InputError(f"{printable(folder)}: {cause}; to scan a repository, use --repo")]
         return outcomes
 
     def _read_file(
