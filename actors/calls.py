@@ -72,9 +72,12 @@ def explained(who: str) -> Iterator[None]:
     try:
         yield
     except RayTaskError as error:
-        if isinstance(error.cause, CypherFixError):
-            raise error.cause from None
-        cause = mask(f"{type(error.cause).__name__}: {error.cause}").partition("\n")[0]
-        raise CypherFixError(f"{who} met an internal error ({cause})") from error
+        cause = error.cause
+        while isinstance(cause, BaseExceptionGroup):  # whose own message names no cause
+            cause = cause.exceptions[0]
+        if isinstance(cause, CypherFixError):
+            raise cause from None
+        said = mask(f"{type(cause).__name__}: {cause}").partition("\n")[0]
+        raise CypherFixError(f"{who} met an internal error ({said})") from error
     except RayError as error:
         raise DiedError(f"{who} died ({type(error).__name__})") from error
