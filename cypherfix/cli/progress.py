@@ -78,7 +78,9 @@ class _Board(ExitStack):
                 place = f"[{len(self._ended)}/{len(self._titles)}] "
                 line = Text.assemble((place, "dim"), views.label(fix.outcome), f": {title}")
                 self._progress.console.print(line, soft_wrap=True)
-        self._progress.update(self._total, doing=f"{len(self._ended)} of {len(self._titles)} done")
+        ended, total = len(self._ended), len(self._titles)
+        last_step = "Testing any new branches merged together" if ended == total else ""
+        self._progress.update(self._total, doing=f"{ended} of {total} done", description=last_step)
 
     @contextmanager
     def set_aside(self) -> Iterator[None]:
