@@ -44,7 +44,7 @@ demo: setup
 
 test: setup
 	$(if $(NODE),[ ! -e $(NPM_PACKAGES) ] || $(NPM) test --silent)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -m '$(TESTS)'
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m '$(TESTS)'
 
 test-all:
 	$(MAKE) test TESTS=

@@ -12,8 +12,8 @@ import psutil
 PROGRAM = str(Path(sys.executable).with_name("cypherfix"))
 
 
-def cypherfix(*arguments, status=0, wrapper=(), **options):
-    command = [*wrapper, PROGRAM, *map(str, arguments)]
+def cypherfix(*arguments, status=0, **options):
+    command = [PROGRAM, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
