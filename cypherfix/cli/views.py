@@ -16,6 +16,7 @@ from cypherfix_core.records.campaigns import Outcome, Status, Tracked
 from cypherfix_core.records.changes import Result, Verdict
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.forges import CiStatus
+from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.records.spending import Usage
 
 _STYLES: dict[str, str] = {
@@ -75,9 +76,15 @@ def titles(context: Context, remediations: Sequence[Tracked]) -> dict[str, Text]
     named = {}
     for remediation in (tracked.remediation for tracked in remediations):
         named[remediation.id] = plain(remediation.title)
-        if remediation.repository is None or len(repositories) > 1:
-            named[remediation.id] += plain(f" ({remediation.repository or 'no repository'})", "dim")
+        if remediation.repository and len(repositories) > 1:
+            named[remediation.id] += plain(f" ({remediation.repository})", "dim")
+        elif not remediation.repository and not _is_on_hosts(remediation):
+            named[remediation.id] += plain(" (no repository)", "dim")
     return named
+
+
+def _is_on_hosts(remediation: Remediation) -> bool:
+    return bool(remediation.assets) and not remediation.files
 
 
 def remediations_table(context: Context, remediations: Sequence[Tracked]) -> Table:

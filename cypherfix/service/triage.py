@@ -109,6 +109,8 @@ def _own_reports(context: Context, sources: Sources, named: Repository | None) -
             context.tell(f"No report of {one.name} matches {', '.join(one.reports)}")
     for path in [] if named else contested(repositories):
         context.tell(f"Passed over {path}: the patterns of several repositories fit it equally")
+    if not reports:  # which must not pass for a clean scan
+        raise InputError("no report was found; check the patterns in `cypherfix repo list`")
     return reports
 
 

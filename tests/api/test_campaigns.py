@@ -70,7 +70,8 @@ def test_timeline_outlines_the_log_and_goes_on_where_it_left_off(api, store):
     assert [[it["id"] for it in one["remediations"]] for one in (first, second)] == [["a"], ["b"]]
     fix = second["events"][-1]["event"]["fix"]
     assert "diff" not in fix
-    assert fix["verdict"] == {"checks": [], "verified": True, "reason": "proved"}
+    verdict = fix["verdict"]
+    assert (verdict["checks"], verdict["verified"], verdict["reason"]) == ([], True, "proved")
     assert (third["events"], third["last"]) == ([], second["last"])
     assert got(api.get(f"{SHOP}/campaigns"))[0]["firstTitle"] == first["remediations"][0]["title"]
 

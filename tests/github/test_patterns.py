@@ -92,6 +92,14 @@ def test_triage_ties_reports_by_pattern_with_or_without_their_folder(context, tm
         assert tied == {f"{name}-1.json": folder for name, folder in names.items()}
 
 
+def test_patterns_that_match_nothing_are_no_clean_scan(context, tmp_path):
+    shop = make_repository(tmp_path / "shop", {"app.py": ""})
+    repositories.add(context, str(shop), reports=[Path("ci/{name}-*.json")])
+
+    with pytest.raises(InputError, match="no report was found"):
+        run_triage(context, [])
+
+
 def test_file_in_a_matching_folder_is_not_given_twice(context):
     (path,) = write("ci/shop/x.json")
 

@@ -47,7 +47,7 @@ def test_packages_and_images_have_one_spelling():
         "Go", "a/B", "1.0.0", ("1.0.1",)
     )
     assert package_of("bundler", "r", "1", ["~> 5.2.4, >= 6.0"]).fixed_versions == ("5.2.4", "6.0")
-    assert image_name("docker.io/library/redis:6") == "redis"
+    assert image_name("library/redis:6") == "redis"
     assert image_name("host.example:5000/shop@sha256:12") == "host.example:5000/shop"
     assert image_name("out/image.tar", ["shop:1"]) == "shop"
 

@@ -34,7 +34,7 @@ export function Ending({ ending, isDryRun }: { ending: Logged<"fix_ended">; isDr
   const now = useRemediationAfter(ending).data;
   const isPublished = outcome === "pr_created" || outcome === "branch_created";
   const hasPassed = verdict?.checks.every(({ result }) => result !== "failed");
-  const isDraft = !verdict?.verified || /; \d+ left open/.test(reason);
+  const isDraft = !verdict?.verified || Boolean(ending.fix.left_open?.length);
   const isClosed = now?.status === "resolved" || now?.status === "dismissed";
   const isOvertaken = now && (isClosed || (!isDryRun && now.lastFix?.outcome !== outcome));
   const isReady = outcome === "awaiting_review";
