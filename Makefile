@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TESTS := not slow
+IN_PARALLEL := --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 WEBAPP := cypherfix/api/static/index.html
 NPM := npm --prefix webapp
 NPM_PACKAGES := webapp/node_modules/.package-lock.json
@@ -8,7 +9,7 @@ NPM_PACKAGES := webapp/node_modules/.package-lock.json
 NODE := $(or $(CI),$(shell scripts/has-node && echo yes))
 NO_NODE := The web app is left out: it needs npm and Node.js 20.19, 22.12 or newer
 
-.PHONY: setup webapp demo test test-all test-oldest lint
+.PHONY: setup webapp demo test test-all test-oldest lint lint-python lint-webapp
 
 setup: .venv/.installed
 	@scripts/install-system-tools
@@ -44,7 +45,7 @@ demo: setup
 
 test: setup
 	$(if $(NODE),[ ! -e $(NPM_PACKAGES) ] || $(NPM) test --silent)
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m '$(TESTS)'
+	$(BIN)/pytest $(IN_PARALLEL) -m '$(TESTS)'
 
 test-all:
 	$(MAKE) test TESTS=
@@ -53,13 +54,17 @@ test-all:
 test-oldest: setup
 	$(BIN)/uv venv --quiet --clear --python .venv .cache/oldest
 	$(BIN)/uv pip install --quiet --python .cache/oldest --resolution lowest-direct --editable '.[dev]'
-	.cache/oldest/bin/pytest --numprocesses 2 --dist loadfile -m '$(TESTS)'
+	.cache/oldest/bin/pytest $(IN_PARALLEL) -m '$(TESTS)'
 
-lint: .venv/.installed $(if $(NODE),$(NPM_PACKAGES))
+lint: lint-python lint-webapp
+
+lint-python: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-webapp: .venv/.installed $(if $(NODE),$(NPM_PACKAGES))
 ifdef NODE
 	$(NPM) run --silent types
 	$(NPM) run --silent lint

@@ -16,6 +16,20 @@ settings.load_profile("seeded")
 os.environ["DOCKER_HOST"] = NO_ENGINE  # here, so that fixtures of every scope have it
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """A worker gets whole files, and all the tests that share what is slow to start."""
+    for item in items:
+        path = item.path.relative_to(config.rootpath)
+        if path.is_relative_to("tests/api") and "server" in item.fixturenames:
+            group = "server"
+        elif path.is_relative_to("tests/triage/graph") or "neo4j_server" in item.fixturenames:
+            group = "neo4j"
+        else:
+            group = "-".join(path.with_suffix("").parts)
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(autouse=True)
 def _nothing_of_the_users(monkeypatch, tmp_path):
     """No test reaches the user's store, forge, database or model."""

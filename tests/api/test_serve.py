@@ -99,6 +99,7 @@ def test_triages_at_once_share_the_warm_query_actors(server):
     assert alive(family(server), "ray::QueryActor") == warm
 
 
+@pytest.mark.slow
 def test_joining_from_inside_a_repository_imports_none_of_it(server, tmp_path):
     planted = f"open({str(tmp_path / 'imported')!r}, 'w')  # nosec\n"
     names = ["yaml.py", "triage/__init__.py", "codefix.py", "msgspec.py", "sitecustomize.py"]
