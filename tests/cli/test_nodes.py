@@ -76,6 +76,7 @@ def test_heads_folder_is_fixed_on_every_node_that_has_a_sandbox(nodes, tmp_path,
     assert not any(worker.left_behind() for worker in nodes.workers)
 
 
+@pytest.mark.slow
 def test_server_runs_with_its_own_environment_and_leaves_the_cluster_standing(nodes, tmp_path):
     with servers.serving(tmp_path, **nodes.environment) as server:
         shop = make_repository(server.folder / "shop", {"order.py": ORDER})

@@ -30,6 +30,7 @@ def imported(done):
     return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
+@pytest.mark.slow
 def test_a_review_is_shown_paid_for_once_and_can_be_undone(report):
     ids = {row["files"][0]: row["id"] for row in answer("triage", report)["remediations"]}
     a, b, c = (ids[f"{name}.py"] for name in "abc")

@@ -26,6 +26,7 @@ def use(server, monkeypatch):
     return "fix", "--severity", "medium", "--no-dashboard", "--model", server.model
 
 
+@pytest.mark.slow
 def test_fix_is_verified_counted_and_its_transcript_kept(shop, monkeypatch, bubblewrap):
     look = ("github_find_references", {"symbol": "load"})
     script = [Fault(429, retry_after=0.1), calls(look, FIX, PROVE, text="Looking."), DONE]

@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from codefix.packages.interface import Manifests
 from codefix.packages.python.programs import fetch_poetry
 from tests.codefix.packages.python.kit import changed_lines, upgraded, version_of
@@ -19,6 +21,7 @@ sed -i 's/"2.6"/"^2.6"/; s/"1.15.0"/"^1.15"/' pyproject.toml
 """
 
 
+@pytest.mark.slow
 def test_only_the_package_changes_in_the_lockfile_and_locked_versions_are_installed(project_of):
     project = project_of({"pyproject.toml": MANIFEST})
     with_poetry = Manifests("poetry", ".", (), fetch=fetch_poetry("2.5.1"))
