@@ -9,7 +9,7 @@ NPM_PACKAGES := webapp/node_modules/.package-lock.json
 NODE := $(or $(CI),$(shell scripts/has-node && echo yes))
 NO_NODE := The web app is left out: it needs npm and Node.js 20.19, 22.12 or newer
 
-.PHONY: setup webapp demo test test-all test-oldest lint lint-python lint-webapp
+.PHONY: setup webapp demo test test-slow test-all test-oldest lint lint-python lint-webapp
 
 setup: .venv/.installed
 	@scripts/install-system-tools
@@ -46,6 +46,9 @@ demo: setup
 test: setup
 	$(if $(NODE),[ ! -e $(NPM_PACKAGES) ] || $(NPM) test --silent)
 	$(BIN)/pytest $(IN_PARALLEL) -m '$(TESTS)'
+
+test-slow: setup
+	$(BIN)/pytest $(IN_PARALLEL) -m slow
 
 test-all:
 	$(MAKE) test TESTS=

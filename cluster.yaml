@@ -66,7 +66,7 @@ setup_commands:
   - ~/venv/bin/pip install ~/wheel/cypherfix-*.whl
   - if command -v nvidia-smi; then ~/venv/bin/pip install "$(ls ~/wheel/cypherfix-*.whl)[vllm]"; fi
   - sudo ln -sf ~/venv/bin/cypherfix ~/venv/bin/ray ~/venv/bin/serve /usr/local/bin/
-  - echo 'export RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0' | sudo tee /etc/profile.d/ray.sh
+  - echo 'export RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=' | sudo tee /etc/profile.d/ray.sh
 
 # With the self-hosted model, the head needs the extra too:
 #   - ~/venv/bin/pip install "$(ls ~/wheel/cypherfix-*.whl)[vllm]"

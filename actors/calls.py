@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -27,6 +27,7 @@ def spawn(
     threads: int = 1,
     detached: bool = False,
     restarts: bool = False,
+    if_absent: bool = False,
     memory: int = 0,
     avoiding: Collection[str] = (),
 ) -> Handle:
@@ -36,6 +37,8 @@ def spawn(
         options["lifetime"] = "detached"
     if restarts:
         options["max_restarts"] = MOST_RESTARTS
+    if if_absent:
+        options["get_if_exists"] = True
     if memory:
         options |= {"memory": memory, "scheduling_strategy": "SPREAD"}
     if avoiding:
@@ -59,12 +62,18 @@ def this_actor() -> Handle:
     return ray.get_runtime_context().current_actor
 
 
+async def is_alive(actor: Handle) -> bool:
+    try:
+        return bool(await actor.__ray_ready__.remote())
+    except RayError:
+        return False
+
+
 async def end(actor: Handle) -> None:
     """Kills an actor, and returns when it is dead."""
     ray.kill(actor)
-    with suppress(RayError):
-        while await actor.__ray_ready__.remote():
-            await asyncio.sleep(0.02)
+    while await is_alive(actor):  # Ray has no event for this
+        await asyncio.sleep(0.02)
 
 
 @contextmanager

@@ -11,11 +11,11 @@ from pathlib import Path
 from actors.calls import this_node
 
 
-def hand_down(folder: str) -> None:
+def save_environment(folder: str) -> None:
     ours = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
     Path(folder, this_node()).write_text(json.dumps(ours))
 
 
-def take_over(folder: str) -> None:
+def load_environment(folder: str) -> None:
     with suppress(OSError):  # this is another node, or the command has ended
         os.environ.update(json.loads(Path(folder, this_node()).read_text()))

@@ -11,14 +11,14 @@ from urllib.parse import urlsplit
 
 import ray
 
-from actors import HANDED_DOWN_VARIABLE
+from actors import ENVIRONMENT_FOLDER_VARIABLE
 from actors.calls import HEAD_RESOURCE, this_node
 from actors.cluster import connected
-from actors.environment import hand_down
+from actors.environment import save_environment
 from cypherfix_core.errors import CypherFixError, InputError
 from cypherfix_core.records.servers import Cluster
 
-KNOCK_SECONDS = 5
+CONNECT_SECONDS = 5
 
 _ON_THE_HEAD = "run this on the cluster's head node"
 
@@ -40,20 +40,19 @@ def existing_cluster(work: Path) -> Iterator[Cluster]:
             folder,
             token,
             address=address,
-            runtime_env={"env_vars": {HANDED_DOWN_VARIABLE: private}},
-        ) as joined,
+            runtime_env={"env_vars": {ENVIRONMENT_FOLDER_VARIABLE: private}},
+        ) as cluster,
     ):
         nodes = ray.nodes()  # type: ignore[no-untyped-call]
         (here,) = (node for node in nodes if node["NodeID"] == this_node())
         if HEAD_RESOURCE not in here["Resources"]:
             raise InputError(f"RAY_ADDRESS: this machine is a worker; {_ON_THE_HEAD}")
-        hand_down(private)
-        dashboard_url = f"http://{joined.dashboard_url}" if joined.dashboard_url else None
-        yield Cluster(joined.address_info["gcs_address"], token, folder, dashboard_url)
+        save_environment(private)
+        yield cluster
 
 
 def _address() -> str:
-    """Ray would go on trying a wrong one for minutes."""
+    """RAY_ADDRESS, checked here because Ray would retry a wrong one for minutes."""
     if (address := os.environ["RAY_ADDRESS"]) == "auto":
         return address
     try:
@@ -64,7 +63,7 @@ def _address() -> str:
     if not host or not port:
         raise InputError(f"RAY_ADDRESS: neither `auto` nor HOST:PORT; set one, and {_ON_THE_HEAD}")
     try:
-        socket.create_connection((host, port), KNOCK_SECONDS).close()
+        socket.create_connection((host, port), CONNECT_SECONDS).close()
     except (OSError, UnicodeError) as error:
         raise CypherFixError(
             f"RAY_ADDRESS: nothing answers at {address}; start the cluster, or unset it"
@@ -73,7 +72,7 @@ def _address() -> str:
 
 
 def _token() -> str:
-    """From where Ray looks for it."""
+    """The cluster's token, from the places where Ray looks for it."""
     path = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or Path.home() / ".ray/auth_token")
     token = os.environ.get("RAY_AUTH_TOKEN")
     if not token and os.access(path, os.R_OK) and path.is_file():

@@ -16,7 +16,7 @@ from actors.cluster import NAMESPACE
 from actors.tally import Counts, Stage
 
 REFRESH_SECONDS = 2  # Ray drops a gauge that is not set again
-SILENCE_SECONDS = 30  # after which a campaign is taken for dead
+STALE_SECONDS = 30  # a campaign that has sent nothing for this long counts as dead
 
 _COUNTERS = {
     "sessions": ("Fixes that have ended.", ("outcome", "verified")),
@@ -45,7 +45,7 @@ class MetricsActor:
 
     async def _refresh(self) -> None:
         while True:
-            recent = time.monotonic() - SILENCE_SECONDS
+            recent = time.monotonic() - STALE_SECONDS
             self._campaigns = {key: one for key, one in self._campaigns.items() if one[0] > recent}
             for stage in Stage:
                 depth = sum(depths[stage] for _, depths in self._campaigns.values())
@@ -54,7 +54,7 @@ class MetricsActor:
 
 
 def metrics_actor() -> Handle:
-    """On the head node, as it would keep any other from being scaled away."""
+    """On the head node, as it would keep a worker node from being scaled down."""
     actor: Handle = ray.remote(MetricsActor)
     return actor.options(
         name="metrics",

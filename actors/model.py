@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 import ray
@@ -11,8 +12,11 @@ from ray.exceptions import RayError
 from actors.calls import Handle, explained, spawn, this_node
 from cypherfix_core.errors import CypherFixError, DiedError
 from cypherfix_core.llm.interface import Model, ModelFacts, Prompt, Reply
-from cypherfix_core.llm.routes import ModelConfig
 from cypherfix_core.records.spending import Budget, Usage
+from cypherfix_core.waiting import Waits, waiting
+
+if TYPE_CHECKING:
+    from cypherfix_core.llm.routes import ModelConfig
 
 _WHO = "the model's actor"
 _CHUNK_SECONDS = 0.2
@@ -24,7 +28,7 @@ class ModelActor:
 
     def __init__(
         self,
-        config: ModelConfig,
+        config: "ModelConfig",
         budget: Budget,
         session_budget: Budget,
         owner: Handle | None = None,
@@ -45,18 +49,20 @@ class ModelActor:
 
     async def ask(
         self, account: str, prompt: Prompt
-    ) -> AsyncIterator[tuple[str, Reply | CypherFixError | None]]:
-        """The text since the last item, with the outcome in the last one."""
+    ) -> AsyncIterator[tuple[str, str, Reply | CypherFixError | None]]:
+        """The text since the last item, what the call waits for, and in the end its outcome."""
         pieces: list[str] = []
-        call = asyncio.create_task(self._outcome(account, prompt, pieces.append))
+        with (waits := Waits()).collecting():
+            call = asyncio.create_task(self._outcome(account, prompt, pieces.append))
         try:
-            is_over = False
+            is_over, sent_wait = False, ""
             while not is_over:
                 await asyncio.wait([call], timeout=_CHUNK_SECONDS)
                 text, is_over = "".join(pieces), call.done()
                 pieces.clear()
-                if text or is_over:
-                    yield text, call.result() if is_over else None
+                if (wait := waits.current()) != sent_wait or text or is_over:
+                    yield text, wait, call.result() if is_over else None
+                    sent_wait = wait
         finally:
             call.cancel()
 
@@ -109,12 +115,13 @@ class RemoteModel:
                     ray.get(count.remote(self._account, prompt))
 
     def _ask(self, prompt: Prompt, on_text: Callable[[str], object]) -> Reply:
-        with explained(_WHO):
+        wait = ""
+        with explained(_WHO), waiting(lambda: wait):
             stream = self._actor.ask.remote(self._account, prompt)
             outcome: Reply | CypherFixError | None = None
             try:
                 while outcome is None:
-                    text, outcome = ray.get(next(stream))
+                    text, wait, outcome = ray.get(next(stream))
                     if text:
                         on_text(text)
             finally:
@@ -127,7 +134,7 @@ class RemoteModel:
 
 @contextmanager
 def hosted_model(
-    config: ModelConfig, budget: Budget
+    config: "ModelConfig", budget: Budget
 ) -> Iterator[tuple[Model, Callable[[], Usage]]]:
     """A checked model with one account, and what it has used, which can be asked afterwards too."""
     name = f"model-{uuid4().hex}"

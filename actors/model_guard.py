@@ -1,21 +1,21 @@
-"""Keeps the self-hosted model to those who can read the home: Serve's proxy checks nobody."""
+"""Requires a key, kept in the home, for the self-hosted model: Serve's proxy checks none."""
 
 import asyncio
 import secrets
 
 from ray import serve
-from ray.serve.context import _get_global_client
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from actors.ray_private import serve_details
 from cypherfix_core.home import Home
 from cypherfix_core.llm.endpoint import Endpoint, announce
 
 
 def guard(app: Starlette, model: str, window: int) -> None:
-    """Call it last: what is added later would run before it."""
+    """Call it last: middleware that is added later would run before the check."""
     # Made here and not in the replica, so that sessions keep their access when it is restarted.
     app.add_middleware(_Guard, model, window, secrets.token_urlsafe(32))
 
@@ -47,9 +47,7 @@ class _Guard:
 
 
 def _address(application: str) -> str:
-    client = _get_global_client()
-    assert client is not None
-    details = client.get_serve_details()
+    details = serve_details()
     proxy = details["http_options"]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(proxy["host"], proxy["host"])
     host = f"[{host}]" if ":" in host else host

@@ -7,22 +7,22 @@ from typing import Any
 
 from ray.exceptions import RayError
 
-from actors import dashboard
+from actors import dashboard, ray_private
 from actors.metrics import metrics_actor
 from actors.tally import KINDS, Tally
 from cypherfix_core.store import Store
 
 POLL_SECONDS = 1
-PARTING_SECONDS = 10
+LAST_UPDATE_SECONDS = 10
 
 
 @asynccontextmanager
 async def observed(store: Store, campaign_id: str) -> AsyncIterator[None]:
-    """A cluster without a dashboard has nobody watching it, and is spared the work."""
-    if not dashboard.address():
+    """Does nothing on a cluster without a dashboard, where nobody would see it."""
+    if not ray_private.dashboard_address():
         yield
         return
-    dashboard.keep_title()
+    ray_private.keep_process_title()
     observer = _Observer(store, campaign_id)
     following = asyncio.create_task(observer.follow())
     try:
@@ -30,18 +30,18 @@ async def observed(store: Store, campaign_id: str) -> AsyncIterator[None]:
     finally:
         following.cancel()
         with suppress(RayError, TimeoutError):
-            await asyncio.wait_for(observer.catch_up(), PARTING_SECONDS)
+            await asyncio.wait_for(observer.catch_up(), LAST_UPDATE_SECONDS)
 
 
 class _Observer:
-    """Reads in batches and by kind, so that an event on its way into the log costs no more."""
+    """Polls the log for a few kinds of event, so that writing an event does not get slower."""
 
     def __init__(self, store: Store, campaign_id: str) -> None:
         self._log = store.events
         self._id = campaign_id
         # What came before a restart or a pause has been counted.
         earlier = (self._log.last(campaign_id, kind) for kind in KINDS)
-        self._read = max((entry.number for entry in earlier if entry), default=0)
+        self._last_read = max((entry.number for entry in earlier if entry), default=0)
         self._tally = Tally()
         self._metrics = metrics_actor()
 
@@ -51,8 +51,8 @@ class _Observer:
             await asyncio.sleep(POLL_SECONDS)
 
     def catch_up(self) -> Any:
-        for logged in self._log.read(self._id, self._read, kinds=KINDS):
-            self._read = logged.number
+        for logged in self._log.read(self._id, self._last_read, kinds=KINDS):
+            self._last_read = logged.number
             self._tally.add(logged.event)
         dashboard.show("CampaignActor", f"{self._id}: {self._tally.progress()}")
         return self._metrics.record.remote(

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from codefix.campaign import Plan
+from codefix.campaign.campaign import Plan
 from cypherfix_core.home import Home
 from cypherfix_core.llm.routes import ModelConfig
 from cypherfix_core.records.forges import Forge

@@ -1,226 +1,182 @@
-"""A campaign's FixActors, started as they are needed and used again, and their nodes' actors."""
+"""Keeps actors warm between campaigns, and leases each to one campaign at a time."""
 
+import ast
 import asyncio
-import logging
-from collections import defaultdict, deque
-from collections.abc import AsyncIterator, Collection, Coroutine
-from contextlib import asynccontextmanager, suppress
-from itertools import count, islice
-from typing import Any
+import gc
+import linecache
+import re
+import time
+from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cache
+from uuid import uuid4
 
 import ray
 from msgspec import Struct
-from msgspec.structs import replace
 from ray.exceptions import RayError
 
-from actors.calls import Handle, end, explained, spawn, this_actor, this_node
-from actors.fix import FixActor
-from actors.node import Head, NodeActor
-from actors.orders import Orders
-from codefix.jobs import Workshop
-from cypherfix_core.errors import CypherFixError, DiedError
-from sandbox.interface import SandboxChoice
+from actors.calls import CALLS_AT_ONCE, Handle, explained, is_alive, spawn, this_actor, this_node
 
-# Ray starts an actor only where this much memory is unclaimed, and its autoscaler adds nodes for
-# those that find none. Builds and tests are bounded apart, by a node's slots.
-SESSION_BYTES = 128 * 2**20
-LOOK_AHEAD = 8  # how far down the line a worker may look for a repository that its node has
+SHARED_POOL = "pool"  # the name of the one that lives as long as its server or private cluster
+IDLE_SECONDS = 120
+KEPT_WARM = 4  # of each class, on the head node, however long they are idle
 
-_log = logging.getLogger(__name__)
+# Python has one node of each of these for all syntax trees, and Bandit links it to the last.
+_SHARED_SYNTAX = ast.expr_context, ast.operator, ast.boolop, ast.unaryop, ast.cmpop
 
 
-class Site(Struct, eq=False):
-    """One node."""
+class Request(Struct, frozen=True):
+    """The actor that a campaign needs. Its class takes no arguments."""
 
+    kind: type
+    node_id: str | None = None
+    avoiding: frozenset[str] = frozenset()  # node ids
+    memory: int = 0
+    threads: int = 1
+
+
+class _Pooled(Struct, eq=False):
     actor: Handle
-    workshop: "asyncio.Future[Workshop]"
-    node_id: str
-    repositories: set[str] = set()  # that it has fetched
+    started_for: Request
+    ready: "ray.ObjectRef[str]"  # its node's id, once it has started or has been cleaned
+    node_id: str | None = None  # None until it has started
+    idle_since: float = 0
+
+    def suits(self, request: Request) -> bool:
+        own = self.started_for
+        return (
+            (own.kind, own.memory) == (request.kind, request.memory)
+            and own.threads >= request.threads
+            and request.node_id in (None, self.node_id)
+            and self.node_id not in request.avoiding
+        )
 
 
-class Worker(Struct, frozen=True, eq=False):
-    actor: Handle
-    site: Site
-    workshop: Workshop
+class PoolActor:
+    """Owns the actors, so they die with it. It sees nothing of any project."""
 
+    def __init__(self, idle_seconds: float = IDLE_SECONDS) -> None:
+        self._idle_seconds = idle_seconds
+        self._idle: list[_Pooled] = []  # the longest idle first
+        self._leases: dict[str, list[_Pooled]] = {}
+        self._watches: set[asyncio.Task[None]] = set()
 
-class Pool:
-    def __init__(self, name: str, orders: Orders) -> None:
-        self._name = name
-        self._orders = orders
-        self._numbers = count(1)
-        self._head = Head(this_node(), replace(orders.home, database_url=""), orders.forge)
-        self._sites: dict[str, Site] = {}
-        self._unfit: set[str] = set()  # the nodes on which no session can run
-        # By repository, the nodes that lack its virtual environment.
-        self._lacking: defaultdict[str, set[str]] = defaultdict(set)
-        # One worker is on the head and claims no memory, so a campaign always gets on.
-        self._anchor: Handle | None = None
-        self._hired: set[Handle] = set()  # those that are still starting too
-        self._workers: set[Worker] = set()
-        self._idle: list[Worker] = []
-        self._line: deque[tuple[str, asyncio.Future[Worker]]] = deque()
-        self._tasks: set[asyncio.Task[None]] = set()
+    async def take(self, lease: str, holder: Handle, request: Request) -> tuple[Handle, str]:
+        """An idle actor, or else a new one, and its node's id. Waits until a node has room."""
+        while idle := [one for one in self._idle if one.suits(request)]:
+            self._idle.remove(pooled := idle[-1])
+            with suppress(RayError):
+                if await is_alive(pooled.actor):
+                    return await self._lend(lease, holder, pooled)
+        with explained(f"a new {request.kind.__name__}"):
+            return await self._lend(lease, holder, _start(request))
 
-    def open(self) -> "asyncio.Future[Workshop]":
-        """Starts a first worker ahead of need. The result says if this node has a sandbox."""
-        if self._orders.plan.repositories:
-            self._hire()
-        return self._site(self._head.node_id).workshop
+    async def release(self, lease: str, reusable: Collection[Handle] = ()) -> None:
+        """Ends a lease. Its other actors are killed, as they may still be at work."""
+        leased = self._leases.pop(lease, [])
+        others = (one for actors in self._leases.values() for one in actors)
+        # Ray cannot place another campaign's new actor in memory that an idle one claims.
+        needs_memory = any(one.started_for.memory and not one.node_id for one in others)
+        for one in leased:
+            if one.actor in reusable and not (needs_memory and one.started_for.memory):
+                one.ready = one.actor.__ray_call__.remote(_clean)
+                one.idle_since = time.monotonic()
+                self._idle.append(one)
+            else:
+                ray.kill(one.actor)
+        asyncio.get_running_loop().call_later(self._idle_seconds, self._shrink, time.monotonic())
 
-    @asynccontextmanager
-    async def worker(self, repository: str) -> AsyncIterator[Worker]:
-        """Only one whose call ended cleanly is used again."""
-        worker = await self._take(repository)
-        worker.site.repositories.add(repository)
+    async def _lend(self, lease: str, holder: Handle, pooled: _Pooled) -> tuple[Handle, str]:
+        if lease not in self._leases:
+            self._leases[lease] = []
+            self._watches.add(watch := asyncio.create_task(self._reclaim(lease, holder)))
+            watch.add_done_callback(self._watches.discard)
+        (leased := self._leases[lease]).append(pooled)
         try:
-            yield worker
-        except BaseException:
-            self._dismiss(worker)
+            node_id = pooled.node_id = await pooled.ready
+        except RayError:
+            leased.remove(pooled)
+            ray.kill(pooled.actor)
             raise
-        self._offer(worker)
+        return pooled.actor, node_id
 
-    async def close(self) -> None:
-        """A sandbox dies with the actor that started it, and then its files can go."""
-        for task in self._tasks:
-            task.cancel()
-        try:
-            await asyncio.gather(*map(end, self._hired))
-            closing = [site.actor.close.remote() for site in self._sites.values()]
-            await asyncio.gather(*closing, return_exceptions=True)
-        finally:
-            for site in self._sites.values():
-                ray.kill(site.actor)
-
-    async def _take(self, repository: str) -> Worker:
-        if able := [one for one in reversed(self._idle) if self._can(one, repository)]:
-            near = (one for one in able if repository in one.site.repositories)
-            self._idle.remove(worker := next(near, able[0]))
-            return worker
-        turn: asyncio.Future[Worker] = asyncio.get_running_loop().create_future()
-        self._line.append(place := (repository, turn))
-        self._hire_for_the_line()
-        try:
-            return await turn
-        except asyncio.CancelledError:
-            if place in self._line:
-                self._line.remove(place)
-            elif not turn.cancelled() and not turn.exception():
-                self._offer(turn.result())
-            raise
-
-    def _offer(self, worker: Worker) -> None:
-        if worker not in self._workers:
-            return
-        able = (place for place in self._line if self._can(worker, place[0]))
-        if waiting := list(islice((place for place in able if not place[1].done()), LOOK_AHEAD)):
-            near = (place for place in waiting if place[0] in worker.site.repositories)
-            self._line.remove(place := next(near, waiting[0]))
-            place[1].set_result(worker)
-        else:
-            self._idle.append(worker)
-        self._hire_for_the_line()
-
-    def _can(self, worker: Worker, repository: str) -> bool:
-        return worker.site.node_id not in self._lacking[repository]
-
-    def _hire_for_the_line(self) -> None:
-        if self._line and self._anchor not in self._hired:
-            self._hire()
-        starting = len(self._hired) - len(self._workers)
-        for repository, _ in islice(self._line, starting, None):
-            if len(self._hired) >= self._orders.plan.concurrency:
-                if not self._idle:
-                    return
-                self._let_go(self._idle[0])  # it can take nothing that is waiting
-            self._hire(avoiding=self._unfit | self._lacking[repository])
-
-    def _hire(self, avoiding: Collection[str] = ()) -> None:
-        name = f"{self._name}-fix-{next(self._numbers)}"
-        if self._anchor in self._hired:
-            actor = spawn(
-                FixActor, this_actor(), name=name, memory=SESSION_BYTES, avoiding=avoiding
-            )
-        else:
-            actor = spawn(FixActor, this_actor(), name=name, node_id=self._head.node_id)
-            self._anchor = actor
-        self._hired.add(actor)
-        self._background(self._welcome(actor))
-
-    async def _welcome(self, actor: Handle) -> None:
-        """Only the anchor's failure is held against a session. Others are tried again later."""
-        unfit = set(self._unfit)
-        try:
-            with explained("a new fix session's actor"):
-                site = self._site(await actor.node_id.remote())
-                worker = Worker(actor, site, await asyncio.shield(site.workshop))
-            if site not in self._sites.values():
-                raise DiedError("the node's actor died")
-        except CypherFixError as error:
-            ray.kill(actor)
-            self._hired.remove(actor)
-            if actor is self._anchor:
-                if self._line and not (first := self._line.popleft()[1]).done():
-                    first.set_exception(error)
-                self._hire_for_the_line()
-            elif self._unfit != unfit:
-                self._hire_for_the_line()  # elsewhere
-        else:
-            self._workers.add(worker)
-            self._offer(worker)
-
-    def _dismiss(self, worker: Worker) -> None:
-        self._let_go(worker)
-        self._hire_for_the_line()
-
-    def _let_go(self, worker: Worker) -> None:
-        ray.kill(worker.actor)
-        self._hired.discard(worker.actor)
-        self._workers.discard(worker)
-        if worker in self._idle:
-            self._idle.remove(worker)
-
-    def _site(self, node_id: str) -> Site:
-        if node_id not in self._sites:
-            orders, name = self._orders, f"{self._name}-node-{next(self._numbers)}"
-            threads = orders.plan.concurrency + 2
-            actor = spawn(NodeActor, name=name, node_id=node_id, threads=threads)
-            opened = asyncio.create_task(self._open(actor, node_id))
-            self._sites[node_id] = Site(actor, opened, node_id)
-            self._background(self._watch(node_id))
-        return self._sites[node_id]
-
-    async def _open(self, actor: Handle, node_id: str) -> Workshop:
-        plan, is_head = self._orders.plan, node_id == self._head.node_id
-        sandbox = SandboxChoice(plan.options.sandbox)
-        venvs = {one.name: one.venv for one in plan.repositories if one.venv}
-        try:
-            with explained("the node's actor"):
-                workshop: Workshop = await actor.open.remote(
-                    self._head, sandbox, self._orders.secrets, plan.repositories
-                )
-                lacked = set() if is_head else await actor.lacking.remote(set(venvs.values()))
-        except CypherFixError as error:
-            if not is_head and not isinstance(error, DiedError):
-                _log.warning("Node %s takes no sessions: %s", node_id, error)
-                self._unfit.add(node_id)
-            raise
-        for repository in (name for name, venv in venvs.items() if venv in lacked):
-            _log.warning(
-                "Node %s lacks %s, so it leaves %s", node_id, venvs[repository], repository
-            )
-            self._lacking[repository].add(node_id)
-        return workshop
-
-    async def _watch(self, node_id: str) -> None:
-        """A dead NodeActor's folder may be swept at any moment, so its sessions start again."""
-        site = self._sites[node_id]
+    async def _reclaim(self, lease: str, holder: Handle) -> None:
         with suppress(RayError):
-            await site.actor.stay.remote()
-        del self._sites[node_id]
-        for worker in [worker for worker in self._workers if worker.site is site]:
-            self._dismiss(worker)
+            await holder.hold.remote(lease)
+        await self.release(lease)
 
-    def _background(self, work: Coroutine[Any, Any, None]) -> None:
-        self._tasks.add(task := asyncio.create_task(work))
-        task.add_done_callback(self._tasks.discard)
+    def _shrink(self, idle_since: float) -> None:
+        """None stays on a worker node, as the autoscaler removes only an empty one."""
+        kept = Counter[type]()
+        for one in self._idle[::-1]:
+            if one.node_id == this_node() and kept[one.started_for.kind] < KEPT_WARM:
+                kept[one.started_for.kind] += 1
+            elif one.idle_since <= idle_since:
+                self._idle.remove(one)
+                ray.kill(one.actor)
+
+
+class Lease:
+    """A campaign's side of the pool, which is started when the first actor is needed.
+
+    The actor that makes a lease has a method `hold(name)`, which waits for as long as the lease
+    is its own. When that call ends, the pool kills whatever is still leased.
+    """
+
+    def __init__(self, name: str, *, shares_pool: bool) -> None:
+        self._name = name
+        self._shares_pool = shares_pool  # or has one that dies with the campaign
+        self._pool: Handle | None = None
+
+    async def take(self, request: Request) -> tuple[Handle, str]:
+        self._pool = spawn(
+            PoolActor,
+            name=SHARED_POOL if self._shares_pool else f"{self._name}-pool",
+            node_id=this_node(),
+            threads=CALLS_AT_ONCE,
+            detached=self._shares_pool,
+            restarts=True,
+            if_absent=True,
+        )
+        with explained("the pool of actors"):
+            take = self._pool.take.options(max_task_retries=-1)
+            taken: tuple[Handle, str] = await take.remote(self._name, this_actor(), request)
+        return taken
+
+    async def release(self, reusable: Collection[Handle]) -> None:
+        if self._pool:
+            with suppress(RayError):  # its actors died with it
+                await self._pool.release.remote(self._name, reusable)
+
+
+def end_shared_pool() -> None:
+    """Its actors have the code and the environment of the server that started it."""
+    with suppress(ValueError):  # there is none
+        ray.kill(ray.get_actor(SHARED_POOL))
+
+
+def _start(request: Request) -> _Pooled:
+    actor = spawn(
+        request.kind,
+        name=f"{request.kind.__name__.removesuffix('Actor').lower()}-{uuid4().hex[:8]}",
+        node_id=request.node_id,
+        avoiding=request.avoiding,
+        memory=request.memory,
+        threads=request.threads,
+    )
+    return _Pooled(actor, request, actor.__ray_call__.remote(lambda _: this_node()))
+
+
+def _clean(_: object) -> str:
+    """Runs in a returned actor, whose caches hold the last project's code, secrets and tokens."""
+    cached_function = type(cache(len))
+    for one in gc.get_objects():
+        if type(one) is cached_function:
+            one.cache_clear()
+        elif issubclass(type(one), _SHARED_SYNTAX):
+            vars(one).clear()
+    linecache.clearcache()
+    re.purge()
+    gc.collect()
+    return this_node()

@@ -36,7 +36,7 @@ class Queries:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if is_private():  # a server's stay warm for the next triage
+        if is_private():  # a server's actors stay warm for the next triage
             for actor in self._actors.values():
                 ray.kill(actor)
 
@@ -57,7 +57,7 @@ class Queries:
 
 
 def _actor(name: str) -> Handle:
-    if is_private():  # another triage's may be at work, or not quite gone
+    if is_private():  # a new name, as another triage's actor may still have the last one
         own_name = f"query-{name}-{uuid4().hex[:4]}"
         return spawn(QueryActor, name, name=own_name, node_id=this_node())
     kind: Any = ray.remote(QueryActor)

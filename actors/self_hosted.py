@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from ray import serve
-from ray._private.accelerators import NvidiaGPUAcceleratorManager
 from ray.serve.schema import ApplicationStatus
 
+from actors import ray_private
 from actors.model_guard import guard
 from actors.serving import ON_HEAD, QUIET
 from cypherfix_core.errors import InputError
@@ -29,10 +29,8 @@ _POLL_SECONDS = 1
 
 def check_machine(model: SelfHostedModel) -> None:
     """Needs no cluster. Without it, Ray would wait for ever for a GPU to be added."""
-    _need_extra()
-    visible = NvidiaGPUAcceleratorManager.get_current_process_visible_accelerator_ids()
-    gpus = NvidiaGPUAcceleratorManager.get_current_node_num_accelerators()
-    gpus = gpus if visible is None else min(gpus, len(visible))
+    _require_vllm()
+    gpus = ray_private.visible_gpus()
     if gpus < model.gpus:
         raise InputError(
             f"{model.name}: needs {model.gpus} NVIDIA GPU{'s' * (model.gpus > 1)} and found "
@@ -56,24 +54,20 @@ def llm_config(model: SelfHostedModel, *, local: bool) -> dict[str, Any]:
 
 def application(model: SelfHostedModel, *, local: bool) -> serve.Application:
     """What `build_openai_app` makes, but guarded, and with Chat Completions alone."""
-    _need_extra()
-    from ray.llm._internal.serve.core.configs.openai_api_models import to_model_metadata
-    from ray.llm._internal.serve.core.ingress.ingress import DEFAULT_ENDPOINTS, init
+    _require_vllm()
     from ray.serve.llm import build_llm_deployment
     from ray.serve.llm.ingress import OpenAiIngress, make_fastapi_ingress
 
     config = _validated(llm_config(model, local=local))
-    app = init()
+    app, endpoints = ray_private.llm_ingress_parts()
     guard(app, model.name, model.window)
-    ingress = make_fastapi_ingress(
-        OpenAiIngress, app=app, endpoint_map={"chat": DEFAULT_ENDPOINTS["chat"]}
-    )
+    ingress = make_fastapi_ingress(OpenAiIngress, app=app, endpoint_map={"chat": endpoints["chat"]})
     options = OpenAiIngress.get_deployment_options([config])
     options["ray_actor_options"] |= ON_HEAD
     deployment: serve.Deployment = serve.deployment(ingress, **options)
     return deployment.bind(
         llm_deployments={model.name: build_llm_deployment(config)},
-        model_cards={model.name: to_model_metadata(model.name, config)},
+        model_cards={model.name: ray_private.llm_model_card(model.name, config)},
     )
 
 
@@ -88,12 +82,12 @@ def loading(name: str, app: serve.Application, tell: Callable[[str], None]) -> I
     target = serve.RunTarget(app, APPLICATION, ROUTE, logging_config=QUIET)
     serve.run_many([target], wait_for_applications_running=False)
     tell(f"Loading {name}")
-    leaving = threading.Event()
+    stopped = threading.Event()
 
     def watch() -> None:
-        while not leaving.wait(_POLL_SECONDS):
-            if outcome := _outcome(name):
-                tell(outcome)
+        while not stopped.wait(_POLL_SECONDS):
+            if result := _load_result(name):
+                tell(result)
                 return
 
     watcher = threading.Thread(target=watch, daemon=True)
@@ -101,22 +95,22 @@ def loading(name: str, app: serve.Application, tell: Callable[[str], None]) -> I
     try:
         yield
     finally:
-        leaving.set()
+        stopped.set()
         watcher.join(timeout=5)
 
 
-def _outcome(name: str) -> str | None:
+def _load_result(name: str) -> str | None:
     found = serve.status().applications[APPLICATION]
     if found.status == ApplicationStatus.RUNNING:
         return f"The model is ready: --model {Route.OPENAI_COMPAT}/{name}"
     if found.status != ApplicationStatus.DEPLOY_FAILED:
         return None
-    said = "\n".join([found.message, *(part.message for part in found.deployments.values())])
-    cause = mask(said.strip()).rpartition("\n")[2]
+    messages = "\n".join([found.message, *(part.message for part in found.deployments.values())])
+    cause = mask(messages.strip()).rpartition("\n")[2]
     return f"{name}: did not load ({cause}); its log is in Ray's dashboard, under Serve"
 
 
-def _need_extra() -> None:
+def _require_vllm() -> None:
     if not (find_spec("vllm") and find_spec("pyarrow")):
         raise InputError(
             f"{MODEL_VARIABLE}: vLLM is not installed; "

@@ -7,6 +7,7 @@ import ray
 from ray import serve
 
 from actors.calls import HEAD_RESOURCE
+from actors.pool import end_shared_pool
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.masking import mask
 
@@ -17,8 +18,9 @@ ON_HEAD = {"num_cpus": 0, "resources": {HEAD_RESOURCE: 0.001}}
 
 
 def deploy(app: serve.Application, host: str, port: int, logs: Path) -> None:
-    """Returns when it answers."""
+    """Returns when the application answers requests."""
     logging.getLogger("ray.serve").disabled = True  # this process's own lines, on the terminal
+    end_shared_pool()  # a killed server's, on a cluster that outlived it
     try:
         serve.start("HeadOnly", {"host": host, "port": port}, logging_config=QUIET)
         serve.run(app, name="cypherfix", logging_config=QUIET | {"logs_dir": str(logs)})
@@ -28,14 +30,15 @@ def deploy(app: serve.Application, host: str, port: int, logs: Path) -> None:
 
 
 def withdraw() -> None:
-    """From a cluster that goes on without us, and may serve others."""
+    """Removes our application from a cluster that keeps running, and may serve others."""
     serve.delete("cypherfix")
+    end_shared_pool()
     if not serve.status().applications:
         serve.shutdown()  # type: ignore[no-untyped-call]
 
 
 def actor_names() -> list[str]:
-    """Of every actor that is alive. None are, when the cluster is gone."""
+    """The names of all live actors; none when the cluster is gone."""
     try:
         return [actor["name"] for actor in ray.util.list_named_actors(all_namespaces=True)]
     except ray.exceptions.RayError:

@@ -1,4 +1,4 @@
-"""What a campaign's events come to: where its remediations stand, and what is to be counted."""
+"""Turns a campaign's events into each remediation's stage, and counts for the metrics."""
 
 from collections import Counter, defaultdict
 from enum import StrEnum

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from tests.cli.terminal import answer, processes
-from tests.codefix.agent.scenes import DONE, FIX, PROVE, Scene, bash, calls, read
+from tests.codefix.agent.scenes import ATTACK, DONE, FIX, PROVE, Scene, bash, calls, read
 from tests.providers import ROUTES, Seen, Turn, serving
 from tests.repositories import make_repository
 
@@ -23,9 +23,9 @@ LOOK_UP = ("github_find_references", {"symbol": "load"}), ("github_repo_map", {}
 
 
 def measure(route: str, folder: Path) -> None:
-    # The fix comes without a test at first, so that memory is read after a run of the gate.
+    # The fix comes without a harness at first, so that memory is read after a run of the gate.
     script = [calls(read(path)) for path in NOTES]
-    script += [calls(FIX), DONE, calls(PROVE, bash("true"), *LOOK_UP)]
+    script += [calls(FIX), DONE, calls(ATTACK, PROVE, bash("true"), *LOOK_UP)]
     asked: list[float] = []
     memory: list[Any] = []
 
@@ -37,6 +37,7 @@ def measure(route: str, folder: Path) -> None:
         return DONE
 
     os.environ |= {"CYPHERFIX_HOME": str(folder / "state"), "CYPHERFIX_MODEL_WINDOW": "200000"}
+    os.environ["CYPHERFIX_MODEL_PRICE"] = "0,0"
     repository = make_repository(folder / "shop", Scene.FILES | NOTES)
     with serving(reply, route) as server:
         options = "--severity", "medium", "--yes", "--model", server.model

@@ -76,7 +76,7 @@ def campaign(
         answer("repo", "add", repository, "--venv", folder / "venv")
     answer("triage")
     with serving(script) as server, (folder / "out").open("w+") as output:
-        os.environ.update(server.environment)
+        os.environ.update(server.environment, CYPHERFIX_MODEL_PRICE="0,0")
         options = ["--severity", "medium", "--yes", "--json", "--no-dashboard"]
         options += ["--concurrency", str(concurrency)]
         began, own, machine = time.perf_counter(), time.process_time(), psutil.cpu_times()

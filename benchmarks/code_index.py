@@ -26,7 +26,7 @@ from codefix.index.outline import Outline
 from codefix.index.parsing import parse_file
 from codefix.index.questions import FindDefinition, FindReferences, Overlay, Question, RepoMap
 from codefix.index.sources import is_searched
-from codefix.languages import language_of
+from codefix.source.languages import language_of
 
 NAMES, FIRST_NAMES, FILES = 20, 5, 5
 

@@ -8,16 +8,16 @@ import statistics
 import sys
 import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 
 from codefix.gate.suites.detection import detect_suites
+from codefix.git.base import Base
 from codefix.git.checkout import check_out
 from codefix.git.command import IDENTITY, git
-from codefix.git.mirror import Base, Mirror
-from codefix.jobs import Workshop
+from codefix.git.mirror import Mirror
 from codefix.packages.catalog import manifests_above
-from codefix.sandboxes import fitted, installs
+from codefix.workspace.config import NodeConfig
+from codefix.workspace.factory import SandboxFactory
 from cypherfix_core.records.forges import Forge
 from cypherfix_core.records.repositories import Repository
 from sandbox.interface import SandboxChoice
@@ -47,43 +47,40 @@ PROJECTS = {
 }
 
 
-def commit(repository: Repository, workshop: Workshop, files: dict[str, bytes]) -> Base:
+def commit(repository: Repository, config: NodeConfig, files: dict[str, bytes]) -> Base:
     folder = Path(repository.url)
     for name, content in files.items():
         (folder / name).write_bytes(content)
     git(folder, "add", ".")
     git(folder, "commit", "--quiet", "--message=Work", env=IDENTITY)
-    return Mirror(workshop.mirrors, repository).update(Forge("http://127.0.0.1:9"))
+    return Mirror(config.mirrors, repository).update(Forge("http://127.0.0.1:9"))
 
 
 def measure(home: Path, files: dict[str, str], lock: tuple[str, ...], use: tuple[str, ...]) -> str:
-    workshop = Workshop(home / "mirrors", home, choose(SandboxChoice.AUTO, home))
-    toolchain = toolchain_for(workshop.sandbox)
+    config = NodeConfig(home / "mirrors", home, choose(SandboxChoice.AUTO, home))
+    toolchain = toolchain_for(config.sandbox)
     git(home, "init", "--quiet", "--initial-branch=main", "shop")
     repository = Repository(name="shop", url=str(home / "shop"))
-    base = commit(repository, workshop, {name: text.encode() for name, text in files.items()})
-    with check_out(Mirror(workshop.mirrors, repository), base.commit, home) as tree:
+    base = commit(repository, config, {name: text.encode() for name, text in files.items()})
+    with check_out(Mirror(config.mirrors, repository), base.commit, home) as tree:
         [suite], [manifests] = detect_suites(tree, (), None), manifests_above(tree, ".")
         if lock:
-            with (
-                closing(installs(workshop, toolchain)) as its,
-                its.site(tree.root, manifests) as site,
-            ):
-                site.run(*lock)
-                lockfile = site.read("package-lock.json") or b""
-            base = commit(repository, workshop, {"package-lock.json": lockfile})
+            with SandboxFactory(config, base, toolchain).for_package_tool(manifests) as workdir:
+                workdir.run(*lock)
+                lockfile = workdir.read("package-lock.json") or b""
+            base = commit(repository, config, {"package-lock.json": lockfile})
 
     def seconds_until_ready() -> float:
         began = time.monotonic()
-        with fitted(workshop, base, toolchain, suite) as ready:
+        with SandboxFactory(config, base, toolchain).for_suite(suite) as ready:
             ran = ready.sandbox.run(use)
-            if ran.status or not ready.supply.installed:
-                sys.exit(f"nothing was installed: {ready.supply.failures or ran.output}")
+            if ran.status or not ready.installs.installed:
+                sys.exit(f"nothing was installed: {ready.installs.failures or ran.output}")
             return time.monotonic() - began
 
     cold = seconds_until_ready()
     warm = statistics.median(seconds_until_ready() for _ in range(WARM_SESSIONS))
-    return f"cold {cold:.2f} s, warm {warm:.2f} s: {warm / cold:.3f} of it ({workshop.sandbox})"
+    return f"cold {cold:.2f} s, warm {warm:.2f} s: {warm / cold:.3f} of it ({config.sandbox})"
 
 
 if __name__ == "__main__":

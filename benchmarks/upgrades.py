@@ -1,138 +1,198 @@
-"""Twenty upgrades in one npm project as one campaign, and then all of its branches merged.
+"""Ten upgrades of one project as a campaign, against the package tool's own install and test run.
 
-Run it from the repository's root with `.venv/bin/python -m benchmarks.upgrades`.
+Run it from the repository's root with `.venv/bin/python -m benchmarks.upgrades npm`, or `maven`.
 """
 
+import argparse
 import json
-import random
 import subprocess
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable, Iterable
 from pathlib import Path
+
+from msgspec import Struct
 
 from sandbox.interface import SandboxChoice
 from tests.codefix.campaigns import User
 
-ORDERS = 5
-# The version that is locked, the fix, and an expression that is true of the package `it`.
-DIRECT = {
-    "ansi-regex": ("5.0.0", "5.0.1", r"it().test('\x1b[4m')"),
-    "cookie": ("0.4.0", "0.7.0", "it.parse('a=1').a === '1'"),
-    "debug": ("2.6.8", "2.6.9", "!it('app').enabled"),
-    "decode-uri-component": ("0.2.0", "0.2.1", "it('%25') === '%'"),
-    "dot-prop": ("4.2.0", "4.2.1", "it.get({a: {b: 1}}, 'a.b') === 1"),
-    "glob-parent": ("5.1.0", "5.1.2", "it('a/*.js') === 'a'"),
-    "js-yaml": ("3.13.0", "3.13.1", "it.safeLoad('a: 1').a === 1"),
-    "json5": ("1.0.1", "1.0.2", "it.parse('{a: 1}').a === 1"),
-    "kind-of": ("6.0.2", "6.0.3", "it([]) === 'array'"),
-    "lodash": ("4.17.15", "4.17.21", "it.sum([1, 2]) === 3"),
-    "minimatch": ("3.0.4", "3.0.5", "it('a.js', '{a,b}.js')"),
-    "mixin-deep": ("1.3.1", "1.3.2", "it({}, {a: 1}).a === 1"),
-    "path-parse": ("1.0.6", "1.0.7", "it('/a/b.js').ext === '.js'"),
-    "qs": ("6.5.1", "6.5.3", "it.parse('a[b]=1').a.b === '1'"),
-    "semver": ("5.7.1", "5.7.2", "it.gt('2.0.0', '1.0.0')"),
-    "word-wrap": ("1.2.3", "1.2.4", "it('a').trim() === 'a'"),
-    "y18n": ("4.0.0", "4.0.1", "it({updateFiles: false}).getLocale() === 'en'"),
-    "mkdirp": ("0.5.1", None, "it.sync('.') === null"),
-    "rc": ("1.2.8", None, "it('app', {a: 1}).a === 1"),
+TARGET = 3
+
+# As of the first day of 2020, these lock about a thousand packages.
+NPM_TOOLS = {
+    "eslint": "^6",
+    "jest": "^24",
+    "lodash": "^4",
+    "webpack": "^4",
+    "@babel/preset-env": "^7",
 }
-TRANSITIVE = {"brace-expansion": "1.1.12", "ini": "1.3.6", "minimist": "1.2.6"}
-FIXES = {name: fix for name, (_, fix, _) in DIRECT.items() if fix} | TRANSITIVE
+NPM_FIXES = {
+    "decode-uri-component": "0.2.1",
+    "elliptic": "6.5.4",
+    "hosted-git-info": "2.8.9",
+    "lodash": "4.17.21",
+    "path-parse": "1.0.7",
+    "ssri": "6.0.2",
+    "tmpl": "1.0.5",
+    "word-wrap": "1.2.4",
+    "ws": "5.2.3",
+    "y18n": "4.0.1",
+}
+NPM_TEST = """test("the packages load", () => {
+  for (const name of NAMES) expect(require(name)).toBeDefined();
+});
+"""
+# The version that is used, the fix, and one of its classes.
+MAVEN_FIXES = {
+    "com.google.code.gson:gson": ("2.8.6", "2.8.9", "com.google.gson.Gson"),
+    "com.h2database:h2": ("2.1.210", "2.2.220", "org.h2.Driver"),
+    "commons-beanutils:commons-beanutils": (
+        "1.9.3",
+        "1.9.4",
+        "org.apache.commons.beanutils.Converter",
+    ),
+    "commons-io:commons-io": ("2.6", "2.7", "org.apache.commons.io.IOUtils"),
+    "commons-net:commons-net": ("3.6", "3.9.0", "org.apache.commons.net.SocketClient"),
+    "org.apache.commons:commons-compress": (
+        "1.20",
+        "1.21",
+        "org.apache.commons.compress.utils.Sets",
+    ),
+    "org.apache.commons:commons-text": ("1.9", "1.10.0", "org.apache.commons.text.WordUtils"),
+    "org.apache.httpcomponents:httpclient": (
+        "4.5.12",
+        "4.5.13",
+        "org.apache.http.client.HttpClient",
+    ),
+    "org.jsoup:jsoup": ("1.13.1", "1.15.3", "org.jsoup.Jsoup"),
+    "org.yaml:snakeyaml": ("1.26", "1.32", "org.yaml.snakeyaml.Yaml"),
+}
+POM = """<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>example</groupId><artifactId>app</artifactId><version>1</version>
+  <properties>
+    <maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target>
+  </properties>
+  <dependencies>
+{}  </dependencies>
+</project>
+"""
+DEPENDENCY = """    <dependency>
+      <groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version>
+    </dependency>
+"""
 
 
-def run(folder: Path, *command: str) -> bool:
-    return subprocess.run(command, cwd=folder, capture_output=True).returncode == 0
+class Project(Struct, frozen=True):
+    manifest: str
+    size: str
+    upgrades: list[tuple[str, str, str]]  # the package, its version and its fix
+    # From nothing to a test result, given an empty folder for downloads.
+    by_hand: Callable[[Path], list[list[str]]]
 
 
-def git(folder: Path, *arguments: str) -> bool:
-    return run(folder, "git", "-c", "user.name=Benchmark", "-c", "user.email=", *arguments)
+def run(folder: Path, *command: str) -> None:
+    ran = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if ran.returncode:
+        raise SystemExit(f"{' '.join(command)} failed:\n{ran.stdout}{ran.stderr}")
 
 
-def write_project(folder: Path) -> None:
-    folder.mkdir()
-    tests = ['const test = require("node:test"), assert = require("node:assert");']
-    for name, (_, _, truth) in DIRECT.items():
-        tests.append(f'test("{name}", () => {{ const it = require("{name}"); assert({truth}); }});')
-    (folder / "test.js").write_text("\n".join(tests) + "\n")
-    (folder / ".gitignore").write_text("node_modules\n")
-    for operator in ("", "^"):  # the ranges keep the versions that were locked first
-        versions = {name: operator + DIRECT[name][0] for name in sorted(DIRECT)}
-        manifest = {"name": "app", "scripts": {"test": "node --test"}, "dependencies": versions}
-        (folder / "package.json").write_text(json.dumps(manifest, indent=2) + "\n")
-        assert run(folder, "npm", "install", "--package-lock-only", "--before=2020-01-01")
-    assert git(folder, "init", "-b", "main")
-    assert git(folder, "add", ".")
-    assert git(folder, "commit", "-m", "Start")
+def git(folder: Path, *arguments: str) -> None:
+    run(folder, "git", "-c", "user.name=Benchmark", "-c", "user.email=", *arguments)
 
 
-def locked(folder: Path) -> set[tuple[str, str]]:
-    """The copies of the packages that are to be upgraded."""
+def npm_project(folder: Path) -> Project:
+    manifest = {"name": "app", "scripts": {"test": "jest --env=node"}, "dependencies": NPM_TOOLS}
+    (folder / "package.json").write_text(json.dumps(manifest, indent=2) + "\n")
+    (folder / "app.test.js").write_text(NPM_TEST.replace("NAMES", json.dumps([*NPM_FIXES])))
+    run(folder, "npm", "install", "--package-lock-only", "--no-audit", "--before=2020-01-01")
     entries = json.loads((folder / "package-lock.json").read_text())["packages"]
-    named = ((key.rpartition("node_modules/")[2], entry) for key, entry in entries.items())
-    return {(name, entry["version"]) for name, entry in named if name in FIXES}
+    return Project(
+        "package-lock.json",
+        f"{len(entries) - 1} locked packages",
+        [(name, entries[f"node_modules/{name}"]["version"], to) for name, to in NPM_FIXES.items()],
+        lambda cache: [["npm", "ci", "--no-audit", f"--cache={cache}"], ["npm", "test"]],
+    )
 
 
-def write_report(path: Path, copies: set[tuple[str, str]], fixes: dict[str, str]) -> Path:
+def maven_project(folder: Path) -> Project:
+    upgrades = [(name, old, fix) for name, (old, fix, _) in MAVEN_FIXES.items()]
+    used = [*((name, old) for name, old, _ in upgrades), ("junit:junit", "4.13.2")]
+    dependencies = "".join(DEPENDENCY.format(*name.split(":"), old) for name, old in used)
+    (folder / "pom.xml").write_text(POM.format(dependencies))
+    loads = "".join(f'Class.forName("{name}"); ' for _, _, name in MAVEN_FIXES.values())
+    (tests := folder / "src/test/java").mkdir(parents=True)
+    (tests / "AppTest.java").write_text(
+        "public class AppTest { @org.junit.Test public void loads() throws Exception { "
+        + loads
+        + "} }"
+    )
+    return Project(
+        "pom.xml",
+        f"{len(used)} direct dependencies",
+        upgrades,
+        lambda cache: [["mvn", "--batch-mode", f"-Dmaven.repo.local={cache}", "test"]],
+    )
+
+
+def write_report(path: Path, manifest: str, upgrades: Iterable[tuple[str, str, str]]) -> Path:
     """SARIF, worded as Trivy words it."""
     results = [
         {
             "ruleId": f"ADVISORY-{name}",
             "level": "error",
-            "message": {
-                "text": f"Package: {name}\nInstalled Version: {old}\nFixed Version: {fixes[name]}"
-            },
-            "locations": [{"physicalLocation": {"artifactLocation": {"uri": "package-lock.json"}}}],
+            "message": {"text": f"Package: {name}\nInstalled Version: {old}\nFixed Version: {fix}"},
+            "locations": [{"physicalLocation": {"artifactLocation": {"uri": manifest}}}],
         }
-        for name, old in sorted(copies)
+        for name, old, fix in upgrades
     ]
     scan = {"tool": {"driver": {"name": "Trivy"}}, "results": results}
     path.write_text(json.dumps({"version": "2.1.0", "runs": [scan]}))
     return path
 
 
-def merged(repository: Path, clone: Path, branches: list[str]) -> dict[str, bool]:
-    assert git(repository, "clone", ".", str(clone))
-    return {
-        "merged": all(git(clone, "merge", "--no-edit", f"origin/{name}") for name in branches),
-        "npm ci": run(clone, "npm", "ci", "--ignore-scripts"),
-        "tests": run(clone, "npm", "test"),
-        "exactly the fixes": locked(clone) == set(FIXES.items()),
-    }
-
-
-def by_hand(repository: Path, clone: Path) -> float:
-    """The seconds that one upgrade takes without CypherFix: resolve, install, test."""
-    assert git(repository, "clone", ".", str(clone))
+def by_hand(project: Project, repository: Path, branch: str, clone: Path) -> float:
+    """The seconds that one cold install and one test run take. Both must succeed."""
+    git(repository, "clone", "--branch", branch, ".", str(clone))
     start = time.perf_counter()
-    assert run(clone, "npm", "install", "--package-lock-only", "lodash@4.17.21")
-    assert run(clone, "npm", "ci", "--ignore-scripts", "--cache", str(clone / ".cache"))
-    assert run(clone, "npm", "test")
+    for command in project.by_hand(clone.with_name("downloads")):
+        run(clone, *command)
     return time.perf_counter() - start
 
 
 def main() -> None:
+    projects = {"npm": npm_project, "maven": maven_project}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tool", choices=projects)
+    write_project = projects[parser.parse_args().tool]
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        write_project(repository := scratch / "repository")
-        report = write_report(scratch / "scan.sarif", locked(repository), FIXES)
+        (repository := scratch / "repository").mkdir()
+        project = write_project(repository)
+        git(repository, "init", "-b", "main")
+        git(repository, "add", ".")
+        git(repository, "commit", "-m", "Start")
+        report = write_report(scratch / "scan.sarif", project.manifest, project.upgrades)
+        user = User(scratch / "state")
+        remediations = user.triage(repository, report)
+
         start = time.perf_counter()
-        fixes = User(scratch / "state").run(repository, report, sandbox=SandboxChoice.BUBBLEWRAP)
+        fixes = user.fix(remediations, sandbox=SandboxChoice.BUBBLEWRAP)
         seconds = time.perf_counter() - start
 
-        unverified = {t: f for t, f in fixes.items() if not (f.verdict and f.verdict.verified)}
+        unverified = {title: fix for title, fix in fixes.items() if not fix.verified}
         for title, fix in unverified.items():
             print(f"{title}: {fix.outcome}: {fix.reason}")
         sizes = Counter(fix.branch for fix in fixes.values() if fix.branch)
-        print(f"{len(fixes)} upgrades: {dict(Counter(map(str, fixes.outcomes)))}")
-        print(f"{len(fixes) - len(unverified)} verified, on branches of {sorted(sizes.values())}")
-        held: Counter[str] = Counter()
-        for seed in range(ORDERS):
-            order = random.Random(seed).sample(sorted(sizes), len(sizes))
-            held.update(merged(repository, scratch / f"order{seed}", order))
-        print(f"of {ORDERS} orders:", ", ".join(f"{what} {n:d}" for what, n in held.items()))
-        ratio = seconds / (len(FIXES) * by_hand(repository, scratch / "by-hand"))
-        print(f"{seconds:.0f} s, {ratio:.1f}x resolving, installing and testing each one by hand")
+        print(f"{project.size}: {len(fixes) - len(unverified)} of {len(fixes)} upgrades verified,")
+        print(f"on branches of {sorted(sizes.values())}, in {seconds:.0f} s")
+        if unverified:
+            raise SystemExit("no ratio, as not all were verified")
+        # On what was published, which so is shown to work without CypherFix.
+        once = by_hand(project, repository, sizes.most_common()[0][0], scratch / "by-hand")
+        print(f"one cold install and one test run: {once:.0f} s")
+        print(f"ratio: {seconds / once:.1f} (the target is at most {TARGET})")
 
 
 if __name__ == "__main__":

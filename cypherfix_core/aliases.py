@@ -1,4 +1,4 @@
-"""Works out which of the names that scanners give are names of one advisory."""
+"""Works out which advisory ids in the reports are aliases of each other."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -36,7 +36,7 @@ class Aliases:
             self._identities[names] = known.get(root, (root,))
 
     def identity(self, names: Names) -> Names:
-        """What every report of the advisory comes to: its CVEs, or else the first of its names."""
+        """The same for every report of one advisory: its CVEs, or else the first of its ids."""
         return self._identities.get(names, ())
 
     def _join(self, names: Names) -> None:

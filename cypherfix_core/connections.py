@@ -1,4 +1,4 @@
-"""Lays a project's own addresses and secrets over the environment's.
+"""Overrides the environment's addresses and secrets with a project's own.
 
 A secret goes only to the address that it was set for, whichever side set it.
 """
@@ -12,12 +12,13 @@ from pydantic import SecretStr
 from cypherfix_core.errors import InputError
 from cypherfix_core.home import Home
 from cypherfix_core.llm.routes import ModelConfig, configure
+from cypherfix_core.public_only import check_given
 from cypherfix_core.records.projects import Connection, Connections, Profile, Service
 from cypherfix_core.settings import Settings
 from cypherfix_core.vault import Vault
 
 
-class Names(Struct, frozen=True):
+class ServiceFields(Struct, frozen=True):
     """The fields of `Settings` that belong to one service."""
 
     address: str
@@ -25,17 +26,17 @@ class Names(Struct, frozen=True):
     others: tuple[str, ...] = ()
 
 
-NAMES = {
-    Service.FORGE: Names(
+SERVICE_FIELDS = {
+    Service.FORGE: ServiceFields(
         "github_api_url", ("github_token", "github_app_private_key"), ("github_app_id",)
     ),
-    Service.NEO4J: Names("neo4j_uri", ("neo4j_password",), ("neo4j_user",)),
-    Service.TAVILY: Names("tavily_api_url", ("tavily_api_key",)),
-    Service.OPENAI: Names("openai_base_url", ("openai_api_key",)),
-    Service.ANTHROPIC: Names("anthropic_base_url", ("anthropic_api_key",)),
-    Service.OPENROUTER: Names("openrouter_base_url", ("openrouter_api_key",)),
-    Service.OPENAI_COMPAT: Names("openai_compat_base_url", ("openai_compat_api_key",)),
-    Service.BEDROCK: Names(
+    Service.NEO4J: ServiceFields("neo4j_uri", ("neo4j_password",), ("neo4j_user",)),
+    Service.TAVILY: ServiceFields("tavily_api_url", ("tavily_api_key",)),
+    Service.OPENAI: ServiceFields("openai_base_url", ("openai_api_key",)),
+    Service.ANTHROPIC: ServiceFields("anthropic_base_url", ("anthropic_api_key",)),
+    Service.OPENROUTER: ServiceFields("openrouter_base_url", ("openrouter_api_key",)),
+    Service.OPENAI_COMPAT: ServiceFields("openai_compat_base_url", ("openai_compat_api_key",)),
+    Service.BEDROCK: ServiceFields(
         "aws_endpoint_url_bedrock_runtime",
         (
             "aws_access_key_id",
@@ -46,35 +47,43 @@ NAMES = {
         ("aws_region",),
     ),
 }
-_NAME_STARTS = {Service.OPENAI: "", Service.ANTHROPIC: "claude-"}
+_MODEL_PREFIXES = {Service.OPENAI: "", Service.ANTHROPIC: "claude-"}
 
 
 class Keyring:
     def __init__(self, home: Home, project_id: str, environment: Settings) -> None:
         key = environment.cypherfix_encryption_key
-        self._vault = Vault(home, key.get_secret_value() if key else None)
+        self.vault = Vault(home, key.get_secret_value() if key else None)
         self._project_id = project_id
         self._environment = environment
 
-    def changed(self, before: Connections, values: Mapping[str, str | None]) -> Connections:
+    def changed(
+        self, before: Connections, values: Mapping[str, str | None], *, is_limited: bool = False
+    ) -> Connections:
         """A value that is not given stays, and an empty one is removed. Nothing is decrypted."""
         after = {}
-        for service, names in NAMES.items():
+        for service, names in SERVICE_FIELDS.items():
             old = before.get(service, Connection())
             plain = {n: values.get(n, old.plain.get(n)) for n in (names.address, *names.others)}
             new = Connection(plain={name: value for name, value in plain.items() if value})
             new = replace(new, bound_to=self._address(service, new))
+            # A form sends an address back unchanged, which says nothing of who trusts it.
+            if new.plain.get(names.address) == old.plain.get(names.address):
+                new = replace(new, public_only=old.public_only)
+            elif is_limited and new.bound_to != self._address(service, Connection()):
+                check_given(new.bound_to)
+                new = replace(new, public_only=True)
             sealed = dict(old.sealed) if old.bound_to == new.bound_to else {}
             for name in values.keys() & names.secrets:
                 sealed.pop(name, None)
                 if secret := values[name]:
-                    sealed[name] = self._vault.seal(secret, self._label(name, new))
+                    sealed[name] = self.vault.seal(secret, self._label(name, new))
             if new.plain or sealed:
                 after[service] = replace(new, sealed=sealed)
         return after
 
     def in_force(self, profile: Profile) -> Connections:
-        """RedAmon's word on a service replaces the project's own, address and all."""
+        """The project's connections. One from RedAmon replaces its own, including the address."""
         from_redamon = profile.redamon if self._environment.webapp_api_url else None
         connections = profile.connections | (from_redamon.connections if from_redamon else {})
         return {service: self._still_bound(service, one) for service, one in connections.items()}
@@ -91,25 +100,30 @@ class Keyring:
         service = custom.service
         settings = self._overlaid({service: self._still_bound(service, custom.connection)}, [])
         # Here the provider's type chooses the route, whatever the model is called.
-        routed = configure(_NAME_STARTS.get(service, f"{service}/") + custom.model, settings)
+        routed = configure(_MODEL_PREFIXES.get(service, f"{service}/") + custom.model, settings)
         return replace(routed, name=name, model=custom.model)
 
     def _overlaid(self, connections: Connections, also_secret: list[SecretStr]) -> Settings:
         values: dict[str, object] = {}
         for service, connection in connections.items():
-            names = NAMES[service]
+            names = SERVICE_FIELDS[service]
             if connection.sealed or names.address in connection.plain:
                 values |= dict.fromkeys(names.secrets)
             values |= {**connection.plain, **self._opened(connection)}
-        return self._environment.overlaid(values, also_secret)
+        public_only = [
+            one.plain[SERVICE_FIELDS[service].address]
+            for service, one in connections.items()
+            if one.public_only
+        ]
+        return self._environment.overlaid(values, also_secret, public_only)
 
     def _opened(self, connection: Connection) -> dict[str, SecretStr]:
         opened = {}
         for name, sealed in connection.sealed.items():
-            if (secret := self._vault.open(sealed, self._label(name, connection))) is None:
+            if (secret := self.vault.open(sealed, self._label(name, connection))) is None:
                 raise InputError(
                     f"project {self._project_id}: its {name.upper()} cannot be decrypted with"
-                    f" {self._vault.source}; restore the key, or set the project's secrets again"
+                    f" {self.vault.source}; restore the key, or set the project's secrets again"
                 )
             opened[name] = SecretStr(secret)
         return opened
@@ -120,7 +134,7 @@ class Keyring:
         return connection if is_bound else replace(connection, sealed={})
 
     def _address(self, service: Service, connection: Connection) -> str:
-        name = NAMES[service].address
+        name = SERVICE_FIELDS[service].address
         return str(connection.plain.get(name) or getattr(self._environment, name) or "").rstrip("/")
 
     def _label(self, name: str, connection: Connection) -> str:

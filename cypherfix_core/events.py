@@ -1,13 +1,14 @@
-"""What a campaign reports as it goes. Every front end reads these from the store's log.
+"""What campaigns and triages report as they go. Front ends read these from the store's log.
 
 Every text in an event is masked.
 """
 
+from collections.abc import Callable
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from cypherfix_core.records.blocks import Block
 from cypherfix_core.records.campaigns import Fix
@@ -62,6 +63,12 @@ class SessionEvent(Struct, frozen=True):
 class PhaseEntered(SessionEvent, frozen=True, tag="phase_entered"):
     phase: Phase
     description: str
+
+
+class Waiting(SessionEvent, frozen=True, tag="waiting"):
+    """It holds until the next of its kind. With no `remediation_id`, the campaign itself waits."""
+
+    what: str  # such as "a build slot"; empty when the wait is over
 
 
 class ModelTold(SessionEvent, frozen=True, tag="model_told"):
@@ -149,6 +156,7 @@ Event = (
     | MergeTried
     | FixEnded
     | PhaseEntered
+    | Waiting
     | ModelTold
     | ThoughtStreamed
     | Thought
@@ -169,3 +177,42 @@ class Logged(Struct, frozen=True):
     number: int
     at: datetime
     event: Event
+
+
+class TriagePhase(Struct, frozen=True, tag="triage_phase"):
+    phase: str  # `collecting_` and a query's name, `correlating` or `saving`
+    description: str
+    progress: int  # from 0 to 100
+
+
+class BatchEvent(Struct, frozen=True):
+    """A step of a model's review. It is stored and sent under the names of RedAmon's messages."""
+
+    batch: int  # batches are reviewed at the same time, so their events are interleaved
+
+
+class BatchThoughtStreamed(BatchEvent, frozen=True, tag="thinking_chunk"):
+    chunk: str
+
+
+class BatchThought(BatchEvent, frozen=True, tag="thinking"):
+    text: str = field(name="thought")
+
+
+class BatchToolStarted(BatchEvent, frozen=True, tag="tool_start"):
+    tool: str = field(name="tool_name")
+    arguments: dict[str, Any] = field(name="tool_args")
+
+
+class BatchToolEnded(BatchEvent, frozen=True, tag="tool_complete"):
+    tool: str = field(name="tool_name")
+    succeeded: bool = field(name="success")
+    output: str = field(name="output_summary")
+
+
+TriageEvent = TriagePhase | BatchThoughtStreamed | BatchThought | BatchToolStarted | BatchToolEnded
+TriageListener = Callable[[TriageEvent], object]
+
+
+def ignore(_: TriageEvent) -> None:
+    """The listener of a caller that has none."""

@@ -1,4 +1,4 @@
-"""What a check of a running host is about, whether a report or the graph tells of it."""
+"""Classifies a scanner's check of a running host, the same way for reports and for the graph."""
 
 import re
 from functools import lru_cache
@@ -32,7 +32,7 @@ _HEADER_OF_OID = {
 }
 
 
-class Check(Struct, frozen=True, kw_only=True):
+class HostCheck(Struct, frozen=True, kw_only=True):
     """What decides how a result is grouped and scored."""
 
     source: str  # the scanner, as RedAmon calls it
@@ -51,7 +51,7 @@ class Check(Struct, frozen=True, kw_only=True):
     is_reliable: bool = False  # see `is_reliable`
 
 
-class Problem(Struct, frozen=True):
+class HostIssue(Struct, frozen=True):
     kind: Kind
     weakness: str
     signals: tuple[Signal, ...] = ()
@@ -59,7 +59,7 @@ class Problem(Struct, frozen=True):
 
 
 @lru_cache(1 << 15)
-def problem_of(check: Check) -> Problem:
+def issue_of(check: HostCheck) -> HostIssue:
     shown = {
         Signal.CONFIRMED_EXPLOIT: check.is_exploited,
         Signal.DAST_CONFIRMED: check.is_dast,
@@ -68,10 +68,10 @@ def problem_of(check: Check) -> Problem:
     }
     signals = tuple(signal for signal, holds in shown.items() if holds)
     if header := _missing_header(check):
-        return Problem(Kind.CONFIGURATION, f"missing-header:{header.lower()}", signals, header)
+        return HostIssue(Kind.CONFIGURATION, f"missing-header:{header.lower()}", signals, header)
     named = {named_weakness(tag) for tag in check.tags} - {""}
     if check.is_info and not named and _only_describes(check):
-        return Problem(Kind.CONFIGURATION, INFORMATIONAL)
+        return HostIssue(Kind.CONFIGURATION, INFORMATIONAL)
     kind, weakness = _kind(check, bool(named)), f"{check.source}:{check.rule}"
     if kind is Kind.ENDPOINT:
         by_cwe = classify(check.source, check.rule, check.cwes)
@@ -79,7 +79,7 @@ def problem_of(check: Check) -> Problem:
             weakness = named.pop()
         elif by_cwe in _WEAKNESSES:
             weakness = by_cwe
-    return Problem(kind, weakness, signals)
+    return HostIssue(kind, weakness, signals)
 
 
 def is_reliable(quality_of_detection: float) -> bool:
@@ -105,19 +105,19 @@ def cves_in(text: str) -> tuple[str, ...]:
     return tuple(sorted(set(re.findall(r"CVE-\d{4}-\d+", text.upper(), re.ASCII))))
 
 
-def _missing_header(check: Check) -> str:
+def _missing_header(check: HostCheck) -> str:
     if check.rule.startswith(_HEADERS_TEMPLATE):
         matcher = check.rule.removeprefix(_HEADERS_TEMPLATE)
         return matcher.removeprefix("missing-").title()
     return check.missing_header or _HEADER_OF_OID.get(check.rule, "").title()
 
 
-def _only_describes(check: Check) -> bool:
+def _only_describes(check: HostCheck) -> bool:
     is_flaw = check.has_cves or check.is_dast or check.is_exploited or check.is_setting
     return not is_flaw and _EXPOSURES.isdisjoint(check.tags) and _SETTINGS.isdisjoint(check.tags)
 
 
-def _kind(check: Check, names_weakness: bool) -> Kind:
+def _kind(check: HostCheck, names_weakness: bool) -> Kind:
     if check.is_setting:
         return Kind.CONFIGURATION
     if check.has_cves and not check.is_dast:

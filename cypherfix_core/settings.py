@@ -13,6 +13,7 @@ from pydantic import SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from cypherfix_core.errors import InputError
+from cypherfix_core.public_only import check_before_use
 from cypherfix_core.records.forges import App, Forge
 
 
@@ -64,6 +65,7 @@ class Settings(BaseSettings):
     agent_cors_origins: str = "http://localhost:3000,http://127.0.0.1:3000"
 
     _out_of_use: tuple[SecretStr, ...] = ()
+    _public_only: frozenset[str] = frozenset()  # the addresses that limited tokens gave
 
     @field_validator("cypherfix_allowed_folders", mode="before")
     @classmethod
@@ -79,7 +81,14 @@ class Settings(BaseSettings):
                 "GITHUB_API_URL: not a plain web address (such as https://HOST/api/v3)"
             )
         token = self.github_token.get_secret_value() if self.github_token else None
-        return Forge(self.github_api_url.rstrip("/"), token, self._app)
+        is_public_only = self.github_api_url in self._public_only
+        return Forge(self.usable(self.github_api_url).rstrip("/"), token, self._app, is_public_only)
+
+    def usable(self, address: str) -> str:
+        """One of these addresses, unless a limited token gave it and it is private by now."""
+        if address in self._public_only:
+            check_before_use(address)
+        return address
 
     @property
     def _app(self) -> App | None:
@@ -96,10 +105,16 @@ class Settings(BaseSettings):
         """Every credential that we were given, to be masked wherever it turns up."""
         return tuple(dict.fromkeys(secret.get_secret_value() for secret in self._every_secret))
 
-    def overlaid(self, values: Mapping[str, object], also_secret: Iterable[SecretStr]) -> Self:
+    def overlaid(
+        self,
+        values: Mapping[str, object],
+        also_secret: Iterable[SecretStr],
+        public_only: Iterable[str] = (),
+    ) -> Self:
         """With a project's own values. A secret that they displace is still masked."""
         copy = self.model_copy(update=values)
         copy._out_of_use = (*self._every_secret, *also_secret)
+        copy._public_only = frozenset(public_only)
         return copy
 
     @property

@@ -1,6 +1,7 @@
 """Encrypts the secrets in the store, with a key that is kept apart from it."""
 
 import hashlib
+import hmac
 import os
 import secrets
 from base64 import b64decode, b64encode
@@ -26,8 +27,7 @@ class Vault:
         self.source = "CYPHERFIX_ENCRYPTION_KEY" if key else str(self._file)
 
     def seal(self, secret: str, label: str) -> str:
-        if not self._key:
-            self._make_key()
+        self._make_key()
         nonce = secrets.token_bytes(_NONCE_BYTES)
         sealed = self._cipher.encrypt(nonce, secret.encode(), label.encode())
         return b64encode(nonce + sealed).decode()
@@ -41,14 +41,28 @@ class Vault:
         except (InvalidTag, FileNotFoundError):
             return None
 
+    def digest(self, text: str) -> str:
+        """A hash against which no guess can be tried without the key."""
+        return hmac.new(self._hashing_key, text.encode(), "sha256").hexdigest()[:32]
+
+    @cached_property
+    def _hashing_key(self) -> bytes:
+        self._make_key()
+        return hmac.digest(self._read_key(), b"digests", "sha256")
+
     @cached_property
     def _cipher(self) -> AESGCM:
+        return AESGCM(hashlib.sha256(self._read_key()).digest())
+
+    def _read_key(self) -> bytes:
         key = self._key.encode() if self._key else self._file.read_bytes().strip()
         if len(key) < SHORTEST_KEY:
             raise InputError(f"{self.source}: a key needs {SHORTEST_KEY} random characters or more")
-        return AESGCM(hashlib.sha256(key).digest())
+        return key
 
     def _make_key(self) -> None:
+        if self._key:
+            return
         with FileLock(self._file.with_suffix(".lock")):
             if not self._file.exists():
                 draft = self._file.with_suffix(".new")

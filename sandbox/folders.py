@@ -7,33 +7,18 @@ from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 
 from cypherfix_core.errors import CypherFixError
-from sandbox.interface import CHECKOUT, SCRATCH, Fittings
+from sandbox.interface import CHECKOUT, SandboxSetup
 
 
 def remove_tree(path: Path) -> None:
     """Removes a folder if it is there, however deep or unreadable a command left it."""
     # shutil.rmtree recurses, so a deep enough tree defeats it. Neither program follows a link.
-    if _run(["rm", "-rf"], path) is None:
+    if not run_utility("rm", "-rf", "--", path).returncode:
         return
-    _run(["chmod", "-R", "u+rwX"], path)
-    if (complaint := _run(["rm", "-rf"], path)) is not None:
+    run_utility("chmod", "-R", "u+rwX", "--", path)
+    if (removal := run_utility("rm", "-rf", "--", path)).returncode:
+        complaint = os.fsdecode(removal.stderr[:300]).partition("\n")[0]
         raise CypherFixError(f"{path}: could not be removed ({complaint}); remove it by hand")
-
-
-def working_folder(cwd: str) -> PurePosixPath:
-    """As a command sees it."""
-    folder = CHECKOUT / cwd
-    if ".." in folder.parts or not folder.is_relative_to(CHECKOUT):
-        raise ValueError(f"{cwd} is not below the checkout")
-    return folder
-
-
-def read_left(path: PurePosixPath, checkout: Path, scratch: Path, most: int) -> bytes | None:
-    """`Sandbox.collect`, for a sandbox that has these two folders of the host."""
-    for inside, outside in ((CHECKOUT, checkout), (SCRATCH, scratch)):
-        if path.is_relative_to(inside):
-            return read_below(outside, path.relative_to(inside), most)
-    return None
 
 
 def read_below(folder: Path, relative: PurePosixPath, most: int) -> bytes | None:
@@ -79,19 +64,16 @@ def make_folder_below(folder: Path, relative: PurePosixPath) -> None:
             folder.mkdir()
 
 
-def make_mount_points(checkout: Path, fittings: Fittings) -> None:
+def make_mount_points(checkout: Path, setup: SandboxSetup) -> None:
     """Clears the way for mounts in a checkout: a back end refuses a link or a file there."""
-    for mount in fittings.mounts:
+    for mount in setup.mounts:
         if mount.target.is_relative_to(CHECKOUT) and mount.source.is_dir():
             make_folder_below(checkout, mount.target.relative_to(CHECKOUT))
 
 
-def _run(program: list[str], path: Path) -> str | None:
-    """The start of the program's complaint, or None if it succeeded."""
-    done = subprocess.run(
-        [*program, "--", path],
-        env={"PATH": os.defpath},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-    )
-    return os.fsdecode(done.stderr[:300]).partition("\n")[0] if done.returncode else None
+def run_utility(
+    *command: str | Path, seconds: float | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    """Runs one of the system's own file utilities, with none of our environment."""
+    env, stdin = {"PATH": os.defpath}, subprocess.DEVNULL
+    return subprocess.run(command, env=env, stdin=stdin, capture_output=True, timeout=seconds)

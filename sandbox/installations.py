@@ -11,32 +11,33 @@ USUAL_PARTS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "sh
 _MOST_LINKS = 40
 
 
-class Layout(Struct, frozen=True):
+class InstallLayout(Struct, frozen=True):
     """How a tool lies below its prefix, as glob patterns.
 
-    Only a real installation has the `landmark`. In a prefix that also holds the user's other files,
+    Only a real installation has the `marker`. In a prefix that also holds the user's other files,
     only `own` is the tool's; in any other, so are the usual parts and `more`.
     """
 
-    landmark: str
+    marker: str
     own: tuple[str, ...] = ()
     more: tuple[str, ...] = ()
 
 
-PYTHON = Layout(
+PYTHON = InstallLayout(
     "lib*/py*3*/os.py",
     own=("lib*/python3*", "lib*/libpython3*", "include/python3*"),
     more=("ssl", "*-conda-linux-gnu"),
 )
-NODE = Layout("lib/node_modules", own=("lib/node_modules", "include/node"))
-NPM = Layout("bin/npm-cli.js", more=("node_modules", "package.json", "index.js"))
-GO = Layout("pkg/tool", more=("pkg", "src", "go.env", "VERSION"))
-RUST = Layout("lib/rustlib", own=("lib/rustlib", "lib/librustc_driver*", "lib/libLLVM*"))
-JAVA = Layout("release", more=("release", "conf", "jmods", "jre"))
-MAVEN = Layout("bin/m2.conf", more=("boot", "conf/logging"))
-GIT = Layout("libexec/git-core", own=("libexec/git-core", "share/git-core"))
-MAKE = Layout("include/gnumake.h")
-VENV = Layout("pyvenv.cfg", more=("pyvenv.cfg",))
+NODE = InstallLayout("lib/node_modules", own=("lib/node_modules", "include/node"))
+NPM = InstallLayout("bin/npm-cli.js", more=("node_modules", "package.json", "index.js"))
+GO = InstallLayout("pkg/tool", more=("pkg", "src", "go.env", "VERSION"))
+RUST = InstallLayout("lib/rustlib", own=("lib/rustlib", "lib/librustc_driver*", "lib/libLLVM*"))
+JAVA = InstallLayout("release", more=("release", "conf", "jmods", "jre"))
+MAVEN = InstallLayout("bin/m2.conf", more=("boot", "conf/logging"))
+GRADLE = InstallLayout("lib/gradle-launcher-*.jar")
+GIT = InstallLayout("libexec/git-core", own=("libexec/git-core", "share/git-core"))
+MAKE = InstallLayout("include/gnumake.h")
+VENV = InstallLayout("pyvenv.cfg", more=("pyvenv.cfg",))
 
 
 def real(path: Path) -> Path:
@@ -44,17 +45,17 @@ def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def is_there(path: Path) -> bool:
+def exists(path: Path) -> bool:
     """Unlike `Path.exists`, this does not raise on a folder that we may not enter."""
     return os.access(path, os.F_OK)
 
 
 def matches(folder: Path, pattern: str) -> list[Path]:
-    return sorted(filter(is_there, folder.glob(pattern))) if is_there(folder) else []
+    return sorted(filter(exists, folder.glob(pattern))) if exists(folder) else []
 
 
-def is_installed(prefix: Path, layout: Layout) -> bool:
-    return bool(matches(prefix, layout.landmark))
+def is_installed(prefix: Path, layout: InstallLayout) -> bool:
+    return bool(matches(prefix, layout.marker))
 
 
 def is_shared(folder: Path) -> bool:
@@ -63,7 +64,7 @@ def is_shared(folder: Path) -> bool:
     return home.is_relative_to(folder) or folder == real(home / ".local")
 
 
-def parts(prefix: Path, layout: Layout) -> list[Path]:
+def parts(prefix: Path, layout: InstallLayout) -> list[Path]:
     """The files and folders of the installation at `prefix`, which is a real path."""
     patterns = layout.own if is_shared(prefix) else (*USUAL_PARTS, *layout.more)
     found = [part for pattern in patterns for part in matches(prefix, pattern)]

@@ -13,7 +13,7 @@ from cypherfix_core.errors import CypherFixError
 # output do not depend on the session.
 CHECKOUT = PurePosixPath("/workspace")
 SCRATCH = PurePosixPath("/tmp")
-FITTED = PurePosixPath("/run/fitted")
+MOUNTS = PurePosixPath("/run/fitted")
 
 OR_GO_WITHOUT = ", or pass `--sandbox none` to go on without running any tests"
 
@@ -40,13 +40,14 @@ class Limits(Struct, frozen=True):
     memory_bytes: int = 2 * 2**30
     processes: int = 512
     output_bytes: int = 16 * 2**20
+    disk_bytes: int = 10 * 2**30  # for all of a sandbox's commands together
 
 
 DEFAULT_LIMITS = Limits()
 
 
 class Mount(Struct, frozen=True):
-    """A folder of the host. Its target is below `FITTED` or `CHECKOUT`, and need not exist."""
+    """A folder of the host. Its target is below `MOUNTS` or `CHECKOUT`, and need not exist."""
 
     source: Path
     target: PurePosixPath
@@ -56,31 +57,36 @@ class Mount(Struct, frozen=True):
 class Network(Struct, frozen=True):
     """What commands may connect to, beyond the sandbox's own loopback."""
 
-    registries: bool = False  # by way of the filtering proxy
+    registries: bool = False  # by way of the filtering proxy: the host's mirrors, and `hosts`
     services: tuple[str, ...] = ()  # each "HOST:PORT", which answers on that port of the loopback
+    hosts: tuple[str, ...] = ()  # each "HOST:PORT" of a registry that the host's settings omit
+    # Every public address. Only where no code can run that a repository or a package chose.
+    anywhere: bool = False
 
 
-class Fittings(Struct, frozen=True):
-    """What one sandbox gets beyond its checkout and its toolchain."""
+class SandboxSetup(Struct, frozen=True):
+    """The mounts, variables and network that a sandbox gets besides its checkout and tools."""
 
     mounts: tuple[Mount, ...] = ()
     path: tuple[PurePosixPath, ...] = ()  # ahead of the toolchain's
     env: dict[str, str] = {}  # over the toolchain's
     network: Network = Network()
 
-    def __add__(self, other: "Fittings") -> "Fittings":
-        return Fittings(
+    def __add__(self, other: "SandboxSetup") -> "SandboxSetup":
+        return SandboxSetup(
             tuple(dict.fromkeys(self.mounts + other.mounts)),
             tuple(dict.fromkeys(self.path + other.path)),
             self.env | other.env,
             Network(
                 self.network.registries or other.network.registries,
                 self.network.services + other.network.services,
+                self.network.hosts + other.network.hosts,
+                self.network.anywhere or other.network.anywhere,
             ),
         )
 
 
-BARE = Fittings()
+NO_SETUP = SandboxSetup()
 
 
 class Exceeded(StrEnum):
@@ -88,15 +94,17 @@ class Exceeded(StrEnum):
     MEMORY = "memory"
     PROCESSES = "processes"
     OUTPUT = "output"
+    DISK = "disk"
 
 
-class Ran(Struct, frozen=True):
+class CommandResult(Struct, frozen=True):
     """How a command ended. Its output is both streams together, and not yet masked."""
 
     status: int
     output: str
     seconds: float
     exceeded: Exceeded | None = None
+    contacted: tuple[str, ...] = ()  # each "HOST:PORT" that it asked the proxy for
 
     @property
     def failed(self) -> bool:
@@ -115,7 +123,7 @@ class Sandbox(Protocol):
         cwd: str = ".",
         env: Mapping[str, str] | None = None,
         seconds: float | None = None,
-    ) -> Ran:
+    ) -> CommandResult:
         """Runs a command in `cwd` below the checkout. None of its processes outlives the call.
 
         As in a shell, a program or a `cwd` that is not there gives status 127, and signal N gives

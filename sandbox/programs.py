@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from sandbox.installations import VENV, is_there, real
+from sandbox.installations import VENV, exists, real
 
 _SHIM_SECONDS = 10
 _SHIM_BINARIES = {"rustup": "rustup", "mise": "mise", "volta-shim": "volta"}
@@ -21,7 +21,7 @@ def trusted_folders(venv: Path | None = None) -> list[Path]:
     return [
         folder
         for folder in path_folders()
-        if not is_there(folder.parent / VENV.landmark)
+        if not exists(folder.parent / VENV.marker)
         and not (venv and real(folder).is_relative_to(real(venv)))
     ]
 

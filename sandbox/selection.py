@@ -14,20 +14,20 @@ from sandbox.docker import DEFAULT_IMAGE, may_have_engine
 from sandbox.docker import remedies as docker_remedies
 from sandbox.folders import remove_tree
 from sandbox.interface import (
-    BARE,
     CHECKOUT,
     DEFAULT_LIMITS,
-    Fittings,
+    NO_SETUP,
     Limits,
+    Network,
     Sandbox,
     SandboxChoice,
     SandboxError,
+    SandboxSetup,
     refusal,
 )
-from sandbox.network import with_network
 from sandbox.toolchain import PROGRAM_NAMES, Toolchain, find_toolchain
 
-_BackEnd = Callable[[Path, Toolchain, Limits, Fittings], AbstractContextManager[Sandbox]]
+_BackEnd = Callable[[Path, Toolchain, Limits, SandboxSetup], AbstractContextManager[Sandbox]]
 
 _TRIAL_SECONDS = 30
 _ANY_REPOSITORY = Repository(name="", url="")
@@ -36,7 +36,7 @@ _ANY_REPOSITORY = Repository(name="", url="")
 def choose(
     choice: SandboxChoice, folder: Path, repositories: Collection[Repository] = ()
 ) -> SandboxChoice:
-    """Proves the sandboxes that these repositories get, by a command in each below `folder`.
+    """Tests each sandbox that these repositories get, by running a command below `folder`.
 
     The answer is `auto` only when they get different ones, and `none` only by choice.
     """
@@ -53,7 +53,7 @@ def choose(
 
 
 def toolchain_for(choice: SandboxChoice, repository: Repository = _ANY_REPOSITORY) -> Toolchain:
-    """Its image under Docker, where a virtual environment of the host would not run."""
+    """Returns the repository's image under Docker, and otherwise the host's tools."""
     venv = Path(repository.venv) if repository.venv else None
     return _image_for(choice, repository) or find_toolchain(venv)
 
@@ -63,10 +63,15 @@ def open_sandbox(
     checkout: Path,
     toolchain: Toolchain,
     limits: Limits = DEFAULT_LIMITS,
-    fittings: Fittings = BARE,
+    setup: SandboxSetup = NO_SETUP,
 ) -> AbstractContextManager[Sandbox]:
-    back_end = partial(_back_end(choice, toolchain), checkout, toolchain, limits)
-    return with_network(back_end, checkout, fittings)
+    back_end = _back_end(choice, toolchain)
+    if setup.network == Network():
+        return back_end(checkout, toolchain, limits, setup)
+    from sandbox.network.wrapper import connected
+
+    with_setup = partial(back_end, checkout, toolchain.without_caches(), limits)
+    return connected(with_setup, checkout, setup)
 
 
 def limits_enforced_by(choice: SandboxChoice = SandboxChoice.BUBBLEWRAP) -> str:
@@ -111,11 +116,11 @@ def _image(repository: Repository) -> Toolchain:
 
 
 def _ready_engine() -> None:
-    from sandbox.docker.engine import check_fitness, connected, explained
+    from sandbox.docker.engine import check_capabilities, connected, translated_errors
     from sandbox.docker.reaper import reap
 
-    with connected() as api, explained():
-        check_fitness(api)
+    with connected() as api, translated_errors():
+        check_capabilities(api)
         reap(api)
 
 

@@ -5,20 +5,23 @@ import re
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cypherfix_core.errors import InputError
 from sandbox import installations
-from sandbox.installations import PYTHON, VENV, Layout, is_installed, is_shared, is_there, real
+from sandbox.installations import PYTHON, VENV, InstallLayout, exists, is_installed, is_shared, real
 from sandbox.programs import find_program, path_folders, trusted_folders
 
 _TOOLS = {
     "node": installations.NODE,
     "npm": installations.NPM,
+    "npx": installations.NPM,  # or the script of that name in npm's own folder would run
     "go": installations.GO,
     "cargo": installations.RUST,
     "rustc": installations.RUST,
     "java": installations.JAVA,
     "mvn": installations.MAVEN,
+    "gradle": installations.GRADLE,
     "git": installations.GIT,
     "make": installations.MAKE,
 }
@@ -44,12 +47,25 @@ class Toolchain(Struct, frozen=True):
     # A Docker image's id. With one, `path` and `env` are the image's, and the host shows nothing.
     image: str | None = None
     runtime: str | None = None
+    # Those of the roots that hold the host's downloads, by the variable that leads to them.
+    caches: dict[str, tuple[Path, ...]] = {}
+
+    def without_caches(self) -> "Toolchain":
+        """Drops the host's caches, which hold private packages and those of other projects."""
+        folders = [folder for group in self.caches.values() for folder in group]
+        return replace(
+            self,
+            roots=tuple(root for root in self.roots if root not in folders),
+            env={name: value for name, value in self.env.items() if name not in self.caches},
+            hidden=(*self.hidden, *map(real, folders)),  # One may lie below another root.
+            caches={},
+        )
 
 
 def find_toolchain(venv: Path | None = None) -> Toolchain:
     """The tools on PATH. A virtual environment goes first; it is looked at and never run."""
     folders = trusted_folders(venv)
-    found = _Found()
+    found = _ToolchainBuilder()
     if venv:
         found.add_venv(venv.absolute())
     elif activated := _activated_venv():
@@ -65,7 +81,7 @@ def find_toolchain(venv: Path | None = None) -> Toolchain:
     return found.toolchain()
 
 
-class _Found:
+class _ToolchainBuilder:
     def __init__(self) -> None:
         self.path: list[Path] = []
         self.roots: list[Path] = []
@@ -73,6 +89,7 @@ class _Found:
         self.programs: dict[str, Path] = {}
         self.links: dict[Path, str] = {}
         self.hidden: list[Path] = []
+        self.caches: dict[str, tuple[Path, ...]] = {}
 
     def toolchain(self) -> Toolchain:
         return Toolchain(
@@ -81,12 +98,13 @@ class _Found:
             env=self.env,
             programs=self.programs,
             links=self.links,
-            hidden=tuple(dict.fromkeys(real(path) for path in self.hidden if is_there(path))),
+            hidden=tuple(dict.fromkeys(real(path) for path in self.hidden if exists(path))),
+            caches=self.caches,
         )
 
-    def add_program(self, name: str, program: Path, layout: Layout) -> None:
+    def add_program(self, name: str, program: Path, layout: InstallLayout) -> None:
         program = real(program)
-        if not is_there(program):
+        if not exists(program):
             return
         self.programs[name] = program
         self.roots.append(program)
@@ -106,8 +124,7 @@ class _Found:
             self.add_program(name, python, PYTHON)
         user_base = _folder("PYTHONUSERBASE") or real(Path.home() / ".local")
         if packages := installations.matches(user_base, "lib/python3*/site-packages"):
-            self.roots += packages
-            self.env["PYTHONUSERBASE"] = str(user_base)
+            self._add_cache("PYTHONUSERBASE", str(user_base), *packages)
 
     def add_venv(self, given: Path) -> None:
         venv = real(given)
@@ -135,27 +152,31 @@ class _Found:
         if "go" in self.programs:
             self.env["GOPROXY"] = "off"
             go_path = _folder("GOPATH") or home / "go"
-            if modules := self._add_cache(_folder("GOMODCACHE") or real(go_path / "pkg/mod")):
-                self.env["GOMODCACHE"] = str(modules)
+            if modules := _cache_at(_folder("GOMODCACHE") or real(go_path / "pkg/mod")):
+                self._add_cache("GOMODCACHE", str(modules), modules)
                 self.hidden.append(modules / "cache/vcs")  # Clones, with their remotes' addresses.
         if "cargo" in self.programs:
             self.env["CARGO_NET_OFFLINE"] = "true"
             cargo_home = _folder("CARGO_HOME") or home / ".cargo"
-            if registry := self._add_cache(cargo_home / "registry"):
-                self.env["CARGO_HOME"] = str(registry.parent)
-        if "mvn" in self.programs and (repository := self._add_cache(home / ".m2/repository")):
+            if registry := _cache_at(cargo_home / "registry"):
+                self._add_cache("CARGO_HOME", str(registry.parent), registry)
+        if "mvn" in self.programs and (repository := _cache_at(home / ".m2/repository")):
             # Maven refuses what came from a mirror that it no longer knows, and settings.xml is out
             # of view. Under another name, it does not find its notes on where each file came from.
-            self.env["MAVEN_OPTS"] = (
+            options = (
                 f"-Dmaven.repo.local={repository} "
                 "-Daether.enhancedLocalRepository.trackingFilename=untracked"
             )
+            self._add_cache("MAVEN_OPTS", options, repository)
 
-    def _add_cache(self, cache: Path) -> Path | None:
-        if not is_there(cache) or is_shared(real(cache)):
-            return None
-        self.roots.append(real(cache.parent) / cache.name)
-        return self.roots[-1]
+    def _add_cache(self, variable: str, value: str, *folders: Path) -> None:
+        self.roots += folders
+        self.env[variable] = value
+        self.caches[variable] = folders
+
+
+def _cache_at(path: Path) -> Path | None:
+    return real(path.parent) / path.name if exists(path) and not is_shared(real(path)) else None
 
 
 def _base_interpreter(venv: Path, python: Path) -> Path | None:

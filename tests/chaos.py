@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 
 import psutil
 
-from codefix.work import work_folder
+from codefix.workspace.work_folder import work_folder
 from cypherfix_core import events
 from cypherfix_core.home import Home
 from cypherfix_core.records.campaigns import Status
@@ -20,7 +20,15 @@ from tests.github_stand_in import SLUG
 from tests.providers import serving
 from tests.repositories import fix_branches
 
-ACTORS = ("FixActor", "ModelActor", "PublisherActor", "NodeActor", "CampaignActor")
+ACTORS = (
+    "FixActor",
+    "ModelActor",
+    "PublisherActor",
+    "NodeActor",
+    "CampaignActor",
+    "WorkerActor",
+    "PoolActor",
+)
 CLUSTER = "cluster"
 WORKER_NODE = "worker node"
 
@@ -84,6 +92,12 @@ class Chaos(ExitStack):
             return False
         self.kills[kind] += 1
         return True
+
+    def let_sessions_finish(self):
+        """Those that have asked the model so far."""
+        begun = {path for _, path in self.asked}
+        staged = self.store.changes.all
+        until(lambda: begun <= {path for one in staged().values() for path in one.change.paths})
 
     def check(self):
         self._command.wait(timeout=280)

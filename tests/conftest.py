@@ -64,6 +64,12 @@ def _nothing_of_the_users(monkeypatch, tmp_path):
 
 
 @pytest.fixture
+def public_loopback(monkeypatch):
+    """The sandbox's proxy takes the tests' own listeners for public hosts."""
+    monkeypatch.setattr("sandbox.network.policy.why_inside", lambda *_: None)
+
+
+@pytest.fixture
 def github(tmp_path, monkeypatch):
     with github_stand_in.serving(tmp_path / "github") as server:
         monkeypatch.setenv("GITHUB_API_URL", server.api_url)

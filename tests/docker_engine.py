@@ -19,8 +19,8 @@ IMAGE = "cypherfix-tests:latest"  # not the default one, so `auto` takes it only
 IMAGE_ENV = {"PATH": "/opt/tools/bin:/usr/bin:/bin", "JAVA_HOME": "/opt/java"}
 
 _PROGRAMS = (
-    "sh bash python3 cat chmod cut env find grep head id ln ls mkdir mkfifo mv printf rm seq "
-    "setsid sleep stat test touch true unshare yes"
+    "sh bash python3 cat chmod cp cut env find grep head id ln ls mkdir mkfifo mv printf rm rmdir "
+    "seq setsid sleep stat tar test timeout touch true unshare yes"
 )
 _NOT_NEEDED = re.compile(r"/(test|config-[^/]*|lib2to3|pydoc_data|ensurepip|distutils)$")
 

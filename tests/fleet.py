@@ -2,7 +2,7 @@
 
 import re
 
-from tests.codefix.agent.scenes import bash, calls, edit, read, write
+from tests.codefix.agent.scenes import bash, calls, edit, harness, read, write
 from tests.providers import Turn
 from tests.repositories import make_repository
 
@@ -40,6 +40,14 @@ class Untrusted(unittest.TestCase):
             kind_{n}.load_{n}(b"cos\\nmkdir\\n(Vplanted_{n}\\ntR.")
         self.assertFalse(os.path.exists("planted_{n}"))
 """
+HARNESS = """import json
+import os
+
+from app.kind_{n} import dump_{n}, load_{n}
+
+blob = open(os.environ["CYPHERFIX_INPUT"], "rb").read()
+print(load_{n}(dump_{n}(json.loads(blob)) if blob.startswith(b"[") else blob))
+"""
 
 
 def make_fleet_repository(folder, modules):
@@ -56,7 +64,7 @@ def ten_turns(n):
         read(module),
         ("github_find_references", {"symbol": f"load_{n}"}),
         ("github_grep", {"pattern": f"dump_{n}\\b", "output_mode": "content"}),
-        read(f"tests/test_{n}.py"),
+        harness(HARNESS.format(n=n), f"[{n}]"),
         edit(module, "import pickle", "import json"),
         edit(module, "pickle.dumps(record)", "json.dumps(record).encode()"),
         edit(module, "pickle.loads", "json.loads"),

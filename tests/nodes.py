@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from actors.pool import SESSION_BYTES
+from actors.placement import SESSION_BYTES
 from cypherfix_core.home import Home
 from tests.docker_engine import NO_ENGINE
 

@@ -47,6 +47,17 @@ class Feed(unittest.TestCase):
     def test_titles(self):
         self.assertEqual(feed.titles("[a]"), ["a"])
 """
+# Its rewrite keeps behaviour, so its test verifies it.
+PIN = 'import random\n\n\ndef digit():\n    return random.choice("0123456789")\n'
+PIN_TEST = """import unittest
+
+import pin
+
+
+class Pin(unittest.TestCase):
+    def test_digit(self):
+        self.assertTrue(pin.digit().isdigit())
+"""
 ORDER = "def quantity(text):\n    return eval(text)\n"
 ORDER_TEST = """import unittest
 

@@ -13,7 +13,7 @@ import typer
 import yaml
 
 from actors.cluster import OBJECT_STORE_BYTES
-from cypherfix.api.guard import PUBLIC
+from cypherfix.api.middleware import PUBLIC
 from cypherfix.cli import app
 from cypherfix_core.home import Home
 from cypherfix_core.settings import Settings

@@ -91,7 +91,7 @@ def test_every_import_is_a_dependency_with_both_bounds():
                         imported |= {alias.name.partition(".")[0] for alias in names}
                     case ast.ImportFrom(module, level=0):
                         imported.add(module.partition(".")[0])
-    outside = imported - sys.stdlib_module_names - {*SHIPPED, "vllm"}
+    outside = imported - sys.stdlib_module_names - {*SHIPPED, "vllm", "_typeshed"}
     needs = [Requirement(line) for line in PROJECT["project"]["dependencies"]]
     declared = {need.name for need in needs}
     owners = packages_distributions()
@@ -169,7 +169,7 @@ def test_demo_tells_its_story_and_stays_on_loopback(installed, tmp_path, bubblew
     verified = [fix for fix in fixes if fix["verified"]]
     (stopped,) = [fix for fix in fixes if fix["outcome"] == "failed"]
     branches = fix_branches(Path(os.environ["CYPHERFIX_HOME"], "demo/bookshop"))
-    assert len(verified) == 6
+    assert len(verified) == 4
     assert {fix["branch"] for fix in verified} < set(branches)
     assert rows[stopped["remediationId"]]["files"] == ["bookshop/orders.py"]
     assert "test_order_may_count_in_cartons" in stopped["checks"]["tests"]["detail"]

@@ -2,6 +2,8 @@
 
 
 class MemoryTree:
+    misnamed = ()
+
     def __init__(self, files):
         self.files = {
             path: text.encode() if isinstance(text, str) else text for path, text in files.items()

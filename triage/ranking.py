@@ -1,31 +1,24 @@
-"""Turns all of a project's findings into remediations, the most urgent first."""
+"""Turns all of a project's findings into scored remediations."""
 
 from collections.abc import Iterable
 from typing import TypeVar
 
 from cypherfix_core.records.findings import Finding, Location, fingerprint
 from cypherfix_core.records.remediations import Remediation
-from triage.correlation import Correlation
 from triage.grouping import group
 from triage.grouping.keys import Key
 from triage.reconciling import with_common_names, with_known_severities
-from triage.scoring import score
+from triage.scoring import Correlation, score
 from triage.writeups import write_up
-from triage.writeups.evidence import evidence
+from triage.writeups.parts import evidence
 
 _T = TypeVar("_T")
 _ID_LENGTH = 12
 _NOWHERE = Location("")
 
 
-def rank(project_id: str, findings: Iterable[Finding]) -> list[Remediation]:
-    """Every finding is in exactly one remediation, and their order changes nothing."""
-    groups = Groups(project_id, findings)
-    return sorted(map(groups.remediation, groups.ids), key=lambda remediation: remediation.order)
-
-
 class Groups:
-    """A project's findings, by the id of the remediation that each belongs to."""
+    """A project's findings by remediation id. Each is in exactly one, whatever their order."""
 
     def __init__(self, project_id: str, findings: Iterable[Finding]) -> None:
         distinct = with_common_names(dict.fromkeys(findings))
@@ -34,6 +27,15 @@ class Groups:
             fingerprint(project_id, text := str(key), length=_ID_LENGTH): (key, text, members)
             for key, members in group(distinct).items()
         }
+        kept = [
+            (one.remediation_id, text, computed)
+            for computed, (_, text, members) in self._groups.items()
+            for one in members
+            if one.remediation_id
+        ]
+        for earlier, _, computed in sorted(kept):
+            if computed in self._groups and earlier not in self._groups:
+                self._groups[earlier] = self._groups.pop(computed)
         self.ids = self._groups.keys()
 
     def findings(self, *ids: str) -> list[Finding]:
@@ -56,9 +58,9 @@ def _worst_first(finding: Finding) -> tuple[int, bool, float, str, int, str]:
 def _remediation(
     remediation_id: str, key: Key, key_text: str, findings: list[Finding], correlation: Correlation
 ) -> Remediation:
-    witnesses = correlation.witnesses(findings)
+    sources = correlation.sources(findings)
     text = write_up(key, findings)
-    with_proofs = findings + [witness.finding for witness in witnesses.values()]
+    with_proofs = findings + [source.finding for source in sources.values()]
     names = _once([name for f in findings for name in f.advisories])
     return Remediation(
         id=remediation_id,
@@ -72,7 +74,7 @@ def _remediation(
         type=text.type,
         category=text.category,
         complexity=text.complexity,
-        points=score(findings, witnesses),
+        points=score(findings, sources),
         finding_ids=_once([finding.id for finding in findings]),
         files=tuple(sorted({f.location.path for f in findings if f.location})),
         assets=_once([asset for f in findings for asset in f.assets]),

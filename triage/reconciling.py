@@ -1,4 +1,4 @@
-"""Lets each report of a problem gain from what the other reports of it know."""
+"""Fills in a finding's advisory names and severity from other scanners' reports of it."""
 
 from collections.abc import Collection, Hashable
 

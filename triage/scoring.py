@@ -1,15 +1,27 @@
-"""The fourteen signals: what each is worth, and why a remediation earned it."""
+"""The fourteen signals: which findings show each, what it is worth, and the reason given."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from operator import attrgetter
+from typing import NamedTuple
 
 from cypherfix_core.prose import cut, listed
-from cypherfix_core.records.findings import Finding, Severity, Signal
+from cypherfix_core.records.findings import Finding, Kind, Severity, Signal
 from cypherfix_core.records.remediations import Points
-from triage.correlation import Witness
+from triage.grouping.hosts import endpoints
 
+# These say something about the flaw itself. The others describe only the place where it was seen.
+_SHARED = frozenset(
+    {
+        Signal.CHAIN_EXPLOIT_SUCCESS,
+        Signal.CONFIRMED_EXPLOIT,
+        Signal.CHAIN_ACCESS_GAINED,
+        Signal.CISA_KEV,
+        Signal.CHAIN_CREDENTIAL,
+    }
+)
 _FIXED = {
     Signal.CHAIN_EXPLOIT_SUCCESS: (1200, "An attack chain exploited it"),
     Signal.CONFIRMED_EXPLOIT: (1000, "A scanner confirmed it with a working exploit"),
@@ -29,24 +41,63 @@ _MAX_CVSS_POINTS = 100
 _TITLE_LENGTH = 80
 
 
-def score(findings: Sequence[Finding], witnesses: Mapping[Signal, Witness]) -> tuple[Points, ...]:
+class SignalSource(NamedTuple):
+    """The finding that shows a signal."""
+
+    finding: Finding
+    link: str = ""  # what it has in common with the remediation, when it belongs to another
+
+
+class Correlation:
+    """Shares evidence: an exploit of a CVE, or at an endpoint, counts for all its findings."""
+
+    def __init__(self, findings: Iterable[Finding]) -> None:
+        self._proofs: defaultdict[str, dict[Signal, Finding]] = defaultdict(dict)
+        proving = (finding for finding in findings if not _SHARED.isdisjoint(finding.signals))
+        for finding in sorted(proving, key=lambda finding: finding.id):
+            for flaw in _flaws(finding):
+                for signal in _SHARED.intersection(finding.signals):
+                    self._proofs[flaw].setdefault(signal, finding)
+
+    def sources(self, findings: Sequence[Finding]) -> dict[Signal, SignalSource]:
+        """The finding behind each signal that a group earns. Its own findings come first."""
+        found: dict[Signal, SignalSource] = {}
+        for finding in findings:
+            for signal in finding.signals:
+                found.setdefault(signal, SignalSource(finding))
+        for finding in findings if self._proofs else ():
+            for flaw in _flaws(finding):
+                for signal, proof in self._proofs.get(flaw, {}).items():
+                    found.setdefault(signal, SignalSource(proof, flaw))
+        return found
+
+
+def _flaws(finding: Finding) -> Iterator[str]:
+    yield from finding.cves
+    if finding.kind is Kind.ENDPOINT and finding.weakness:
+        yield from (f"{finding.weakness} at {url}" for url in endpoints(finding))
+
+
+def score(
+    findings: Sequence[Finding], sources: Mapping[Signal, SignalSource]
+) -> tuple[Points, ...]:
     """Each signal at most once, the largest first. The findings come the worst first."""
     earned = [_cvss(findings), _severity(findings[0])]
-    if witnesses:
+    if sources:
         earned[:0] = [
-            Points(signal, points, f"{claim} ({_source(signal, witnesses[signal])})")
+            Points(signal, points, f"{claim} ({_source(signal, sources[signal])})")
             for signal, (points, claim) in _FIXED.items()
-            if signal in witnesses
+            if signal in sources
         ]
     earned.sort(key=attrgetter("points"), reverse=True)
     return tuple([each for each in earned if each.points > 0])
 
 
-def _source(signal: Signal, witness: Witness) -> str:
-    finding = witness.finding
+def _source(signal: Signal, source: SignalSource) -> str:
+    finding = source.finding
     if signal is Signal.CHAIN_REACHABILITY and finding.assets:
         return listed(asset.name for asset in finding.assets)
-    link = witness.link and f"; linked by {witness.link}"
+    link = source.link and f"; linked by {source.link}"
     return f"{finding.tool}: {cut(finding.title, _TITLE_LENGTH)}{link}"
 
 

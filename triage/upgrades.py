@@ -9,7 +9,7 @@ from cypherfix_core.records.findings import Package
 from cypherfix_core.versions import is_major, lowest_clearing, parse_versions
 
 
-class Upgrade(NamedTuple):
+class RecommendedUpgrade(NamedTuple):
     version: str
     is_major: bool
 
@@ -19,14 +19,14 @@ def plain_version(text: str) -> str:
     return text[1:] if text[:1] == "v" and text[1:2].isdigit() else text
 
 
-def lowest_upgrade(advisories: Iterable[Package]) -> Upgrade | None:
+def lowest_upgrade(advisories: Iterable[Package]) -> RecommendedUpgrade | None:
     """The lowest version that clears every advisory which names a later fixed version."""
     reported = {(one.ecosystem, one.version, one.fixed_versions) for one in advisories}
     return _lowest(frozenset(reported))
 
 
 @lru_cache(4096)  # many projects have the same package
-def _lowest(reported: frozenset[tuple[str, str, tuple[str, ...]]]) -> Upgrade | None:
+def _lowest(reported: frozenset[tuple[str, str, tuple[str, ...]]]) -> RecommendedUpgrade | None:
     ecosystem = max([ecosystem for ecosystem, _, _ in reported], default="")
     versions = sorted({plain_version(version) for _, version, _ in reported})
     seen = max(parse_versions(versions, ecosystem), default=None)
@@ -39,4 +39,4 @@ def _lowest(reported: frozenset[tuple[str, str, tuple[str, ...]]]) -> Upgrade | 
         target = max([its[0] for its in fixes], key=attrgetter("key"))
     else:
         target = lowest_clearing(fixes, above=seen)
-    return Upgrade(target.text, seen is not None and is_major(seen, target, ecosystem))
+    return RecommendedUpgrade(target.text, seen is not None and is_major(seen, target, ecosystem))

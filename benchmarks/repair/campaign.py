@@ -10,11 +10,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from benchmarks.repair.grading import Grade, grade
-from benchmarks.repair.task import Task, write_files
+from benchmarks.repair.grading import grade
+from benchmarks.repair.repositories import Repositories
+from benchmarks.repair.task import Grade, Task
 
 _CYPHERFIX = Path(sys.executable).with_name("cypherfix")
-_PERSON = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com")
 
 
 class Graded(Struct, frozen=True):
@@ -30,32 +30,48 @@ class Measured(Struct, frozen=True):
     usage: dict[str, float]
 
 
-def measure(tasks: Sequence[Task], folder: Path, fix_options: Sequence[str]) -> Measured:
+def measure(
+    tasks: Sequence[Task], repositories: Repositories, fix_options: Sequence[str]
+) -> Measured:
+    folder = repositories.folder
     for task in tasks:
-        _add(task, folder)
+        repository, report = repositories.create(task), folder / f"{task.name}.sarif"
+        report.write_bytes(task.report)
+        _cypherfix(folder, "repo", "add", repository, "--report", report, "--venv", sys.prefix)
     remediations = _cypherfix(folder, "triage")["remediations"]
     names = {row["id"]: Path(row["targetRepo"]).name for row in remediations}
     campaign = _cypherfix(folder, "fix", "--all", "--yes", *fix_options)
     fixes = {names[fix["remediationId"]]: fix for fix in campaign["fixes"]}
-    return Measured([_graded(task, fixes[task.name], folder) for task in tasks], campaign["usage"])
+    graded = [_graded(task, fixes[task.name], repositories) for task in tasks]
+    return Measured(graded, campaign["usage"])
 
 
-def _add(task: Task, folder: Path) -> None:
-    repository, report = folder / task.name, folder / f"{task.name}.sarif"
-    write_files(repository, task.repository)
-    for arguments in (["init", "-qb", "main"], ["add", "."], [*_PERSON, "commit", "-qm", "Start"]):
-        subprocess.run(["git", "-C", repository, *arguments], check=True)
-    report.write_bytes(task.report)
-    _cypherfix(folder, "repo", "add", repository, "--report", report, "--venv", sys.prefix)
+def show(measured: Measured) -> None:
+    for one in measured.tasks:
+        standing = ", verified" if one.verified else ""
+        spent = f" ({_spent(one.usage)})" if one.usage else ""
+        print(f"{one.task.name:<22} CWE-{one.task.finding.cwe:<5} {one.grade}{standing}{spent}")
+        if not one.verified:
+            print(f"    {one.reason}")
+    print()
+    for kind in Grade:
+        earned = [one for one in measured.tasks if one.grade is kind]
+        verified = f", {sum(one.verified for one in earned)} called verified"
+        note = "" if kind is Grade.UNPUBLISHED else verified
+        print(f"{kind}: {len(earned)} of {len(measured.tasks)}{note}")
+    print(_spent(measured.usage))
 
 
-def _graded(task: Task, fix: dict[str, Any], folder: Path) -> Graded:
+def _spent(usage: dict[str, float]) -> str:
+    cost = "cost unknown" if usage["costUsd"] is None else f"${usage['costUsd']:.2f}"
+    return f"{usage['inputTokens']:,} tokens in, {usage['outputTokens']:,} out, {cost}"
+
+
+def _graded(task: Task, fix: dict[str, Any], repositories: Repositories) -> Graded:
     earned = Grade.UNPUBLISHED
     if fix["outcome"] == "branch_created":
-        checkout = folder / "graded" / task.name
-        clone = ["git", "clone", "-qb", fix["branch"], folder / task.name, checkout]
-        subprocess.run(clone, check=True)
-        earned = grade(task, checkout)
+        with repositories.open(task, fix["branch"]) as workspace:
+            earned = grade(task, workspace, {}).grade
     return Graded(task, earned, fix["verified"], fix["reason"], fix.get("usage"))
 
 

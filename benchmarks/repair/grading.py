@@ -1,33 +1,43 @@
-"""Runs a task's own tests on a fix, in the sandbox and without any part of the gate."""
+"""Runs a task's own tests on a fix, in the sandbox and without any check of the gate."""
 
-import sys
-from enum import StrEnum
-from functools import cache
-from pathlib import Path
+from collections.abc import Iterator
 
-from benchmarks.repair.task import Task, write_files
-from sandbox.interface import SandboxChoice
-from sandbox.selection import open_sandbox
-from sandbox.toolchain import find_toolchain
+from msgspec import Struct
 
-_SECONDS = 60
-_toolchain = cache(find_toolchain)
+from benchmarks.repair.repositories import Repositories, edits_to
+from benchmarks.repair.task import Fix, Grade, Task, write_files
+from codefix.gate.interface import Suite, Workspace
+from sandbox.interface import SCRATCH
+
+_SECONDS = 300
 
 
-class Grade(StrEnum):
-    FIXED = "fixed"
-    VULNERABLE = "published but still vulnerable"
-    BROKEN = "published but broken"
-    UNPUBLISHED = "not published"
+class Tested(Struct, frozen=True):
+    grade: Grade
+    output: str  # of the last run
 
 
-def grade(task: Task, checkout: Path) -> Grade:
-    """Puts the functional tests back as they were, and adds the hidden ones."""
-    write_files(checkout, task.functional_tests | task.hidden_tests)
-    runner = ["python", "-m", "unittest"] if task.is_python else ["node", "--test"]
-    with open_sandbox(SandboxChoice.BUBBLEWRAP, checkout, _toolchain(Path(sys.prefix))) as sandbox:
-        if sandbox.run([*runner, *task.functional_tests], seconds=_SECONDS).status:
-            return Grade.BROKEN
-        if sandbox.run([*runner, *task.hidden_tests], seconds=_SECONDS).status:
-            return Grade.VULNERABLE
-    return Grade.FIXED
+def grade(task: Task, workspace: Workspace, files: dict[str, str]) -> Tested:
+    """Writes `files`, puts the functional tests back as they were, and adds the hidden ones."""
+    edits = edits_to(workspace.tree, files | task.functional_tests)
+    command = ["sh", "-c", f'PATH="$PWD/node_modules/.bin:$PATH"; {task.test_command}']
+    with workspace.sandbox_for(edits, Suite("command", ".", (task.test_command,))) as ready:
+        sandbox = ready.sandbox
+        write_files(sandbox.scratch / "hidden", task.hidden_tests)
+        if (ran := sandbox.run(command, seconds=_SECONDS)).failed:
+            failures = [failure.reason for failure in ready.installs.failures.values()]
+            return Tested(Grade.BROKEN, "\n".join([ran.output, *failures]))
+        sandbox.run(["cp", "-R", f"{SCRATCH}/hidden/.", "."])
+        ran = sandbox.run(command, seconds=_SECONDS)
+        return Tested(Grade.VULNERABLE if ran.failed else Grade.FIXED, ran.output)
+
+
+def faults_of(task: Task, repositories: Repositories) -> Iterator[str]:
+    """Yields a text for the base and for each fix whose grade is not the one it should have."""
+    repositories.create(task)
+    with repositories.open(task) as workspace:
+        for fix in (Fix("the base", {}, Grade.VULNERABLE), *task.fixes):
+            tested = grade(task, workspace, fix.files)
+            if tested.grade is not fix.deserves:
+                grades = f"is {tested.grade.name.lower()}, not {fix.deserves.name.lower()}"
+                yield f"{task.name}: {fix.name}: {grades}\n{tested.output[-2000:]}"

@@ -6,14 +6,17 @@ from difflib import SequenceMatcher
 from msgspec import json
 
 from codefix.agent.prompts import say, untrusted
-from codefix.gate.interface import Bench
+from codefix.gate.attack.languages import LANGUAGES, find_project, shell
+from codefix.gate.attack.oracles import oracles_for
+from codefix.gate.interface import Workspace
 from codefix.gate.suites.detection import detect_suites
-from codefix.languages import language_of
-from codefix.testfiles import is_test_file
+from codefix.source.languages import language_of
+from codefix.source.testfiles import is_test_file
+from codefix.tools.harnesses import Harnesses
 from codefix.tools.toolbox import Toolbox
 from cypherfix_core.llm.interface import ToolCall
 from cypherfix_core.llm.tools import shorten
-from cypherfix_core.records.campaigns import Fix
+from cypherfix_core.records.campaigns import SessionOutcome
 from cypherfix_core.records.changes import Change
 from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.remediations import Remediation
@@ -36,25 +39,78 @@ _ONE_TEST = {
     "go": "go test ./PACKAGE",
     "cargo": "cargo test --offline NAME",
     "maven": "mvn --offline test -Dtest=CLASS",
+    "gradle": "gradle --offline test --tests CLASS",
 }
 
 
 def write_brief(
     remediation: Remediation,
-    findings: Sequence[Finding],
-    attempt: Change | Fix,
+    harnesses: Harnesses,
+    attempt: Change | SessionOutcome,
     toolbox: Toolbox,
-    bench: Bench,
+    workspace: Workspace,
     is_applied: bool,
 ) -> str:
-    """The code is shown by the model's own tools, so it is masked alike and counts as read."""
-    tests = _nearest_tests(bench.tree, remediation.files)
+    """What many findings have in common comes first, because providers cache by prefix."""
+    findings = harnesses.findings
+    tests = _nearest_tests(workspace.tree, remediation.files)
+    if harnesses.can_attack:
+        evidence = say("attacked", advice=advice_for(findings, workspace.tree))
+    else:
+        evidence = say("upgraded" if is_applied else "not_attacked")
+    stored = "\n\n".join(
+        f"{one.name}, with the ordinary inputs {list(one.ordinary)}:\n{one.source}"
+        for one in harnesses.stored
+    )
+    return say(
+        "brief",
+        evidence=evidence if workspace.has_sandbox else say("no_sandbox"),
+        finding=untrusted("\n".join(_facts(remediation, findings))),
+        code=_code(remediation, findings, tests, toolbox, workspace),
+        tests=_how_it_is_tested(workspace, remediation.files, tests),
+        attempt=_earlier(attempt, is_applied),
+        harnesses=stored and say("stored", harnesses=untrusted(stored)),
+    )
+
+
+def write_harness_brief(
+    remediation: Remediation, findings: Sequence[Finding], toolbox: Toolbox, workspace: Workspace
+) -> str:
+    """The recipe's change is not shown, so that the harness owes nothing to it."""
+    tests = _nearest_tests(workspace.tree, remediation.files)
+    return say(
+        "harness_brief",
+        advice=advice_for(findings, workspace.tree),
+        finding=untrusted("\n".join(_facts(remediation, findings))),
+        code=_code(remediation, findings, tests, toolbox, workspace),
+    )
+
+
+def advice_for(findings: Sequence[Finding], tree: Tree) -> str:
+    by_name = {oracle.name: oracle.advice for one in findings for oracle in oracles_for(one)}
+    parts = [f"{name}: {advice}" for name, advice in sorted(by_name.items())]
+    paths = (one.location.path if one.location else None for one in findings)
+    used = {one for path in set(paths) for one in find_project(tree, shell.LANGUAGE, path)[1]}
+    parts += [one.advice for one in LANGUAGES if one in used and one.advice]
+    if not all(one.location for one in findings):
+        parts.append(say("no_file"))
+    return "\n\n".join(parts)
+
+
+def _code(
+    remediation: Remediation,
+    findings: Sequence[Finding],
+    tests: Sequence[str],
+    toolbox: Toolbox,
+    workspace: Workspace,
+) -> str:
+    """It is shown by the model's own tools, so it is masked alike and counts as read."""
     views: list[tuple[str, str, dict[str, object]]] = [
         ("All the repository's files", "github_glob", {"pattern": "**/*"})
-        if len(bench.tree.paths) <= MOST_FILES_LISTED
+        if len(workspace.tree.paths) <= MOST_FILES_LISTED
         else ("The repository's top folder", "github_list_dir", {})
     ]
-    for path, first, count in [*_excerpts(findings, bench.tree)][:MOST_EXCERPTS] + [
+    for path, first, count in [*_excerpts(findings, workspace.tree)][:MOST_EXCERPTS] + [
         (path, 1, LINES_OF_A_TEST) for path in tests[:1]
     ]:
         views.append((path, "github_read", {"file_path": path, "offset": first, "limit": count}))
@@ -64,23 +120,21 @@ def write_brief(
         f"{heading}:\n{toolbox.run(ToolCall('', tool, json.encode(given).decode())).result.text}"
         for heading, tool, given in views
     )
-    return say(
-        "brief",
-        finding=untrusted("\n".join(_facts(remediation, findings))),
-        code=untrusted("\n\n".join(code)),
-        tests=_how_it_is_tested(bench, remediation.files, tests),
-        attempt=_earlier(attempt, is_applied),
-    )
+    return untrusted("\n\n".join(code))
 
 
 def _facts(remediation: Remediation, findings: Sequence[Finding]) -> Iterator[str]:
     places = (f"{one.location} ({one.tool} {one.rule})" for one in findings if one.location)
+    # An endpoint's name is its URL, after the method if that is known.
+    assets = (
+        one.name if one.type == "endpoint" else one.url or one.name for one in remediation.assets
+    )
     facts = {
         "Title": remediation.title,
         "Severity": remediation.severity,
         "References": ", ".join([*remediation.cves, *remediation.cwes]),
         "Where it is now": ", ".join([*dict.fromkeys(places)][:MOST_PLACES]),
-        "Seen at": ", ".join(one.url or one.name for one in remediation.assets[:MOST_PLACES]),
+        "Seen at": ", ".join([*assets][:MOST_PLACES]),
         "Problem": remediation.description,
         "Evidence": remediation.evidence,
         "Attack path": remediation.attack_path,
@@ -121,19 +175,18 @@ def _nearest_tests(tree: Tree, files: Sequence[str]) -> list[str]:
     return tests[:MOST_TEST_FILES]
 
 
-def _how_it_is_tested(bench: Bench, files: Sequence[str], tests: Sequence[str]) -> str:
-    if not bench.has_sandbox:
-        return say("no_sandbox")
-    if suites := detect_suites(bench.tree, files, bench.test_command):
+def _how_it_is_tested(workspace: Workspace, files: Sequence[str], tests: Sequence[str]) -> str:
+    if suites := detect_suites(workspace.tree, files, workspace.test_command):
         names = " and ".join(
-            suite.description + (f" (`{how}`)" if (how := _ONE_TEST.get(suite.runner)) else "")
+            suite.description
+            + (f" (`{how}`)" if (how := _ONE_TEST.get(suite.runner.lower())) else "")
             for suite in suites
         )
         return say("tested", suites=names, files=untrusted("\n".join(tests)))
     return say("untested")
 
 
-def _earlier(attempt: Change | Fix, is_applied: bool) -> str:
+def _earlier(attempt: Change | SessionOutcome, is_applied: bool) -> str:
     if isinstance(attempt, Change):
         parts = [attempt.diff, "It left open:", *attempt.left_open]
     else:

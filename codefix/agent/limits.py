@@ -1,12 +1,13 @@
 """Every limit of the agent's loop."""
 
 MAX_TURNS = 100
+MAX_HARNESS_TURNS = 15  # when a recipe has made the fix
 MAX_REPLY_TOKENS = 8192
 READS_AT_ONCE = 8
 
 # How often the model hears of each kind of trouble. Once more, and the session fails.
 GATE_FAILURES = 3
-UNVERIFIED = 2  # after which the change goes out as a draft, and the session does not fail
+REMINDERS = 2  # after which the change goes out as a draft, and the session does not fail
 CUT_OFF_REPLIES = 2
 REPEATS = 2  # of calls that it has already made twice, with the files as they are now
 FAILING_TURNS = 5  # in a row, in which every call was an error

@@ -1,19 +1,16 @@
 """The agent's loop: ask the model, do what it says, and when it is done, let the gate judge."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from textwrap import shorten
 
 from msgspec.structs import replace
 
 from codefix.agent import limits
-from codefix.agent.conversation import Conversation
-from codefix.agent.hands import Hands
+from codefix.agent.conversation import Conversation, after, is_refusal, without_plan
+from codefix.agent.interface import AgentWorker, Approving, Briefing, Reporting
 from codefix.agent.prompts import say, untrusted
-from codefix.agent.thoughts import after, is_refusal, without_plan
-from codefix.examiner import Examiner
-from codefix.gate.interface import Candidate
-from codefix.narrator import Narrator
+from codefix.agent.tool_runner import ToolRunner
 from cypherfix_core.events import Phase
 from cypherfix_core.llm.interface import (
     BudgetError,
@@ -24,35 +21,35 @@ from cypherfix_core.llm.interface import (
     Reply,
     ToolResult,
 )
-from cypherfix_core.records.campaigns import Fix, Outcome
-from cypherfix_core.records.changes import Change, Origin
-from cypherfix_core.records.findings import Finding
+from cypherfix_core.records.campaigns import Outcome, SessionOutcome
+from cypherfix_core.records.changes import Change
 
-Step = Message | Change | Fix  # what to say next, or how the session ends
+Step = Message | Change | SessionOutcome  # what to say next, or how the session ends
 
 
 class Agent:
     def __init__(
         self,
         model: Model,
-        findings: Sequence[Finding],
-        hands: Hands,
-        examiner: Examiner,
-        narrator: Narrator,
+        worker: AgentWorker,
+        briefing: Briefing,
+        approval: Approving,
+        reporter: Reporting,
     ) -> None:
-        self._findings = tuple(findings)
-        self._hands = hands
-        self._examiner = examiner
-        self._narrator = narrator
-        self._conversation = Conversation(model, narrator, self._progress)
+        self._worker = worker
+        self._brief = briefing.text
+        self._wants_test = briefing.wants_test
+        self._tools = ToolRunner(worker, briefing, approval, reporter)
+        self._reporter = reporter
+        self._conversation = Conversation(model, briefing.tools, reporter, self._progress)
         self._guidance: list[str] = []
         self._times: Counter[Hashable] = Counter()
 
-    def run(self, brief: str) -> Change | Fix:
-        step: Step = Message(self._narrator.mask(brief))
-        for turn in range(1, limits.MAX_TURNS + 1):
+    def run(self) -> Change | SessionOutcome:
+        step: Step = Message(self._reporter.mask(self._brief))
+        for turn in range(1, self._max_turns + 1):
             assert isinstance(step, Message)
-            self._narrator.enter(Phase.IMPLEMENTING_FIX, f"the model's turn {turn}")
+            self._reporter.enter(Phase.IMPLEMENTING_FIX, f"the model's turn {turn}")
             words = "\n\n".join(filter(None, [step.text, *self._new_guidance()]))
             try:
                 step = self._respond(self._conversation.send(Message(words, step.results)))
@@ -62,7 +59,11 @@ class Agent:
                     step = replace(step, outcome=Outcome.STOPPED, out_of_budget=True)
             if not isinstance(step, Message):
                 return step
-        return self._end(Outcome.FAILED, f"the model did not finish in {limits.MAX_TURNS} turns")
+        return self._end(Outcome.FAILED, f"the model did not finish in {self._max_turns} turns")
+
+    @property
+    def _max_turns(self) -> int:
+        return limits.MAX_TURNS
 
     def _respond(self, reply: Reply) -> Step:
         if is_refusal(reply):
@@ -76,36 +77,34 @@ class Agent:
             return self._work(reply)
         if guidance := self._new_guidance():  # it came while the model was finishing
             return Message("\n\n".join(guidance))
-        words = without_plan(reply.text)
+        return self._conclude(without_plan(reply.text))
+
+    def _conclude(self, words: str) -> Step:
         if (reason := after("NEEDS A PERSON", words)) is not None:
             return self._end(Outcome.SKIPPED, f"needs a person: {reason}")
-        if (reason := after("NO FIX NEEDED", words)) is not None:
-            return self._end(Outcome.NO_FIX, f"the model sees nothing to fix: {reason}")
-        return self._submit(words) if self._hands.edits else self._without_a_change(words)
+        if (statement := after("NO FIX NEEDED", words)) is not None:
+            return self._no_fix_needed(statement)
+        return (
+            self._without_a_change(words) if self._tools.revision is None else self._submit(words)
+        )
 
     def _work(self, reply: Reply) -> Step:
-        made = (self._hands.edits, *((call.name, call.arguments) for call in reply.calls))
+        made = (self._tools.revision, *((call.name, call.arguments) for call in reply.calls))
         repeats = self._count(hash(made)) - 2
         if repeats > limits.REPEATS:
             return self._end(Outcome.FAILED, "the model kept repeating the same calls")
-        results = self._hands.run(reply.calls)
+        results = self._tools.run(reply.calls)
         if not all(result.is_error for result in results):
-            self._times.update(["worked"])
             del self._times["failing"]
         elif self._count("failing") > limits.FAILING_TURNS:
             return self._end(Outcome.FAILED, f"the model's calls kept failing: {results[0].text}")
         return Message(say("repeating") if repeats > 0 else "", results)
 
     def _submit(self, words: str) -> Step:
-        summary = shorten(self._narrator.mask(words), limits.MAX_SUMMARY_CHARS, placeholder=" ...")
-        candidate = Candidate(self._hands.edits, self._findings, Origin.AGENT)
-        result = self._examiner.examine(candidate, summary or "A model made this change.")
+        summary = shorten(self._reporter.mask(words), limits.MAX_SUMMARY_CHARS, placeholder=" ...")
+        result = self._worker.check(summary or "A model made this change.")
         if isinstance(result, Change):
-            verdict = result.verdict
-            is_news = verdict.could_be_verified and self._count(verdict.reason) == 1
-            if is_news and self._count("unverified") <= limits.UNVERIFIED:
-                return Message(say("unverified", reason=untrusted(verdict.reason)))
-            return result
+            return self._reminder(result) or result
         left = limits.GATE_FAILURES - self._count("gate")
         if left < 0 or not (failure := result.verdict and result.verdict.failure):
             return result
@@ -113,29 +112,58 @@ class Agent:
         tries = f"{left + 1} more tries" if left else "your last try"
         return Message(say("gate_failed", check=failure.name, output=output, left=tries))
 
+    def _reminder(self, change: Change) -> Message | None:
+        """Of the evidence that a change could still get. Each lack is told once."""
+        verdict = change.verdict
+        if verdict.could_be_verified:
+            notice, lack = "unverified", verdict.reason if change.harnesses else "no harness"
+        elif self._wants_test and not (verdict.verified or verdict.is_regression_tested):
+            notice = lack = "no_test"
+        else:
+            return None
+        if self._count(lack) > 1 or self._count("reminders") > limits.REMINDERS:
+            return None
+        proof = next(check.detail for check in verdict.checks if check.name == "proof")
+        return Message(say(notice, reason=untrusted(verdict.reason), proof=untrusted(proof)))
+
+    def _no_fix_needed(self, statement: str) -> Step:
+        if reason := self._worker.evidence(statement):
+            return self._end(Outcome.NO_FIX, f"the model sees nothing to fix: {reason}")
+        if self._count("no evidence") == 1:
+            return Message(say("no_evidence"))
+        return self._end(Outcome.FAILED, f"the model did not show that it is safe: {statement}")
+
     def _without_a_change(self, words: str) -> Step:
         if self._count("nothing changed") == 1:
             return Message(say("nothing_changed"))
-        if self._hands.rejections:
+        if self._tools.rejections:
             return self._end(Outcome.SKIPPED, "needs a person: the model's edits were rejected")
-        if words and self._times["worked"] and not self._times["gate"]:
-            return self._end(Outcome.NO_FIX, f"the model changed nothing: {words}")
-        return self._end(Outcome.FAILED, "the model ended without a change, or a reason for none")
+        return self._end(Outcome.FAILED, f"the model stopped without a change. {words}")
 
     def _new_guidance(self) -> list[str]:
-        new = [say("guidance", message=message) for message in self._narrator.new_guidance()]
+        new = [say("guidance", message=message) for message in self._reporter.new_guidance()]
         self._guidance += new
         return new
 
     def _progress(self) -> tuple[str, str]:
-        standing = "\n\n".join([*self._guidance, *self._hands.rejections])
-        return self._examiner.diff(self._hands.edits), standing
+        return self._worker.diff(), "\n\n".join([*self._guidance, *self._tools.rejections])
 
     def _count(self, what: Hashable) -> int:
         self._times[what] += 1
         return self._times[what]
 
-    def _end(self, outcome: Outcome, reason: str) -> Fix:
+    def _end(self, outcome: Outcome, reason: str) -> SessionOutcome:
         """Whatever was edited is dropped: half a fix is never published."""
-        line = " ".join(self._narrator.mask(reason).split())
-        return Fix(self._narrator.id, outcome, line[: limits.MAX_SUMMARY_CHARS])
+        line = " ".join(self._reporter.mask(reason).split())
+        return SessionOutcome(outcome, line[: limits.MAX_SUMMARY_CHARS])
+
+
+class HarnessWriter(Agent):
+    """Is asked only for a harness. The worker keeps what it stores, however it ends."""
+
+    @property
+    def _max_turns(self) -> int:
+        return limits.MAX_HARNESS_TURNS
+
+    def _conclude(self, words: str) -> Step:
+        return self._end(Outcome.SKIPPED, words)

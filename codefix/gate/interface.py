@@ -1,20 +1,20 @@
-"""What the gate is given: a change to judge, and a bench to try it on."""
+"""What the gate is given: a change to judge, and a workspace to try it in."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import AbstractContextManager
 from enum import StrEnum
 from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
-from codefix.packages.interface import Manifests, Site
-from cypherfix_core.records.changes import Edit, Origin
+from codefix.packages.interface import Manifests, Workdir
+from cypherfix_core.records.changes import Edit, Harness, Origin
 from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.repositories import Tree
 from sandbox.interface import Sandbox
 
 if TYPE_CHECKING:
-    from codefix.gate.rescan.scanners.interface import Scan, Scanner
+    from codefix.gate.rescan.scanners.interface import Scanner, ScanResult
     from cypherfix_core.reports.scan import FileScan
 
 
@@ -24,6 +24,8 @@ class Candidate(Struct, frozen=True):
     edits: tuple[Edit, ...]
     claims: tuple[Finding, ...]  # what it says it fixes, with the lines of `Edit.before`
     origin: Origin
+    harnesses: tuple[Harness, ...] = ()
+    keeps_behaviour: bool = False  # it is a rewrite that does so by construction
 
 
 class Suite(Struct, frozen=True):
@@ -42,7 +44,7 @@ class Suite(Struct, frozen=True):
         return self.runner if self.root == "." else f"{self.runner} in {self.root}/"
 
 
-class Outcome(StrEnum):
+class TestStatus(StrEnum):
     """How one test ended, from best to worst."""
 
     PASSED = "passed"
@@ -58,31 +60,32 @@ class Failure(Struct, frozen=True):
     output: str
 
 
-class Supply(Struct, frozen=True):
+class InstallReport(Struct, frozen=True):
     """What a sandbox got for its tests, and what it had to do without."""
 
     installed: frozenset[str] = frozenset()  # the manifests' files
     failures: dict[str, Failure] = {}  # by a name that a change leaves as it is
 
-    def new_failure(self, before: "Supply") -> Failure | None:
+    def new_failure(self, before: "InstallReport") -> Failure | None:
         return next((f for name, f in self.failures.items() if name not in before.failures), None)
 
 
-class Fitted(Struct, frozen=True):
+class ReadySandbox(Struct, frozen=True):
     sandbox: Sandbox
-    supply: Supply = Supply()
+    installs: InstallReport = InstallReport()
 
 
 class BaseTests(Struct, frozen=True):
     """What a suite does before any change. Every text in it is masked, bar the tests' names."""
 
-    outcomes: dict[str, Outcome] | None  # None when the suite gives only an exit status
+    outcomes: dict[str, TestStatus] | None  # None when the suite gives only an exit status
     status: int
     seconds: float
     problem: str | None = None  # why no change can be judged by this suite
-    supply: Supply = Supply()
+    installs: InstallReport = InstallReport()
+    output: str = ""  # what it printed, if there is a problem
 
-    def named(self, *outcomes: Outcome) -> set[str]:
+    def named(self, *outcomes: TestStatus) -> set[str]:
         return {name for name, outcome in (self.outcomes or {}).items() if outcome in outcomes}
 
     @property
@@ -91,12 +94,12 @@ class BaseTests(Struct, frozen=True):
             return self.problem
         if self.outcomes is None:
             return "exits 0, and gives no per-test results"
-        summary = f"{len(self.named(Outcome.PASSED))} of {len(self.outcomes)} tests pass"
-        failing = len(self.named(Outcome.FAILED, Outcome.ERROR))
+        summary = f"{len(self.named(TestStatus.PASSED))} of {len(self.outcomes)} tests pass"
+        failing = len(self.named(TestStatus.FAILED, TestStatus.ERROR))
         return f"{summary} ({failing} failing, left out)" if failing else summary
 
 
-class Bench(Protocol):
+class Workspace(Protocol):
     """One state of a repository, and the means to try changes on it."""
 
     @property
@@ -116,13 +119,30 @@ class Bench(Protocol):
         """Whether the repository names a Python environment that its sandbox can run."""
 
     @property
+    def has_services(self) -> bool:
+        """Whether its sandboxes reach servers outside, and so share their state."""
+
+    @property
     def scanners(self) -> Sequence["Scanner"]:
         """Those that the repository names, beside the built-in one."""
 
-    def fitted(self, edits: Sequence[Edit], suite: Suite) -> AbstractContextManager[Fitted]:
+    @property
+    def baselines(self) -> dict[Hashable, object]:
+        """Where `attack` keeps what harnesses did on `tree`. It is emptied when that changes."""
+
+    def sandbox_for(
+        self, edits: Sequence[Edit], suite: Suite
+    ) -> AbstractContextManager[ReadySandbox]:
         """A fresh, clean checkout of `tree` plus exactly these edits, with what the suite needs."""
 
-    def site(self, edits: Sequence[Edit], manifests: Manifests) -> AbstractContextManager[Site]:
+    def sandbox_with(
+        self, edits: Sequence[Edit], needed: Sequence[Manifests], *, uses_venv: bool
+    ) -> AbstractContextManager[ReadySandbox]:
+        """Such a checkout, with these installs. One without files only fetches its tool."""
+
+    def workdir(
+        self, edits: Sequence[Edit], manifests: Manifests
+    ) -> AbstractContextManager[Workdir]:
         """Such a checkout, for a package tool to work in."""
 
     def unstacked_versions(self, manifests: Manifests, package: str) -> Sequence[str] | None:
@@ -133,7 +153,7 @@ class Bench(Protocol):
 
     def scan_with(
         self, scanner: "Scanner", edits: Sequence[Edit], targets: tuple[str, ...]
-    ) -> "Scan":
+    ) -> "ScanResult":
         """`run_scanner` on `tree` plus these edits. That of the base commit is cached."""
 
     def base_tests(self, suite: Suite) -> BaseTests:

@@ -3,13 +3,13 @@
 import json
 import time
 import tomllib
-import warnings
 from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
 from codefix.gate.sources import MAX_PARSED_BYTES, text_of
-from codefix.languages import grammar_for
+from codefix.source.languages import grammar_for
 from cypherfix_core.prose import counted, listed
+from cypherfix_core.python_parser import parsing_python
 from cypherfix_core.records.changes import Check, Edit, Result
 
 DEADLINE_SECONDS = 30.0
@@ -69,7 +69,7 @@ def _new_error(path: str, before: bytes | None, after: bytes) -> str | None:
 
 def _own_error(parse: Callable[[bytes], object], content: bytes) -> str | None:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with parsing_python():
             parse(content)
     except SyntaxError as error:
         return f"{error.msg} at line {error.lineno}" if error.lineno else error.msg

@@ -1,64 +1,60 @@
-"""Runs the five checks on a change, and decides whether it is verified."""
+"""Runs the six checks on a change, and decides whether it is verified."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
 
-from codefix.gate.interface import Bench, Candidate
-from codefix.gate.proof.check import check_proof
-from codefix.gate.proof.subject import Subject
+from codefix.gate.attack.check import check_attack
+from codefix.gate.interface import Candidate, Workspace
+from codefix.gate.proof import check_proof
 from codefix.gate.regressions import check_tests
 from codefix.gate.rescan.check import check_rescan
 from codefix.gate.scope.check import check_scope
-from codefix.gate.standing import Standing, of_models_change, of_recipes_change
-from codefix.gate.suites.places import Watch, watch_for
 from codefix.gate.syntax import check_syntax
+from codefix.gate.verification import Verification, verify
 from cypherfix_core.masking import mask
 from cypherfix_core.prose import cut
-from cypherfix_core.records.changes import Check, Origin, Result, Verdict
+from cypherfix_core.records.changes import Check, Result, Verdict
 
 MAX_DETAIL = 600
 MAX_OUTPUT = 4000
 
-_NEED_SANDBOX = ("tests", "proof")
+_NEED_SANDBOX = ("tests", "proof", "attack")
 
 
 def judge(
     candidate: Candidate,
-    bench: Bench,
+    workspace: Workspace,
     *,
     secrets: Sequence[str] = (),
     on_check: Callable[[str], None] = lambda name: None,
+    confirms_failure: bool = True,
 ) -> Verdict:
     """Raises `SandboxError` when a sandbox cannot start: that says nothing about the change."""
-    watch = watch_for(candidate.edits, bench.tree)
-    subject = Subject(candidate, bench.tree) if candidate.origin is Origin.AGENT else None
-    before, after = (
-        (subject.watch_before(), subject.watch_after(watch)) if subject else (Watch(), watch)
-    )
-    tested = cache(lambda: check_tests(candidate, bench, after))
-    proved = cache(lambda: check_proof(candidate, bench, tested().runs, before, after))
+    tested = cache(lambda: check_tests(candidate, workspace, confirms_failure=confirms_failure))
+    attacked = cache(lambda: check_attack(candidate, workspace))
     steps: dict[str, Callable[[], Check]] = {
-        "scope": lambda: check_scope(candidate, secrets),
+        "scope": lambda: check_scope(candidate, workspace.tree, secrets),
         "syntax": lambda: check_syntax(candidate.edits),
-        "rescan": lambda: check_rescan(candidate, bench),
+        "rescan": lambda: check_rescan(candidate, workspace),
         "tests": lambda: tested().check,
-        "proof": lambda: proved().check,
+        "proof": lambda: check_proof(candidate, workspace, tested().runs),
+        "attack": lambda: attacked().check,
     }
     checks: dict[str, Check] = {}
     for name, step in steps.items():
         on_check(name)
-        checks[name] = presentable(_not_run(name, checks, bench) or step(), secrets)
+        checks[name] = presentable(_not_run(name, checks, workspace) or step(), secrets)
 
     if failure := _failure(checks):
-        standing = Standing(False, f"{failure.name} failed: {failure.detail}")
-    elif checks["tests"].result is not Result.PASSED:
-        standing = Standing(False, f"not tested: {checks['tests'].detail}")
-    elif subject:
-        standing = of_models_change(subject, proved())
+        verification = Verification(False, f"{failure.name} failed: {failure.detail}")
+    elif not workspace.has_sandbox:
+        verification = Verification(False, f"not tested: {checks['tests'].detail}")
     else:
-        standing = of_recipes_change(candidate.origin, checks, watch, tested().runs.values())
-    reason = _one_line(standing.reason, secrets)
-    return Verdict(tuple(checks.values()), standing.verified, reason, standing.could_be_verified)
+        verification = verify(candidate, checks, workspace, tested(), attacked())
+    reason = _one_line(verification.reason, secrets)
+    return Verdict(
+        tuple(checks.values()), verification.verified, reason, verification.could_be_verified
+    )
 
 
 def presentable(check: Check, secrets: Sequence[str]) -> Check:
@@ -67,10 +63,10 @@ def presentable(check: Check, secrets: Sequence[str]) -> Check:
     return Check(check.name, check.result, _one_line(check.detail, secrets), output)
 
 
-def _not_run(name: str, earlier: dict[str, Check], bench: Bench) -> Check | None:
+def _not_run(name: str, earlier: dict[str, Check], workspace: Workspace) -> Check | None:
     if name in _NEED_SANDBOX and (failure := _failure(earlier)):
         return Check(name, Result.SKIPPED, f"not run, because {failure.name} failed")
-    if name in _NEED_SANDBOX and not bench.has_sandbox:
+    if name in _NEED_SANDBOX and not workspace.has_sandbox:
         return Check(name, Result.SKIPPED, "without a sandbox, no repository code is run")
     return None
 

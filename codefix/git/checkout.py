@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from codefix.git.command import git
 from codefix.git.mirror import Mirror
-from cypherfix_core.errors import CypherFixError
+from cypherfix_core.errors import CypherFixError, InputError
 from cypherfix_core.records.changes import Edit
 from sandbox.folders import remove_tree
 
@@ -17,13 +17,13 @@ MAX_FILE_BYTES = 2 * 2**20
 MAX_LOCKFILE_BYTES = 64 * 2**20
 
 _LOCKFILES = (".lock", "-lock.json", "-lock.yaml", "npm-shrinkwrap.json", "go.sum")
-_LINK, _SUBMODULE = "120000", "160000"
+_PLAIN, _LINK, _SUBMODULE = "100644", "120000", "160000"
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _NO_CONVERSION = "* -text -filter -ident -working-tree-encoding !diff\n"
 
 
 class Checkout:
-    """A `Tree`. Nothing here may be called once a sandbox has had the folder."""
+    """A `Tree` on disk. Do not use it after a sandbox has had write access to the folder."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -31,6 +31,12 @@ class Checkout:
     @cached_property
     def paths(self) -> Collection[str]:
         return {path for path, mode in self._modes.items() if mode not in (_LINK, _SUBMODULE)}
+
+    @cached_property
+    def misnamed(self) -> Collection[str]:
+        """The paths that are not valid UTF-8."""
+        names = git(self.root, "ls-files", "-z").split(b"\0")[:-1]
+        return {name.decode(errors="backslashreplace") for name in names} - self._modes.keys()
 
     def read(self, path: str) -> bytes | None:
         if path not in self.paths or self.obstacle(path):
@@ -54,9 +60,11 @@ class Checkout:
                 return f"{path} is kept in Git LFS"
         return None
 
-    def apply(self, patch: bytes) -> None:
+    def apply(self, patch: bytes, *options: str) -> None:
         """Makes a patch part of the files that later edits start from."""
-        git(self.root, "apply", "--index", "--whitespace=nowarn", stdin=patch)
+        if not patch:
+            return
+        git(self.root, "apply", "--index", "--whitespace=nowarn", *options, stdin=patch)
         self.__dict__.pop("_modes", None)
         self.__dict__.pop("paths", None)
 
@@ -69,10 +77,22 @@ class Checkout:
         git(self.root, "update-index", "-z", "--index-info", stdin=entries, env=env)
         return git(self.root, "diff-index", "--cached", "--patch", "--binary", before, env=env)
 
+    def edits_from(self, base: "Checkout") -> tuple[Edit, ...]:
+        """What was applied here. `base` is an untouched checkout of the same commit."""
+        names, edits = git(self.root, "diff-index", "--cached", "--name-only", "-z", "HEAD"), []
+        for name in names.split(b"\0")[:-1]:
+            if (path := name.decode(errors="replace")).encode() != name:
+                raise InputError(f"the name of {path} is not UTF-8")
+            if obstacle := base.obstacle(path) or self.obstacle(path):
+                raise InputError(obstacle)
+            old, new = (side._modes.get(path, _PLAIN) for side in (base, self))
+            edits.append(Edit(path, base.read(path), self.read(path), "" if old == new else new))
+        return tuple(edits)
+
     def _index_entry(self, edit: Edit) -> bytes:
         if obstacle := self.obstacle(edit.path):
             raise CypherFixError(obstacle)
-        mode = "0" if edit.after is None else self._modes.get(edit.path, "100644")
+        mode = "0" if edit.after is None else edit.mode or self._modes.get(edit.path, _PLAIN)
         blob = git(self.root, "hash-object", "-w", "--stdin", stdin=edit.after or b"").strip()
         return b"%s %s\t%s\0" % (mode.encode(), blob, os.fsencode(edit.path))
 
@@ -91,7 +111,7 @@ class Checkout:
 def check_out(
     mirror: Mirror, commit: str, work: Path, patches: Sequence[bytes] = ()
 ) -> Iterator[Checkout]:
-    """Each checkout is alone in a folder of its own, which also takes its sandbox's files."""
+    """Checks out into a new folder under `work`, which also holds its sandbox's files."""
     folder = Path(tempfile.mkdtemp(dir=work))
     try:
         root = folder / "checkout"

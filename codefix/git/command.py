@@ -1,17 +1,23 @@
-"""Runs git with a deadline, and with nothing switched on that could run a repository's code."""
+"""Runs git through GitPython, with a deadline, and never lets it run a repository's code."""
 
 import os
-import subprocess
+import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from subprocess import PIPE, TimeoutExpired
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import psutil
 
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.masking import mask
+from cypherfix_core.public_only import check_before_use
 from cypherfix_core.records.forges import Forge
+
+if TYPE_CHECKING:
+    from git import Git
 
 LOCAL_SECONDS = 120
 REMOTE_SECONDS = 600
@@ -24,6 +30,7 @@ IDENTITY = {
     "GIT_COMMITTER_EMAIL": EMAIL,
 }
 
+_ENV = "/usr/bin/env"
 _SETTINGS = {
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "false",
@@ -47,7 +54,9 @@ def git(
     return _run(folder, arguments, _SETTINGS, isolated, stdin, LOCAL_SECONDS)
 
 
-def git_remote(folder: Path, url: str, forge: Forge, *arguments: str) -> bytes:
+def git_remote(
+    folder: Path, url: str, forge: Forge, *arguments: str, public_only: bool = False
+) -> bytes:
     """Talks to `url` with the user's proxies and keys, and with the token if it is the forge's."""
     env = {
         name: value
@@ -56,6 +65,9 @@ def git_remote(folder: Path, url: str, forge: Forge, *arguments: str) -> bytes:
     }
     env["GIT_ALLOW_PROTOCOL"] = "file:git:http:https:ssh"
     settings = dict(_SETTINGS)
+    if public_only:
+        check_before_use(url)
+        settings["http.followRedirects"] = "false"
     token, advice = _token_for(url, forge)
     if token:
         address = urlsplit(forge.web_url)
@@ -76,12 +88,12 @@ def git_remote(folder: Path, url: str, forge: Forge, *arguments: str) -> bytes:
 
 
 def _token_for(url: str, forge: Forge) -> tuple[str | None, str]:
-    """Or why an App has none, which matters only if git then needs one."""
+    """The token, or else why an App has none, which matters only if git then asks for one."""
     if not url.startswith(f"{forge.web_url}/"):
         return None, ""
     if forge.app is None:
         return forge.token, ""
-    from codefix.publishing.installations import token_for_git  # PyGithub is slow to import
+    from cypherfix_core.github.app_tokens import token_for_git  # PyGithub is slow to import
 
     slug = url.removeprefix(f"{forge.web_url}/").rstrip("/").removesuffix(".git")
     try:
@@ -98,28 +110,38 @@ def _run(
     stdin: bytes,
     seconds: float,
 ) -> bytes:
-    options = [word for name, value in settings.items() for word in ("-c", f"{name}={value}")]
+    client = _client()
+    # GitPython adds `env` to this process's own variables, and cannot leave any out.
+    unset = client.transform_kwargs(u=sorted(os.environ.keys() - env.keys() - _CONSTANTS.keys()))
+    # Given a working folder that is missing, it would run in the current one. `-C` fails.
+    options = client.transform_kwargs(C=str(folder), c=[f"{k}={v}" for k, v in settings.items()])
+    # Its `kill_after_timeout` needs `ps` to find git's helpers, and its timer outlives Ctrl-C.
+    process = client.execute(
+        [_ENV, *unset, "git", *options, *arguments],
+        env={**env, **_CONSTANTS},
+        istream=PIPE,
+        as_process=True,
+    )
     try:
-        process = subprocess.Popen(
-            ["git", "-C", str(folder), *options, *arguments],
-            env={**env, **_CONSTANTS},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-        )
-    except FileNotFoundError:
-        raise GitError("git is not installed; install it and run this again") from None
-    with process:
-        try:
-            output, complaints = process.communicate(stdin, seconds)
-        except subprocess.TimeoutExpired:
-            raise GitError(f"git {arguments[0]} did not finish in {seconds:g} s") from None
-        finally:
-            if process.returncode is None:
-                _kill_tree(process.pid)
+        output, stderr = process.communicate(stdin, seconds)
+    except TimeoutExpired:
+        raise GitError(f"git {arguments[0]} did not finish in {seconds:g} s") from None
+    finally:
+        if process.returncode is None:
+            _kill_tree(process.pid)
     if process.returncode:
-        raise GitError(f"git {arguments[0]}: {_cause(complaints.decode(errors='replace'))}")
-    return output
+        raise GitError(f"git {arguments[0]}: {_cause(stderr.decode(errors='replace'))}")
+    return bytes(output)
+
+
+def _client() -> "Git":
+    if not shutil.which("git"):
+        raise GitError("git is not installed; install it and run this again")
+    try:
+        from git import Git  # slow, and it runs `git version`
+    except ImportError as error:
+        raise GitError(f"git does not start: {' '.join(str(error).split())}") from None
+    return Git()
 
 
 def _kill_tree(pid: int) -> None:
@@ -129,9 +151,9 @@ def _kill_tree(pid: int) -> None:
             process.kill()
 
 
-def _cause(complaints: str) -> str:
+def _cause(stderr: str) -> str:
     """The line that says why: git's first `fatal:` or rejection, among its hints."""
-    lines = [" ".join(line.split()) for line in complaints.splitlines() if line.strip()]
+    lines = [" ".join(line.split()) for line in stderr.splitlines() if line.strip()]
     for marker in ("! ", "fatal: ", "error: "):
         for line in lines:
             if line.startswith(marker):

@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 from msgspec import Struct
 
+from codefix.git.base import Base
 from codefix.git.command import GitError, git, git_remote
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.findings import fingerprint
@@ -17,14 +18,6 @@ from cypherfix_core.records.repositories import Repository
 
 DEPTH = 50
 USUAL_DEFAULTS = ("main", "master")
-
-
-class Base(Struct, frozen=True):
-    """The commit that a campaign's changes to one repository start from."""
-
-    repository: Repository
-    branch: str
-    commit: str
 
 
 class Pack(Struct, frozen=True):
@@ -44,7 +37,7 @@ class Mirror:
         """Fetches the base branch as it is now. Learning that it has not moved takes one call."""
         if known:
             url, ref = self._repository.url, f"refs/heads/{known.branch}"
-            listing = git_remote(self.path, url, forge, "ls-remote", "--", url, ref)
+            listing = self._remote(url, forge, "ls-remote", "--", url, ref)
             if f"{known.commit}\t{ref}".encode() in listing.splitlines():
                 return known
         with self._locked():
@@ -52,6 +45,11 @@ class Mirror:
             self._fetch(self._repository.url, forge, f"+refs/heads/{branch}:refs/base")
             commit = git(self.path, "rev-parse", "refs/base").decode().strip()
         return Base(self._repository, branch, commit)
+
+    def last_fetched(self) -> Base:
+        """Without asking the repository. Raises if nothing was ever fetched."""
+        commit = git(self.path, "--git-dir=.", "rev-parse", "refs/base").decode().strip()
+        return Base(self._repository, self._repository.branch or "its base branch", commit)
 
     def ensure(self, commit: str, forge: Forge, nearby: "Mirror | None" = None) -> None:
         """Fetches a commit unless it is here, from a mirror on this machine if there is one."""
@@ -86,9 +84,7 @@ class Mirror:
         branches = f"refs/heads/{prefix}*"
         with self._locked():
             # Git reports a shallow fetch of no branch at all as a failure.
-            if git_remote(
-                self.path, url := self._repository.url, forge, "ls-remote", url, branches
-            ):
+            if self._remote(url := self._repository.url, forge, "ls-remote", url, branches):
                 self._fetch(url, forge, f"+{branches}:{branches}")
             else:
                 stale = git(self.path, "for-each-ref", "--format=delete %(refname)", "refs/heads")
@@ -115,12 +111,16 @@ class Mirror:
 
     def _fetch(self, url: str, forge: Forge, refspec: str) -> None:
         options = ("--quiet", "--prune", "--no-tags", "--update-shallow", f"--depth={DEPTH}")
-        git_remote(self.path, url, forge, "fetch", *options, "--", url, refspec)
+        self._remote(url, forge, "fetch", *options, "--", url, refspec)
+
+    def _remote(self, url: str, forge: Forge, *arguments: str) -> bytes:
+        public_only = self._repository.public_only and url == self._repository.url
+        return git_remote(self.path, url, forge, *arguments, public_only=public_only)
 
     def _base_branch(self, forge: Forge) -> str:
         name, url = self._repository.name, self._repository.url
-        listing = git_remote(
-            self.path, url, forge, "ls-remote", "--symref", "--", url, "HEAD", "refs/heads/*"
+        listing = self._remote(
+            url, forge, "ls-remote", "--symref", "--", url, "HEAD", "refs/heads/*"
         )
         targets, branches = {}, set()
         for line in listing.decode(errors="replace").splitlines():

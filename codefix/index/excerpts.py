@@ -1,9 +1,9 @@
-"""The pieces of an answer. Source is masked as it stands in the file, and only then reshaped."""
+"""Formats source for an answer. Secrets are masked before lines are joined or cut."""
 
 import re
 from collections.abc import Mapping, Sequence
 
-from codefix.index.outline import Definition, Parsed, PassedOver
+from codefix.index.outline import Definition, Parsed, Unparsed
 from cypherfix_core.masking import mask
 from cypherfix_core.prose import listed
 
@@ -39,6 +39,6 @@ def span(definition: Definition) -> str:
     return f"{first}-{last}" if last > first else str(first)
 
 
-def passed_over(parsed: Mapping[str, Parsed]) -> list[str]:
-    files = [f"{path} ({p.reason})" for path, p in parsed.items() if isinstance(p, PassedOver)]
+def unparsed_note(parsed: Mapping[str, Parsed]) -> list[str]:
+    files = [f"{path} ({p.reason})" for path, p in parsed.items() if isinstance(p, Unparsed)]
     return [f"[Passed over: {listed(files)}. github_grep searches them.]"] if files else []

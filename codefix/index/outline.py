@@ -48,11 +48,11 @@ class Outline(Struct, frozen=True, array_like=True, tag=True):
         return sorted(lines)
 
 
-class PassedOver(Struct, frozen=True, array_like=True, tag=True):
+class Unparsed(Struct, frozen=True, array_like=True, tag=True):
     reason: str
 
 
-Parsed = Outline | PassedOver
+Parsed = Outline | Unparsed
 
 
 def words_of(code: bytes) -> list[bytes]:

@@ -21,11 +21,11 @@ from codefix.index.outline import (
     Definition,
     Outline,
     Parsed,
-    PassedOver,
+    Unparsed,
     parts_of,
     words_of,
 )
-from codefix.languages import grammar_for, language_of
+from codefix.source.languages import grammar_for, language_of
 
 MAX_BYTES = 2**20
 DEADLINE_SECONDS = 10.0
@@ -48,20 +48,20 @@ def parse_file(root: Path, path: str) -> Parsed:
 
 def parse(path: str, content: bytes) -> Parsed:
     if len(content) > MAX_BYTES:
-        return PassedOver(f"larger than {MAX_BYTES // 2**20} MiB")
+        return Unparsed(f"larger than {MAX_BYTES // 2**20} MiB")
     if b"\0" in content:
-        return PassedOver("not UTF-8 text")
+        return Unparsed("not UTF-8 text")
     if ".min." in Path(path).name or len(content) > _MINIFIED_LINE_BYTES * (
         content.count(b"\n") + 4
     ):
-        return PassedOver("minified")
+        return Unparsed("minified")
     if path.endswith(".h") and _CPP.search(content):
         path += "pp"
     content = content.removeprefix(codecs.BOM_UTF8)
     try:
         matches = _matches(path, content)
     except TimeoutError:
-        return PassedOver("too slow to parse")
+        return Unparsed("too slow to parse")
     code = _code(content, matches)
     definitions = []
     for definition, name in _definitions(content, matches):

@@ -12,8 +12,8 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from codefix.index.outline import SCOPES, Definition, Outline
-from codefix.languages import language_of
-from codefix.testfiles import is_test_file
+from codefix.source.languages import language_of
+from codefix.source.testfiles import is_test_file
 
 _FAMILIES = {"cpp": "c", "typescript": "javascript", "kotlin": "java", "scala": "java"}
 _KIND_WEIGHTS = {"field": 0.1, "variable": 0.3, "prototype": 0.5} | dict.fromkeys(SCOPES, 0.0)
@@ -44,7 +44,7 @@ class _Target(Struct, frozen=True, gc=False, eq=False):
 
 
 def import_libraries() -> None:
-    """They take long enough to be worth loading while files are parsed."""
+    """Imports networkx and SciPy, which is slow enough to do while files are parsed."""
     import_module("networkx")
     import_module("scipy.sparse")
 
@@ -66,7 +66,7 @@ def rank(outlines: Mapping[str, Outline], focus: Collection[str]) -> Ranking:
         for path, targets in edges.items()
         for target, weight in nlargest(_MAX_EDGES, targets.items(), key=itemgetter(1))
     )
-    starts = _starts(edges, focus, tests)
+    starts = _personalization(edges, focus, tests)
     files = networkx.pagerank(graph, _DAMPING, starts, max_iter=200, tol=1e-9)
 
     # A definition earns the rank that flows in by its name, and in the focus a share of its own.
@@ -101,21 +101,21 @@ def _links(
     outlines: Mapping[str, Outline], unreferred: Collection[str]
 ) -> Iterator[tuple[str, tuple[list[_Target], list[float]]]]:
     """For each file, the definitions elsewhere that it may refer to, and how strongly."""
-    meanings = _meanings(outlines, unreferred)
+    by_name = _targets_by_name(outlines, unreferred)
     for path, outline in outlines.items():
         uses, targets, weights = outline.uses, [], []
         own = {definition.name for definition in outline.definitions}
-        for name in filter(meanings.__contains__, uses):
+        for name in filter(by_name.__contains__, uses):
             if name not in own:
                 strength = math.sqrt(uses[name])
-                for target in meanings[name]:
+                for target in by_name[name]:
                     targets.append(target)
                     trust = 1.0 if target.module in uses else _UNIMPORTED
                     weights.append(strength * trust * target.weight)
         yield path, (targets, weights)
 
 
-def _meanings(
+def _targets_by_name(
     outlines: Mapping[str, Outline], unreferred: Collection[str]
 ) -> dict[str, list[_Target]]:
     """The more files use a name, and the more define it, the less one use of it counts."""
@@ -126,14 +126,14 @@ def _meanings(
         for position, definition in enumerate(outlines[path].definitions):
             if definition.name in users and definition.kind not in _NO_TARGETS:
                 definers[definition.name].setdefault(path, position)
-    meanings: dict[str, list[_Target]] = defaultdict(list)
+    by_name: dict[str, list[_Target]] = defaultdict(list)
     for name, positions in definers.items():
         if len(positions) <= _MAX_DEFINERS:
             share = 1 / (math.sqrt(users[name]) * len(positions))
             for path, position in positions.items():
                 weight = share * _prominence(outlines[path].definitions[position])
-                meanings[name].append(_Target(path, modules[path], position, weight))
-    return meanings
+                by_name[name].append(_Target(path, modules[path], position, weight))
+    return by_name
 
 
 def _module(path: str) -> str:
@@ -160,7 +160,7 @@ def _edges(targets: list[_Target], weights: list[float]) -> dict[str, float]:
     return edges
 
 
-def _starts(
+def _personalization(
     edges: Mapping[str, Mapping[str, float]], focus: Collection[str], tests: Collection[str]
 ) -> dict[str, float]:
     anywhere = {path: 0.1 if path in tests else 1.0 for path in edges}

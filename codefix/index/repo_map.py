@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from codefix.index.excerpts import passed_over, signature
+from codefix.index.excerpts import signature, unparsed_note
 from codefix.index.outline import Outline
 from codefix.index.ranking import Ranking, import_libraries, rank
-from codefix.index.sources import SKIPPED, Sources, is_searched
+from codefix.index.sources import SKIPPED, SessionSources, is_searched
 from cypherfix_core.llm.tools import MAX_RESULT_CHARS, ToolError
 from cypherfix_core.prose import listed
 
@@ -19,14 +19,14 @@ _CUT = "[Cut to fit. Change focus_paths or max_tokens to see other code.]"
 _MISSES = 10  # signatures that did not fit, before the search for a shorter one ends
 
 
-def repo_map(sources: Sources, max_tokens: int, places: Sequence[str]) -> list[str]:
+def repo_map(sources: SessionSources, max_tokens: int, places: Sequence[str]) -> list[str]:
     paths = sources.paths()
     focus = {path for path in paths if any(is_searched(path, p, _SKIPPED) for p in places)}
     with ThreadPoolExecutor(1) as beside:
         beside.submit(import_libraries)
         parsed = sources.parsed([p for p in paths if p in focus or is_searched(p, ".", _SKIPPED)])
     outlines = {path: each for path, each in parsed.items() if isinstance(each, Outline)}
-    notes = passed_over(parsed)
+    notes = unparsed_note(parsed)
     if not any(outline.definitions for outline in outlines.values()):
         return ["No source file here defines anything. Look around with github_list_dir.", *notes]
     if absent := [place for place in places if not sources.exists(place)]:
@@ -44,7 +44,7 @@ def repo_map(sources: Sources, max_tokens: int, places: Sequence[str]) -> list[s
 
 
 def _choose(
-    sources: Sources, outlines: Mapping[str, Outline], ranking: Ranking, room: int
+    sources: SessionSources, outlines: Mapping[str, Outline], ranking: Ranking, room: int
 ) -> tuple[dict[str, dict[int, str]], bool]:
     """Each file's lines by number, and whether any was left out. A member brings its class."""
     chosen: dict[str, dict[int, str]] = defaultdict(dict)

@@ -1,4 +1,4 @@
-"""Runs the host's ripgrep in a checkout, which has no say in what runs or how."""
+"""Runs the host's ripgrep in a checkout, ignoring any configuration that the checkout has."""
 
 import subprocess
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ SECONDS = 30
 def ripgrep(
     arguments: Sequence[str], folder: Path, seconds: float, stdin: bytes = b""
 ) -> subprocess.CompletedProcess[bytes] | None:
-    """None where it is not installed."""
+    """Returns None if ripgrep is not installed."""
     if (program := find_program("rg", trusted_folders())) is None:
         return None
     try:

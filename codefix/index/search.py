@@ -11,7 +11,7 @@ from codefix.index.ripgrep import SECONDS, ripgrep
 _PATHS_PER_CALL = 2000
 
 
-class Sought(Enum):
+class SearchKind(Enum):
     USE = auto()
     DEFINITION = auto()
     MAJOR_DEFINITION = auto()
@@ -27,19 +27,21 @@ _DEFINING = {
     "scala": r"\b(?:def|class|object|trait|enum|case|type|va[lr]|given)\b.*NAME",
 }
 _PATTERNS = {
-    Sought.USE: {},
-    Sought.DEFINITION: _DEFINING,
-    Sought.MAJOR_DEFINITION: _DEFINING | {"python": _PYTHON % r"^|^\S.*"},
+    SearchKind.USE: {},
+    SearchKind.DEFINITION: _DEFINING,
+    SearchKind.MAJOR_DEFINITION: _DEFINING | {"python": _PYTHON % r"^|^\S.*"},
 }
 
 
-def files_naming(root: Path, languages: Mapping[str, str], name: str, sought: Sought) -> set[str]:
+def files_naming(
+    root: Path, languages: Mapping[str, str], name: str, search_kind: SearchKind
+) -> set[str]:
     """`languages` gives the language of each file to search."""
     word = words_of(name.encode())[0].decode()
     mention = rf"\b{word}\b" if word.isascii() else "".join(rf"\x{b:02x}" for b in word.encode())
     groups = defaultdict(list)
     for path, language in languages.items():
-        groups[_PATTERNS[sought].get(language, "NAME")].append(path)
+        groups[_PATTERNS[search_kind].get(language, "NAME")].append(path)
     return {
         path
         for pattern, paths in groups.items()

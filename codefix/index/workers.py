@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec import msgpack, structs
 
-from codefix.index.outline import Outline, Parsed, PassedOver
+from codefix.index.outline import Outline, Parsed, Unparsed
 from codefix.index.parsing import parse_file
 
 _WORKERS = min(os.cpu_count() or 1, 4)
@@ -42,7 +42,7 @@ def _in_child(root: Path, paths: Sequence[str]) -> dict[str, Parsed]:
             check=True,
         )
     except subprocess.SubprocessError:
-        return dict.fromkeys(paths, PassedOver("its parser's process failed"))
+        return dict.fromkeys(paths, Unparsed("its parser's process failed"))
     parsed = msgpack.decode(child.stdout, type=list[Parsed])
     return dict(zip(paths, map(_sharing_names, parsed), strict=True))
 

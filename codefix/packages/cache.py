@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
-
+from sandbox.cancellation import lock_one_of
 from sandbox.folders import remove_tree
 
 MOST_BYTES = 20 * 2**30
@@ -32,7 +31,7 @@ class Cache:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         entry = self._folder.resolve() / key
         with _held(entry):
-            with FileLock(entry / "making"):
+            with _making(entry):
                 if is_new := not (entry / _SIZE).exists():
                     _fill(entry, make)
                 (entry / _SIZE).touch()
@@ -74,6 +73,13 @@ def _last_use_and_size(entry: Path) -> tuple[float, int]:
         return (entry / _SIZE).stat().st_mtime, int((entry / _SIZE).read_text())
     except (OSError, ValueError):
         return 0, 0  # abandoned, unless someone holds it
+
+
+@contextmanager
+def _making(entry: Path) -> Iterator[None]:
+    with (entry / "making").open("a") as file:
+        lock_one_of([file])
+        yield
 
 
 @contextmanager

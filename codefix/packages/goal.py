@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
+from cypherfix_core.errors import PackageError
 from cypherfix_core.records.findings import Finding, Package
 from cypherfix_core.versions import (
     Version,
@@ -15,23 +16,33 @@ from cypherfix_core.versions import (
 )
 
 
-class Advisory:
+class PackageAdvisory:
     """One finding, with what the other reports of the same advisory add to it."""
 
     def __init__(self, reports: Sequence[Package], scanned: Collection[str]) -> None:
         """`scanned` are the versions of the package's copies on the base commit."""
         self._ecosystem = reports[0].ecosystem
+        self._reported = parse_version(reports[0].version, self._ecosystem)
         self._seen = parse_versions((report.version for report in reports), self._ecosystem)
         self._scanned = parse_versions(scanned, self._ecosystem)
         self.fixes = _fixes(list(filter(later_fixes, reports)))
 
     def affects(self, text: str) -> bool | None:
-        """None when that cannot be told."""
+        """Whether the advisory affects this version. None when that cannot be told."""
         if (version := parse_version(text, self._ecosystem)) in self._seen:
             return True
         if version is None or not self.fixes:
             return None
         return not clears(version, self.fixes) and not self._predates_it(version)
+
+    def is_about_another_copy(self, text: str, versions: Collection[str]) -> bool:
+        """Whether its own copy is gone from `versions`, and this one was there beside it.
+
+        Python installs one copy of a package, so a second one is another runtime's.
+        """
+        own, version = self._reported, parse_version(text, self._ecosystem)
+        is_gone = own in self._scanned and own not in parse_versions(versions, self._ecosystem)
+        return self._ecosystem == "PyPI" and is_gone and version in self._scanned
 
     def _predates_it(self, version: Version) -> bool:
         """Whether the scanner passed over this copy, of a major line older than any it names."""
@@ -39,7 +50,7 @@ class Advisory:
         return was_scanned and all(version.line[0] < one.line[0] for one in self._seen + self.fixes)
 
 
-class Goal:
+class UpgradeGoal:
     def __init__(
         self, findings: Sequence[Finding], ecosystem: str, scanned: Collection[str]
     ) -> None:
@@ -48,16 +59,33 @@ class Goal:
         self.name = next(iter(packages.values())).name  # as a report spells it
         self.ecosystem = ecosystem
         self.advisories = {
-            finding.id: Advisory(
+            finding.id: PackageAdvisory(
                 [package, *(p for f, p in packages.items() if _are_one(f, finding))], scanned
             )
             for finding, package in packages.items()
         }
         self._fixable = [advisory for advisory in self.advisories.values() if advisory.fixes]
+        self._scanned = scanned
+        self.left: dict[str, str] = {}  # the versions that have to stay, each with the reason
+
+    def leave(self, version: str, reason: str) -> None:
+        """Gives up on a copy whose runtime has no fix. Raises `PackageError` for the last one."""
+        self.left[version] = reason
+        if self._scanned and not any(map(self.is_vulnerable, self._scanned)):
+            raise PackageError(reason, is_final=True)
+
+    def kept_open(self, after: Collection[str]) -> dict[str, str]:
+        """The findings whose copy was left, each with the reason."""
+        return {
+            key: reason
+            for version, reason in self.left.items()
+            for key, one in self.advisories.items()
+            if one.fixes and one.affects(version) and not one.is_about_another_copy(version, after)
+        }
 
     def is_vulnerable(self, version: str) -> bool:
-        """To an advisory that an upgrade can clear."""
-        return any(advisory.affects(version) for advisory in self._fixable)
+        """Whether the version is affected by an advisory that an upgrade can clear."""
+        return version not in self.left and any(one.affects(version) for one in self._fixable)
 
     def target(self, version: str) -> str:
         """The lowest version that clears them all, for a vulnerable copy at this one."""
@@ -71,7 +99,7 @@ class Goal:
 
 
 def _fixes(reports: Sequence[Package]) -> list[Version]:
-    """The first's. Some scanners name only one line's fix, so other copies tell of other lines."""
+    """Takes the first report's fixes, and those that other copies name for other lines."""
     if not reports:
         return []
     fixes = later_fixes(reports[0])

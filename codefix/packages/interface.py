@@ -1,24 +1,25 @@
 """What every package tool offers, and what it is given to work with."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path, PurePosixPath
-from typing import Protocol
+from posixpath import normpath
+from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 
-from codefix.folders import Folder
-from codefix.packages.goal import Goal
-from cypherfix_core.errors import CypherFixError
-from sandbox.interface import Fittings, Ran
+from codefix.git.checkout import MAX_LOCKFILE_BYTES
+from codefix.packages.downloads import Download
+from codefix.packages.goal import UpgradeGoal
+from codefix.source.folders import Folder
+from cypherfix_core.errors import PackageError as PackageError
+from cypherfix_core.masking import mask
+from sandbox.folders import read_below, remove_tree, write_below
+from sandbox.interface import CommandResult, Sandbox, SandboxSetup
 
-
-class PackageError(CypherFixError):
-    """An install or an upgrade cannot be made. The message is the reason that a user reads."""
-
-    def __init__(self, reason: str, output: str = "", *, is_final: bool = False) -> None:
-        super().__init__(reason)
-        self.output = output  # the end of what the tool printed, masked
-        self.is_final = is_final  # a model would do no better
+_KEPT_CHARACTERS = 4000
+_ERROR_LINE = re.compile(r"^.*\b(?:error|err_\w+|fatal)\b.*$", re.IGNORECASE | re.MULTILINE)
 
 
 class Manifests(Struct, frozen=True):
@@ -35,35 +36,81 @@ class Manifests(Struct, frozen=True):
     options: tuple[str, ...] = ()  # the tool's own, for whatever else its install depends on
     # A shell line that fetches the tool itself, to "$STORE/bin". That folder then leads PATH.
     fetch: str | None = None
+    # A line like it, for a newer runtime if the sandbox's is too old. Its folder comes first.
+    runtime: str | None = None
+    # Does without npm's install scripts, and without Python's packages that fail to build.
+    is_lenient: bool = False
+
+    def path(self, name: str) -> str:
+        """The repository's path to a file that is named relative to `root`."""
+        return normpath(f"{self.root}/{name}")
 
 
-class Site(Protocol):
+class Workdir:
     """A checkout in a sandbox that reaches the registries, and starts with the first command."""
 
-    @property
-    def manifests(self) -> Manifests: ...
+    def __init__(
+        self,
+        root: Path,
+        manifests: Manifests,
+        store: PurePosixPath,
+        start: Callable[[], Sandbox],
+        share: Callable[[Sandbox, PurePosixPath, Iterable[Download]], None] = lambda *_: None,
+    ) -> None:
+        self.manifests = manifests
+        self.store = store  # empty at first; an install keeps it, and tests see it read-only
+        self._root = root
+        self._sandbox = cache(start)
+        self._share = share
+        self._at_first = {path: self.read(path) for path in manifests.files}
 
-    @property
-    def store(self) -> PurePosixPath:
-        """An empty, writable folder. An install keeps it, and tests see it there, read-only."""
+    def attempt(self, *command: str, env: Mapping[str, str] | None = None) -> CommandResult:
+        """Runs a command in the manifests' root, and returns its result even if it fails."""
+        return self._sandbox().run(command, cwd=self.manifests.root, env=env)
 
-    def attempt(
-        self, *command: str, cwd: str | None = None, env: Mapping[str, str] | None = None
-    ) -> Ran:
-        """In the manifests' root, unless `cwd` names another folder of the repository."""
+    def run(self, *command: str, env: Mapping[str, str] | None = None) -> str:
+        """Returns what the command printed. Raises `PackageError` when it fails."""
+        ran = self.attempt(*command, env=env)
+        if ran.failed:
+            raise failure(self.manifests.tool, ran)
+        return ran.output
 
-    def run(
-        self, *command: str, cwd: str | None = None, env: Mapping[str, str] | None = None
-    ) -> str:
-        """What the command printed. Raises `PackageError` when it fails."""
+    def share(self, folder: PurePosixPath, downloads: Iterable[Download]) -> None:
+        """Puts the node's copies in the tool's cache, a folder below `store` or `SCRATCH`.
+
+        Those that the node lacks are kept for others in the end, if the tool has downloaded them.
+        """
+        self._share(self._sandbox(), folder, downloads)
 
     def read(self, path: str) -> bytes | None:
-        """A file of the repository as it is now, following no link."""
+        """Reads a file of the repository as it is now, following no link."""
+        return read_below(self._root, PurePosixPath(path), MAX_LOCKFILE_BYTES)
 
-    def write(self, path: str, content: bytes) -> None: ...
+    def write(self, path: str, content: bytes) -> None:
+        write_below(self._root, PurePosixPath(path), content)
+
+    def remove(self, path: str) -> None:
+        if self.read(path) is not None:  # so no link is on the way
+            remove_tree(self._root / path)
 
     def restore(self) -> None:
         """Puts the manifests' files back as they were at first."""
+        for path, content in self._at_first.items():
+            if content is None:
+                self.remove(path)
+            else:
+                self.write(path, content)
+
+
+def failure(tool: str, ran: CommandResult) -> PackageError:
+    output = mask(ran.output[-25 * _KEPT_CHARACTERS :])[-_KEPT_CHARACTERS:]
+    if ran.exceeded:
+        return PackageError(f"{tool} passed the sandbox's {ran.exceeded} limit", output)
+    # What the sandbox says of its network is the cause, and the tool's own errors only follow.
+    errors = sorted(_ERROR_LINE.findall(output), key=lambda line: "error: sandbox: " not in line)
+    lines = errors[:2] or output.strip().splitlines()[-1:]
+    said = " ".join(" ".join(lines).split())[:300] or f"exit status {ran.status}"
+    return PackageError(f"{tool} failed: {said}", output)
 
 
 class Installed(Struct, frozen=True):
@@ -85,7 +132,7 @@ class PackageTool(Protocol):
 
     @property
     def languages(self) -> Sequence[str]:
-        """Of the suites that need its packages."""
+        """The languages of the test suites that need its packages."""
 
     def find(self, folder: Folder) -> Manifests | None:
         """What the tests in this very folder need, from the files alone.
@@ -96,21 +143,35 @@ class PackageTool(Protocol):
     def owning(self, folder: Folder, name: str) -> Manifests | None:
         """What an upgrade may change, when a finding names this file of the folder."""
 
-    def install(self, site: Site) -> None:
+    def install(self, workdir: Workdir) -> None:
         """Installs what the tests need, and never the repository's own code."""
 
-    def fit(self, installed: Installed) -> Fittings:
+    def setup_for(self, installed: Installed) -> SandboxSetup:
         """What lets a sandbox use the install, without a network. The store is mounted already."""
 
-    def versions(self, site: Site, package: str) -> Sequence[str]:
-        """Of every copy that the manifests resolve to. Runs no command if a lockfile tells.
+    def versions(self, workdir: Workdir, package: str) -> Sequence[str]:
+        """Lists the version of each resolved copy. Runs no command if a lockfile tells.
 
         Empty only when the package is surely absent. Raises `PackageError` when it cannot tell.
         """
 
-    def upgrade(self, site: Site, goal: Goal) -> Sequence[str]:
+    def upgrade(self, workdir: Workdir, goal: UpgradeGoal) -> Sequence[str]:
         """Leaves no vulnerable copy, and runs no install script.
 
         Returns a sentence for each thing that a reviewer should know beyond the versions, such as
         a parent that was raised or an override that was added.
         """
+
+    def relock(self, workdir: Workdir) -> None:
+        """Makes the lockfile, if there is one, agree with the manifests as they are now.
+
+        It moves no more than it must, and runs no script. The workdir holds only the manifests.
+        """
+
+
+@runtime_checkable
+class Prefetching(Protocol):
+    """A tool whose manifests name no checksums, so that it cannot use `Workdir.share`."""
+
+    def prefetch(self, workdir: Workdir) -> None:
+        """Resolves the base, once per node. Upgrades see that store read-only at `$PREFETCHED`."""

@@ -6,8 +6,8 @@ from typing import Generic
 
 from msgspec import Struct
 
-from codefix.publishing.exchange import RefusedError
 from codefix.publishing.listings import Listings
+from cypherfix_core.github.transport import RefusedError
 from cypherfix_core.reports.formats.github_alerts import A
 from cypherfix_core.reports.tying import slug_of
 
@@ -18,7 +18,7 @@ _IS_OFF = re.compile(
 )
 
 
-class Gathered(Struct, Generic[A], frozen=True):
+class OpenAlerts(Struct, Generic[A], frozen=True):
     alerts: dict[str, list[A]]  # all the open ones of each repository that answered
     off: list[str]  # the repositories where the feature is off
     refusal: str | None  # why the organisation's own list could not be read
@@ -32,7 +32,7 @@ def gather(
     *,
     is_organisation: bool,
     optional: Collection[str] = (),
-) -> Gathered[A]:
+) -> OpenAlerts[A]:
     """Accounts for each of `slugs`, and for those of `optional` that GitHub still shows.
 
     An organisation's list may tell of more repositories.
@@ -59,7 +59,7 @@ def gather(
                 off.append(slug)
             elif slug in slugs or error.status not in (403, 404):
                 raise
-    return Gathered(alerts, off, refusal)
+    return OpenAlerts(alerts, off, refusal)
 
 
 def _open(listings: Listings, path: str, shape: type[A]) -> list[A]:

@@ -1,13 +1,12 @@
-"""One repository's part of a forge's API, or an owner's, at its credential's pace."""
+"""Calls a forge's API for one repository or owner, within its credential's rate limits."""
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from urllib.parse import parse_qsl, urlencode
 
-from codefix.publishing.exchange import Exchange, LimitedError, RefusedError, Reply
-from codefix.publishing.installations import installation_token
-from codefix.publishing.pace import Pace
+from codefix.publishing.pace import RateLimiter
+from cypherfix_core.github.app_tokens import installation_token
+from cypherfix_core.github.transport import LimitedError, RefusedError, Reply, Transport
 from cypherfix_core.records.forges import Forge
 
 PAGE = {"per_page": 100, "limit": 100}  # GitHub's name for it, and Gitea's
@@ -22,16 +21,16 @@ class Api:
     With an owner's name for `slug`, paths start at the root of the API.
     """
 
-    def __init__(self, forge: Forge, slug: str, pace: Pace) -> None:
+    def __init__(self, forge: Forge, slug: str, pace: RateLimiter) -> None:
         self.slug = slug
         self._root = f"/repos/{slug}" if "/" in slug else ""
         self._forge = forge
         self._pace = pace
-        self._exchange = Exchange(forge.api_url)
+        self._transport = Transport(forge.api_url)
         self._replies: dict[str, Reply] = {}
 
     def get(self, path: str, **query: object) -> Reply:
-        if self._pace.is_barred():
+        if self._pace.is_blocked():
             raise LimitedError
         path += f"?{urlencode(query)}" if query else ""
         self._replies[path] = self._send("GET", path, None)
@@ -55,24 +54,19 @@ class Api:
             if not is_ours:
                 raise LimitedError
             reply = self._send(method, path, body)
-        self._pace.forgive()
+        self._pace.reset_backoff()
         return reply
 
     def _send(self, method: str, path: str, body: object) -> Reply:
         earlier = self._replies.get(path) if method == "GET" else None
         request = method, self._root + path, body, earlier
-        with self._noting_limits():
+        try:
             try:
-                return self._exchange.send(self._token(anew=False), *request)
+                return self._transport.send(self._token(anew=False), *request)
             except RefusedError as error:
                 if error.status != 401 or not self._forge.app:
                     raise
-            return self._exchange.send(self._token(anew=True), *request)  # it was revoked
-
-    @contextmanager
-    def _noting_limits(self) -> Iterator[None]:
-        try:
-            yield
+            return self._transport.send(self._token(anew=True), *request)  # it was revoked
         except LimitedError as limit:
             self._pace.bar(limit.seconds)
             raise

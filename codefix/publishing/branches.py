@@ -9,10 +9,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from codefix.git.base import Base
 from codefix.git.command import EMAIL, IDENTITY, GitError, git, git_remote
-from codefix.git.mirror import USUAL_DEFAULTS, Base, Mirror
-from codefix.packages.node.overlap import at_stake, is_lockfile
-from codefix.publishing.grouping import Span
+from codefix.git.mirror import USUAL_DEFAULTS, Mirror
+from codefix.packages.javascript.overlap import is_lockfile, packages_touched
+from codefix.publishing.grouping import WHOLE_FILE, HunkSpan
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.records.changes import Change
 from cypherfix_core.records.forges import Forge
@@ -23,15 +24,14 @@ _LOCAL_RECEIVER = (
     " -c receive.denyCurrentBranch=refuse -c receive.autoGc=false receive-pack"
 )
 _HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? ", re.MULTILINE)
-_WHOLE_FILE = 0, 2**31
 
 
-class Commit(Struct, frozen=True):
+class NewCommit(Struct, frozen=True):
     message: str
     patch: bytes
 
 
-class Head(Struct, frozen=True):
+class BranchHead(Struct, frozen=True):
     commit: str
     is_ours: bool
 
@@ -58,13 +58,13 @@ class Branches:
         # We never build on another's commit, and amending or rebasing ours changes its committer.
         # So a branch whose last commit is ours holds nobody else's work.
         self.heads = {
-            name: Head(commit, people == f"<{EMAIL}>" * 2)
+            name: BranchHead(commit, people == f"<{EMAIL}>" * 2)
             for name, commit, people in (
                 line.split(" ", 2) for line in listing.decode(errors="replace").split("\n")[:-1]
             )
         }
 
-    def spans(self, change: Change) -> tuple[Span, ...] | None:
+    def spans(self, change: Change) -> tuple[HunkSpan, ...] | None:
         """What a change touches on the base, or None when it no longer applies there."""
         try:
             tree = self._apply(self._base.commit, change.patch)
@@ -73,7 +73,7 @@ class Branches:
         # These options give the hunks that git's merge sees.
         diff = ("diff-tree", "-U0", "--histogram", "--no-indent-heuristic", self._base.commit, tree)
         spans = [
-            Span(path, *gaps)
+            HunkSpan(path, *gaps)
             for path in change.paths
             for gaps in _gaps(git(self._folder, *diff, "--", path))
         ]
@@ -81,10 +81,12 @@ class Branches:
             with suppress(GitError):  # it is added or removed, and so spanned as a whole
                 blobs = (f"{state}:{path}" for state in (self._base.commit, tree))
                 texts = [git(self._folder, "cat-file", "blob", blob) for blob in blobs]
-                spans += [Span(f"{path}\0{name}", 0, 0) for name in at_stake(path, *texts)]
+                spans += [
+                    HunkSpan(f"{path}\0{name}", 0, 0) for name in packages_touched(path, *texts)
+                ]
         return tuple(spans)
 
-    def push(self, branch: str, commits: Sequence[Commit]) -> None:
+    def push(self, branch: str, commits: Sequence[NewCommit]) -> None:
         """Makes the branch the base plus these commits."""
         if not branch.startswith(self._prefix) or branch in (self._base.branch, *USUAL_DEFAULTS):
             raise CypherFixError(f"{branch}: CypherFix pushes only to {self._prefix} branches")
@@ -105,8 +107,10 @@ class Branches:
         if url.startswith(("/", "file://")):
             options.append(f"--receive-pack={_LOCAL_RECEIVER}")
         options += ["--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
-        git_remote(self._folder, url, self._forge, "push", *options, "--", url, f"{tip}:{ref}")
-        self.heads[branch] = Head(tip, is_ours=True)
+        push = "push", *options, "--", url, f"{tip}:{ref}"
+        public_only = self._base.repository.public_only
+        git_remote(self._folder, url, self._forge, *push, public_only=public_only)
+        self.heads[branch] = BranchHead(tip, is_ours=True)
 
     def merge(self, branches: Sequence[str]) -> bytes:
         """What git's own merges of these branches make of the base, as a patch."""
@@ -125,7 +129,8 @@ class Branches:
         with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
             env = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
             git(self._folder, "read-tree", commit, env=env)
-            git(self._folder, "apply", "--cached", "--whitespace=nowarn", stdin=patch, env=env)
+            if patch:  # an upgrade has none if one beneath it moved its package too
+                git(self._folder, "apply", "--cached", "--whitespace=nowarn", stdin=patch, env=env)
             return git(self._folder, "write-tree", env=env).decode().strip()
 
     def _history(self, tip: str) -> bytes:
@@ -141,4 +146,4 @@ def _gaps(diff: bytes) -> list[tuple[int, int]]:
         start, count = int(hunk[1]), int(hunk[2] or 1)
         gaps.append((start - 1, start + count - 1) if count else (start, start))
     is_plain = gaps and b"\n+++ /dev/null" not in diff
-    return gaps if is_plain else [_WHOLE_FILE]
+    return gaps if is_plain else [WHOLE_FILE]

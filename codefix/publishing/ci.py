@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from codefix.publishing.api import Api
-from codefix.publishing.exchange import RefusedError
+from cypherfix_core.github.transport import RefusedError
 from cypherfix_core.records.forges import CiStatus
 
 _MEANINGS = {

@@ -6,9 +6,9 @@ from enum import StrEnum
 from msgspec import Struct
 
 from codefix.publishing.api import Api
-from codefix.publishing.exchange import LimitedError, Reply
-from codefix.publishing.pace import Pace
+from codefix.publishing.pace import RateLimiter
 from cypherfix_core.errors import CypherFixError, InputError
+from cypherfix_core.github.transport import LimitedError, Reply
 from cypherfix_core.masking import mask
 from cypherfix_core.records.forges import Forge
 
@@ -18,7 +18,7 @@ ATTEMPTS = 5
 _OWNER_OR_SLUG = re.compile(r"\w[\w.-]*(?:/(?!\.\.?$)[\w.-]+)?", re.ASCII)
 
 
-class Listed(Struct, frozen=True):
+class ListedRepository(Struct, frozen=True):
     """A repository, as the forge tells of it."""
 
     full_name: str
@@ -43,13 +43,13 @@ class _Profile(Struct):
 
 
 class _Installed(Struct):
-    repositories: list[Listed]
+    repositories: list[ListedRepository]
 
 
 class Listings(Api):
     """Waits out a short limit and goes on from the same page. A long one is an error."""
 
-    def __init__(self, forge: Forge, slug: str, pace: Pace) -> None:
+    def __init__(self, forge: Forge, slug: str, pace: RateLimiter) -> None:
         if not _OWNER_OR_SLUG.fullmatch(slug):
             raise InputError(f"{mask(slug)}: not a name on GitHub; write OWNER or OWNER/NAME")
         if not forge.has_credentials:
@@ -58,13 +58,13 @@ class Listings(Api):
 
     def get(self, path: str, **query: object) -> Reply:
         for _ in range(ATTEMPTS):
-            if not self._pace.sit_out_bar(LONGEST_PAUSE):
+            if not self._pace.wait_to_read(LONGEST_PAUSE):
                 break
             try:
                 reply = super().get(path, **query)
             except LimitedError:
                 continue
-            self._pace.forgive()
+            self._pace.reset_backoff()
             return reply
         wait = self._pace.wait()
         when = f"after {wait.until:%H:%M} UTC" if wait else "later"
@@ -74,7 +74,7 @@ class Listings(Api):
         kind = self.get(f"/users/{self.slug}").parsed(_Profile).type
         return Account.ORGANISATION if kind == Account.ORGANISATION else Account.USER
 
-    def repositories(self, account: Account) -> list[Listed]:
+    def repositories(self, account: Account) -> list[ListedRepository]:
         """All of the owner's that the credential can see."""
         if self._forge.app:
             pages = self.pages("/installation/repositories")
@@ -88,11 +88,11 @@ class Listings(Api):
         prefix = f"{self.slug.lower()}/"
         return [by_slug[slug] for slug in sorted(by_slug) if slug.startswith(prefix)]
 
-    def is_empty(self, repository: Listed) -> bool:
+    def is_empty(self, repository: ListedRepository) -> bool:
         """GitHub works sizes out late and in kilobytes, so a size of 0 alone does not tell."""
         path = f"/repos/{repository.full_name}/branches"
         return repository.size == 0 and not self.get(path, per_page=1).parsed(list[object])
 
-    def _listed(self, path: str, **query: object) -> list[Listed]:
+    def _listed(self, path: str, **query: object) -> list[ListedRepository]:
         pages = self.pages(path, **query, sort="full_name")
-        return [one for page in pages for one in page.parsed(list[Listed])]
+        return [one for page in pages for one in page.parsed(list[ListedRepository])]

@@ -10,14 +10,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cypherfix_core.home import Home
-from cypherfix_core.records.forges import Forge, Turns
+from cypherfix_core.records.forges import Forge, Turns, backoff
 from cypherfix_core.store.paces import PaceRow
+from cypherfix_core.waiting import waiting
 
 HOUR = 3600
 QUOTAS = ((1, 1), (80, 60), (500, HOUR))  # so many writes in so many seconds
 TURN_SECONDS = 20  # after which a process that died in a write holds up nobody
 POLL_SECONDS = 0.2
-FIRST_BACKOFF = 60
 
 
 class Wait(Struct, frozen=True):
@@ -25,7 +25,7 @@ class Wait(Struct, frozen=True):
     reason: str
 
 
-class Pace:
+class RateLimiter:
     def __init__(self, home: Home, forge: Forge) -> None:
         credential = f"app {forge.app.id}" if forge.app else f"token {forge.token}"
         self._row = PaceRow(
@@ -41,18 +41,25 @@ class Pace:
         )
         return Wait(datetime.fromtimestamp(until, UTC), reason) if until > time.time() else None
 
-    def sit_out(self) -> None:
+    def waiting_for(self) -> str:
+        """The same in words, for `waiting`."""
+        if wait := self.wait():
+            return f"the forge until {wait.until.astimezone():%H:%M:%S %Z} ({wait.reason})"
+        return ""
+
+    def wait_to_write(self) -> None:
         while wait := self.wait():
             time.sleep(max(wait.until.timestamp() - time.time(), POLL_SECONDS))
 
-    def sit_out_bar(self, longest: float) -> bool:
+    def wait_to_read(self, longest: float) -> bool:
         """For reading, which the quotas on writes do not hold up. False if it would take longer."""
         seconds = self._row.get().barred_until - time.time()
         if 0 < seconds <= longest:
-            time.sleep(seconds)
+            with waiting(self.waiting_for):
+                time.sleep(seconds)
         return seconds <= longest
 
-    def is_barred(self) -> bool:
+    def is_blocked(self) -> bool:
         return self._row.get().barred_until > time.time()
 
     def bar(self, seconds: float | None) -> None:
@@ -64,7 +71,7 @@ class Pace:
 
         self._row.change(barred)
 
-    def forgive(self) -> None:
+    def reset_backoff(self) -> None:
         """The forge serves us again, so the next backoff starts over."""
         if self._row.get().refusals:
             self._row.change(lambda turns: replace(turns, refusals=0))
@@ -81,10 +88,6 @@ class Pace:
             yield True
         finally:
             self._row.change(lambda turns: replace(turns, writes=(*turns.writes[:-1], time.time())))
-
-
-def backoff(refusals: int) -> int:
-    return min(FIRST_BACKOFF << refusals, HOUR)
 
 
 def _taken(turns: Turns) -> Turns:

@@ -3,19 +3,21 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from codefix.git.mirror import Base, Mirror
-from codefix.jobs import Rival
-from codefix.publishing.branches import Branches, BranchTakenError, Commit, UnmergeableError
-from codefix.publishing.grouping import Footprint, entangled
-from codefix.publishing.results import Published, Withheld
-from codefix.publishing.text import Entry, Wording
+from codefix.git.base import Base
+from codefix.git.mirror import Mirror
+from codefix.packages.catalog import is_manifest
+from codefix.publishing.branches import Branches, BranchTakenError, NewCommit, UnmergeableError
+from codefix.publishing.grouping import WHOLE_FILE, ChangeExtent, HunkSpan, conflict_groups
+from codefix.publishing.interface import NotPublished, Published
+from codefix.publishing.text import BranchChange, Wording
+from codefix.session.jobs import CompetingPullRequest
 from cypherfix_core.home import Home
-from cypherfix_core.records.changes import Change, Check, Result
+from cypherfix_core.records.changes import Change, Check, Origin, Result
 from cypherfix_core.records.forges import Forge
 from cypherfix_core.records.repositories import Repository
 
 if TYPE_CHECKING:
-    from codefix.publishing.proposals import Proposals
+    from codefix.publishing.submitting import PullRequestSubmitter
 
 
 class Publisher:
@@ -25,49 +27,49 @@ class Publisher:
         self._home = home
         self._forge = forge
         self._branches: dict[Base, Branches] = {}
-        self._proposals: dict[Repository, Proposals] = {}
+        self._submitters: dict[Repository, PullRequestSubmitter] = {}
 
     def group(
         self, base: Base, changes: Sequence[Change], published_on: Mapping[str, str]
-    ) -> list[list[Footprint]]:
+    ) -> list[list[ChangeExtent]]:
         """Sorts changes into those that must share a branch."""
-        paths = [path for change in changes for path in change.paths]
-        if len(paths) == len(set(paths)) and not published_on:  # by far the commonest case
-            return [[Footprint(change.remediation_id, (), None)] for change in changes]
+        ties = [tie for one in changes for tie in (*one.paths, one.manifests) if tie]
+        if len(ties) == len(set(ties)) and not published_on:  # by far the commonest case
+            return [[ChangeExtent(change.remediation_id, (), None)] for change in changes]
         if published_on:  # another campaign may have pushed since we looked
             self._branches.pop(base, None)
         branches = self._branches_of(base)
-        footprints = []
+        extents = []
         for change in changes:
             branch = published_on.get(change.remediation_id)
             branch = branch if branch in branches.heads else None
-            footprints.append(
-                Footprint(change.remediation_id, branches.spans(change) or (), branch)
-            )
-        return entangled(footprints)
+            extents.append(ChangeExtent(change.remediation_id, _spans(change, branches), branch))
+        return conflict_groups(extents)
 
-    def publish(self, base: Base, branch: str, entries: Sequence[Entry]) -> Published | Withheld:
+    def publish(
+        self, base: Base, branch: str, entries: Sequence[BranchChange]
+    ) -> Published | NotPublished:
         """Blocks for as long as the credential's pace demands; see `Pace.wait`."""
         repository = base.repository
 
         def push(wording: Wording) -> None:
-            commits = [Commit(wording.commit_message(one), one.change.patch) for one in entries]
+            commits = [NewCommit(wording.commit_message(one), one.change.patch) for one in entries]
             self._branches_of(base).push(branch, commits)
 
         try:
             if repository.slug and self._forge.has_credentials:
-                return self._proposals_to(repository).submit(base, branch, entries, push)
+                return self._submitter(repository).submit(base, branch, entries, push)
             # Who can read a remote repository, only its forge could tell.
             policy, is_local = repository.pull_policy, repository.url.startswith("/")
             push(Wording(policy.title, is_detailed=policy.public_details or is_local))
         except BranchTakenError as error:
-            return Withheld(str(error))
+            return NotPublished(str(error))
         return Published(None, "set GITHUB_TOKEN to get a pull request" if repository.slug else "")
 
-    def rivals(self, base: Base) -> list[Rival]:
+    def competitors(self, base: Base) -> list[CompetingPullRequest]:
         if not base.repository.slug or not self._forge.has_credentials:
             return []
-        return self._proposals_to(base.repository).rivals(base)
+        return self._submitter(base.repository).competitors(base)
 
     def merge(self, base: Base, branches: Sequence[str]) -> bytes | Check:
         """The branches as one patch, or the check that says why there is nothing to test."""
@@ -85,9 +87,22 @@ class Publisher:
             self._branches[base] = Branches(mirror, base, self._forge)
         return self._branches[base]
 
-    def _proposals_to(self, repository: Repository) -> "Proposals":
-        from codefix.publishing.proposals import Proposals  # PyGithub is slow to import
+    def _submitter(self, repository: Repository) -> "PullRequestSubmitter":
+        from codefix.publishing.submitting import PullRequestSubmitter  # PyGithub is slow to import
 
-        if repository not in self._proposals:
-            self._proposals[repository] = Proposals(self._home, self._forge, repository)
-        return self._proposals[repository]
+        if repository not in self._submitters:
+            self._submitters[repository] = PullRequestSubmitter(self._home, self._forge, repository)
+        return self._submitters[repository]
+
+
+def _spans(change: Change, branches: Branches) -> tuple[HunkSpan, ...]:
+    """Where it can conflict. None of them, if it no longer applies to the base."""
+    spans = branches.spans(change)
+    if change.is_shared_upgrade:  # it may apply only on top of others, and can be made again
+        whole = (HunkSpan(path, *WHOLE_FILE) for path in change.paths)
+        return *(spans or whole), HunkSpan(f"\0{change.manifests}", 0, 0)
+    if change.stands_alone and spans:
+        in_code = (one for one in spans if not is_manifest(one.path.partition("\0")[0]))
+        kept = () if change.origin is Origin.UPGRADE else in_code
+        return *kept, HunkSpan(f"\0{change.remediation_id}", 0, 0)
+    return spans or ()

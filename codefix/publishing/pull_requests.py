@@ -1,18 +1,63 @@
 """Reads, opens and updates one repository's pull requests."""
 
+import re
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from msgspec import Struct
 
 from codefix.publishing.api import PAGE, Api
-from codefix.publishing.exchange import RefusedError
-from codefix.publishing.pulls import Pull, stored_number
 from codefix.publishing.text import marked_ids
+from cypherfix_core.github.transport import RefusedError
 from cypherfix_core.records.campaigns import Tracked
 from cypherfix_core.records.forges import PullPolicy, PullStatus
 
 # For a forge or a plan without drafts. Gitea takes it as one.
 _DRAFT_MARK = "WIP: "
+
+
+class _Repository(Struct, frozen=True):
+    full_name: str
+
+
+class _End(Struct, frozen=True):
+    ref: str
+    sha: str
+    repo: _Repository | None = None  # a fork can be deleted
+
+
+class Pull(Struct, frozen=True, kw_only=True):
+    number: int
+    html_url: str
+    title: str
+    body: str | None = None
+    draft: bool = False
+    state: str
+    created_at: datetime
+    merged_at: datetime | None = None
+    head: _End
+    base: _End
+
+    @property
+    def status(self) -> PullStatus:
+        if self.state == "open":
+            return PullStatus.OPEN
+        return PullStatus.MERGED if self.merged_at else PullStatus.CLOSED
+
+    def remediation_ids(self, prefix: str) -> tuple[str, ...]:
+        """Empty unless the pull request is ours. Anyone can open a look-alike from a fork."""
+        if self.head.repo is None or self.head.repo != self.base.repo:
+            return ()
+        if marked := marked_ids(self.body or ""):
+            return marked
+        return (self.head.ref.removeprefix(prefix),) if self.head.ref.startswith(prefix) else ()
+
+
+def stored_number(tracked: Tracked, slug: str) -> int:
+    """Returns the number of the remediation's pull request on that repository, or 0."""
+    pattern = rf"/{re.escape(slug)}/pulls?/(\d{{1,9}})$"
+    found = re.search(pattern, tracked.pr_url or "", re.IGNORECASE)
+    return int(found[1]) if found else 0
 
 
 class _Visibility(Struct):
@@ -24,7 +69,7 @@ class _Label(Struct):
 
 
 class PullRequests:
-    """Keeps no list, so none goes stale: asking again about what has not changed is free."""
+    """Caches nothing, since GitHub does not count a request whose answer has not changed."""
 
     def __init__(self, api: Api, prefix: str) -> None:
         self._api = api
@@ -34,11 +79,11 @@ class PullRequests:
         return self._api.get("").parsed(_Visibility).private
 
     def open(self) -> dict[str, Pull]:
-        """Ours, by branch."""
+        """Returns our open pull requests, by branch."""
         return {pull.head.ref: pull for pull in self._open() if pull.remediation_ids(self._prefix)}
 
     def others(self, base: str) -> list[Pull]:
-        """Those from forks are left out: anyone could open one to keep a fix from being made."""
+        """Other people's, except from forks: anyone could open one to block a fix."""
         return [
             pull
             for pull in self._open()
@@ -88,13 +133,15 @@ class PullRequests:
                 return pull
             raise
 
-    def update(self, pull: Pull, base: str, title: str, body: str, *, draft: bool) -> None:
+    def update(self, pull: Pull, base: str, title: str, body: str, *, draft: bool) -> str:
+        """Returns the title that it then has."""
         if draft and (not pull.draft or pull.title.startswith(_DRAFT_MARK)):
             title = _DRAFT_MARK + title
         if (pull.title, pull.body, pull.base.ref) != (title, body, base):
             self._api.write("PATCH", f"/pulls/{pull.number}", title=title, body=body, base=base)
+        return title
 
-    def furnish(self, pull: Pull, policy: PullPolicy) -> list[str]:
+    def add_labels_and_reviewers(self, pull: Pull, policy: PullPolicy) -> list[str]:
         """Adds the labels and the reviewers. Returns a note on each kind that some are missing."""
         missing = {
             "could not add the label": self._label(pull, policy.labels),

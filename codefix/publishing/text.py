@@ -1,22 +1,31 @@
-"""The words of commits and pull requests. Whatever came from outside stays plain text in them."""
+"""Writes the text of commits and pull requests, and escapes whatever came from outside."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cypherfix_core.errors import InputError
-from cypherfix_core.records.changes import Change, Origin, Result
+from cypherfix_core.masking import mask
+from cypherfix_core.prose import visible
+from cypherfix_core.records.changes import Assurance, Change, Harness, Origin, Result
 from cypherfix_core.records.remediations import Remediation
 
 MAX_TITLE = 200
 MAX_BODY = 60_000  # GitHub refuses more than 65,536
 MAX_EVIDENCE = 3_000
+MAX_HARNESSES = 12_000  # of one change, with their ordinary inputs
 TRAILER = "CypherFix-Remediation: "
 
 _MARK = "<!-- CypherFix: {} -->"
 _PLACEHOLDER = re.compile(r"\{(title|severity|id)\}")
 _MARKS = {Result.PASSED: "✅", Result.FAILED: "❌", Result.SKIPPED: "⚪"}
+_ASSURANCE_MARKS = {
+    Assurance.VERIFIED: "🟢",
+    Assurance.REGRESSION_TESTED: "🔵",
+    Assurance.NOT_VERIFIED: "🟠",
+}
 _CODE_SPAN = re.compile(r"(`[^`]+`)")
 _MARKUP = re.compile(r"[\\`*_\[\]<>&~!|$]|^[-+=#]")
 _LIST_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))")
@@ -24,7 +33,7 @@ _REFERENCE = re.compile(r"(@|#|\bGH-|/issues/|/pull/)(?=\w)", re.IGNORECASE)
 _CI_DIRECTIVE = re.compile(r"\[(?=(?:skip|ci|no|actions) )", re.IGNORECASE)
 
 
-class Entry(Struct, frozen=True):
+class BranchChange(Struct, frozen=True):
     """One commit of a branch."""
 
     remediation: Remediation
@@ -36,8 +45,9 @@ class Wording(Struct, frozen=True):
 
     template: str
     is_detailed: bool
+    is_private: bool = False  # a harness shows how to attack code that is not fixed yet
 
-    def title(self, entries: Sequence[Entry]) -> str:
+    def title(self, entries: Sequence[BranchChange]) -> str:
         first = entries[0].remediation
         subject = first.title if self.is_detailed else _discreet_title(entries[0].change)
         values = {"title": subject, "severity": first.severity, "id": first.id}
@@ -45,7 +55,7 @@ class Wording(Struct, frozen=True):
         more = f" (and {len(entries) - 1} more)" if len(entries) > 1 else ""
         return _inert(filled)[:MAX_TITLE] + more
 
-    def commit_message(self, entry: Entry) -> str:
+    def commit_message(self, entry: BranchChange) -> str:
         verdict = entry.change.verdict
         summary = f"{_inert(entry.change.summary)}\n\n" if self.is_detailed else ""
         checks = ", ".join(f"{check.name} {check.result}" for check in verdict.checks)
@@ -55,25 +65,39 @@ class Wording(Struct, frozen=True):
             f"{TRAILER}{entry.remediation.id}\n"
         )
 
-    def body(self, entries: Sequence[Entry]) -> str:
+    def body(self, entries: Sequence[BranchChange]) -> str:
         parts = [_MARK.format(" ".join(entry.remediation.id for entry in entries))]
         if any(entry.change.is_draft for entry in entries):
             parts.append(
                 "**This is a draft:** part of it is not verified, or some findings stay open."
             )
         if len(entries) > 1:
+            are_upgrades = all(entry.change.is_shared_upgrade for entry in entries)
+            why = "upgrades were made together" if are_upgrades else "changes would conflict"
+            parts.append(f"These {len(entries)} {why}, so they come as a commit each.")
+        elif entries[0].change.stands_alone:
             parts.append(
-                f"These {len(entries)} changes would conflict, so they come as a commit each."
+                "This upgrade stands alone. If another to the same files is merged first, run"
+                f" `cypherfix fix {entries[0].remediation.id}` to make and test it on the new base."
             )
         room = MAX_BODY - len(parts[0])
         for shown, entry in enumerate(entries):
-            section = "\n\n".join((_section if self.is_detailed else _discreet_section)(entry))
+            section = "\n\n".join(self._paragraphs(entry))
             if (room := room - len(section)) < 0:
                 left = len(entries) - shown
                 parts.append(f"{left} more did not fit; each commit lists its checks.")
                 break
             parts.append(section)
         return "\n\n".join(parts)
+
+    def _paragraphs(self, entry: BranchChange) -> Iterator[str]:
+        if not self.is_private and entry.change.harnesses:
+            entry = _without_payloads(entry)
+        yield from _section(entry) if self.is_detailed else _discreet_section(entry)
+        if self.is_private and entry.change.harnesses:
+            shown = "\n\n".join(map(_harness, entry.change.harnesses))
+            too_long = f"The harness is long; see `cypherfix show {entry.remediation.id}`."
+            yield shown if len(shown) <= MAX_HARNESSES else too_long
 
 
 def check_template(template: str) -> None:
@@ -89,32 +113,46 @@ def marked_ids(body: str) -> tuple[str, ...]:
     return tuple(found[1].split()) if found else ()
 
 
+def _without_payloads(entry: BranchChange) -> BranchChange:
+    """An attack that did not pass may quote an input that the changed code still mishandles."""
+    verdict, more = entry.change.verdict, f"see `cypherfix show {entry.remediation.id}`"
+    checks = tuple(
+        replace(one, detail=more) if (one.name, one.result) == ("attack", Result.SKIPPED) else one
+        for one in verdict.checks
+    )
+    verdict = replace(verdict, checks=checks, reason=verdict.reason if verdict.verified else more)
+    return replace(entry, change=replace(entry.change, verdict=verdict))
+
+
 def _discreet_title(change: Change) -> str:
     first, *others = change.paths or ("the code",)
     verb = "Update dependencies in" if change.origin is Origin.UPGRADE else "Update"
     return f"{verb} {first}{f' and {len(others)} more' if others else ''}"
 
 
-def _discreet_section(entry: Entry) -> Iterator[str]:
-    """Even a check's detail names the weakness, by a scanner's rule or a test."""
+def _discreet_section(entry: BranchChange) -> Iterator[str]:
+    """Leaves out the checks' details too: a scanner's rule or a test can name the weakness."""
     verdict = entry.change.verdict
     yield f"## {_prose(_discreet_title(entry.change))}"
-    standing = "Verified" if verdict.verified else "Not verified"
-    yield f"**{standing}.** Maintainers can read more with `cypherfix show {entry.remediation.id}`."
+    more = f"Maintainers can read more with `cypherfix show {entry.remediation.id}`."
+    yield f"{_ASSURANCE_MARKS[verdict.assurance]} **{verdict.assurance.capitalize()}.** {more}"
+    for check in verdict.checks:
+        if (check.name, check.result) == ("attack", Result.PASSED):  # its detail only counts
+            yield f"{_prose(check.detail)}."
     yield "| Check | Result |\n|---|---|\n" + "\n".join(
         f"| {check.name} | {_MARKS[check.result]} {check.result} |" for check in verdict.checks
     )
 
 
-def _section(entry: Entry) -> Iterator[str]:
+def _section(entry: BranchChange) -> Iterator[str]:
     remediation, change = entry.remediation, entry.change
     facts = [f"{remediation.severity} severity", f"score {remediation.score}"]
     yield f"## {_prose(remediation.title)}"
     yield _prose(" · ".join([*facts, *remediation.cves, *remediation.cwes, remediation.id]))
     yield _prose(remediation.description)
     yield f"**The change.** {_prose(change.summary)}"
-    standing = "Verified" if change.verdict.verified else "Not verified"
-    yield f"**{standing}:** {_prose(change.verdict.reason)}"
+    assurance, reason = change.verdict.assurance, _prose(change.verdict.reason)
+    yield f"{_ASSURANCE_MARKS[assurance]} **{assurance.capitalize()}:** {reason}"
     yield "| Check | Result | Detail |\n|---|---|---|\n" + "\n".join(
         f"| {check.name} | {_MARKS[check.result]} {check.result} | {cell(check.detail)} |"
         for check in change.verdict.checks
@@ -123,11 +161,17 @@ def _section(entry: Entry) -> Iterator[str]:
         yield "**Still open**"
         yield "\n".join(f"- {_prose(line)}" for line in change.left_open)
     yield "**Evidence**"
-    yield _fenced(remediation.evidence[:MAX_EVIDENCE])
+    yield _fenced(remediation.evidence, MAX_EVIDENCE)
+
+
+def _harness(harness: Harness) -> str:
+    lead = f"**The harness**, {_prose(harness.name)}, which is not part of the change"
+    inputs = map(_fenced, harness.ordinary)
+    return "\n\n".join([lead, _fenced(harness.source.rstrip()), "Its ordinary inputs", *inputs])
 
 
 def _one_line(text: str) -> str:
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    return " ".join("".join(c if c.isprintable() else " " for c in mask(text)).split())
 
 
 def _inert(text: str) -> str:
@@ -146,6 +190,8 @@ def cell(text: str) -> str:
     return _prose(text.replace("|", "¦"))  # even inside a code span, a bar would end the cell
 
 
-def _fenced(text: str) -> str:
+def _fenced(text: str, most: int | None = None) -> str:
+    # A reviewer should see that the code holds an invisible character.
+    text = mask(visible(text, "\N{REPLACEMENT CHARACTER}"))[:most]
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}text\n{text}\n{fence}"

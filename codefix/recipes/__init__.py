@@ -1,1 +1,1 @@
-"""Deterministic rewrites and upgrades."""
+"""Fixes common weaknesses in Python code by rewriting it, without a model."""

@@ -87,7 +87,7 @@ def _is_markup(module: Module, template: str) -> bool:
 
 
 def _text_of(module: Module, template: str) -> str:
-    """That of every file that the name could mean."""
+    """Returns the text of every file that the template's name could mean."""
     paths = (path for path in module.tree.paths if f"/{path}".endswith(f"/{template}"))
     return "\n".join((module.tree.read(path) or b"").decode("latin-1") for path in paths)
 
@@ -105,6 +105,7 @@ RECIPE = PythonRecipe(
     looks_for="Jinja environment without `autoescape`",
     find=_find,
     rewrite=_rewrite,
+    keeps_behaviour=False,  # a value may be HTML already
     summary=(
         "Turned on Jinja's autoescaping. A value that is meant to hold HTML now shows as text, "
         "until it is marked with `|safe` or `Markup`."

@@ -104,6 +104,7 @@ RECIPE = PythonRecipe(
     looks_for="call to the built-in `eval`",
     find=_find,
     rewrite=_rewrite,
+    keeps_behaviour=False,  # callers may send arithmetic or names
     summary=(
         "Replaced `eval` with `ast.literal_eval`. Numbers, strings, lists, dicts and other "
         "literals parse as before; names, calls and arithmetic now raise ValueError."

@@ -47,6 +47,7 @@ RECIPE = PythonRecipe(
     looks_for="Flask application with `debug=True`",
     find=_find,
     rewrite=_rewrite,
+    keeps_behaviour=True,
     summary=(
         "Turned off debug mode, and with it the interactive debugger and the reloader. "
         "`flask run --debug` brings both back for development."

@@ -10,16 +10,18 @@ class Declined(Struct, frozen=True):
     reason: str
     already_fixed: bool = False  # there is nothing left to change
     needs_person: bool = False  # a model would do no better
+    is_absent: bool = False  # it is `already_fixed` only in that what was reported is not there
 
 
 class Proposal(Struct, frozen=True):
-    """Every finding is in `fixed` or in `declined`. There are edits exactly when some are fixed."""
+    """Every finding is in `fixed` or in `declined`. There are edits only when some are fixed."""
 
     edits: tuple[Edit, ...]
     origin: Origin
     summary: str
     fixed: tuple[str, ...]
     declined: tuple[Declined, ...]
+    keeps_behaviour: bool = False  # a rewrite's, for every legitimate input, by construction
 
 
 class UnsureError(Exception):

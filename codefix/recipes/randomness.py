@@ -52,6 +52,7 @@ RECIPE = PythonRecipe(
     looks_for="call to the `random` module",
     find=_find,
     rewrite=_rewrite,
+    keeps_behaviour=True,
     summary=(
         "Drew the random values from the operating system, with `random.SystemRandom`. "
         "Their range and distribution are the same, but `random.seed` no longer repeats them."

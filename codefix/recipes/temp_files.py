@@ -107,6 +107,7 @@ RECIPE = PythonRecipe(
     looks_for="call to `tempfile.mktemp`",
     find=_find,
     rewrite=_rewrite,
+    keeps_behaviour=True,
     summary=(
         "Replaced `tempfile.mktemp` with `mkstemp`, which creates the file as it names it. "
         "The file now exists from that line on, and only its owner can read it."

@@ -65,6 +65,7 @@ RECIPE = PythonRecipe(
     looks_for="HTTP request without a timeout",
     find=_find,
     rewrite=_rewrite,
+    keeps_behaviour=True,
     summary=(
         f"Gave each request a timeout of {SECONDS} seconds. A server that stays silent for longer "
         "now raises a timeout error; raise the limit for a call that is meant to wait."

@@ -76,6 +76,7 @@ RECIPE = PythonRecipe(
     looks_for="`verify=False` or unverified SSL context",
     find=_find,
     rewrite=_rewrite,
+    keeps_behaviour=True,
     summary=(
         "Turned on the verification of TLS certificates. A server with a self-signed, expired or "
         "mismatched certificate is now refused; for a private authority, pass its CA bundle."

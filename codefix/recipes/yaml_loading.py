@@ -69,6 +69,7 @@ RECIPE = PythonRecipe(
     looks_for="unsafe call to PyYAML",
     find=_find,
     rewrite=_rewrite,
+    keeps_behaviour=False,  # whoever writes the data may use Python's tags
     summary=(
         "Loaded YAML with the safe loader. Plain data loads as before; "
         "a document with `!!python/` tags now raises ConstructorError."

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from codefix.tools.interface import Answer, Desk
+from codefix.tools.interface import Answer, ToolContext
 from codefix.tools.survey import MAX_BYTES, MAX_FILES, Effects, Survey
 from cypherfix_core.llm.tools import ToolError
 from cypherfix_core.masking import mask
 from cypherfix_core.prose import cut, listed
-from sandbox.interface import Exceeded, Ran, SandboxError
+from sandbox.interface import CommandResult, Exceeded, SandboxError
 
 LEAST_MS, MOST_MS = 1000, 600_000
 MAX_COMMAND_BYTES = 100_000  # Linux takes 128 KiB in one argument
@@ -18,13 +18,10 @@ _MOST_NAMED = 10
 
 # Python trusts a cached module whose source has the same size and the same second.
 _ENVIRONMENT = {"PYTHONDONTWRITEBYTECODE": "1"}
-_ONLINE = (
-    "Gives it the package registries in place of the installed dependencies, to regenerate a"
-    " lockfile with the project's own tool. Switching this on or off empties /tmp."
-)
 _LIMITS = {
     Exceeded.MEMORY: "The command was stopped for using too much memory.",
     Exceeded.PROCESSES: "The command reached the limit on processes.",
+    Exceeded.DISK: "The command wrote too much to the disk. Its changes were undone.",
     Exceeded.OUTPUT: "The command printed more than can be kept. Make it print less.",
 }
 
@@ -38,31 +35,36 @@ class Bash(Struct, frozen=True):
 
     command: str
     timeout: Annotated[int, Meta(description="In milliseconds, up to 600000.")] = 120_000
-    online: Annotated[bool, Meta(description=_ONLINE)] = False
 
 
-def bash(asked: Bash, desk: Desk) -> Answer:
-    if desk.sandbox is None:
+def bash(asked: Bash, context: ToolContext) -> Answer:
+    if context.shell is None:
         raise ToolError("github_bash is disabled: there is no sandbox. The other tools all work.")
     if len(asked.command.encode()) > MAX_COMMAND_BYTES:
         raise ToolError("The command is too long. Write files with github_write.")
     seconds = min(max(asked.timeout, LEAST_MS), MOST_MS) / 1000
     try:
-        fitted = desk.sandbox(asked.online)
-        survey = Survey(desk.workspace)
+        ready = context.shell.sandbox()
+        survey = Survey(context.working_copy)
         command = ["bash", "-c", "--", asked.command]
-        ran = fitted.sandbox.run(command, env=_ENVIRONMENT, seconds=seconds)
+        ran = ready.sandbox.run(command, env=_ENVIRONMENT, seconds=seconds)
     except SandboxError as error:
         raise ToolError(f"The command did not run: {error}") from None
+    if ran.exceeded is Exceeded.DISK:  # The sandbox removed whatever it wrote to.
+        survey.undo_everything()
     effects = survey.effects()
-    output = mask(ran.output, [*desk.workspace.secrets, *desk.workspace.key_lines])
-    lacking = (f"Before this, {failure.reason}" for failure in fitted.supply.failures.values())
+    output = mask(ran.output, [*context.working_copy.secrets, *context.working_copy.key_lines])
+    lacking = (f"Before this, {failure.reason}" for failure in ready.installs.failures.values())
     notes = [f"[{note}]" for note in (*lacking, *_ending(ran, seconds), *_account(effects))]
     text = "\n".join([output.rstrip("\n") or "(no output)", *notes])
-    return Answer(text, effects.edits, is_error=bool(ran.status) or effects.was_too_much)
+    return Answer(
+        text,
+        effects.edits,
+        is_error=bool(ran.status) or ran.exceeded is Exceeded.DISK or effects.was_too_much,
+    )
 
 
-def _ending(ran: Ran, seconds: float) -> Iterator[str]:
+def _ending(ran: CommandResult, seconds: float) -> Iterator[str]:
     if ran.exceeded is Exceeded.TIME:
         yield f"The command was stopped after {seconds:g} s. Run less, or raise the timeout."
     elif ran.exceeded:

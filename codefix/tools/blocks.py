@@ -5,7 +5,7 @@ from secrets import token_hex
 
 from msgspec import Struct
 
-from codefix.languages import language_of
+from codefix.source.languages import language_of
 from codefix.tools.view import View, is_binary, shared_ends, split_lines
 from cypherfix_core.masking import mask
 from cypherfix_core.records.blocks import Block

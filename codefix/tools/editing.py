@@ -8,11 +8,11 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from codefix.git.checkout import MAX_FILE_BYTES
-from codefix.tools.interface import Answer, Desk
+from codefix.tools.interface import Answer, ToolContext
 from codefix.tools.paths import inspect, normalise
 from codefix.tools.splicing import splice
 from codefix.tools.view import View, numbered, plain, shared_ends, split_lines
-from codefix.tools.workspace import Workspace
+from codefix.tools.working_copy import WorkingCopy
 from cypherfix_core.llm.tools import ToolError
 from cypherfix_core.masking import MASK
 from cypherfix_core.records.changes import Edit
@@ -45,9 +45,9 @@ class Write(Struct, frozen=True):
     content: str
 
 
-def edit(asked: Replace, desk: Desk) -> Answer:
+def edit(asked: Replace, context: ToolContext) -> Answer:
     path = normalise(asked.file_path)
-    view = _open(desk.workspace, path)
+    view = _open(context.working_copy, path)
     old, new = plain(asked.old_string), plain(asked.new_string)
     if not old:
         raise ToolError("old_string is empty. To insert, give a neighbouring line in both strings.")
@@ -67,49 +67,49 @@ def edit(asked: Replace, desk: Desk) -> Answer:
     after = splice(view, spans, new)
     result = _excerpt(view.text, View(after, view.secrets).text)
     places = f" in {len(spans)} places" * (len(spans) > 1)
-    return _propose(desk.workspace, path, after, f"Edited {path}{places}:\n{result}")
+    return _propose(context.working_copy, path, after, f"Edited {path}{places}:\n{result}")
 
 
-def write(asked: Write, desk: Desk) -> Answer:
+def write(asked: Write, context: ToolContext) -> Answer:
     path = normalise(asked.file_path)
-    if inspect(desk.workspace.root, path):
-        view = _open(desk.workspace, path)
+    if inspect(context.working_copy.root, path):
+        view = _open(context.working_copy, path)
         after = splice(view, [(0, len(view.text))], plain(asked.content).removeprefix("\ufeff"))
     elif MASK in asked.content:
         raise ToolError(f"{MASK} stands for a secret, which cannot be copied into a new file.")
     else:
-        _refuse_obstacle(desk.workspace, path)
+        _refuse_obstacle(context.working_copy, path)
         after = asked.content.encode()
-    return _propose(desk.workspace, path, after, f"Wrote {path}.")
+    return _propose(context.working_copy, path, after, f"Wrote {path}.")
 
 
-def _open(workspace: Workspace, path: str) -> View:
-    view = workspace.view(path)
-    _refuse_obstacle(workspace, path)
-    if not workspace.holds(path):
+def _open(working_copy: WorkingCopy, path: str) -> View:
+    view = working_copy.view(path)
+    _refuse_obstacle(working_copy, path)
+    if not working_copy.holds(path):
         raise ToolError(f"{path} was left by a command, and is not part of the repository.")
-    if not workspace.was_read(path):
+    if not working_copy.was_read(path):
         raise ToolError(f"Read {path} with github_read before you change it.")
     return view
 
 
-def _refuse_obstacle(workspace: Workspace, path: str) -> None:
-    if obstacle := workspace.base.obstacle(path):
+def _refuse_obstacle(working_copy: WorkingCopy, path: str) -> None:
+    if obstacle := working_copy.base.obstacle(path):
         raise ToolError(f"{path} cannot be changed here: {obstacle}.")
 
 
-def _propose(workspace: Workspace, path: str, after: bytes, text: str) -> Answer:
-    before = workspace.approved(path)
+def _propose(working_copy: WorkingCopy, path: str, after: bytes, text: str) -> Answer:
+    before = working_copy.approved(path)
     if after == before:
         raise ToolError(f"{path} has that content already, so nothing would change.")
     if len(after) > MAX_FILE_BYTES:
         raise ToolError(f"{path} would be larger than {MAX_FILE_BYTES // 2**20} MiB.")
     try:
-        workspace.put(path, after)
+        working_copy.put(path, after)
     except OSError:
-        workspace.restore(path)
+        working_copy.restore(path)
         raise
-    workspace.mark_read(path)
+    working_copy.mark_read(path)
     return Answer(text, (Edit(path, before, after),))
 
 

@@ -5,19 +5,21 @@ from typing import Any
 
 from msgspec import Struct
 
-from codefix.gate.interface import Fitted
 from codefix.index.questions import Overlay, Question
-from codefix.tools.workspace import Workspace
+from codefix.tools.harnesses import Harnesses
+from codefix.tools.shell import Shell
+from codefix.tools.working_copy import WorkingCopy
 from cypherfix_core.records.changes import Edit
 
 
-class Desk(Struct, frozen=True):
+class ToolContext(Struct, frozen=True):
     """Everything that a tool may use."""
 
-    workspace: Workspace
-    sandbox: Callable[[bool], Fitted] | None  # given whether it needs the registries
+    working_copy: WorkingCopy
+    shell: Shell | None  # None without a sandbox
     look_up: Callable[[Question, Overlay], str]
     focus: tuple[str, ...]
+    harnesses: Harnesses | None  # None when the findings cannot be attacked
 
 
 class Answer(Struct, frozen=True):
@@ -31,5 +33,5 @@ class Tool(Struct, frozen=True):
 
     name: str
     arguments: type[Struct]
-    run: Callable[[Any, Desk], Answer]
+    run: Callable[[Any, ToolContext], Answer]
     only_reads: bool = True

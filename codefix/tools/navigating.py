@@ -3,18 +3,18 @@
 from msgspec.structs import replace
 
 from codefix.index.questions import FindDefinition, FindReferences, Question, RepoMap, Symbols
-from codefix.tools.interface import Answer, Desk
+from codefix.tools.interface import Answer, ToolContext
 from codefix.tools.paths import normalise
 
 
-def ask(question: Question, desk: Desk) -> Answer:
-    overlay = {edit.path: edit.after for edit in desk.workspace.edits}
-    return Answer(desk.look_up(_located(question, desk), overlay))
+def ask(question: Question, context: ToolContext) -> Answer:
+    overlay = {edit.path: edit.after for edit in context.working_copy.edits}
+    return Answer(context.look_up(_located(question, context), overlay))
 
 
-def _located(question: Question, desk: Desk) -> Question:
+def _located(question: Question, context: ToolContext) -> Question:
     def existing(given: str) -> str:
-        desk.workspace.find(path := normalise(given))
+        context.working_copy.find(path := normalise(given))
         return path
 
     match question:
@@ -24,4 +24,4 @@ def _located(question: Question, desk: Desk) -> Question:
             return replace(question, scope=existing(question.scope))
         case RepoMap():
             focus = tuple(map(existing, question.focus_paths))
-            return replace(question, focus_paths=focus or desk.focus)
+            return replace(question, focus_paths=focus or context.focus)

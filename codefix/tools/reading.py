@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from codefix.tools.interface import Answer, Desk
+from codefix.tools.interface import Answer, ToolContext
 from codefix.tools.paths import flaw_in, normalise
 from codefix.tools.view import numbered, split_lines
 from cypherfix_core.llm.tools import MAX_RESULT_CHARS, ToolError
@@ -30,13 +30,13 @@ class ListDir(Struct, frozen=True):
     path: str = "."
 
 
-def read(asked: Read, desk: Desk) -> Answer:
+def read(asked: Read, context: ToolContext) -> Answer:
     path = normalise(asked.file_path)
-    lines = split_lines(desk.workspace.view(path).text)
+    lines = split_lines(context.working_copy.view(path).text)
     start = max(asked.offset, 1) - 1
     if lines and start >= len(lines):
         raise ToolError(f"{path} ends at line {len(lines)}. Give a smaller offset.")
-    desk.workspace.mark_read(path)
+    context.working_copy.mark_read(path)
     page, room = [], _PAGE_CHARS
     for line in numbered(lines, start, start + asked.limit):
         if (room := room - len(line) - 1) < 0:
@@ -47,9 +47,9 @@ def read(asked: Read, desk: Desk) -> Answer:
     return Answer("\n".join(page) or f"{path} is empty.")
 
 
-def list_dir(asked: ListDir, desk: Desk) -> Answer:
+def list_dir(asked: ListDir, context: ToolContext) -> Answer:
     path = normalise(asked.path)
-    if not (folder := desk.workspace.find(path)).is_dir():
+    if not (folder := context.working_copy.find(path)).is_dir():
         raise ToolError(f"{path} is a file. Show it with github_read.")
     with os.scandir(folder) as entries:
         names = [entry.name + _mark(entry) for entry in entries if not flaw_in(entry.name)]

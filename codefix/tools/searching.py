@@ -11,10 +11,10 @@ from msgspec import Meta, Struct
 
 from codefix.git.checkout import MAX_FILE_BYTES
 from codefix.index.ripgrep import SECONDS, ripgrep
-from codefix.tools.interface import Answer, Desk
+from codefix.tools.interface import Answer, ToolContext
 from codefix.tools.paths import flaw_in, normalise
 from codefix.tools.view import clipped, plain, split_lines
-from codefix.tools.workspace import Workspace
+from codefix.tools.working_copy import WorkingCopy
 from cypherfix_core.llm.tools import ToolError
 
 MAX_PATHS = 500
@@ -50,40 +50,40 @@ class Grep(Struct, frozen=True):
     head_limit: Annotated[int, Meta(ge=0, description="The most lines of output.")] = 50
 
 
-def glob(asked: Glob, desk: Desk) -> Answer:
+def glob(asked: Glob, context: ToolContext) -> Answer:
     path = normalise(asked.path)
-    if not desk.workspace.find(path).is_dir():
+    if not context.working_copy.find(path).is_dir():
         raise ToolError(f"{path} is a file. Give a directory as the path.")
     options = ["--files", _glob_option(asked.pattern, path)]
-    found = _files(desk.workspace, path, options, time.monotonic() + SECONDS)
+    found = _files(context.working_copy, path, options, time.monotonic() + SECONDS)
     # In a fresh checkout, only the edited files are newer than the rest.
-    edited = {edit.path for edit in desk.workspace.edits}
+    edited = {edit.path for edit in context.working_copy.edits}
     found.sort(key=lambda each: each not in edited)
     if (more := len(found) - MAX_PATHS) > 0:
         found[MAX_PATHS:] = [f"[{more} more. Narrow the pattern.]"]
     return Answer("\n".join(found) or "No file matches.")
 
 
-def grep(asked: Grep, desk: Desk) -> Answer:
+def grep(asked: Grep, context: ToolContext) -> Answer:
     most = min(asked.head_limit or MAX_LINES, MAX_LINES)
-    lines = list(islice(_matches(asked, desk.workspace), most + 1))
+    lines = list(islice(_matches(asked, context.working_copy), most + 1))
     if len(lines) > most:
         lines[most] = "[There is more. Narrow the search, or raise head_limit.]"
     return Answer("\n".join(lines) or "No matches.")
 
 
-def _matches(asked: Grep, workspace: Workspace) -> Iterator[str]:
+def _matches(asked: Grep, working_copy: WorkingCopy) -> Iterator[str]:
     """The disk only suggests files. What counts is a match in the masked text."""
     deadline = time.monotonic() + SECONDS
     path = normalise(asked.path)
     search = [f"--regexp={asked.pattern}"]
     search += ["--ignore-case"] * asked.case_insensitive
     search += ["--multiline", "--multiline-dotall"] * asked.multiline
-    if workspace.find(path).is_dir():
+    if working_copy.find(path).is_dir():
         sift = ["--files-with-matches", "--crlf", f"--max-filesize={MAX_FILE_BYTES}"]
         sift += [_glob_option(asked.glob, path)] if asked.glob else []
         sift += [f"--type={asked.type}"] if asked.type else []
-        candidates = _files(workspace, path, [*sift, *search], deadline)
+        candidates = _files(working_copy, path, [*sift, *search], deadline)
     else:
         candidates = [path]
     search += [f"--max-count={MAX_MATCHES_PER_FILE}"]
@@ -93,7 +93,7 @@ def _matches(asked: Grep, workspace: Workspace) -> Iterator[str]:
         search += ["--count"]
     for candidate in candidates:
         try:
-            view = workspace.view(candidate)
+            view = working_copy.view(candidate)
         except ToolError:
             if candidate == path:
                 raise
@@ -102,7 +102,7 @@ def _matches(asked: Grep, workspace: Workspace) -> Iterator[str]:
         if asked.output_mode == "files_with_matches" and is_settled:
             yield candidate
             continue
-        output = _ripgrep([*search, "-"], workspace.root, deadline, view.text.encode())
+        output = _ripgrep([*search, "-"], working_copy.root, deadline, view.text.encode())
         for line in map(clipped, split_lines(output)):
             if asked.output_mode == "files_with_matches":
                 yield candidate
@@ -115,12 +115,16 @@ def _glob_option(pattern: str, folder: str) -> str:
     return f"--glob={normalise(pattern).removeprefix(f'{folder}/')}"
 
 
-def _files(workspace: Workspace, folder: str, options: Sequence[str], deadline: float) -> list[str]:
+def _files(
+    working_copy: WorkingCopy, folder: str, options: Sequence[str], deadline: float
+) -> list[str]:
     """The repository's own files; litter only in a folder that holds nothing else."""
-    output = _ripgrep([*options, *_WALK, "."], workspace.root / folder, deadline)
+    output = _ripgrep([*options, *_WALK, "."], working_copy.root / folder, deadline)
     paths = sorted(str(PurePosixPath(folder, name)) for name in output.split("\0")[:-1])
-    is_own = folder == "." or any(path.startswith(f"{folder}/") for path in workspace.paths)
-    return [path for path in paths if not flaw_in(path) and (workspace.holds(path) or not is_own)]
+    is_own = folder == "." or any(path.startswith(f"{folder}/") for path in working_copy.paths)
+    return [
+        path for path in paths if not flaw_in(path) and (working_copy.holds(path) or not is_own)
+    ]
 
 
 def _ripgrep(arguments: Sequence[str], folder: Path, deadline: float, stdin: bytes = b"") -> str:

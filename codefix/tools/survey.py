@@ -11,7 +11,7 @@ from msgspec import Struct
 from codefix.git.checkout import MAX_FILE_BYTES
 from codefix.tools.litter import Litter
 from codefix.tools.view import is_binary
-from codefix.tools.workspace import Workspace
+from codefix.tools.working_copy import WorkingCopy
 from cypherfix_core.masking import MASK
 from cypherfix_core.records.changes import Edit
 
@@ -30,20 +30,20 @@ class Effects(Struct, frozen=True):
 class Survey:
     """Made just before a command. Only a file whose status has changed since is read."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._litter = Litter(workspace.base)
-        self._folders = _folders_of(workspace.paths)
+    def __init__(self, working_copy: WorkingCopy) -> None:
+        self._working_copy = working_copy
+        self._litter = Litter(working_copy.base)
+        self._folders = _folders_of(working_copy.paths)
         self._left_out: dict[str, list[str]] = defaultdict(list)
         self._before = {
             path: _stamp(status)
             for path, status, _ in self._walk()
-            if workspace.holds(path)
-            or (stat.S_ISLNK(status.st_mode) and workspace.is_base_link(path))
+            if working_copy.holds(path)
+            or (stat.S_ISLNK(status.st_mode) and working_copy.is_base_link(path))
         }
         # The file system's own clock, whose tick may be long enough to hide a second write.
-        os.utime(workspace.root)
-        self._started = workspace.root.stat().st_ctime_ns
+        os.utime(working_copy.root)
+        self._started = working_copy.root.stat().st_ctime_ns
 
     def effects(self) -> Effects:
         edits: list[Edit] = []
@@ -52,7 +52,7 @@ class Survey:
             edits.append(edit)
             size += len(edit.after or b"")
             if len(edits) > MAX_FILES or size > MAX_BYTES:
-                self._undo_everything()
+                self.undo_everything()
                 return Effects((), {}, was_too_much=True)
         return Effects(tuple(sorted(edits, key=lambda edit: edit.path)), self._left_out)
 
@@ -88,14 +88,14 @@ class Survey:
         return touched, new
 
     def _changed(self, path: str, status: os.stat_result | None) -> Edit | None:
-        workspace = self._workspace
-        if workspace.base.obstacle(path):
+        working_copy = self._working_copy
+        if working_copy.base.obstacle(path):
             if status and _stamp(status) == self._before[path]:
-                workspace.restore(path)  # merely recent, and quicker copied than compared
+                working_copy.restore(path)  # merely recent, and quicker copied than compared
             else:
                 self._put_back(path, "a link, a file in LFS or a very large one cannot be changed")
             return None
-        before = workspace.approved(path)
+        before = working_copy.approved(path)
         if status is None:
             return Edit(path, before, None)
         after = self._content(path, status)
@@ -105,9 +105,9 @@ class Survey:
         return self._settled(Edit(path, before, after), status)
 
     def _created(self, path: str) -> Edit | None:
-        status = (self._workspace.root / path).lstat()
+        status = (self._working_copy.root / path).lstat()
         after = self._content(path, status)
-        objection = "in a submodule" if self._workspace.base.obstacle(path) else None
+        objection = "in a submodule" if self._working_copy.base.obstacle(path) else None
         if objection := objection or _objection(None, after):
             if status.st_ctime_ns >= self._started:
                 self._left_out[objection].append(path)
@@ -116,33 +116,33 @@ class Survey:
 
     def _settled(self, edit: Edit, status: os.stat_result) -> Edit | None:
         """Gives the file the mode that it would be published with, and an inode of its own."""
-        mode, wanted = stat.S_IMODE(status.st_mode), self._workspace.mode(edit.path)
+        mode, wanted = stat.S_IMODE(status.st_mode), self._working_copy.mode(edit.path)
         if (mode ^ wanted) & stat.S_IXUSR:
             self._left_out["its mode only, which was put back"].append(edit.path)
         if mode != wanted or status.st_nlink > 1:
-            self._workspace.put(edit.path, edit.after or b"")
+            self._working_copy.put(edit.path, edit.after or b"")
         return edit if edit.after != edit.before else None
 
     def _content(self, path: str, status: os.stat_result) -> bytes | None:
         if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
             return None
-        place = self._workspace.root / path
+        place = self._working_copy.root / path
         if not status.st_mode & stat.S_IRUSR:
             place.chmod(status.st_mode | stat.S_IRUSR)
         return place.read_bytes()
 
     def _put_back(self, path: str, reason: str) -> None:
-        self._workspace.restore(path)
+        self._working_copy.restore(path)
         self._left_out[f"put back, because {reason}"].append(path)
 
-    def _undo_everything(self) -> None:
+    def undo_everything(self) -> None:
         touched, new = self._compare()
         for path in [*new, *touched]:
-            self._workspace.restore(path)
+            self._working_copy.restore(path)
 
     def _walk(self) -> Iterator[tuple[str, os.stat_result, bool]]:
         """Every entry but the folders worth entering, and whether it is litter."""
-        root = self._workspace.root
+        root = self._working_copy.root
         pending = [("", root.stat(), False)]
         while pending:
             prefix, status, in_litter = pending.pop()
@@ -153,14 +153,14 @@ class Survey:
                 is_folder = stat.S_ISDIR(status.st_mode)
                 if path == ".git":
                     continue
-                if self._workspace.holds(path):
+                if self._working_copy.holds(path):
                     yield path, status, False
                 elif is_folder and path in self._folders:
                     is_ignored = in_litter or self._litter.is_ignored(path, is_folder=True)
                     pending.append((f"{path}/", status, is_ignored))
                 elif in_litter or self._litter.includes(path, is_folder):
                     yield path, status, True
-                elif is_folder and not self._workspace.is_base_link(path):
+                elif is_folder and not self._working_copy.is_base_link(path):
                     pending.append((f"{path}/", status, False))
                 else:
                     yield path, status, False

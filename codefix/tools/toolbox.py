@@ -1,19 +1,30 @@
-"""The eleven tools, behind one call that answers whatever a model sends."""
+"""The model's tools, behind one call that answers whatever a model sends."""
 
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from codefix.gate.interface import Fitted
+from codefix.gate.scope.addresses import new_addresses
 from codefix.index import questions
-from codefix.tools import bash, editing, navigating, reading, searching
+from codefix.tools import bash, editing, navigating, reading, relocking, searching
 from codefix.tools.blocks import Proposed, block_for
-from codefix.tools.interface import Answer, Desk, Tool
-from codefix.tools.workspace import Workspace
+from codefix.tools.harnesses import Harnesses, TryHarness
+from codefix.tools.interface import Answer, Tool, ToolContext
+from codefix.tools.shell import Shell
+from codefix.tools.working_copy import WorkingCopy
 from cypherfix_core.llm.interface import ToolCall, ToolResult
 from cypherfix_core.llm.tools import ToolError, describe, read_arguments, shorten
 from cypherfix_core.masking import mask
+from cypherfix_core.prose import listed
+from cypherfix_core.records.changes import Edit
+
+
+def _try_harness(asked: TryHarness, context: ToolContext) -> Answer:
+    if context.harnesses is None:
+        raise ToolError("github_harness is disabled: this finding has no oracle, or no sandbox.")
+    return Answer(context.harnesses.offer(asked, context.working_copy))
+
 
 _TOOLS = (
     Tool("github_glob", searching.Glob, searching.glob),
@@ -22,6 +33,8 @@ _TOOLS = (
     Tool("github_edit", editing.Replace, editing.edit, only_reads=False),
     Tool("github_write", editing.Write, editing.write, only_reads=False),
     Tool("github_bash", bash.Bash, bash.bash, only_reads=False),
+    Tool("github_relock", relocking.Relock, relocking.relock, only_reads=False),
+    Tool("github_harness", TryHarness, _try_harness, only_reads=False),
     Tool("github_list_dir", reading.ListDir, reading.list_dir),
     Tool("github_symbols", questions.Symbols, navigating.ask),
     Tool("github_find_definition", questions.FindDefinition, navigating.ask),
@@ -31,9 +44,10 @@ _TOOLS = (
 _BY_NAME = {tool.name: tool for tool in _TOOLS}
 
 SPECS = tuple(describe(tool.name, tool.arguments) for tool in _TOOLS)
+CHANGING_TOOLS = frozenset(tool.name for tool in _TOOLS if not tool.only_reads)
 
 
-class Done(Struct, frozen=True):
+class ToolRun(Struct, frozen=True):
     """A command that failed may have changed files too, so an error can come with proposals."""
 
     result: ToolResult
@@ -47,27 +61,28 @@ class Toolbox:
 
     def __init__(
         self,
-        workspace: Workspace,
-        sandbox: Callable[[bool], Fitted] | None,
+        working_copy: WorkingCopy,
+        shell: Shell | None,
         look_up: Callable[[questions.Question, questions.Overlay], str],
         focus: Sequence[str],
+        harnesses: Harnesses | None = None,
+        *,
+        may_edit: bool = True,
     ) -> None:
-        self._desk = Desk(workspace, sandbox, look_up, tuple(focus))
+        self._context = ToolContext(working_copy, shell, look_up, tuple(focus), harnesses)
+        self._may_edit = may_edit
 
-    def only_reads(self, call: ToolCall) -> bool:
-        return call.name not in _BY_NAME or _BY_NAME[call.name].only_reads
-
-    def run(self, call: ToolCall) -> Done:
+    def run(self, call: ToolCall) -> ToolRun:
         try:
             answer = self._answer(call)
         except ToolError as error:
             answer = Answer(str(error), is_error=True)
         except OSError as error:  # its full text would name the host's paths
             answer = Answer(f"{call.name} failed: {error.strerror}.", is_error=True)
-        secrets = self._desk.workspace.secrets
+        secrets = self._context.working_copy.secrets
         text = shorten(mask(answer.text.encode(errors="replace").decode(), secrets))
         proposed = tuple(Proposed(edit, block_for(edit, secrets)) for edit in answer.edits)
-        return Done(ToolResult(call, text, answer.is_error), proposed)
+        return ToolRun(ToolResult(call, text, answer.is_error), proposed)
 
     def _answer(self, call: ToolCall) -> Answer:
         if (tool := _BY_NAME.get(call.name)) is None:
@@ -76,4 +91,25 @@ class Toolbox:
         for name, value in asdict(arguments).items():
             if isinstance(value, str) and "\0" in value:
                 raise ToolError(f"{name} holds a NUL character. Write it as an escape instead.")
-        return tool.run(arguments, self._desk)
+        answer = tool.run(arguments, self._context)
+        if answer.edits and not self._may_edit:
+            self._undo(answer.edits)
+            raise ToolError("This was undone: only a harness is wanted, and no file may change.")
+        if answer.edits:
+            self._refuse_new_addresses(answer.edits)
+        return answer
+
+    def _refuse_new_addresses(self, edits: Sequence[Edit]) -> None:
+        """The gate would be too late: the next command installs what the manifests name."""
+        working_copy = self._context.working_copy
+        latest = {edit.path: edit for edit in (*working_copy.edits, *edits)}
+        if faults := new_addresses(working_copy.base, list(latest.values())):
+            self._undo(edits)
+            raise ToolError(
+                f"This was undone: {listed(faults)}. Name packages by their version, from the"
+                " registries that the project has already."
+            )
+
+    def _undo(self, edits: Sequence[Edit]) -> None:
+        for edit in edits:
+            self._context.working_copy.restore(edit.path)

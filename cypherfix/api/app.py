@@ -1,4 +1,4 @@
-"""Puts the routes and the sockets together, behind the guard."""
+"""Builds the FastAPI application from the routes, the sockets and the middleware."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -9,13 +9,13 @@ from fastapi.security import HTTPBearer
 from starlette.requests import HTTPConnection
 
 from cypherfix.api import pages, sockets
-from cypherfix.api.errors import Error, explain_errors
-from cypherfix.api.guard import Guard
+from cypherfix.api.errors import Error, add_error_handlers
+from cypherfix.api.middleware import AccessMiddleware
 from cypherfix.api.routes import (
+    auth,
     backlog,
     campaigns,
-    entrance,
-    exports,
+    checks,
     projects,
     remediations,
     reports,
@@ -28,15 +28,15 @@ from cypherfix.service.server.upkeep import upkeep
 from cypherfix_core.home import Home
 
 ROUTERS = (
-    entrance.router,
+    auth.router,
     remediations.router,
     backlog.router,
-    exports.router,
     repositories.router,
     reports.router,
     triages.router,
     threats.router,
     campaigns.router,
+    checks.router,
     review.router,
     sockets.router,
     projects.router,
@@ -44,7 +44,7 @@ ROUTERS = (
 
 
 class _Bearer(HTTPBearer):
-    """Tells OpenAPI what the guard asks for."""
+    """Tells OpenAPI which token the middleware checks."""
 
     async def __call__(self, request: HTTPConnection) -> None:
         return None
@@ -67,9 +67,9 @@ def create_app(home: Home) -> FastAPI:
         responses={"4XX": {"model": Error}, "502": {"model": Error}},
     )
     app.state.home = home
-    app.add_middleware(Guard, home=home)
-    explain_errors(app)
-    app.include_router(entrance.public)
+    app.add_middleware(AccessMiddleware, home=home)
+    add_error_handlers(app)
+    app.include_router(auth.public)
     app.include_router(pages.router)
     for router in ROUTERS:
         app.include_router(router, dependencies=[Depends(_Bearer(scheme_name="token"))])

@@ -12,19 +12,19 @@ import typer
 from cypherfix.cli import (
     browse,
     campaign,
+    check,
     demo,
-    doctor,
     fix,
+    machine,
     publishing,
     repo,
     review,
-    sandbox,
-    serve,
-    threats,
-    token,
+    server,
     triage,
 )
 from cypherfix.cli.command import command, common_options_last
+from cypherfix.cli.screen import guard_streams
+from cypherfix_core.errors import CypherFixError
 
 app = typer.Typer(
     help="Security findings in, checked pull requests out.",
@@ -43,31 +43,33 @@ app.command("demo")(command(demo.demo, default_project="demo"))
 app.command("run")(command(fix.run))
 app.command("triage")(command(triage.triage))
 app.command("fix")(command(fix.fix))
+app.command("check", cls=check.CheckCommand)(command(check.check))
 app.command("list")(command(browse.list_remediations))
 app.command("show")(command(browse.show))
 app.command("dismiss")(command(browse.dismiss))
 app.command("review")(command(review.review))
 app.command("sync")(command(publishing.sync))
 app.command("pr-settings")(command(publishing.settings))
-app.command("doctor")(command(doctor.doctor))
-app.command("serve")(command(serve.serve))
+app.command("doctor")(command(machine.doctor))
+app.command("backup")(command(machine.backup))
+app.command("serve")(command(server.serve))
 app.add_typer(repositories, name="repo")
 repositories.command("add")(command(repo.add))
 repositories.command("list")(command(repo.list_repositories))
 repositories.command("remove")(command(repo.remove))
 app.add_typer(feeds, name="threats")
-feeds.command("update")(command(threats.update))
-feeds.command("status")(command(threats.status))
+feeds.command("update")(command(triage.update_threats))
+feeds.command("status")(command(triage.threats_status))
 app.add_typer(campaigns, name="campaign")
 campaigns.command("list")(command(campaign.list_campaigns))
 for action in (campaign.show, campaign.pause, campaign.resume, campaign.stop, campaign.report):
     campaigns.command(action.__name__)(command(action))
 app.add_typer(tokens, name="token")
-tokens.command("create")(command(token.create, default_project=token.EVERY_PROJECT))
-tokens.command("list")(command(token.list_tokens))
-tokens.command("revoke")(command(token.revoke))
+tokens.command("create")(command(server.create_token, default_project=server.EVERY_PROJECT))
+tokens.command("list")(command(server.list_tokens))
+tokens.command("revoke")(command(server.revoke_token))
 app.add_typer(sandboxes, name="sandbox")
-sandboxes.command("build")(command(sandbox.build))
+sandboxes.command("build")(command(machine.build))
 
 
 def _print_version(wanted: bool) -> None:
@@ -88,4 +90,8 @@ def _options(
 
 def main() -> None:
     gc.set_threshold(100_000)  # imports and reports make many objects, and hardly any garbage
-    app(common_options_last(sys.argv[1:]))
+    guard_streams()
+    try:
+        app(common_options_last(sys.argv[1:]))
+    except CypherFixError as error:  # from printing the help, the version or another error
+        sys.exit(f"cypherfix: {error}")

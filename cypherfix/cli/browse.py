@@ -9,7 +9,7 @@ from rich.text import Text
 from typer import Option
 
 from cypherfix.cli import options, views
-from cypherfix.cli.command import gathered
+from cypherfix.cli.command import with_options
 from cypherfix.cli.output import Output, output_options
 from cypherfix.cli.screen import Screen, plain
 from cypherfix.cli.transcript import transcript
@@ -17,7 +17,7 @@ from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import sessions
 from cypherfix.service.remediations import review, selection
-from cypherfix.service.remediations.end_dates import end_of_dismissal
+from cypherfix.service.remediations.review import end_of_dismissal
 from cypherfix_core.prose import counted
 from cypherfix_core.records.campaigns import Status, Tracked
 from cypherfix_core.records.findings import Finding
@@ -26,7 +26,7 @@ from cypherfix_core.records.remediations import MAX_SCORE, Remediation
 ROWS_SHOWN = 50
 
 
-@gathered("output", output_options)
+@with_options("output", output_options)
 def list_remediations(
     context: Context,
     screen: Screen,
@@ -108,7 +108,7 @@ def show(
         heading = plain(f"\nTranscript ({views.spending(sessions.spent(log))})", "bold")
         screen.show(heading, *transcript(log, whole=whole))
     if fix and fix.verdict:
-        screen.show("", *views.checked_diff(fix.diff, fix.verdict))
+        screen.show("", *views.checked_diff(fix.diff, fix.verdict, fix.harnesses))
 
 
 def dismiss(

@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-from msgspec.structs import replace
 from typer import Argument, Option
 
 from cypherfix.cli import options, views
@@ -11,6 +10,8 @@ from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.exports.formats import Format, ReportFormat
 from cypherfix.service.fixes import campaigns
+from cypherfix_core.prose import counted
+from cypherfix_core.records.runs import State
 
 CAMPAIGNS_SHOWN = 20
 
@@ -51,7 +52,7 @@ def pause(context: Context, screen: Screen, campaign_id: Id) -> None:
 
 
 def stop(context: Context, screen: Screen, campaign_id: Id) -> None:
-    """Cut off the sessions at work. What has finished is kept."""
+    """Cut off the sessions at work, and publish no more. What has finished is kept."""
     campaigns.stop(context, campaign_id)
     _answer(context, screen, campaign_id)
 
@@ -69,17 +70,17 @@ def resume(
 ) -> None:
     """Take up a campaign that was paused, stopped or interrupted.
 
-    A new budget is for the whole campaign: what it has spent so far counts.
+    It keeps its options. A new budget is for the whole campaign: what it has spent so far counts.
     """
     from cypherfix.cli.progress import conclude, point_to_dashboard, watch
     from cypherfix.service.fixes import fixing
 
-    given = {"usd": budget_usd, "tokens": budget_tokens}
-    how = campaigns.find(context, campaign_id).request.options
-    budget = replace(how.budget, **{name: most for name, most in given.items() if most is not None})
-    context.wants_dashboard = bool(how.model) if dashboard is None else dashboard
+    request = campaigns.find(context, campaign_id).request
+    budget = request.options.budget.changed(budget_usd, budget_tokens)
+    context.wants_dashboard = request.dashboard if dashboard is None else dashboard
     orders = fixing.resume(context, campaign_id, retry_failed=retry_failed, budget=budget)
-    point_to_dashboard(context, screen)
+    if orders.plan.repositories:
+        point_to_dashboard(context, screen)
     conclude(context, screen, [watch(context, screen, orders)])
 
 
@@ -103,4 +104,8 @@ def _answer(context: Context, screen: Screen, campaign_id: str) -> campaigns.Sta
     why = f" ({run.reason})" if run.reason else ""
     ended = f"{len(campaign.fixes)} of {len(run.request.remediation_ids)} fixes have ended"
     screen.show(f"Campaign {run.id} is {run.state}{why}; {ended}.")
+    is_halted = run.state in (State.STOPPING, State.STOPPED, State.PAUSED)
+    if is_halted and (number := len(campaigns.unpublished(context, run))):
+        resume = views.hint(context, f"campaign resume {run.id}")
+        screen.show(f"It keeps {counted(number, 'accepted change')}. To publish, run {resume}.")
     return campaign

@@ -10,12 +10,14 @@ import typer
 
 from cypherfix.cli.screen import Screen
 from cypherfix.service.context import Context
-from cypherfix_core.errors import CypherFixError, InputError
+from cypherfix_core.errors import CypherFixError, InputError, system_errors_explained
 from cypherfix_core.home import Home
 from cypherfix_core.records.repositories import Project
+from cypherfix_core.waiting import logging_waits
 
 DEFAULT_PROJECT = "default"
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+INTERRUPTION = "interrupted; what was finished is kept"
 
 P = ParamSpec("P")
 
@@ -45,21 +47,21 @@ def command(
     def run(project: str, user: str, as_json: bool, **arguments: object) -> None:
         _run(function, project, user, Screen(as_json), arguments)
 
-    return _signed(run, function, [*_parameters(function)[2:], *_parameters(common)])
+    return _with_signature(run, function, [*_parameters(function)[2:], *_parameters(common)])
 
 
-def gathered(
-    name: str, gather: Callable[..., object]
+def with_options(
+    name: str, group: Callable[..., object]
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Gives a command the options of `gather`, whose result it receives as `name`."""
+    """Gives a command the options of `group`, whose result it receives as `name`."""
 
     def decorate(function: Callable[..., None]) -> Callable[..., None]:
         def run(context: Context, screen: Screen, **arguments: object) -> None:
-            its = {one.name: arguments.pop(one.name) for one in _parameters(gather)}
-            function(context, screen, **arguments, **{name: gather(**its)})
+            its = {one.name: arguments.pop(one.name) for one in _parameters(group)}
+            function(context, screen, **arguments, **{name: group(**its)})
 
         own = [parameter for parameter in _parameters(function) if parameter.name != name]
-        return _signed(run, function, [*own, *_parameters(gather)])
+        return _with_signature(run, function, [*own, *_parameters(group)])
 
     return decorate
 
@@ -68,10 +70,10 @@ def _parameters(function: Callable[..., object]) -> list[inspect.Parameter]:
     return list(inspect.signature(function).parameters.values())
 
 
-def _signed(
+def _with_signature(
     wrapper: Callable[..., None], wrapped: object, parameters: list[inspect.Parameter]
 ) -> Callable[..., None]:
-    """Typer builds a command from what a function says of itself."""
+    """Gives the wrapper the docstring and the signature from which Typer builds a command."""
     wrapper.__doc__ = wrapped.__doc__
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     vars(wrapper)["__signature__"] = inspect.Signature(parameters)
@@ -90,10 +92,14 @@ def _run(
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
     try:
-        with Context(Home.from_environment(), Project(project, user), screen.tell) as context:
+        with (
+            system_errors_explained(),
+            logging_waits(screen.tell_wait),
+            Context(Home.from_environment(), Project(project, user), screen.tell) as context,
+        ):
             function(context, screen, **arguments)
     except KeyboardInterrupt:
-        screen.fail("interrupted; what was finished is kept")
+        screen.fail(INTERRUPTION)
         sys.exit(INTERRUPTED)
     except CypherFixError as error:
         screen.fail(str(error))

@@ -1,15 +1,15 @@
 """`fix` and `run`."""
 
-import sys
+import os
 from collections.abc import Sequence
 from typing import Annotated
 
 from typer import Option
 
 from cypherfix.cli import options
-from cypherfix.cli.command import gathered
+from cypherfix.cli.command import with_options
 from cypherfix.cli.screen import Screen
-from cypherfix.cli.triage import show_inputs
+from cypherfix.cli.triage import show_inputs, show_not_seen
 from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.remediations.selection import Filter, by_ids, select
@@ -17,7 +17,7 @@ from cypherfix_core.errors import InputError
 from cypherfix_core.prose import listed
 from cypherfix_core.records.campaigns import Tracked
 from cypherfix_core.records.options import FixOptions, Mode
-from cypherfix_core.records.spending import CAMPAIGN_BUDGET, SESSION_BUDGET, Budget
+from cypherfix_core.records.spending import CAMPAIGN_BUDGET, SESSION_BUDGET
 from sandbox.interface import SandboxChoice
 
 
@@ -36,14 +36,15 @@ def _fix_options(
     budget_usd: options.BudgetUsd = None,
     budget_tokens: options.BudgetTokens = None,
     session_budget_usd: Annotated[
-        float,
+        float | None,
         Option(
             min=0,
             metavar="USD",
             help="The most to spend on one fix.",
+            show_default="3",
             rich_help_panel=options.MODEL_PANEL,
         ),
-    ] = SESSION_BUDGET.usd,
+    ] = None,
     redo: Annotated[
         bool,
         Option(
@@ -53,7 +54,7 @@ def _fix_options(
         ),
     ] = False,
 ) -> FixOptions:
-    if each_edit and (yes or dry_run or not sys.stdin.isatty()):
+    if each_edit and (yes or dry_run or not os.isatty(0)):
         raise InputError("--each-edit needs a terminal, and neither --yes nor --dry-run")
     modes = {Mode.DRY_RUN: dry_run, Mode.PUBLISH: yes, Mode.EACH_EDIT: each_edit}
     return FixOptions(
@@ -62,13 +63,13 @@ def _fix_options(
         test_command,
         sandbox,
         model,
-        Budget(CAMPAIGN_BUDGET.usd if budget_usd is None else budget_usd, budget_tokens),
-        Budget(session_budget_usd),
+        CAMPAIGN_BUDGET.changed(budget_usd, budget_tokens),
+        SESSION_BUDGET.changed(session_budget_usd),
         redo,
     )
 
 
-@gathered("how", _fix_options)
+@with_options("how", _fix_options)
 def fix(
     context: Context,
     screen: Screen,
@@ -96,7 +97,7 @@ def fix(
     _fix(context, screen, candidates, wanted, how)
 
 
-@gathered("how", _fix_options)
+@with_options("how", _fix_options)
 def run(
     context: Context,
     screen: Screen,
@@ -105,12 +106,13 @@ def run(
     inputs: options.Inputs = None,
     neo4j: options.Neo4j = False,
     github: options.Github = None,
+    complete: options.Complete = False,
     severity: options.Level = None,
     dashboard: options.Dashboard = None,
 ) -> None:
     """Triage one repository's findings, then fix them."""
     from cypherfix.service import redamon
-    from cypherfix.service.fixes.planning import prove_sandbox
+    from cypherfix.service.fixes.planning import prove_sandbox, with_enforceable_budget
     from cypherfix.service.setup.repositories import find
     from cypherfix.service.triaging.triage import run_triage
 
@@ -120,11 +122,17 @@ def run(
     # Before the scan, which may take minutes.
     prove_sandbox(context, how.sandbox, [repository])
     if how.model:
-        context.model_config(how.model)
+        with_enforceable_budget(how, context.model_config(how.model))
     triaged = run_triage(
-        context, inputs or [], neo4j=neo4j, github=github or (), repository=repository
+        context,
+        inputs or [],
+        neo4j=neo4j,
+        github=github or (),
+        repository=repository,
+        complete=complete,
     )
     show_inputs(screen, triaged.reports)
+    show_not_seen(screen, triaged.not_seen)
     _fix(context, screen, triaged.remediations, Filter(severity=severity), how)
 
 
@@ -150,12 +158,22 @@ def _fix(
         how.model: ahead.by_model,
         "a person" if how.model else "a model or a person": ahead.not_tried,
     }
-    cap = f" It spends ${ahead.most_usd:g} at most." if how.model else ""
+    cap = f" {_cap(ahead.most_usd, ahead.most_tokens)}" if how.model else ""
     screen.tell(f"That is {listed(f'{n} for {who}' for who, n in shares.items() if n)}.{cap}")
     orders = begin(context, selection.chosen, how)
-    point_to_dashboard(context, screen)
-    screen.tell(f"Campaign {orders.plan.id} begins. A first install or test run can take minutes.")
+    if orders.plan.repositories:
+        point_to_dashboard(context, screen)
+        screen.tell(f"Campaign {orders.plan.id} begins.")
     conclude(context, screen, [watch(context, screen, orders)])
+
+
+def _cap(usd: float | None, tokens: int | None) -> str:
+    if usd is None:
+        return (
+            f"It uses {tokens:,} tokens at most. The model's price is unknown, so nothing limits"
+            " the dollars until you set CYPHERFIX_MODEL_PRICE."
+        )
+    return f"It spends ${usd:g}{f' and {tokens:,} tokens' if tokens else ''} at most."
 
 
 def _cwe(text: str | None) -> str | None:

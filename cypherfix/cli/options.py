@@ -23,6 +23,9 @@ Github = Annotated[
     list[str] | None,
     Option("--github", metavar="OWNER[/NAME]", help="Read the alerts that are open on GitHub."),
 ]
+Complete = Annotated[
+    bool, Option("--complete", help="The scans left nothing out: resolve whatever they lack.")
+]
 Level = Annotated[
     Severity | None,
     Option(
@@ -60,7 +63,13 @@ BudgetUsd = Annotated[
 ]
 BudgetTokens = Annotated[
     int | None,
-    Option(min=1, metavar="N", help="The most tokens in all.", rich_help_panel=MODEL_PANEL),
+    Option(
+        min=1,
+        metavar="N",
+        help="The most tokens in all.",
+        show_default="5,000,000 if the model's price is unknown",
+        rich_help_panel=MODEL_PANEL,
+    ),
 ]
 Dashboard = Annotated[
     bool | None,

@@ -1,6 +1,7 @@
 """What `triage` and `list` offer a pipeline: other formats, a file, and failing on a severity."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,11 +16,12 @@ from cypherfix.service.rows import Json
 from cypherfix_core.errors import CypherFixError, InputError
 from cypherfix_core.prose import counted
 from cypherfix_core.records.campaigns import Tracked
-from cypherfix_core.records.findings import Severity
+from cypherfix_core.records.findings import Finding, Severity
 
 _PANEL = "Output"
 
 _BY_SUFFIX = {form.suffix: form for form in Format}
+_FORMATS = " or ".join(", ".join(Format).rsplit(", ", 1))
 
 
 class Output(Struct, frozen=True):
@@ -38,7 +40,7 @@ class Output(Struct, frozen=True):
         if screen.as_json and self.form is not Format.JSON:
             raise InputError(f"--json and --format {self.form} both print; add --output FILE")
         screen.as_json = self.form is Format.JSON
-        screen.keep_for_document()
+        screen.reserve_stdout()
 
     def deliver(
         self,
@@ -46,15 +48,17 @@ class Output(Struct, frozen=True):
         screen: Screen,
         remediations: Sequence[Tracked],
         document: Callable[[], Json],
+        unread: Sequence[str] = (),
+        unstored: Sequence[Finding] = (),
     ) -> None:
-        """Ends the command."""
+        """Ends the command. `unread` has "FILE: reason" for each input that was not read whole."""
 
         def text(form: Format) -> str:
             from cypherfix.service.exports.backlog import write_backlog
 
             if form is Format.JSON:
                 return write_json(document())
-            return write_backlog(context, remediations, form)
+            return write_backlog(context, remediations, form, unstored)
 
         if screen.as_json:
             screen.answer(document())
@@ -63,10 +67,29 @@ class Output(Struct, frozen=True):
             screen.tell(f"Wrote {self.path}")
         elif self.form and not screen.as_json:
             screen.write(text(self.form).encode())
-        if self.fail_on and (failing := _at_least(self.fail_on, remediations)):
-            found = counted(len(failing), "open remediation")
-            screen.progress.print(plain(f"Failing: {found} of {self.fail_on} or above.", "red"))
+        if self.fail_on and (lines := list(self._failures(self.fail_on, remediations, unread))):
+            screen.progress.print(plain("\n".join(lines), "red"), soft_wrap=True)
             raise Exit(FAILED)
+
+    def _failures(
+        self, level: Severity, remediations: Sequence[Tracked], unread: Sequence[str]
+    ) -> Iterator[str]:
+        if failing := _at_least(level, remediations):
+            yield f"Failing: {counted(len(failing), 'open remediation')} of {level} or above."
+        if unread:
+            yield "Failing: findings may be missing, as these were not read in full."
+            yield from (f"  {line}" for line in unread)
+            yield "To pass without one of them, name it with --allow-unread PATTERN."
+
+
+AllowUnread = Annotated[
+    list[str] | None,
+    Option(
+        metavar="PATTERN",
+        help="Let --fail-on pass although such a file was not read. Repeatable.",
+        rich_help_panel=_PANEL,
+    ),
+]
 
 
 def output_options(
@@ -76,7 +99,7 @@ def output_options(
             "--format",
             case_sensitive=False,
             metavar="FORMAT",
-            help="table (the default), json, csv, markdown or sarif.",
+            help=f"table (the default), {_FORMATS}.",
             rich_help_panel=_PANEL,
         ),
     ] = None,
@@ -89,7 +112,7 @@ def output_options(
         Option(
             case_sensitive=False,
             metavar="LEVEL",
-            help="Exit with 1 if one of this severity or above is open.",
+            help="Exit with 1 if one of this severity or above is open, or an input was not read.",
             rich_help_panel=_PANEL,
         ),
     ] = None,
@@ -98,10 +121,18 @@ def output_options(
     if path is None:
         return Output(form, None, fail_on)
     if not (form := form if named else _BY_SUFFIX.get(path.suffix.lower())):
-        raise InputError(f"{path}: name its format with --format json, csv, markdown or sarif")
+        raise InputError(f"{path}: name its format with --format {_FORMATS}")
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"{path}: not a file in a folder that exists")
     return Output(form, path, fail_on)
+
+
+def not_allowed(unread: Sequence[str], patterns: Sequence[str]) -> list[str]:
+    """The "FILE: reason" lines whose file no pattern fits. One may leave out leading folders."""
+    whole = [start + pattern for pattern in patterns for start in ("", "*/")]
+    return [
+        line for line in unread if not any(fnmatchcase(line.partition(": ")[0], p) for p in whole)
+    ]
 
 
 def _save(path: Path, content: bytes) -> None:

@@ -14,27 +14,30 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from cypherfix.cli import views
-from cypherfix.cli.command import FAILED
+from cypherfix.cli.command import FAILED, INTERRUPTION
 from cypherfix.cli.screen import Screen, plain
 from cypherfix.cli.transcript import block_diff
 from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import sessions
-from cypherfix.service.fixes.campaigns import Standing
+from cypherfix.service.fixes.activity import Activity
+from cypherfix.service.fixes.campaigns import Standing, standing
 from cypherfix.service.fixes.fixing import see_through
+from cypherfix_core.errors import CypherFixError
 from cypherfix_core.events import (
     BlockProposed,
     CampaignStarted,
     Event,
     FixEnded,
-    Phase,
     PhaseEntered,
+    Waiting,
 )
 from cypherfix_core.records.blocks import BlockStatus
 from cypherfix_core.records.campaigns import Fix, Outcome
 from cypherfix_core.records.changes import Result
 from cypherfix_core.records.options import Mode
 from cypherfix_core.records.runs import State
+from cypherfix_core.waiting import waiting
 
 if TYPE_CHECKING:
     from actors.orders import Orders
@@ -45,64 +48,78 @@ UNTRIED_SHOWN = 5
 _DRY_RUN = "dry run"
 
 
-class _Board(ExitStack):
-    """A line for each session at work, and one left behind by each that tried a fix."""
+class CampaignDisplay(ExitStack):
+    """A line for each session at work, and one left behind by each that tried a fix.
+
+    In a log that is no terminal, a line on what is waited for takes the place of the former.
+    """
 
     def __init__(self, screen: Screen, titles: dict[str, str]) -> None:
         super().__init__()
+        self._screen = screen
         self._titles = titles
+        self._activity = Activity()
         self._ended: set[str] = set()
         self._lines: dict[str, TaskID] = {}
         self._progress = Progress(
             SpinnerColumn(),
-            TextColumn("{task.fields[doing]:<24}", style="cyan", markup=False),
+            TextColumn("{task.fields[doing]}", "cyan", markup=False, table_column=_half()),
             TimeElapsedColumn(),
-            TextColumn(
-                "{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)
-            ),
+            TextColumn("{task.description}", markup=False, table_column=_half()),
             console=screen.progress,
             transient=True,
             expand=True,
-            disable=not screen.progress.is_terminal,
+            disable=not screen.progress.is_interactive,
         )
         self._total = self._progress.add_task("", doing="starting")
+        self.enter_context(waiting(self._activity.summary))
+        self.callback(setattr, screen, "has_live_display", False)
 
     def follow(self, event: Event) -> None:
+        self._activity.follow(event)
         match event:
             case CampaignStarted():
+                self._screen.has_live_display = not self._progress.disable
                 self.enter_context(self._progress)
-            case PhaseEntered(key, Phase.CHECKED | Phase.CREATING_PR):
-                self._clear(key)
-            case PhaseEntered(key, _, doing):
-                if key not in self._lines:
-                    self._lines[key] = self._progress.add_task(self._titles.get(key, key), doing="")
-                self._progress.update(self._lines[key], doing=plain(doing).plain)
             case FixEnded(fix):
-                self._clear(fix.remediation_id)
                 self._ended |= self._titles.keys() & {fix.remediation_id}
                 if not _is_untried(fix):
-                    self._leave_line(fix)
-        ended, total = len(self._ended), len(self._titles)
-        last_step = "Testing any new branches merged together" if ended == total else ""
-        self._progress.update(self._total, doing=f"{ended} of {total} done", description=last_step)
+                    self._print_outcome(fix)
+        if isinstance(event, CampaignStarted | PhaseEntered | Waiting | FixEnded):
+            self._redraw()
 
     @contextmanager
-    def set_aside(self) -> Iterator[None]:
+    def paused(self) -> Iterator[None]:
         self._progress.stop()
         try:
             yield
         finally:
             self._progress.start()
 
-    def _leave_line(self, fix: Fix) -> None:
+    def _print_outcome(self, fix: Fix) -> None:
         title = self._titles.get(fix.remediation_id, fix.remediation_id)
         place = f"[{len(self._ended)}/{len(self._titles)}] "
         line = Text.assemble((place, "dim"), views.label(_ending(fix)), f": {title}")
         self._progress.console.print(line, soft_wrap=True)
 
-    def _clear(self, key: str) -> None:
-        if key in self._lines:
+    def _redraw(self) -> None:
+        sessions = self._activity.sessions()
+        for key in self._lines.keys() - sessions.keys():
             self._progress.remove_task(self._lines.pop(key))
+        for key, doing in sessions.items():
+            if key not in self._lines:
+                self._lines[key] = self._progress.add_task(self._titles.get(key, key), doing="")
+            self._progress.update(self._lines[key], doing=plain(doing).plain)
+        wait = self._activity.campaign_wait()
+        self._progress.update(
+            self._total,
+            doing=f"{len(self._ended)} of {len(self._titles)} done",
+            description=plain(wait and f"Waiting for {wait}").plain,
+        )
+
+
+def _half() -> Column:
+    return Column(no_wrap=True, ratio=1)
 
 
 def point_to_dashboard(context: Context, screen: Screen) -> None:
@@ -119,19 +136,24 @@ def point_to_dashboard(context: Context, screen: Screen) -> None:
 def watch(context: Context, screen: Screen, orders: "Orders") -> Standing:
     chosen = context.store.remediations.get(orders.plan.remediation_ids)
     titles = {key: title.plain for key, title in views.titles(context, chosen).items()}
-    with _Board(screen, titles) as board:
+    with CampaignDisplay(screen, titles) as display:
 
         def follow(event: Event) -> None:
-            board.follow(event)
+            display.follow(event)
             if isinstance(event, BlockProposed) and event.block.status is BlockStatus.PENDING:
-                with board.set_aside():
+                with display.paused():
                     _ask_about(context, screen, event, titles[event.remediation_id])
 
-        finished = see_through(context, orders, follow)
+        try:
+            finished = see_through(context, orders, follow)
+        except (KeyboardInterrupt, CypherFixError) as error:
+            so_far = rows.campaign_row(standing(context, orders.plan.id))
+            screen.answer(so_far | {"error": str(error) or INTERRUPTION})
+            raise
     for fix in finished.fixes:
         if orders.plan.options.mode is Mode.DRY_RUN and fix.verdict:
             heading = plain(f"\n{fix.remediation_id}  {titles.get(fix.remediation_id)}", "bold")
-            screen.show(heading, *views.checked_diff(fix.diff, fix.verdict))
+            screen.show(heading, *views.checked_diff(fix.diff, fix.verdict, fix.harnesses))
     show_fixes(context, screen, finished, UNTRIED_SHOWN)
     return finished
 
@@ -195,7 +217,7 @@ def _closing_table(fixes: Sequence[Fix], titles: dict[str, Text]) -> Table:
     for fix in sorted(fixes, key=lambda f: (place_of(f.outcome), not f.verified, not f.verdict)):
         lines = [titles.get(fix.remediation_id, Text("A remediation that is gone"))]
         reason = fix.reason.removeprefix(f"{_DRY_RUN}; ")
-        lines.append(plain(reason, "green" if fix.verified else "dim"))
+        lines.append(views.reason(reason, fix.verdict))
         if place := fix.pr_url or fix.branch:
             lines.append(plain(place, "cyan"))
         table.add_row(fix.remediation_id, views.label(_ending(fix)), Text("\n").join(lines))
@@ -206,7 +228,10 @@ def _tally(fixes: Sequence[Fix]) -> Text:
     counts = Counter(map(_ending, fixes))
     endings = [one for one in (_DRY_RUN, *Outcome) if counts[one]]
     parts = [Text(f"{counts[one]} ") + views.label(one) for one in endings]
-    return Text(", ").join(parts) + f"; {sum(fix.verified for fix in fixes)} verified."
+    verified = f"{sum(fix.verified for fix in fixes)} verified"
+    if tested := sum(fix.verdict.is_regression_tested for fix in fixes if fix.verdict):
+        verified += f", {tested} regression-tested"
+    return Text(", ").join(parts) + f"; {verified}."
 
 
 def _next_steps(context: Context, fixes: Sequence[Fix]) -> Iterator[RenderableType]:

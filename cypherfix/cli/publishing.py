@@ -30,9 +30,10 @@ def sync(context: Context, screen: Screen) -> None:
     redamon.try_push(context)
     if summary.changed:
         screen.show(views.remediations_table(context, summary.changed))
-    screen.show(*map(plain, _remarks(summary)))
+    screen.show(*map(plain, _remarks(context, summary)))
     finished = [
-        watch(context, screen, begin(context, chosen, how)) for how, chosen in summary.ready.items()
+        watch(context, screen, begin(context, chosen, how, is_follow_up=True))
+        for how, chosen in summary.ready.items()
     ]
     fixes = [fix for campaign in finished for fix in campaign.fixes]
     screen.answer(
@@ -40,6 +41,7 @@ def sync(context: Context, screen: Screen) -> None:
             "changed": rows.remediation_rows(context, summary.changed),
             "fixes": [rows.fix_row(fix) for fix in fixes],
             "waiting": [tracked.remediation.id for tracked in summary.waiting],
+            "held": summary.held,
             "waitUntil": summary.wait and summary.wait.until,
             "problems": summary.problems,
         }
@@ -48,13 +50,16 @@ def sync(context: Context, screen: Screen) -> None:
         raise Exit(FAILED)
 
 
-def _remarks(summary: "Summary") -> Iterator[str]:
+def _remarks(context: Context, summary: "Summary") -> Iterator[str]:
     if states := Counter(views.state(tracked).plain for tracked in summary.changed):
         yield f"Changed: {'; '.join(f'{number} {state}' for state, number in states.items())}."
     for name, problem in summary.problems.items():
         yield f"Could not read {name}: {problem}"
     if summary.waiting:
         yield f"Still waiting: {counted(len(summary.waiting), 'accepted change')}."
+    for campaign_id, number in Counter(summary.held.values()).items():
+        resume = views.hint(context, f"campaign resume {campaign_id}")
+        yield f"Stopped or paused: {counted(number, 'accepted change')}. To publish, run {resume}."
     if wait := summary.wait:
         yield f"Run this again after {wait.until.astimezone():%H:%M:%S}: {wait.reason}."
     elif not (summary.changed or summary.ready or summary.problems):
@@ -80,6 +85,9 @@ def settings(
     public_details: Annotated[
         bool | None, Option(help="Whether public repositories get the evidence too.")
     ] = None,
+    separate_upgrades: Annotated[
+        bool | None, Option(help="Whether each upgrade is tested and published by itself.")
+    ] = None,
 ) -> None:
     """Show or change how the project's pull requests are made. An empty value is the default."""
     from cypherfix.service.setup import projects
@@ -90,6 +98,7 @@ def settings(
         "pr_reviewers": reviewers,
         "pr_max_open": max_open,
         "pr_public_details": public_details,
+        "pr_separate_upgrades": separate_upgrades,
     }
     if values := {name: value for name, value in given.items() if value is not None}:
         projects.update(context, values)
@@ -101,6 +110,7 @@ def settings(
             "prReviewers": policy.reviewers,
             "prMaxOpen": policy.max_open,
             "prPublicDetails": policy.public_details,
+            "prSeparateUpgrades": policy.separate_upgrades,
         }
     )
     shown = {
@@ -109,5 +119,6 @@ def settings(
         "reviewers": ", ".join(policy.reviewers) or "none",
         "max open": policy.max_open,
         "public details": "yes" if policy.public_details else "no",
+        "upgrades": "separate" if policy.separate_upgrades else "together",
     }
     screen.show(*(plain(f"{name:<15} {value}") for name, value in shown.items()))

@@ -9,8 +9,8 @@ from cypherfix.cli.screen import Screen, plain
 from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix_core.errors import InputError
+from cypherfix_core.prose import note
 from cypherfix_core.records.repositories import Repository
-from cypherfix_core.reports.notes import note
 
 if TYPE_CHECKING:
     from cypherfix.service.setup.organisations import Added
@@ -69,7 +69,7 @@ def add(
     """Add a repository or a whole organisation, or change their settings."""
     from cypherfix.service.setup import repositories
 
-    settings = repositories.Settings(
+    settings = repositories.RepositorySettings(
         branch=branch,
         test_command=test_command,
         setup_command=setup_command,

@@ -1,5 +1,6 @@
 """`review`."""
 
+import os
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -13,7 +14,7 @@ from cypherfix.cli.screen import Screen, plain
 from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.remediations import review as service
-from cypherfix.service.remediations.review import Waiting
+from cypherfix.service.remediations.review import QueuedChange
 from cypherfix.service.remediations.selection import by_ids
 from cypherfix_core.errors import InputError
 from cypherfix_core.prose import counted
@@ -45,13 +46,13 @@ def review(
         _publish(context, screen, queue)
     elif reject:
         _reject(context, screen, queue, reason)
-    elif sys.stdin.isatty() and sys.stdout.isatty() and not screen.as_json:
+    elif os.isatty(0) and sys.stdout.isatty() and not screen.as_json:
         _publish(context, screen, _ask(context, screen, queue))
     else:
         _list(context, screen, queue)
 
 
-def _queue(context: Context, ids: Sequence[str] | None) -> list[Waiting]:
+def _queue(context: Context, ids: Sequence[str] | None) -> list[QueuedChange]:
     waiting = {one.change.remediation_id: one for one in service.queue(context)}
     wanted = [tracked.remediation.id for tracked in by_ids(context, ids)] if ids else list(waiting)
     for key in wanted:
@@ -62,7 +63,7 @@ def _queue(context: Context, ids: Sequence[str] | None) -> list[Waiting]:
     return [waiting[key] for key in wanted]
 
 
-def _list(context: Context, screen: Screen, queue: Sequence[Waiting]) -> None:
+def _list(context: Context, screen: Screen, queue: Sequence[QueuedChange]) -> None:
     screen.answer({"changes": [rows.change_row(one.tracked, one.change) for one in queue]})
     for waiting in queue:
         _show(screen, waiting)
@@ -70,14 +71,14 @@ def _list(context: Context, screen: Screen, queue: Sequence[Waiting]) -> None:
         screen.show(f"\nNext: {views.hint(context, 'review ID --accept', 'review ID --reject')}")
 
 
-def _reject(context: Context, screen: Screen, queue: Sequence[Waiting], reason: str) -> None:
+def _reject(context: Context, screen: Screen, queue: Sequence[QueuedChange], reason: str) -> None:
     service.reject(context, queue, reason)
     screen.answer({"rejected": [waiting.change.remediation_id for waiting in queue]})
     if queue:
         screen.show(f"Rejected {counted(len(queue), 'change')}.")
 
 
-def _ask(context: Context, screen: Screen, queue: Sequence[Waiting]) -> list[Waiting]:
+def _ask(context: Context, screen: Screen, queue: Sequence[QueuedChange]) -> list[QueuedChange]:
     from rich.prompt import Prompt
 
     accepted = []
@@ -99,20 +100,20 @@ def _ask(context: Context, screen: Screen, queue: Sequence[Waiting]) -> list[Wai
     return accepted
 
 
-def _show(screen: Screen, waiting: Waiting) -> None:
+def _show(screen: Screen, waiting: QueuedChange) -> None:
     remediation, change = waiting.tracked.remediation, waiting.change
     screen.show(
         plain(f"\n{remediation.id}  {remediation.title}", "bold"),
         views.label(remediation.severity) + plain(f" · {remediation.repository}"),
         Group(plain(change.summary)),  # wrapped between words
         "",
-        *views.checked_diff(change.diff, change.verdict),
+        *views.checked_diff(change.diff, change.verdict, change.harnesses),
         *views.section("Still open", "\n".join(change.left_open)),
-        plain(f"\n{change.standing}", "yellow" if change.is_draft else "green"),
+        views.reason(f"\n{change.standing}", change.verdict),
     )
 
 
-def _publish(context: Context, screen: Screen, accepted: Sequence[Waiting]) -> None:
+def _publish(context: Context, screen: Screen, accepted: Sequence[QueuedChange]) -> None:
     if not accepted:
         screen.answer(rows.no_campaign_row())
         return

@@ -1,20 +1,29 @@
-"""Where a command's words go: results to standard output, and progress to standard error."""
+"""A command's output: results to standard output, and progress to standard error."""
 
+import io
+import os
 import re
 import sys
 from collections.abc import Mapping
+from typing import TYPE_CHECKING, TextIO
 
-from msgspec import json
 from rich.console import Console, RenderableType
 from rich.text import Text
+
+from cypherfix.service.exports.formats import write_json
+from cypherfix_core.errors import CypherFixError
 
 # Escape codes could redraw the terminal, and direction marks could disguise a diff.
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PIPE_WIDTH = 140
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+_RESULTS, _PROGRESS = 1, 2
 
 
 def plain(text: object, style: str = "") -> Text:
-    """Text from anywhere, shown as it is and never obeyed."""
+    """Text from anywhere, with control characters escaped."""
     lines = str(text).replace("\r\n", "\n")
     return Text(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], lines), style)
 
@@ -26,9 +35,15 @@ class Screen:
         width = None if sys.stdout.isatty() else _PIPE_WIDTH
         self._results = Console(quiet=as_json, highlight=False, width=width)
         self._has_answered = False
+        self.has_live_display = False
 
     def tell(self, line: str) -> None:
         self.progress.print(plain(line, "dim"), soft_wrap=True)
+
+    def tell_wait(self, line: str) -> None:
+        """A live display names the waits itself."""
+        if not self.has_live_display:
+            self.tell(line)
 
     def show(self, *parts: RenderableType) -> None:
         """For people. With `--json` it prints nothing."""
@@ -42,9 +57,9 @@ class Screen:
         """For programs. It prints only with `--json`, and only once."""
         if self.as_json and not self._has_answered:
             self._has_answered = True
-            self.write(json.format(json.encode(document)) + b"\n")
+            self.write(write_json(document).encode())
 
-    def keep_for_document(self) -> None:
+    def reserve_stdout(self) -> None:
         """From now on, what is for people goes with the progress."""
         self._results.file = sys.stderr
         self._results.quiet = self.as_json
@@ -58,3 +73,34 @@ class Screen:
         for line in lines:
             self.progress.print(Text.assemble(("cypherfix: ", "red"), line), soft_wrap=True)
         self.answer({"error": "\n".join(line.plain for line in lines)})
+
+
+def guard_streams() -> None:
+    """A full disk or a closed stream fails the command only if it loses results."""
+    sys.stdout = _guarded(sys.stdout, _RESULTS)
+    sys.stderr = _guarded(sys.stderr, _PROGRESS)
+
+
+def _guarded(stream: TextIO | None, descriptor: int) -> TextIO:
+    if stream is None:  # it was closed before the command began
+        _discard(descriptor)
+    file = io.BufferedWriter(_Output(descriptor, "w", closefd=False))
+    encoding = stream.encoding if stream else None
+    return io.TextIOWrapper(file, encoding, "backslashreplace", line_buffering=True)
+
+
+class _Output(io.FileIO):
+    def write(self, data: "ReadableBuffer") -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            _discard(self.fileno())  # or what is still buffered would fail again at the exit
+            if self.fileno() == _PROGRESS:
+                return super().write(data)
+            if isinstance(error, BrokenPipeError):  # as after `| head`, which needs no message
+                raise
+            raise CypherFixError(f"standard output: cannot be written ({error.strerror})") from None
+
+
+def _discard(descriptor: int) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)

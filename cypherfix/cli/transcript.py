@@ -1,4 +1,4 @@
-"""How a session with a model, and an edit that waits for a word, look in a terminal."""
+"""How a session with a model, and an edit that awaits approval, look in a terminal."""
 
 from collections.abc import Iterator, Sequence
 from difflib import unified_diff

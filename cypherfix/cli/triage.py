@@ -1,32 +1,38 @@
-"""`triage`."""
+"""`triage`, and the commands for its threat data: `threats update` and `threats status`."""
 
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import to_builtins
-from typer import Option
+from typer import Argument, Option
 
 from cypherfix.cli import options, views
 from cypherfix.cli.browse import show_ranked
-from cypherfix.cli.command import gathered
-from cypherfix.cli.output import Output, output_options
+from cypherfix.cli.command import with_options
+from cypherfix.cli.output import AllowUnread, Output, not_allowed, output_options
 from cypherfix.cli.screen import Screen, plain
 from cypherfix.service import rows
 from cypherfix.service.context import Context
-from cypherfix_core.errors import InputError
+from cypherfix_core.errors import CypherFixError, InputError
+from cypherfix_core.events import BatchToolEnded, TriageEvent
 from cypherfix_core.prose import counted
-from cypherfix_core.records.spending import CAMPAIGN_BUDGET, Budget, Usage
+from cypherfix_core.records.scans import NotSeen
+from cypherfix_core.records.spending import CAMPAIGN_BUDGET, Usage
 from cypherfix_core.reports.interface import Report
-from cypherfix_core.triage_events import ToolCompleted, TriageEvent
 
 if TYPE_CHECKING:
     from cypherfix.service.triaging.model_review import ReviewSummary
     from cypherfix.service.triaging.triage import Triaged
+Files = Annotated[
+    list[Path] | None,
+    Argument(metavar="FILE", help="KEV, EPSS or OSV files, to read in place of the network."),
+]
 
 
-@gathered("output", output_options)
+@with_options("output", output_options)
 def triage(
     context: Context,
     screen: Screen,
@@ -35,12 +41,14 @@ def triage(
     neo4j: options.Neo4j = False,
     github: options.Github = None,
     repo: options.Repo = None,
+    complete: options.Complete = False,
     model: options.Model = None,
     budget_usd: options.BudgetUsd = None,
     budget_tokens: options.BudgetTokens = None,
     forget_reviews: Annotated[
         bool, Option("--forget-reviews", help="Undo what models reworded, merged and flagged.")
     ] = False,
+    allow_unread: AllowUnread = None,
 ) -> None:
     """Turn reports, GitHub's alerts, a graph or a scan into ranked remediations.
 
@@ -62,7 +70,8 @@ def triage(
         github=github or (),
         model=None if model is None else context.model_config(model),
         repository=find(context, repo) if repo else None,
-        budget=Budget(CAMPAIGN_BUDGET.usd if budget_usd is None else budget_usd, budget_tokens),
+        complete=complete,
+        budget=CAMPAIGN_BUDGET.changed(budget_usd, budget_tokens),
         forget_reviews=forget_reviews,
         on_event=partial(_tell, screen),
     )
@@ -72,15 +81,29 @@ def triage(
         screen.show("")
         show_ranked(context, screen, still_open)
         screen.show("", "Next: " + views.hint(context, "show ID", "fix --severity high"))
-    output.deliver(context, screen, triaged.remediations, partial(_document, context, triaged))
+    others = triaged.other_branches
+    if others.remediations and output.is_table:
+        screen.show("", "On other branches, and not stored:")
+        screen.show(views.remediations_table(context, others.remediations))
+    document = partial(_document, context, triaged)
+    unread = not_allowed(_unread(triaged), allow_unread or ())
+    found = [*triaged.remediations, *others.remediations]
+    output.deliver(context, screen, found, document, unread, others.findings)
+
+
+def _unread(triaged: "Triaged") -> list[str]:
+    return [*triaged.passed_over, *(gap for report in triaged.reports for gap in report.gaps)]
 
 
 def _document(context: Context, triaged: "Triaged") -> rows.Json:
     return {
         "inputs": [rows.input_row(report) for report in triaged.reports],
         "passedOver": triaged.passed_over,
+        "unread": _unread(triaged),
         "remediations": rows.remediation_rows(context, triaged.remediations),
         "changes": to_builtins(triaged.changes),
+        "notSeen": list(map(_not_seen_row, triaged.not_seen)),
+        "onOtherBranches": rows.remediation_rows(context, triaged.other_branches.remediations),
         "threatData": triaged.threats.row(),
         "review": triaged.review and _review_row(triaged.review),
         "usage": rows.usage_row(triaged.usage),
@@ -103,6 +126,13 @@ def _summarise(screen: Screen, triaged: "Triaged") -> None:
     hidden = "".join(f" Not shown: {count} {status}." for status, count in closed.items())
     total = counted(len(triaged.remediations), "remediation")
     screen.show(f"{total}: {', '.join(tallies)}.{hidden}")
+    show_not_seen(screen, triaged.not_seen)
+
+
+def show_not_seen(screen: Screen, not_seen: Sequence[NotSeen]) -> None:
+    screen.show(*(plain(f"{one}.", "yellow") for one in not_seen))
+    if not_seen:
+        screen.show(plain("If the scans left nothing out, add --complete to resolve these.", "dim"))
 
 
 def show_inputs(screen: Screen, reports: Sequence[Report]) -> None:
@@ -112,9 +142,13 @@ def show_inputs(screen: Screen, reports: Sequence[Report]) -> None:
 
 
 def _tell(screen: Screen, event: TriageEvent) -> None:
-    if isinstance(event, ToolCompleted):
-        outcome = "answered" if event.success else f"failed. {event.output_summary}"
-        screen.tell(f"Batch {event.batch}: {event.tool_name} {outcome}")
+    if isinstance(event, BatchToolEnded):
+        outcome = "answered" if event.succeeded else f"failed. {event.output}"
+        screen.tell(f"Batch {event.batch}: {event.tool} {outcome}")
+
+
+def _not_seen_row(one: NotSeen) -> rows.Json:
+    return {"reason": one.reason, "findings": one.findings, "remediationIds": one.remediation_ids}
 
 
 def _review_row(review: "ReviewSummary") -> rows.Json:
@@ -142,3 +176,29 @@ def _show_review(screen: Screen, review: "ReviewSummary", usage: Usage) -> None:
         screen.show(plain(f"  {len(left.ids)} not reviewed: {left.reason}", "yellow"))
     if usage.tokens:
         screen.show(f"  {views.spending(usage)}")
+
+
+def update_threats(context: Context, screen: Screen, files: Files = None) -> None:
+    """Fetch CISA KEV, EPSS and OSV's records of the project's advisories, and rank it again."""
+    from cypherfix.service.triaging import threats
+
+    updated = threats.update(context, files or ())
+    for note in updated.notes:
+        screen.tell(note)
+    row = updated.threats.row()
+    screen.answer({"threats": row, "findingsChanged": updated.changed, "failed": updated.failures})
+    screen.show(*updated.threats.notes, f"Findings changed: {updated.changed:,}")
+    if updated.failures:
+        *others, last = updated.failures
+        for failure in others:
+            screen.fail(failure)
+        raise CypherFixError(last)
+
+
+def threats_status(context: Context, screen: Screen) -> None:
+    """Show what threat data is held, and how old it is."""
+    from cypherfix.service.triaging import threats
+
+    held = threats.load(context)
+    screen.answer({"threats": held.row()})
+    screen.show(*held.notes)

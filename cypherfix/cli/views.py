@@ -13,7 +13,7 @@ from cypherfix.cli.command import DEFAULT_PROJECT
 from cypherfix.cli.screen import plain
 from cypherfix.service.context import Context
 from cypherfix_core.records.campaigns import Outcome, Status, Tracked
-from cypherfix_core.records.changes import Result, Verdict
+from cypherfix_core.records.changes import Assurance, Harness, Result, Verdict
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.forges import CiStatus
 from cypherfix_core.records.remediations import Remediation
@@ -25,6 +25,9 @@ _STYLES: dict[str, str] = {
     Severity.MEDIUM: "yellow",
     Severity.LOW: "cyan",
     Result.PASSED: "green",
+    Assurance.VERIFIED: "green",
+    Assurance.REGRESSION_TESTED: "blue",
+    Assurance.NOT_VERIFIED: "yellow",
     Outcome.PR_CREATED: "green",
     Outcome.BRANCH_CREATED: "green",
     Outcome.AWAITING_REVIEW: "yellow",
@@ -36,6 +39,11 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 def label(word: str) -> Text:
     """A severity, a result, an outcome or a status, in its colour."""
     return Text(word.replace("_", " "), _STYLES.get(word, "dim"))
+
+
+def reason(text: str, verdict: Verdict | None) -> Text:
+    """In the colour of how far its change can be trusted."""
+    return plain(text, _STYLES[verdict.assurance] if verdict and not verdict.failure else "dim")
 
 
 def hint(context: Context, *commands: str) -> str:
@@ -115,13 +123,18 @@ def diff_line(line: str) -> Text:
     return plain(line, _DIFF_STYLES.get(line[:1], ""))
 
 
-def checked_diff(diff: str, verdict: Verdict) -> Iterator[RenderableType]:
+def checked_diff(
+    diff: str, verdict: Verdict, harnesses: Sequence[Harness]
+) -> Iterator[RenderableType]:
     for line in plain(diff).plain.rstrip("\n").split("\n"):
         if not line.startswith(("diff --git ", "index ")):
             yield Text(line, "bold") if line.startswith(("--- a/", "+++ b/")) else diff_line(line)
     checks = Table.grid(Column(no_wrap=True), Column(no_wrap=True), Column(), padding=(0, 2))
     for check in verdict.checks:
         checks.add_row(check.name, label(check.result), plain(check.detail))
+    for harness in harnesses:
+        yield from section(f"Harness {harness.name}", harness.source.rstrip())
+        yield from section("Its ordinary inputs", "\n".join(map(repr, harness.ordinary)))
     yield from section("Checks", checks)
     if verdict.failure:
         yield from section(f"What {verdict.failure.name} printed", verdict.failure.output)

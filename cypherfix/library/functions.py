@@ -6,21 +6,28 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, ValidationError, convert
 
-from cypherfix.library.results import Campaign, Remediation, Triage
+from cypherfix.library.results import Campaign, CheckedFix, Remediation, Triage
 from cypherfix_core.errors import InputError
 
 _Mode = Literal["review", "dry_run", "publish"]
 _Sandbox = Literal["auto", "docker", "bubblewrap", "none"]
 _Name = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
-_KINDS: dict[str, object] = {
+_ARGUMENT_TYPES: dict[str, object] = {
     "inputs": tuple[_Name, ...],
     "remediations": tuple[_Name, ...],
+    "remediation": _Name,
+    "patch": _Name | None,
+    "branch": _Name | None,
+    "harness": _Name | None,
+    "ordinary": tuple[str, ...],
     "repo": _Name | None,
     "neo4j": bool,
+    "complete": bool,
     "github": tuple[_Name, ...],
     "mode": _Mode,
     "model": _Name | None,
-    "budget_usd": Annotated[float, Meta(ge=0, le=1_000_000)],
+    "budget_usd": Annotated[float, Meta(ge=0, le=1_000_000)] | None,
+    "budget_tokens": Annotated[int, Meta(ge=1, le=10**15)] | None,
     "concurrency": Annotated[int, Meta(ge=1, le=1000)] | None,
     "test_command": _Name | None,
     "sandbox": _Sandbox,
@@ -29,13 +36,22 @@ _KINDS: dict[str, object] = {
 }
 
 
+class _Default(float):
+    """Tells a default from the same number given by a caller."""
+
+
+_DEFAULT_USD = _Default(25)
+
+
 def triage(
     *inputs: str | os.PathLike[str],
     repo: str | os.PathLike[str] | None = None,
     neo4j: bool = False,
     github: str | Iterable[str] = (),
+    complete: bool = False,
     model: str | None = None,
-    budget_usd: float = 25.0,
+    budget_usd: float = _DEFAULT_USD,
+    budget_tokens: int | None = None,
     project: str = "default",
     user: str = "default",
     progress: Callable[[str], object] | None = None,
@@ -43,17 +59,20 @@ def triage(
     """Turns findings into ranked remediations, and stores them, as `cypherfix triage` does.
 
     `inputs` are reports, RedAmon exports or folders of them. With `repo` and no other source,
-    Bandit scans it. `progress` is called with each line of progress.
+    Bandit scans it. `complete` says that the scans left nothing out, so that whatever they lack is
+    resolved. `progress` is called with each line of progress.
     """
     from cypherfix.library import operations, process
 
     arguments = _checked(
-        inputs=[_text(path) for path in inputs],
-        repo=_text(repo),
+        inputs=[_path_text(path) for path in inputs],
+        repo=_path_text(repo),
         neo4j=neo4j,
-        github=_several(github),
+        github=_as_list(github),
+        complete=complete,
         model=model,
-        budget_usd=budget_usd,
+        budget_usd=_stated(budget_usd),
+        budget_tokens=budget_tokens,
     )
     tenant = _checked(project=project, user=user)
     return process.call(operations.triage, arguments, progress, **tenant)
@@ -71,7 +90,8 @@ def fix(
     *,
     mode: _Mode = "review",
     model: str | None = None,
-    budget_usd: float = 25.0,
+    budget_usd: float = _DEFAULT_USD,
+    budget_tokens: int | None = None,
     concurrency: int | None = None,
     test_command: str | None = None,
     sandbox: _Sandbox = "auto",
@@ -85,12 +105,13 @@ def fix(
     """
     from cypherfix.library import operations, process
 
-    ids = [one.id if isinstance(one, Remediation) else one for one in _several(remediations)]
+    ids = [one.id if isinstance(one, Remediation) else one for one in _as_list(remediations)]
     arguments = _checked(
         remediations=ids,
         mode=mode,
         model=model,
-        budget_usd=budget_usd,
+        budget_usd=_stated(budget_usd),
+        budget_tokens=budget_tokens,
         concurrency=concurrency,
         test_command=test_command,
         sandbox=sandbox,
@@ -98,19 +119,50 @@ def fix(
     return process.call(operations.fix, arguments, progress, **_checked(project=project))
 
 
+def check(
+    remediation: Remediation | str,
+    *,
+    patch: str | os.PathLike[str] | None = None,
+    branch: str | None = None,
+    harness: str | os.PathLike[str] | None = None,
+    ordinary: str | Iterable[str] = (),
+    test_command: str | None = None,
+    sandbox: _Sandbox = "auto",
+    project: str = "default",
+    progress: Callable[[str], object] | None = None,
+) -> CheckedFix:
+    """Runs the gate on anyone's fix, as `cypherfix check` does. `patch` and `harness` are files."""
+    from cypherfix.library import operations, process
+
+    arguments = _checked(
+        remediation=remediation.id if isinstance(remediation, Remediation) else remediation,
+        patch=_path_text(patch),
+        branch=branch,
+        harness=_path_text(harness),
+        ordinary=_as_list(ordinary),
+        test_command=test_command,
+        sandbox=sandbox,
+    )
+    return process.call(operations.check, arguments, progress, **_checked(project=project))
+
+
 def _checked(**arguments: object) -> dict[str, Any]:
     for name, value in arguments.items():
         try:
-            arguments[name] = convert(value, _KINDS[name])
+            arguments[name] = convert(value, _ARGUMENT_TYPES[name])
         except ValidationError as error:
             raise InputError(f"{name}: cannot be used ({error}); see docs/python.md") from None
     return arguments
 
 
-def _text(path: object) -> object:
+def _stated(usd: float) -> float | None:
+    return None if isinstance(usd, _Default) else usd
+
+
+def _path_text(path: object) -> object:
     return os.fspath(path) if isinstance(path, os.PathLike) else path
 
 
-def _several(given: object) -> list[object]:
-    """A text is one thing, and not its letters."""
+def _as_list(given: object) -> list[object]:
+    """A string counts as one item, not as a sequence of letters."""
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

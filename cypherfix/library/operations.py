@@ -2,16 +2,18 @@
 
 from functools import partial
 
-from cypherfix.library.results import Campaign, Check, Fix, Remediation, Triage
+from cypherfix.library.results import Campaign, Check, CheckedFix, Fix, Harness, Remediation, Triage
 from cypherfix.service.context import Context
-from cypherfix.service.remediations.selection import exactly
+from cypherfix.service.fixes.activity import Activity
+from cypherfix.service.remediations.selection import by_id, by_whole_ids
 from cypherfix_core.events import Event, FixEnded
 from cypherfix_core.home import Home
 from cypherfix_core.records import campaigns as records
 from cypherfix_core.records.changes import Result
 from cypherfix_core.records.options import FixOptions, Mode, TriageRequest
 from cypherfix_core.records.runs import State
-from cypherfix_core.records.spending import Budget
+from cypherfix_core.records.spending import CAMPAIGN_BUDGET
+from cypherfix_core.waiting import waiting
 
 
 def triage(
@@ -21,22 +23,34 @@ def triage(
     repo: str | None,
     neo4j: bool,
     github: tuple[str, ...],
+    complete: bool,
     model: str | None,
-    budget_usd: float,
+    budget_usd: float | None,
+    budget_tokens: int | None,
 ) -> Triage:
-    from cypherfix.service.triaging.triage_runs import carry_out
+    from cypherfix.service.triaging.triage_runs import run_request
 
-    budget = Budget(budget_usd)
+    budget = CAMPAIGN_BUDGET.changed(budget_usd, budget_tokens)
     request = TriageRequest(
-        inputs=inputs, neo4j=neo4j, github=github, repository=repo, model=model, budget=budget
+        inputs=inputs,
+        neo4j=neo4j,
+        github=github,
+        repository=repo,
+        complete=complete,
+        model=model,
+        budget=budget,
     )
-    triaged = carry_out(context, request)
+    triaged = run_request(context, request)
     unreviewed = triaged.review.unreviewed if triaged.review else ()
     return Triage(
         remediations=tuple(map(_remediation, triaged.remediations)),
         new_ids=triaged.changes.new,
+        not_seen_ids=tuple(
+            dict.fromkeys(k for one in triaged.not_seen for k in one.remediation_ids)
+        ),
         notes=(
             *(f"{report.path}: {note}" for report in triaged.reports for note in report.notes),
+            *map(str, triaged.not_seen),
             *triaged.passed_over,
             *triaged.threats.notes,
             *(f"{len(left.ids)} not reviewed by the model: {left.reason}" for left in unreviewed),
@@ -57,17 +71,21 @@ def fix(
     remediations: tuple[str, ...],
     mode: str,
     model: str | None,
-    budget_usd: float,
+    budget_usd: float | None,
+    budget_tokens: int | None,
     concurrency: int | None,
     test_command: str | None,
     sandbox: str,
 ) -> Campaign:
-    if not (chosen := exactly(context, remediations)):
+    if not (chosen := by_whole_ids(context, remediations)):
         return Campaign(id=None, state=State.DONE.value, fixes=(), notes=(), cost_usd=0.0)
     from cypherfix.service.fixes.fixing import begin, see_through
 
-    options = FixOptions(Mode(mode), concurrency, test_command, sandbox, model, Budget(budget_usd))
-    ended = see_through(context, begin(context, chosen, options), partial(_tell, context))
+    budget = CAMPAIGN_BUDGET.changed(budget_usd, budget_tokens)
+    options = FixOptions(Mode(mode), concurrency, test_command, sandbox, model, budget)
+    orders, activity = begin(context, chosen, options), Activity()
+    with waiting(activity.summary):
+        ended = see_through(context, orders, partial(_follow, context, activity))
     clashes = (
         f"{one.repository}: with its {one.branches} fix branches merged, tests failed:"
         f" {one.check.detail}"
@@ -83,7 +101,30 @@ def fix(
     )
 
 
-def _tell(context: Context, event: Event) -> None:
+def check(
+    context: Context,
+    *,
+    remediation: str,
+    patch: str | None,
+    branch: str | None,
+    harness: str | None,
+    ordinary: tuple[str, ...],
+    test_command: str | None,
+    sandbox: str,
+) -> CheckedFix:
+    from cypherfix.service.fixes import checking
+
+    found = by_id(context, remediation).remediation
+    submission = checking.from_files(patch, branch, harness, ordinary)
+    judged = checking.check(context, found, submission, sandbox, test_command)
+    fields = vars(_fix(judged.fix))
+    if tried := judged.reproduction:
+        return CheckedFix(**fields, reproduces=tried.reproduces, worked=tried.worked)
+    return CheckedFix(**fields)
+
+
+def _follow(context: Context, activity: Activity, event: Event) -> None:
+    activity.follow(event)
     if isinstance(event, FixEnded):
         context.tell(f"{event.remediation_id}: {event.fix.outcome}")
 
@@ -117,4 +158,9 @@ def _fix(ended: records.Fix) -> Fix:
         diff=ended.diff,
         branch=ended.branch,
         pr_url=ended.pr_url,
+        regression_tested=bool(ended.verdict and ended.verdict.is_regression_tested),
+        harnesses=tuple(
+            Harness(name=one.name, source=one.source, ordinary=one.ordinary)
+            for one in ended.harnesses
+        ),
     )

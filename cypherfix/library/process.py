@@ -1,7 +1,7 @@
 """Does one call's work in a process of its own.
 
 Ray takes over the signals, the environment and the exception hook of the process that starts it,
-and allows that process one cluster. The caller's is none of ours, and may use Ray itself.
+and allows that process one cluster. The caller's must stay as it is, and may use Ray itself.
 """
 
 import os
@@ -15,9 +15,10 @@ from multiprocessing.connection import Connection, Pipe
 from typing import TypeVar, cast
 
 from cypherfix.service.context import Context
-from cypherfix_core.errors import CypherFixError, InputError
+from cypherfix_core.errors import CypherFixError, InputError, system_errors_explained
 from cypherfix_core.home import Home
 from cypherfix_core.records.repositories import Project
+from cypherfix_core.waiting import logging_waits
 
 T = TypeVar("T")
 
@@ -30,7 +31,7 @@ def call(
     project: str,
     user: str = "default",
 ) -> T:
-    """However this ends, the work has ended too: hanging up stops it as Ctrl-C stops a command."""
+    """Returns or raises only once the work has ended. Closing the pipe stops it like Ctrl-C."""
     ours, theirs = Pipe()
     with theirs:
         process = subprocess.Popen(
@@ -76,9 +77,13 @@ def _serve(caller: Connection) -> None:
             caller.send(message)
 
     signal.signal(signal.SIGTERM, _interrupt)
-    threading.Thread(target=_stop_with, args=[caller], daemon=True).start()
+    threading.Thread(target=_stop_when_closed, args=[caller], daemon=True).start()
     try:
-        with Context(Home.from_environment(), project, send) as context:
+        with (
+            system_errors_explained(),
+            logging_waits(send),
+            Context(Home.from_environment(), project, send) as context,
+        ):
             answer = operation(context, **arguments)
     except CypherFixError as error:
         answer = (InputError if isinstance(error, InputError) else CypherFixError)(str(error))
@@ -86,7 +91,7 @@ def _serve(caller: Connection) -> None:
     send(answer)
 
 
-def _stop_with(caller: Connection) -> None:
+def _stop_when_closed(caller: Connection) -> None:
     _receive(caller)
     os.kill(os.getpid(), signal.SIGTERM)
 

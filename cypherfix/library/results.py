@@ -26,6 +26,7 @@ class Triage:
 
     remediations: tuple[Remediation, ...]
     new_ids: tuple[str, ...]
+    not_seen_ids: tuple[str, ...] = ()  # with a finding that the scans lack, and that stays open
     notes: tuple[str, ...]
     cost_usd: float
 
@@ -37,6 +38,15 @@ class Check:
     name: str
     result: str
     detail: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Harness:
+    """A program that passes an input to the reported code, and inputs that must keep working."""
+
+    name: str
+    source: str
+    ordinary: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +62,16 @@ class Fix:
     diff: str
     branch: str | None
     pr_url: str | None
+    regression_tested: bool = False
+    harnesses: tuple[Harness, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckedFix(Fix):
+    """What `check` found. Its own fields are set when a harness came without a change."""
+
+    reproduces: bool | None = None
+    worked: tuple[str, ...] = ()  # the payloads that did
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,9 +10,10 @@ from cypherfix_core.errors import CypherFixError, InputError
 from cypherfix_core.home import Home
 from cypherfix_core.records.projects import DEFAULT_OWNER, Preferences, Profile
 from cypherfix_core.records.repositories import Project, Tree
+from cypherfix_core.waiting import waiting
 
 if TYPE_CHECKING:
-    from codefix.git.mirror import Base
+    from codefix.git.base import Base
     from cypherfix_core.connections import Keyring
     from cypherfix_core.llm.routes import ModelConfig
     from cypherfix_core.settings import Settings
@@ -27,11 +28,13 @@ class Context(ExitStack):
         tell: Callable[[str], None] = lambda _: None,
         *,
         caller: str | None = None,  # who asks, when it is by way of the server
+        is_limited: bool = False,  # to this project, and so to public addresses
     ) -> None:
         super().__init__()
         self.home = home
         self.project = project
         self.is_server = caller is not None
+        self.is_limited = is_limited
         # Named in the log beside what they decide. "Paused by default" would mislead.
         self.who = caller or ("the operator" if project.user == DEFAULT_OWNER else project.user)
         self.tell = tell  # takes a line of progress
@@ -76,7 +79,7 @@ class Context(ExitStack):
 
     @cached_property
     def work(self) -> Path:
-        from codefix.work import work_folder
+        from codefix.workspace.work_folder import work_folder
 
         try:
             return self.enter_context(work_folder(self.home.work))
@@ -94,6 +97,10 @@ class Context(ExitStack):
 
     def need_cluster(self) -> None:
         """The one that this process is in, else RAY_ADDRESS's, else a server's, else its own."""
+        with waiting("Ray to start"):  # even importing it takes seconds
+            self._connect()
+
+    def _connect(self) -> None:
         from actors import cluster, existing
         from cypherfix.service.server.presence import running_server
 

@@ -5,15 +5,17 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from codefix.referral import referral
+from codefix.campaign.skips import skip_reason
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import sessions
 from cypherfix.service.fixes.campaigns import Standing
 from cypherfix_core.events import ModelTold
 from cypherfix_core.records.campaigns import Fix, Tracked
-from cypherfix_core.records.changes import Change, Verdict
+from cypherfix_core.records.changes import Change, Harness, Verdict
 from cypherfix_core.records.findings import Finding
+from cypherfix_core.records.options import CampaignRequest
 from cypherfix_core.records.repositories import Repository
+from cypherfix_core.records.runs import Run
 from cypherfix_core.records.spending import Usage
 from cypherfix_core.reports.interface import Report
 
@@ -91,7 +93,7 @@ def detail_row(context: Context, tracked: Tracked, *, with_transcript: bool = Tr
         "lastFix": fix_row(fix) if fix else None,
         "lastCampaignId": log.campaign_of(fix) if fix else log.last_campaign(remediation.id),
         "modelCampaignId": log.last_campaign(remediation.id, ModelTold),
-        "referral": referral(remediation, repositories, has_model=has_model),
+        "referral": skip_reason(remediation, repositories, has_model=has_model),
         "edited": tracked.is_edited,
         "transcript": to_builtins(transcript),
     }
@@ -134,8 +136,8 @@ def input_row(report: Report) -> Json:
     }
 
 
-def campaign_row(standing: Standing) -> Json:
-    run, options = standing.run, standing.run.request.options
+def run_fields(run: Run[CampaignRequest]) -> Json:
+    options = run.request.options
     return {
         "campaignId": run.id,
         "state": run.state,
@@ -145,7 +147,13 @@ def campaign_row(standing: Standing) -> Json:
         "updatedAt": run.updated_at,
         "total": len(run.request.remediation_ids),
         "model": options.model,
-        "budgetUsd": options.budget.usd,
+        "budgetUsd": options.most_usd,
+        "budgetTokens": options.budget.tokens,
+    }
+
+
+def campaign_row(standing: Standing) -> Json:
+    return run_fields(standing.run) | {
         "fixes": [
             fix_row(fix) | {"usage": usage_row(standing.spent.get(fix.remediation_id, Usage()))}
             for fix in standing.fixes
@@ -188,7 +196,7 @@ def fix_row(fix: Fix) -> Json:
         "prUrl": fix.pr_url,
         "diff": fix.diff,
         "leftOpen": fix.left_open,
-        **_verdict_fields(fix.verdict),
+        **_gate_fields(fix.verdict, fix.harnesses),
     }
 
 
@@ -199,13 +207,15 @@ def change_row(tracked: Tracked, change: Change) -> Json:
         "summary": change.summary,
         "leftOpen": change.left_open,
         "diff": change.diff,
-        **_verdict_fields(change.verdict),
+        **_gate_fields(change.verdict, change.harnesses),
     }
 
 
-def _verdict_fields(verdict: Verdict | None) -> Json:
+def _gate_fields(verdict: Verdict | None, harnesses: Sequence[Harness]) -> Json:
     return {
         "verified": bool(verdict and verdict.verified),
+        "regressionTested": bool(verdict and verdict.is_regression_tested),
+        "harnesses": to_builtins(harnesses),
         "checks": {
             check.name: {"result": check.result, "detail": check.detail, "output": check.output}
             for check in (verdict.checks if verdict else ())

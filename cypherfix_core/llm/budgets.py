@@ -1,23 +1,89 @@
-"""Holds spending within its budgets, by setting aside the most that a call can cost."""
+"""What tokens cost, and budgets, which hold by reserving the most that each call can cost."""
 
 import asyncio
 import math
 from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from decimal import Decimal
 
+from genai_prices import Usage as Counts
+from genai_prices import calc_price
+from genai_prices.types import ModelPrice
 from msgspec import Struct
 
+from cypherfix_core.errors import InputError
 from cypherfix_core.llm.interface import BudgetError
-from cypherfix_core.llm.prices import Tariff
+from cypherfix_core.llm.routes import ModelConfig, Price, Route
 from cypherfix_core.records.spending import Budget, Usage
+from cypherfix_core.waiting import waiting
 
 CHECK_ACCOUNT = "start-up check"  # which is no session, and so has no session's budget
-UNPRICED_SESSION_TOKENS = 2_000_000
+UNPRICED_TOKENS = 5_000_000
 SHORTEST_REPLY = 1024  # with less room than this, a reply is paid for and then cut off
 
 
-class _Quote(Struct, frozen=True):
+class Pricing:
+    """The price that the user set, else the one in the table that genai-prices ships with."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        self._prices = _stated(config.price) if config.price else _listed(config)
+        self.is_priced = self.highest_rates(1) != (0, 0)
+        self.is_known = self.is_priced or config.price is not None  # it may be declared free
+
+    def usage(self, read: int, written: int, from_cache: int = 0, to_cache: int = 0) -> Usage:
+        """`read` is the whole prompt, its cached parts included."""
+        read = max(read, from_cache + to_cache)
+        counts = Counts(
+            input_tokens=read,
+            output_tokens=written,
+            cache_read_tokens=from_cache,
+            cache_write_tokens=to_cache,
+        )
+        cost = self._prices.calc_price(counts)["total_price"]
+        return Usage(read, written, from_cache, float(cost))
+
+    def highest_rates(self, read: int) -> tuple[float, float]:
+        """The most that a prompt this long can cost, and each token of the reply to it."""
+        # Writing to the cache mostly costs more than plain input, and long prompts raise all rates.
+        quotes = [
+            self._prices.calc_price(
+                Counts(input_tokens=read, output_tokens=1, cache_write_tokens=n)
+            )
+            for n in (0, read)
+        ]
+        prompt = max(quote["total_price"] - quote["output_price"] for quote in quotes)
+        return float(prompt), float(quotes[0]["output_price"])
+
+
+def _stated(price: Price) -> ModelPrice:
+    return ModelPrice(input_mtok=Decimal(str(price.input)), output_mtok=Decimal(str(price.output)))
+
+
+def _listed(config: ModelConfig) -> ModelPrice:
+    if config.route is Route.OPENAI_COMPAT:  # its names say nothing of who charges what
+        return ModelPrice()
+    provider = "aws" if config.route is Route.BEDROCK else config.route.value
+    try:
+        return calc_price(Counts(), config.model, provider_id=provider).model_price
+    except LookupError:
+        return ModelPrice()
+
+
+def enforceable(budget: Budget, pricing: Pricing) -> Budget:
+    """Dollars cannot limit a model whose price is unknown, so tokens must."""
+    if pricing.is_known:
+        return budget
+    if budget.is_stated:
+        raise InputError(
+            f"a budget of ${budget.usd:g} cannot be enforced, as the model's price is unknown;"
+            " set CYPHERFIX_MODEL_PRICE to the dollars for a million tokens in and out"
+            " (such as 0.5,1.5, or 0,0 if it is free), or give a budget in tokens only"
+        )
+    return budget.changed(None, budget.tokens or UNPRICED_TOKENS)
+
+
+class _CallCost(Struct, frozen=True):
     read: int
     prompt_usd: float
     reply_token_usd: float
@@ -32,26 +98,26 @@ class _Quote(Struct, frozen=True):
         return (usd - self.prompt_usd) / self.reply_token_usd if self.reply_token_usd else math.inf
 
 
-class _Purse:
+class _Balance:
     def __init__(self, budget: Budget, is_shared: bool) -> None:
         self._budget = budget
         self._is_shared = is_shared
         self.spent = Usage()
         self.held: list[Usage] = []
 
-    def room(self, quote: _Quote, used: Usage) -> float:
+    def room(self, cost: _CallCost, used: Usage) -> float:
         """The longest reply that fits on top of `used`."""
         tokens = math.inf if self._budget.tokens is None else self._budget.tokens - used.tokens
-        return min(tokens - quote.read, quote.affordable(self._budget.usd - used.cost_usd))
+        return min(tokens - cost.read, cost.affordable(self._budget.usd - used.cost_usd))
 
-    def refusal(self, quote: _Quote, shortest: int) -> BudgetError:
+    def refusal(self, cost: _CallCost, shortest: int) -> BudgetError:
         budget, spent = self._budget, self.spent
-        if quote.affordable(budget.usd - spent.cost_usd) < shortest:
+        if cost.affordable(budget.usd - spent.cost_usd) < shortest:
             size, used = f"${budget.usd:g}", f"${spent.cost_usd:.2f}"
             remedy = "raise --budget-usd" if self._is_shared else "raise --session-budget-usd"
         else:
             size, used = f"{budget.tokens:,} tokens", f"{spent.tokens:,}"
-            remedy = "raise --budget-tokens" if self._is_shared else "set --budget-tokens"
+            remedy = "raise --budget-tokens"
         whose = "the budget" if self._is_shared else "the session's budget"
         message = f"{whose} of {size} cannot cover another model call ({used} spent); {remedy}"
         return BudgetError(message, self._is_shared)
@@ -59,13 +125,11 @@ class _Purse:
 
 class Budgets:
     def __init__(
-        self, tariff: Tariff, budget: Budget, session_budget: Budget, spent: Mapping[str, Usage]
+        self, pricing: Pricing, budget: Budget, session_budget: Budget, spent: Mapping[str, Usage]
     ) -> None:
-        if not tariff.is_priced and budget.tokens is None and session_budget.tokens is None:
-            session_budget = Budget(session_budget.usd, UNPRICED_SESSION_TOKENS)
-        self._tariff = tariff
-        self._shared = _Purse(budget, is_shared=True)
-        self._own = defaultdict[str, _Purse](lambda: _Purse(session_budget, is_shared=False))
+        self._pricing = pricing
+        self._shared = _Balance(enforceable(budget, pricing), is_shared=True)
+        self._own = defaultdict[str, _Balance](lambda: _Balance(session_budget, is_shared=False))
         self._released = asyncio.Event()
         for account, usage in spent.items():
             self.charge(account, usage)
@@ -75,38 +139,42 @@ class Budgets:
         return self._shared.spent
 
     def charge(self, account: str, usage: Usage) -> None:
-        for purse in self._purses(account):
-            purse.spent += usage
+        for balance in self._balances(account):
+            balance.spent += usage
 
     @asynccontextmanager
     async def reserved(self, account: str, read: int, max_tokens: int) -> AsyncIterator[int]:
         """Gives the length that the reply may have. Charge for the call before leaving."""
-        quote = _Quote(read, *self._tariff.highest_rates(read))
-        purses = self._purses(account)
+        cost = _CallCost(read, *self._pricing.highest_rates(read))
+        balances = self._balances(account)
         while True:
-            granted = _granted(purses, quote, max_tokens)
-            if all(purse.room(quote, sum(purse.held, purse.spent)) >= granted for purse in purses):
+            granted = _granted(balances, cost, max_tokens)
+            if all(
+                balance.room(cost, sum(balance.held, balance.spent)) >= granted
+                for balance in balances
+            ):
                 break
-            await self._released.wait()  # calls in flight mostly cost far less than they hold
-        worst = quote.worst(granted)
-        for purse in purses:
-            purse.held.append(worst)
+            with waiting("room in the budget"):
+                await self._released.wait()  # calls in flight mostly cost far less than they hold
+        worst = cost.worst(granted)
+        for balance in balances:
+            balance.held.append(worst)
         try:
             yield granted
         finally:
-            for purse in purses:
-                purse.held.remove(worst)
+            for balance in balances:
+                balance.held.remove(worst)
             self._released.set()
             self._released = asyncio.Event()
 
-    def _purses(self, account: str) -> list[_Purse]:
+    def _balances(self, account: str) -> list[_Balance]:
         return [self._shared] if account == CHECK_ACCOUNT else [self._shared, self._own[account]]
 
 
-def _granted(purses: list[_Purse], quote: _Quote, max_tokens: int) -> int:
+def _granted(balances: list[_Balance], cost: _CallCost, max_tokens: int) -> int:
     shortest = min(max_tokens, SHORTEST_REPLY)
-    for purse in purses:
-        if (room := purse.room(quote, purse.spent)) < shortest:
-            raise purse.refusal(quote, shortest)
+    for balance in balances:
+        if (room := balance.room(cost, balance.spent)) < shortest:
+            raise balance.refusal(cost, shortest)
         max_tokens = int(min(max_tokens, room))
     return max_tokens

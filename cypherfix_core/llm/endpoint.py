@@ -47,6 +47,7 @@ def settings_for(name: str, settings: Settings, home: Home) -> Settings:
             "openai_compat_base_url": endpoint.address,
             "openai_compat_api_key": SecretStr(endpoint.key),
             "cypherfix_model_window": str(endpoint.window),
+            "cypherfix_model_price": "0,0",
         }
     )
 

@@ -6,19 +6,19 @@ from functools import partial
 from types import MappingProxyType
 
 from msgspec.structs import replace
+from pydantic_ai.exceptions import ModelRateLimitError
 
 from cypherfix_core.errors import InputError
-from cypherfix_core.llm import failures
-from cypherfix_core.llm.backoff import Backoff, Patience
-from cypherfix_core.llm.budgets import CHECK_ACCOUNT, Budgets
+from cypherfix_core.llm import retries
+from cypherfix_core.llm.budgets import CHECK_ACCOUNT, Budgets, Pricing
+from cypherfix_core.llm.client import ModelClient, most_tokens
 from cypherfix_core.llm.interface import BudgetError, Message, ModelError, ModelFacts, Prompt, Reply
-from cypherfix_core.llm.line import Line, most_tokens
-from cypherfix_core.llm.prices import Tariff
+from cypherfix_core.llm.retries import Backoff, RetryPolicy
 from cypherfix_core.llm.routes import ModelConfig
 from cypherfix_core.llm.translation import IDLE_TOOL
 from cypherfix_core.records.spending import Budget, Usage
 
-PATIENCE = Patience()
+RETRY_POLICY = RetryPolicy()
 _CANCEL_SECONDS = 2
 # It offers a tool, so that a server which cannot take any says so at the start.
 _CHECK = Prompt(
@@ -34,7 +34,7 @@ def _ignore(_text: str) -> None:
 
 
 class Gateway:
-    """An account is whatever has a session's budget. Use a gateway from one event loop."""
+    """Each account, such as a session, has its own budget. Use it from one event loop."""
 
     def __init__(
         self,
@@ -43,15 +43,15 @@ class Gateway:
         session_budget: Budget,
         on_usage: Callable[[str, Usage], object],
         spent: Mapping[str, Usage] = MappingProxyType({}),
-        patience: Patience = PATIENCE,
+        policy: RetryPolicy = RETRY_POLICY,
     ) -> None:
-        tariff = Tariff(config)
+        pricing = Pricing(config)
         self._config = config
         self._on_usage = on_usage
-        self._patience = patience
-        self._line = Line(config, tariff, patience)
-        self._budgets = Budgets(tariff, budget, session_budget, spent)
-        self._backoff = Backoff(patience)
+        self._policy = policy
+        self._client = ModelClient(config, pricing, policy)
+        self._budgets = Budgets(pricing, budget, session_budget, spent)
+        self._backoff = Backoff(policy)
         self._calls: dict[asyncio.Task[Reply], str] = {}
         self._is_stopped = False
 
@@ -62,16 +62,16 @@ class Gateway:
     async def check(self) -> ModelFacts:
         try:
             await self.ask(CHECK_ACCOUNT, _CHECK)
-        except failures.SetupError as error:
+        except retries.SetupError as error:
             raise InputError(str(error)) from None
-        return self._line.facts
+        return self._client.facts
 
     async def ask(
         self, account: str, prompt: Prompt, on_text: Callable[[str], object] = _ignore
     ) -> Reply:
         """After a broken stream, `on_text` gets the next attempt's text from its start."""
         if not self._is_stopped:
-            call = asyncio.create_task(self._persist(account, prompt, on_text))
+            call = asyncio.create_task(self._ask_with_retries(account, prompt, on_text))
             self._calls[call] = account
             call.add_done_callback(self._calls.pop)
             try:
@@ -83,7 +83,7 @@ class Gateway:
 
     def count_lost(self, account: str, prompt: Prompt) -> None:
         """Counts a call that was in flight when the gateway before this one died."""
-        self._charge(account, self._line.unanswered(prompt))
+        self._charge(account, self._client.unanswered(prompt))
 
     async def close_account(self, account: str) -> None:
         """Cancels its calls in flight. It keeps its spending, and may be used again."""
@@ -93,29 +93,32 @@ class Gateway:
         """Cancels every call in flight, and refuses all later ones."""
         self._is_stopped = True
         await _cancel(self._calls)
-        await self._line.close()
+        await self._client.close()
 
-    async def _persist(
+    async def _ask_with_retries(
         self, account: str, prompt: Prompt, on_text: Callable[[str], object]
     ) -> Reply:
         attempt = 0
         while True:
             attempt += 1
-            has_temperature = self._line.sends_temperature
+            has_temperature = self._client.sends_temperature
             try:
                 return await self._attempt(account, prompt, on_text)
             except BudgetError:
                 raise
             except Exception as error:  # any of an SDK's errors may quote the key
-                if has_temperature and failures.is_about_temperature(error):
-                    self._line.sends_temperature = False  # a model newer than pydantic-ai's list
+                if has_temperature and retries.is_about_temperature(error):
+                    self._client.sends_temperature = False  # a model newer than pydantic-ai's list
                     continue
-                allowed = failures.attempts_for(error, self._patience)
+                allowed = retries.attempts_for(error, self._policy)
                 if account == CHECK_ACCOUNT:
-                    allowed = min(allowed, self._patience.check_attempts)
+                    allowed = min(allowed, self._policy.check_attempts)
                 if attempt >= allowed:
-                    raise failures.explain(error, self._config, attempt) from None
-                await self._backoff.failed(attempt, failures.retry_after(error))
+                    raise retries.explain(error, self._config, attempt) from None
+                is_rate_limit = isinstance(error, ModelRateLimitError)
+                await self._backoff.failed(
+                    attempt, retries.retry_after(error), is_rate_limit=is_rate_limit
+                )
 
     async def _attempt(
         self, account: str, prompt: Prompt, on_text: Callable[[str], object]
@@ -123,7 +126,7 @@ class Gateway:
         async with self._budgets.reserved(account, most_tokens(prompt), prompt.max_tokens) as room:
             await self._backoff.wait()
             charge = partial(self._charge, account)
-            reply = await self._line.attempt(replace(prompt, max_tokens=room), on_text, charge)
+            reply = await self._client.attempt(replace(prompt, max_tokens=room), on_text, charge)
         self._backoff.succeeded()
         return reply
 
@@ -135,6 +138,6 @@ class Gateway:
 async def _cancel(calls: Iterable[asyncio.Task[Reply]]) -> None:
     if running := list(calls):
         for call in running:
-            if not call.cancelling():  # a second time would interrupt its hanging up
+            if not call.cancelling():  # a second time would interrupt its clean-up
                 call.cancel()
         await asyncio.wait(running, timeout=_CANCEL_SECONDS)

@@ -84,7 +84,7 @@ class WindowError(ModelError):
 
 
 class Model(Protocol):
-    """One session's line to a model. Several threads may ask at once."""
+    """One session's access to a model. Several threads may ask at once."""
 
     @property
     def facts(self) -> ModelFacts: ...

@@ -121,7 +121,7 @@ def _split(name: str) -> tuple[Route, str]:
 
 
 def _credentials(route: Route, settings: "Settings") -> Credentials:
-    address = getattr(settings, route.address_variable.lower())
+    address = settings.usable(getattr(settings, route.address_variable.lower()) or "") or None
     if route is not Route.BEDROCK:
         key = getattr(settings, route.key_variable.lower())
         return Credentials(api_key=_revealed(key), base_url=address)

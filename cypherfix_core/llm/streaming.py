@@ -6,7 +6,7 @@ THOUGHT_CHARS = 20_000
 
 
 class LineStream:
-    """That of one reply. An unfinished line waits, because half a secret cannot be recognised.
+    """Streams one reply. An unfinished line waits, because half a secret cannot be recognised.
 
     `masked` gets all the lines so far, since a line of a key is known only by those before it.
     """

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from cypherfix_core.masking.detectors import Span, detected, may_hold_secret
-from cypherfix_core.masking.placeholders import can_be_credential
+from cypherfix_core.masking.detectors import detected, may_hold_secret
+from cypherfix_core.masking.literals import Span, can_be_credential
 
-__all__ = ["MASK", "can_be_credential", "find_secrets", "mask"]
+__all__ = ["MASK", "can_be_credential", "find_secrets", "hidden_in", "mask", "secrets_by_context"]
 
 MASK = "[MASKED]"
 
@@ -31,6 +31,31 @@ def mask(text: str, known: Iterable[str] = ()) -> str:
 def find_secrets(text: str) -> list[str]:
     """The values that the detectors see, in order. A private key gives one for each line."""
     return [text[start:end] for start, end in _merged(detected(text))]
+
+
+def secrets_by_context(text: str) -> dict[str, list[str]]:
+    """By stripped line, the values that only other lines show to be secrets."""
+    found: dict[str, list[str]] = {}
+    if (masked := mask(text)) != text:
+        for line, shown in zip(text.split("\n"), masked.split("\n"), strict=True):
+            if shown != line and shown != mask(line):
+                found[line.strip()] = hidden_in(shown, line)
+    return found
+
+
+def hidden_in(shown: str, line: str) -> list[str]:
+    """What each mask of `shown` stands for. Empty if `shown` is no masking of `line`."""
+    first, *pieces = shown.split(MASK)
+    if not line.startswith(first) or not line.endswith(shown.rpartition(MASK)[2]):
+        return []
+    values, start = [], len(first)
+    for count, piece in enumerate(pieces, 1):
+        end = len(line) - len(piece) if count == len(pieces) else line.find(piece, start + 1)
+        if end <= start:
+            return []
+        values.append(line[start:end])
+        start = end + len(piece)
+    return values
 
 
 def _merged(spans: Iterable[Span]) -> list[Span]:

@@ -1,13 +1,63 @@
-"""Finds the secrets in a text by their shapes, and leaves ordinary code alone."""
+"""Finds the secrets in a text by shape, name and position, and leaves ordinary code alone."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import groupby
 
-from cypherfix_core.masking.placeholders import can_be_credential
+from cypherfix_core.masking.assignments import assigned, is_code
+from cypherfix_core.masking.literals import NEW_LINE, Span, argument, can_be_credential, pieces
+from cypherfix_core.masking.names import NAME_HINTS, NameKind, looks_random
 
-Span = tuple[int, int]
+# How a list of arguments opens, in lower case, and which of them is the secret.
+_CALLS = (
+    (r"(?:auth|credentials?|creds)[\"']?[ ]?[=:]>?[ ]?[(\[]", 1, NameKind.PASSWORD),
+    (r"(?:basic|digest|proxy|ntlm|plain|password)_?auth(?:entication)?\(", 1, NameKind.PASSWORD),
+    (r"(?:credentials?(?:\.basic|\.create)?|userpassword)\(", 1, NameKind.PASSWORD),
+    (r"(?:login|authenticate|\.auth|simple_bind(?:_s)?)\(", 1, NameKind.TOKEN),
+    (r"\.login\(", 1, NameKind.PASSWORD),
+    (
+        r"(?:getconnection|new pdo|mysqli?(?:_p?connect)?|sequelize|plainauth)\(",
+        2,
+        NameKind.PASSWORD,
+    ),
+    (r"(?:jwt\.(?:sign|verify|encode|decode)|createhmac)\(", 1, NameKind.PASSWORD),
+    (r"(?:hash_hmac|\bftp(?:_tls)?|create_(?:super)?user)\(", 2, NameKind.PASSWORD),
+    (r"redis\(", 3, NameKind.PASSWORD),
+    (r"(?:cookieparser|\bstripe(?:[\"']\))?)\(", 0, NameKind.TOKEN),
+    (r"(?:hmac\.new|hmac\d{3}|fernet|secretkeyspec|signedstring)\(", 0, NameKind.PASSWORD),
+)
+_OPENINGS = [(re.compile(opening, re.I), index, kind) for opening, index, kind in _CALLS]
+CALL_HINTS = (
+    *("auth", "cred", "userpassword", "login", "simple_bind", "getconnection", "new pdo", "mysql"),
+    *("sequelize", "jwt.", "hmac", "fernet", "secretkeyspec", "signedstring", "redis("),
+    *("cookieparser", "ftp(", "ftp_tls(", "create_user", "create_superuser", "stripe"),
+)
 
+_WORD = r"""["']?(?P<value>[^\s"'-][^\s"']{0,200}+)"""
+_OPTIONS = r"\b[^\n|;&]{0,200}?[ ]"
+_ECHO = r"\becho (?:-n )?"
+# Each with the words, in lower case, without which it cannot match.
+PLACES = (
+    (("@",), r"""://[^\s/:"']*+:(?P<value>[^\s/"']+)@"""),
+    (("@tcp(", "@unix("), r"""(?<![\w.-])[\w.-]++:(?P<value>[^\s"':]{1,200})@(?:tcp|unix)\("""),
+    (("oracle:",), r"oracle:\w++:\w++/(?P<value>[^\s@/]++)@"),
+    (("curl",), r"""\s(?:-u|--user|--proxy-user)[ =]?["']?[^\s:"']*+:(?P<value>[^\s"']++)"""),
+    (("mysql", "mariadb"), rf"\b(?:mysql|mariadb)\w{{0,8}}{_OPTIONS}-p{_WORD}"),
+    (("sshpass",), rf"\bsshpass[ ]-p[ ]?{_WORD}"),
+    ((" login", "mongo"), rf"\b(?:(?:docker|podman|az|oc) login|mongosh){_OPTIONS}-p[ ]{_WORD}"),
+    (("redis-cli",), rf"\bredis-cli{_OPTIONS}-a[ ]{_WORD}"),
+    (("sqlcmd",), rf"\bsqlcmd{_OPTIONS}-P[ ]?{_WORD}"),
+    (("pass:",), rf"[ ]-pass(?:in|out)?[ ]pass:{_WORD}"),
+    (("identified",), r"(?i)\bidentified(?: with \w++)? by \\?'(?P<value>[^'\\\n]++)"),
+    # The secret comes before the word that shows it to be one.
+    (("tochararray",), r""", ?"(?P<value>[^\s"]++)"\.toCharArray\(\)"""),
+    ((".equals(",), r"""(?i)"(?P<value>[^\s"]++)"\.equals\([\w.]{0,40}(?:password|secret)[()]"""),
+    (("chpasswd",), rf"""{_ECHO}["']?\w++:{_WORD}["']? ?\| ?(?:sudo )?chpasswd"""),
+    (("-stdin",), rf"""{_ECHO}{_WORD}["']? ?\|[^\n|]{{0,200}}--password-stdin"""),
+    (("value:",), rf"""- value: {_WORD}["']?{NEW_LINE}name: \w*(?:PASSWORD|SECRET|TOKEN|_KEY)\b"""),
+    ((":5432:",), r"(?m)^[-+]? *+[\w.*-]++:5432:[\w*-]++:[\w*-]++:(?P<value>\S++)"),  # .pgpass
+)
 # Every repeat below is possessive, bounded or entered once per run of its characters, which keeps
 # the time linear in hostile text.
 
@@ -35,8 +85,6 @@ _KEY_LINE = re.compile(
       | [-+\s"']*+(?:Proc-Type|DEK-Info|Version|Comment):.*+""",
     re.VERBOSE,
 )
-_URL_PASSWORD = re.compile(r"://[^\s/:\"']*+:(?P<value>[^\s/\"']+)@")
-_CURL_USER = re.compile(r"\s(?:-u|--user|--proxy-user)[ =]?[\"']?[^\s:\"']*+:(?P<value>[^\s\"']++)")
 _AUTHORIZATION = re.compile(
     r"""(?:(?<![a-z])authorization\\?["']?\]?[ \t]*+[:=,][ \t]*+(?P<quote>\\?["'])?
            (?P<scheme>(?:basic|bearer|token|negotiate|ntlm|apikey|bot)[ ]++)?
@@ -51,36 +99,16 @@ _COOKIES = re.compile(
 _COOKIE = re.compile(r"(?:^|;)\s*+(?P<name>[\w.-]++)=(?P<value>[^;\s]++)")
 _COOKIE_ATTRIBUTES = frozenset({"domain", "expires", "max-age", "path", "samesite"})
 
-_KEYS = ("api", "secret", "access", "private", "auth", "signing", "encryption", "account")
-_NAME = rf"""(?P<name>pass(?:word|wd|phrase)|pwd|(?<![a-z])pass|secret|token
-    |(?:{"|".join(_KEYS)})[_-]?key)
-    (?:_?\d|_base|_prod)?"""
-_QUOTED = re.compile(
-    _NAME
-    + r"""(?:\\?["']\]?)?(?::[ ]?(?:str|bytes|string|Final)(?=[ ]?=))?
-    (?:[ \t]*+(?:[=!]==?|:=|=>|[=:])[ \t]*+|(?<=--password)[ ]|(?<=--token)[ ])
-    (?:[bru]|br|rb)?(?P<quote>\"\"\"|'''|\\?["'])
-    (?P<value>(?:(?!(?P=quote))(?:[^\\\r\n]|\\.))++)(?P=quote)""",
-    re.VERBOSE | re.IGNORECASE,
-)
-_BARE = re.compile(
-    _NAME
-    + r"""(?P<sign>=|[ \t]++=[ \t]++|:[ \t]++|(?<=--password)[ ]|(?<=--token)[ ])
-    (?P<value>[^\s"'`=&;][^\s"'`&;]*+)(?P<last>(?=[ \t]*+(?:$|\r|\#)))?""",
-    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
-)
-_STARTS_LINE = re.compile(r"\n[-+\s#]*+(?:\d++[\s:|]++)?(?:- )?[\w.-]*+\Z")
-_STARTS_PARAMETER = re.compile(r"""(?:[?&;"']|\s--)[\w.-]*+\Z""")
 
-# In `"password=" + value + "&"`, what lies between two quotes is code.
-_BETWEEN_STRINGS = re.compile(r"""[\s,)\]}"'].*|[+.%|].*[+.(|,\[]\s*+""")
-_CODE = re.compile(
-    r"""[^(\[{]*+[(\[{].* | .*[,:)\]}\\] | [*!|>].* | [A-Za-z_]\w*+(?:(?:\??\.|->|::)\w++)++!?
-      | [A-Za-z]*+\d?_\w*+ | [a-z]*+(?:[A-Z][a-z]++)++ | [A-Z]++
-      | str|bytes|int|bool|string|text|any|object|unknown|number|boolean|required|optional""",
-    re.VERBOSE,
-)
-_NAMED_LIKE_A_SECRET = re.compile(r"(?i:pass|pw|token|secret|key|hash)[A-Za-z]*+\d?\Z")
+def in_calls(text: str) -> Iterator[Span]:
+    for opening, index, kind in _OPENINGS:
+        for call in opening.finditer(text):
+            if (literal := argument(text, call.end(), index)) and kind.admits(literal["value"]):
+                yield from pieces(literal)
+
+
+def in_place(place: re.Pattern[str], text: str) -> Iterator[Span]:
+    return (m.span("value") for m in place.finditer(text) if NameKind.PASSWORD.admits(m["value"]))
 
 
 def may_hold_secret(text: str) -> bool:
@@ -130,18 +158,10 @@ def _key_body(text: str, lines: list[Span]) -> Iterator[Span]:
         yield from pieces
 
 
-def _url_passwords(text: str) -> Iterator[Span]:
-    return (m.span("value") for m in _URL_PASSWORD.finditer(text) if can_be_credential(m["value"]))
-
-
-def _curl_users(text: str) -> Iterator[Span]:
-    return (m.span("value") for m in _CURL_USER.finditer(text) if can_be_credential(m["value"]))
-
-
 def _authorizations(text: str) -> Iterator[Span]:
     for match in _AUTHORIZATION.finditer(text):
         value = match["value"]
-        is_literal = _looks_random(value) and (match["quote"] or not _CODE.fullmatch(value))
+        is_literal = looks_random(value) and (match["quote"] or not is_code(value))
         if (match["scheme"] or is_literal) and can_be_credential(value):
             yield match.span("value")
 
@@ -157,61 +177,19 @@ def _cookies(text: str) -> Iterator[Span]:
                 yield offset + cookie.start("value"), offset + cookie.end("value")
 
 
-def _assignments(text: str) -> Iterator[Span]:
-    for match in _QUOTED.finditer(text):
-        if _suits(match) and not _BETWEEN_STRINGS.fullmatch(match["value"]):
-            yield match.span("value")
-    for match in _BARE.finditer(text):
-        if _suits(match) and _is_setting(match):
-            yield match.span("value")
-
-
-def _suits(assignment: re.Match[str]) -> bool:
-    """Any word can be a password, but parsers have tokens too, and compilers have passes."""
-    name, value = assignment["name"].lower(), assignment["value"]
-    if name == "pwd" and value.startswith("/"):
-        return False
-    return can_be_credential(value) and (name not in ("token", "pass") or _looks_random(value))
-
-
-def _is_setting(assignment: re.Match[str]) -> bool:
-    """Whether a value without quotes is text (.env, YAML, INI, a URL) and not an expression."""
-    value, sign, start = assignment["value"], assignment["sign"].strip(), assignment.start()
-    before = "\n" * (start < 120) + assignment.string[max(0, start - 120) : start]
-    is_line = assignment["last"] is not None and _STARTS_LINE.search(before)
-    if assignment["sign"] in ("=", " ") and _STARTS_PARAMETER.search(before):
-        return value[0] != "-" and (sign == "=" or _looks_random(value))
-    if assignment["sign"] == "=" and assignment["name"].isupper():
-        return not _CODE.fullmatch(value) or (_looks_random(value) and value.isidentifier())
-    if _CODE.fullmatch(value):
-        return False
-    if sign == ":":
-        return bool(is_line) or (before.lower().endswith("-") and _looks_random(value))
-    return bool(is_line) and not value.isalpha() and not _NAMED_LIKE_A_SECRET.search(value[-20:])
-
-
-def _looks_random(value: str) -> bool:
-    if len(value) >= 20 and value.isalnum():
-        return True
-    return len(value) >= 6 and " " not in value and any(map(str.isdigit, value))
-
-
 _TOKEN_HINTS = (
     *("akia", "asia", "abia", "acca", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-"),
     *("xox", "xapp-", "slack", "k_live", "k_test", "whsec", "aiza", "gocspx", "ya29", "sk-"),
     *("npm_", "hf_", "pypi-", "sg.", "eyj"),
 )
-_DETECTORS = (
+_DETECTORS: tuple[tuple[tuple[str, ...], Callable[[str], Iterator[Span]]], ...] = (
     (_TOKEN_HINTS, _tokens),
     (("private key",), _private_keys),
-    (("@",), _url_passwords),
-    (("curl",), _curl_users),
     (("authorization", "bearer"), _authorizations),
     (("cookie", "curl"), _cookies),
-    (
-        ("pass", "pwd", "secret", "token", "_key", "-key", *(f"{kind}key" for kind in _KEYS)),
-        _assignments,
-    ),
+    (NAME_HINTS, assigned),
+    (CALL_HINTS, in_calls),
+    *((hints, partial(in_place, re.compile(place))) for hints, place in PLACES),
 )
 _HINTS = sorted({hint for hints, _ in _DETECTORS for hint in hints})
 # By first letter, which halves the time of a search.

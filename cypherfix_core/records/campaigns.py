@@ -5,8 +5,9 @@ from enum import StrEnum
 from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
-from cypherfix_core.records.changes import Change, Verdict
+from cypherfix_core.records.changes import Change, Harness, Verdict
 from cypherfix_core.records.forges import CiStatus, PullStatus
 from cypherfix_core.records.remediations import Remediation
 
@@ -34,6 +35,8 @@ class Fix(Struct, frozen=True, omit_defaults=True):
     out_of_budget: bool = False  # the campaign's, which then pauses
     left_open: tuple[str, ...] = ()  # its change's; with any, even a verified fix is a draft
     waits: bool = False  # for room on the forge, and is published when there is some
+    pr_title: str | None = None
+    harnesses: tuple[Harness, ...] = ()  # its change's
 
     @classmethod
     def of(
@@ -45,11 +48,26 @@ class Fix(Struct, frozen=True, omit_defaults=True):
         pr_url: str | None = None,
     ) -> Self:
         key, verdict, diff = change.remediation_id, change.verdict, change.diff
-        return cls(key, outcome, reason, verdict, diff, branch, pr_url, left_open=change.left_open)
+        fix = cls(key, outcome, reason, verdict, diff, branch, pr_url)
+        return replace(fix, left_open=change.left_open, harnesses=change.harnesses)
 
     @property
     def verified(self) -> bool:
         return self.verdict is not None and self.verdict.verified
+
+
+class SessionOutcome(Struct, frozen=True):
+    """Why a fix session ended without a change."""
+
+    outcome: Outcome
+    reason: str
+    verdict: Verdict | None = None
+    diff: str = ""  # of the change that was refused
+    out_of_budget: bool = False
+    harnesses: tuple[Harness, ...] = ()  # of the change that was refused
+
+    def as_fix(self, remediation_id: str) -> Fix:
+        return Fix(remediation_id, **asdict(self))
 
 
 class Status(StrEnum):
@@ -113,7 +131,7 @@ class Placement(Struct, frozen=True):
 
 
 class Staged(Struct, frozen=True):
-    change: Change  # as it was made on the base alone, which is how changes are compared
+    change: Change  # as it was first made: on the base alone, or with the upgrades of its manifests
     stage: Stage
     placement: Placement | None = None
 

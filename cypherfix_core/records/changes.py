@@ -1,8 +1,13 @@
 """A change: what a fix session made, and what the gate found."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
+
+from cypherfix_core.records.findings import fingerprint
+
+MAJOR_WORDS = "a major upgrade"  # as a summary says it, of the package or of a parent
 
 
 class Edit(Struct, frozen=True):
@@ -11,6 +16,7 @@ class Edit(Struct, frozen=True):
     path: str
     before: bytes | None
     after: bytes | None
+    mode: str = ""  # git's, such as "100755", where the change sets it
 
 
 class Origin(StrEnum):
@@ -19,6 +25,15 @@ class Origin(StrEnum):
     REWRITE = "rewrite"
     UPGRADE = "upgrade"
     AGENT = "agent"
+    OUTSIDE = "outside"  # a person's or another tool's, which is only checked
+
+
+class Harness(Struct, frozen=True):
+    """A program that passes an input to the real code, and prints what comes of it."""
+
+    name: str  # of its file, whose suffix gives its language
+    source: str
+    ordinary: tuple[str, ...]  # inputs that legitimate users send
 
 
 class Result(StrEnum):
@@ -34,17 +49,37 @@ class Check(Struct, frozen=True, omit_defaults=True):
     output: str = ""  # the end of what a failing command printed
 
 
+class Assurance(StrEnum):
+    """How far a change can be trusted."""
+
+    VERIFIED = "verified"
+    REGRESSION_TESTED = "regression-tested"
+    NOT_VERIFIED = "not verified"
+
+
 class Verdict(Struct, frozen=True):
     """What the gate found. Every text in it is masked."""
 
     checks: tuple[Check, ...]
     verified: bool
     reason: str  # one line on why the change is verified, or on what was not checked
-    could_be_verified: bool = False  # a better test is all that it lacks
+    could_be_verified: bool = False  # a better harness is all that it lacks
 
     @property
     def failure(self) -> Check | None:
         return next((check for check in self.checks if check.result is Result.FAILED), None)
+
+    @property
+    def is_regression_tested(self) -> bool:
+        """Whether its own test is all the evidence that it has."""
+        passed = {check.name for check in self.checks if check.result is Result.PASSED}
+        return "proof" in passed and not self.verified and not self.failure
+
+    @property
+    def assurance(self) -> Assurance:
+        if self.verified:
+            return Assurance.VERIFIED
+        return Assurance.REGRESSION_TESTED if self.is_regression_tested else Assurance.NOT_VERIFIED
 
 
 class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -59,9 +94,25 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     fixed: tuple[str, ...]  # finding ids
     left_open: tuple[str, ...] = ()  # a line for each finding that stays, with the reason
     verdict: Verdict
+    harnesses: tuple[Harness, ...] = ()  # they are no part of the patch
     # How the gate ran, and must run again if the change is redone after its review.
     sandbox: str
     test_command: str | None = None
+    manifests: str = ""  # of a change that upgrades a package: an id of the files that decide it
+    # The `digests` of all the changes that the gate saw at once, itself among them. Its patch
+    # applies on top of those before it. Empty if the gate saw it by itself.
+    together: tuple[str, ...] = ()
+
+    @property
+    def stands_alone(self) -> bool:
+        """A major upgrade, or one that a model adapted the code to, must hold up no other."""
+        is_risky = self.origin is not Origin.UPGRADE or MAJOR_WORDS in self.summary
+        return bool(self.manifests) and is_risky
+
+    @property
+    def is_shared_upgrade(self) -> bool:
+        """Whether it shares a pull request with the other such upgrades of its manifests."""
+        return bool(self.manifests) and not self.stands_alone
 
     @property
     def is_draft(self) -> bool:
@@ -70,6 +121,9 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def standing(self) -> str:
         """One line on how far the change can be trusted."""
-        lead = "verified" if self.verdict.verified else "not verified"
         partial = f"; {len(self.left_open)} left open" if self.left_open else ""
-        return f"{lead}: {self.verdict.reason}{partial}"
+        return f"{self.verdict.assurance}: {self.verdict.reason}{partial}"
+
+
+def digests(changes: Iterable[Change]) -> tuple[str, ...]:
+    return tuple(fingerprint(change.remediation_id, change.patch) for change in changes)

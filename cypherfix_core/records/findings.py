@@ -109,7 +109,11 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     assets: tuple[Asset, ...] = ()
     attack_path: str = ""
     secret_mark: str = ""  # tells the secrets of one line apart; reveals none
+    secret_digest: str = ""  # a keyed hash of the secret, which shows when another replaces it
+    reported_id: str = ""  # the id that reports give it, where better masking has changed that
+    remediation_id: str = ""  # the one that it keeps, though better masking changed its key
     signals: tuple[Signal, ...] = ()  # those that this observation shows by itself
+    is_untracked: bool = False  # its file has not been seen on the base branch
 
     @property
     def cves(self) -> tuple[str, ...]:

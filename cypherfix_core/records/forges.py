@@ -20,6 +20,7 @@ class Forge(Struct, frozen=True):
     api_url: str
     token: str | None = None
     app: App | None = None  # used in place of the token
+    public_only: bool = False  # a token that is limited to one project gave the address
 
     def __repr__(self) -> str:
         return f"Forge({self.api_url!r})"
@@ -44,6 +45,7 @@ class PullPolicy(Struct, frozen=True, kw_only=True, omit_defaults=True):
     reviewers: tuple[str, ...] = ()  # "login", or "organization/team"
     max_open: int = 10  # on each repository
     public_details: bool = False
+    separate_upgrades: bool = False  # each is tested by itself, and shares only where it conflicts
 
 
 class PullStatus(StrEnum):
@@ -74,3 +76,8 @@ class Turns(Struct, frozen=True, omit_defaults=True):
     writes: tuple[float, ...] = ()
     barred_until: float = 0
     refusals: int = 0  # in a row
+
+
+def backoff(refusals: int) -> int:
+    """Seconds to wait when the forge does not say: a minute, doubling up to an hour."""
+    return min(60 << refusals, 3600)

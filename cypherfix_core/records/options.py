@@ -14,7 +14,7 @@ class Mode(StrEnum):
     REVIEW = "review"
     EACH_EDIT = "each_edit"  # published, as a person has accepted each of its edits
     PUBLISH = "publish"
-    PUBLISH_ACCEPTED = "publish_accepted"  # no new sessions: takes out what a reviewer accepted
+    PUBLISH_ACCEPTED = "publish_accepted"  # no new sessions: publishes what a reviewer accepted
 
 
 class FixOptions(Struct, frozen=True):
@@ -26,12 +26,18 @@ class FixOptions(Struct, frozen=True):
     budget: Budget = CAMPAIGN_BUDGET
     session_budget: Budget = SESSION_BUDGET
     redo: bool = False  # asks the model again about what it has fixed before
+    is_unpriced: bool = False  # the model's price is unknown, so only tokens limit it
+
+    @property
+    def most_usd(self) -> float | None:
+        return None if self.is_unpriced else self.budget.usd
 
 
 class CampaignRequest(Struct, frozen=True):
     remediation_ids: tuple[str, ...]  # the most urgent first
     options: FixOptions
-    by_server: bool = False  # so a server takes it up again after a restart
+    by_server: bool = False  # so a server resumes it after a restart
+    dashboard: bool = False  # its own cluster runs Ray's dashboard
 
 
 class TriageRequest(Struct, frozen=True, kw_only=True):
@@ -40,5 +46,7 @@ class TriageRequest(Struct, frozen=True, kw_only=True):
     github: tuple[str, ...] = ()  # each an owner, or "owner/name"
     demo: bool = False  # the demo's shop and graph, in place of any other source
     repository: str | None = None
+    repository_of: dict[str, str] = {}  # by input, for those that have one of their own
+    complete: bool = False  # the user says that the scans left nothing out
     model: str | None = None
     budget: Budget = CAMPAIGN_BUDGET

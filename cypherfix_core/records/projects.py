@@ -10,7 +10,7 @@ DEFAULT_OWNER = "default"
 
 
 class Preferences(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """What holds in a project wherever a request does not say otherwise."""
+    """A project's defaults, which a request may override."""
 
     default_repo: str | None = None  # the name of one of its repositories
     default_branch: str | None = None  # of that one; None means its own default
@@ -32,11 +32,12 @@ class Service(StrEnum):
 
 
 class Connection(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A project's own way to a service. The keys are names of fields of `Settings`."""
+    """A project's own address and secrets for a service, by the field names of `Settings`."""
 
     plain: dict[str, str] = {}
     sealed: dict[str, str] = {}
     bound_to: str = ""  # the address that the secrets were set for; empty for the service's own
+    public_only: bool = False  # a token that is limited to one project gave the address
 
 
 Connections = dict[Service, Connection]
@@ -65,8 +66,8 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     redamon: FromRedAmon | None = None
 
 
-class Twin(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A remediation's row in RedAmon."""
+class RedAmonRow(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Links a remediation to its row in RedAmon."""
 
     their_id: str
     status: str  # as it was there when we last read or wrote it

@@ -68,7 +68,7 @@ class Remediation(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
     reviewed_by: str = ""  # a model's name
     noise: str = ""  # why that model takes it for a false alarm
     merged: tuple[str, ...] = ()  # the ids of the duplicates whose findings it took over
-    # A person's word, where it stands in for what is computed. It earns no points.
+    # Set by a person, in place of what is computed. These earn no points.
     given_priority: int | None = None
     given_file_count: int | None = None
     given_exploited: bool | None = None

@@ -19,6 +19,7 @@ class Repository(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str  # "owner/name" on the forge, else its URL or absolute path
     url: str  # what git fetches from and pushes to
     slug: str | None = None  # "owner/name", when pull requests can be opened on it
+    public_only: bool = False  # a token that is limited to one project gave the URL
     branch: str | None = None  # the base branch; None means the repository's own default
     default_branch: str | None = None  # what that default was when last fetched
     branch_prefix: str = "cypherfix/"  # of the only branches that are ever pushed
@@ -41,6 +42,10 @@ class Tree(Protocol):
     @property
     def paths(self) -> Collection[str]:
         """Relative, with forward slashes. Links and submodules are not among them."""
+
+    @property
+    def misnamed(self) -> Collection[str]:
+        """The files that `paths` leaves out as their names are not UTF-8, with escapes."""
 
     def read(self, path: str) -> bytes | None:
         """A file's bytes, or None when it is absent, kept in LFS or too large to read."""

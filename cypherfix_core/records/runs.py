@@ -8,6 +8,8 @@ from msgspec import Struct
 
 R = TypeVar("R", bound=Struct)
 
+SHUT_DOWN = "the server was shut down"  # the one reason for a stop that the next server undoes
+
 
 class State(StrEnum):
     RUNNING = "running"

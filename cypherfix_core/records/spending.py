@@ -3,7 +3,7 @@
 from typing import Self
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):
@@ -23,6 +23,12 @@ class Usage(Struct, frozen=True, omit_defaults=True):
 class Budget(Struct, frozen=True):
     usd: float
     tokens: int | None = None
+    is_stated: bool = False  # a user gave the dollars, so they must be enforced or refused
+
+    def changed(self, usd: float | None, tokens: int | None = None) -> Self:
+        """With the limits that a user gave in place of its own."""
+        budget = self if usd is None else replace(self, usd=usd, is_stated=True)
+        return replace(budget, tokens=tokens or self.tokens)
 
 
 SESSION_BUDGET = Budget(3.0)

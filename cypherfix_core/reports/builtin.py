@@ -6,10 +6,10 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
+from cypherfix_core.prose import note
 from cypherfix_core.reports.formats import bandit
-from cypherfix_core.reports.interface import Reading, Report, Scan, Target
+from cypherfix_core.reports.interface import Gap, Reading, Report, Scan, Target
 from cypherfix_core.reports.normalising import make_report
-from cypherfix_core.reports.notes import note
 from cypherfix_core.reports.scan import UnscannableError, can_scan, find_issues
 from cypherfix_core.reports.tying.paths import is_installed_code
 from cypherfix_core.reports.vocabulary.bandit_rules import observe
@@ -17,6 +17,7 @@ from cypherfix_core.reports.vocabulary.bandit_rules import observe
 SCOPE = "built-in"
 
 _ASSERT = "B101"
+_NO_PYTHON = Gap("no Python files: the built-in scan reads no other language")
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:(?:tests?|testing)/|(?:test_[^/]*|tests?|conftest)\.py$)|_tests?\.py$"
 )
@@ -24,22 +25,24 @@ _TEST_FILE = re.compile(
 
 def scan_tree(target: Target, path: str) -> Report:
     """`path` is only the name that the report is listed under."""
-    files = sorted(filter(can_scan, target.tree.paths))
+    files = sorted(filter(can_scan, [*target.tree.paths, *target.tree.misnamed]))
     environments = {
         file.parent for file in map(PurePosixPath, target.tree.paths) if file.name == "pyvenv.cfg"
     }
     observations, skipped, asserts = [], [], 0
-    scanned, failed = set(), {}
+    scanned, gaps = set(), [] if files else [_NO_PYTHON]
     for file in files:
         if folder := _foreign_folder(file, environments):
             skipped.append(f"{folder}/")
             continue
         try:
+            if file in target.tree.misnamed:
+                raise UnscannableError("its name is not UTF-8")
             if (content := target.tree.read(file)) is None:
                 raise UnscannableError("kept in LFS or too large")
             issues = find_issues(content)
         except UnscannableError as error:
-            failed[file] = f"{file} ({error})"
+            gaps.append(Gap(f"not scanned ({error})", file))
             continue
         scanned.add(file)
         for issue in issues:
@@ -48,14 +51,12 @@ def scan_tree(target: Target, path: str) -> Report:
             else:
                 observations.append(observe(issue, file, {}))
     notes = [
-        *([] if files else ["no Python files: the built-in scan reads no other language"]),
-        *note("file", "that Bandit could not scan", failed.values()),
         *note("file", "skipped as vendored or installed code", skipped),
         *note("result", "set aside (assert in a test file)", asserts),
     ]
     # It sees the whole tree, so a file that it names nowhere is gone.
-    scan = Scan(tool=bandit.NAME, unread=frozenset(files) - scanned)
-    reading = Reading(len(observations) + asserts, observations, notes, [scan])
+    scan = Scan(tool=bandit.NAME, is_whole=True, unread=frozenset(files) - scanned)
+    reading = Reading(len(observations) + asserts, observations, notes, [scan], gaps=gaps)
     return make_report(path, bandit.NAME, SCOPE, reading, [replace(target, named=True)])
 
 

@@ -8,8 +8,9 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from cypherfix_core.masking import mask
+from cypherfix_core.records.findings import Package
 from cypherfix_core.records.scans import Coverage, scope_of
-from cypherfix_core.reports.interface import Place, Scan, Target
+from cypherfix_core.reports.interface import Place, Reading, Scan, Target
 from cypherfix_core.reports.tying import Tied, known_as, slug_of
 from cypherfix_core.reports.tying.paths import folder_in, own_path, plain_path, resolve
 from cypherfix_core.reports.tying.sources import Sources
@@ -22,9 +23,12 @@ def scope_in(tool: str, repository: str | None, origin: str, subject: str) -> st
 
 
 def cover(
-    scans: Sequence[Scan], results: Sequence[Tied], targets: Sequence[Target]
+    reading: Reading, results: Sequence[Tied], targets: Sequence[Target]
 ) -> Iterator[Coverage]:
     """For each scan, what it covers in every repository that it touches, and outside them."""
+    scans = reading.scans
+    if any(not gap.file for gap in reading.gaps):
+        scans = [replace(scan, has_failed=True) for scan in scans]
     by_name = {target.name: target for target in targets}
     found: dict[tuple[str, str, str], dict[str | None, list[Tied]]] = defaultdict(dict)
     votes: dict[str, Counter[str | None]] = defaultdict(Counter)
@@ -37,7 +41,7 @@ def cover(
         its, voted = found[scan.tool, scan.origin, scan.subject], votes[scan.origin]
         certain = stated[scan.origin] or _most_voted(voted)
         if not (certain or voted or scan.origin):
-            certain = _holder(scan, targets)
+            certain = _repository_with_files(scan, targets)
         for name in sorted(filter(None, {certain, *its})):
             coverage = _coverage(scan, by_name[name], its.get(name, ()))
             yield replace(coverage, is_certain=name == certain)
@@ -56,11 +60,11 @@ def _stated(origin: str, targets: Sequence[Target]) -> str | None:
 
 
 def _most_voted(votes: Counter[str | None]) -> str | None:
-    """A stray namesake must not make a report speak for the whole of another repository."""
+    """One file with the same name must not make a report cover another repository."""
     return next((name for name, count in votes.most_common(1) if 2 * count > votes.total()), None)
 
 
-def _holder(scan: Scan, targets: Sequence[Target]) -> str | None:
+def _repository_with_files(scan: Scan, targets: Sequence[Target]) -> str | None:
     """The only repository that has most of the files."""
     if not (places := _places(scan.files or (), scan.root)):
         return None
@@ -82,14 +86,29 @@ def _coverage(scan: Scan, target: Target | None, results: Sequence[Tied]) -> Cov
     unread = {paths[path] for path in scan.unread if path in paths}
     return Coverage(
         scope=scope_in(scan.tool, target.name if target else None, scan.origin, scan.subject),
+        repository=target.name if target else None,
+        branch=mask(scan.branch),
         at=scan.at.replace(tzinfo=scan.at.tzinfo or UTC).timestamp() if scan.at else None,
+        is_whole=scan.is_whole,
         is_partial=scan.is_partial,
+        has_failed=scan.has_failed,
+        hidden=frozenset(scan.hidden),
+        rules=frozenset(map(mask, scan.rules)) if scan.files is not None else frozenset(),
         files=None if scan.files is None else frozenset({*read, *known.values()}),
         folders=frozenset([folder]) if folder else _folders(known),
         unread=frozenset({*unread, *map(plain_path, scan.unread)}),
-        packages=None if scan.packages is None else frozenset(map(mask, scan.packages)),
+        packages=None if scan.packages is None else _inventory(scan.packages, results),
         manifests=frozenset(one.path for one in results if one.observation.package),
     )
+
+
+def _inventory(packages: Collection[Package], results: Sequence[Tied]) -> frozenset[str] | None:
+    """None unless it holds each vulnerable package, spelt as its findings spell it."""
+    listed = {(one.name, one.version) for one in packages}
+    found = filter(None, (tied.observation.package for tied in results))
+    if not listed.issuperset((one.name, one.version) for one in found):
+        return None
+    return frozenset(f"{name} {mask(version)}" for name, version in listed)
 
 
 def _places(files: Collection[str], root: str) -> dict[str, Place]:

@@ -18,6 +18,10 @@ class UnknownReportError(InputError):
     """The file is no report that CypherFix knows, as opposed to a broken one."""
 
 
+class UnsupportedReportError(UnknownReportError):
+    """It is a scanner's report, in a form that CypherFix does not read."""
+
+
 class Target(Struct, frozen=True):
     """One of the project's repositories, to which findings may be tied."""
 
@@ -35,7 +39,9 @@ class Report(Struct, frozen=True):
     notes: tuple[str, ...]  # one line each, for the user
     feed: Feed | None = None
     coverage: tuple[Coverage, ...] = ()  # without any, it shows no finding to be gone
-    source: str = ""  # where it lies, which a later report may share; empty for a stream
+    source: str = ""  # the file's full path, which a later report may share; empty for a stream
+    gaps: tuple[str, ...] = ()  # "FILE: reason" for each `Gap`, also among the notes
+    secret_hashes: Mapping[str, str] = {}  # by finding; unkeyed, so never stored or shown
 
 
 class Place(Struct, frozen=True, kw_only=True, gc=False):
@@ -59,7 +65,7 @@ class Observation(Struct, frozen=True, kw_only=True, gc=False):
     severity: Severity | None
     place: Place | None = None
     origin: str = ""  # the URL of the repository that the report says was scanned
-    subject: str = ""  # that of the `Scan` which gave it
+    subject: str = ""  # the subject of the `Scan` that gave it
     package: Package | None = None
     secret: str | None = None  # the matched value, when the report gives it
     secret_mark: str = ""  # tells the secrets of one line apart; reveals none
@@ -77,17 +83,29 @@ class Observation(Struct, frozen=True, kw_only=True, gc=False):
 
 
 class Scan(Struct, frozen=True, kw_only=True):
-    """One run of one tool, as its report tells of it, whether or not it found anything."""
+    """One run of one tool, as its report describes it, whether or not it found anything."""
 
     tool: str
     subject: str = ""  # an image without its tag, a site, a host, a category; else a repository
     origin: str = ""  # as in `Observation`
     root: str = ""  # the folder that was scanned, as in `Place`
+    branch: str = ""  # the branch or pull request that was scanned, if it says
     at: datetime | None = None
+    is_whole: bool = False  # the report shows that it looked for every finding of its subject
     is_partial: bool = False  # it failed, was cut off or filtered, or looked at changes alone
+    has_failed: bool = False  # so not even --complete makes it whole
+    hidden: Collection[Severity] = ()  # by a filter that the report shows
+    rules: Collection[str] = ()  # those that it is known to have run on all its `files`
     files: Collection[str] | None = None  # all that it read, in its own terms, if it says
     unread: Collection[str] = ()  # the files that it failed on or skipped
-    packages: Collection[str] | None = None  # the names of all that it audited, if it says
+    packages: Collection[Package] | None = None  # all that it audited, if it says
+
+
+class Gap(Struct, frozen=True):
+    """Why findings may be missing though nobody filtered them out. `--fail-on` fails on one."""
+
+    reason: str
+    file: str = ""  # in the repository; empty if it is about the whole report
 
 
 class Reading(Struct, frozen=True):
@@ -96,6 +114,7 @@ class Reading(Struct, frozen=True):
     notes: Sequence[str] = ()
     scans: Sequence[Scan] = ()  # none where the report cannot show that anything is gone
     feed: Feed | None = None
+    gaps: Sequence[Gap] = ()
 
 
 class Format(Protocol):

@@ -1,4 +1,4 @@
-"""Make findings of a scanner's observations: tied, masked and with lasting ids."""
+"""Turn a scanner's observations into findings: tied to a repository, masked, with stable ids."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,6 +7,7 @@ from unicodedata import normalize
 
 from msgspec.structs import replace
 
+from cypherfix_core.prose import note
 from cypherfix_core.records.findings import (
     Asset,
     Finding,
@@ -17,8 +18,7 @@ from cypherfix_core.records.findings import (
 )
 from cypherfix_core.reports.coverage import cover, scope_in
 from cypherfix_core.reports.interface import Observation, Reading, Report, Target
-from cypherfix_core.reports.notes import note
-from cypherfix_core.reports.secrets import Secrets, is_exposed, marks_of
+from cypherfix_core.reports.secrets import Secrets, is_exposed, marks_of, value_hash
 from cypherfix_core.reports.tying import Tied, slug_of, tie
 from cypherfix_core.reports.tying.sources import LONGEST_LINE, shown
 from cypherfix_core.reports.vocabulary.ratings import assumed_severity, marks_malware
@@ -35,30 +35,43 @@ def make_report(
     path: str, format_name: str, source: str, reading: Reading, targets: Sequence[Target]
 ) -> Report:
     """`path` is the name that it is listed under, and `source` is as in `Report`."""
+    unparsed: set[str] = set()
     results = sorted(
-        _without_repeats(tie(reading.observations, targets)),
+        _without_repeats(tie(reading.observations, targets, unparsed)),
         key=lambda tied: (tied.repository or "", tied.path, tied.line, tied.observation.rule),
     )
     secrets = Secrets(results)
     seen = Counter[str]()
-    findings = []
+    findings, hashes = [], {}
     for tied in results:
         finding = _finding(tied, secrets)
         seen[finding.id] += 1  # identical lines are told apart by their order in the file
         if (order := seen[finding.id]) > 1:
             finding = replace(finding, id=fingerprint(finding.id, order))
         findings.append(finding)
+        if finding.kind is Kind.SECRET:
+            hashes[finding.id] = value_hash(tied)
     untied = [_subject(tied) for tied in results if _lacks_repository(tied)]
     missing = [_subject(tied) for tied in results if tied.is_missing]
     notes = (
+        *(f"{gap.file}: {gap.reason}" if gap.file else gap.reason for gap in reading.gaps),
         *reading.notes,
         *note("finding", "tied to no repository (name one with --repo)", untied),
         *note("finding", "in files that the repository does not have", missing),
+        *note("lockfile", "could not be parsed, and so gave no versions", sorted(unparsed)),
     )
-    lines = tuple(_one_line(secrets.hide(text), _MAX_NOTE) for text in notes)
-    coverage = tuple(cover(reading.scans, results, targets))
+    gaps = (f"{path}{gap.file and '/'}{gap.file}: {gap.reason}" for gap in reading.gaps)
     return Report(
-        path, format_name, reading.results, tuple(findings), lines, reading.feed, coverage, source
+        path,
+        format_name,
+        reading.results,
+        tuple(findings),
+        notes=tuple(_one_line(secrets.hide(text), _MAX_NOTE) for text in notes),
+        feed=reading.feed,
+        coverage=tuple(cover(reading, results, targets)),
+        source=source,
+        gaps=tuple(_one_line(secrets.hide(text), _MAX_NOTE) for text in gaps),
+        secret_hashes=hashes,
     )
 
 

@@ -1,14 +1,22 @@
 """Read a scanner's report, whatever its format and however it was saved."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
 from pathlib import Path
 
 from cypherfix_core.errors import InputError
 from cypherfix_core.masking import mask
 from cypherfix_core.reports.catalog import FORMATS
-from cypherfix_core.reports.interface import Format, Reading, Report, Target, UnknownReportError
+from cypherfix_core.reports.interface import (
+    Format,
+    Gap,
+    Reading,
+    Report,
+    Target,
+    UnknownReportError,
+    UnsupportedReportError,
+)
 from cypherfix_core.reports.normalising import make_report
 from cypherfix_core.reports.parsing.document import Document
 from cypherfix_core.reports.parsing.json_values import CUT_SHORT
@@ -21,12 +29,17 @@ from cypherfix_core.reports.parsing.unpacking import (
     suffix_of,
     unreadable,
 )
+from cypherfix_core.reports.unsupported import advice_on
 
 EMPTY = "empty"  # the format of a report that does not show which scanner wrote it
 
-Outcome = Report | InputError  # an `UnknownReportError` if the file is no report
+ReadResult = Report | InputError  # an `UnknownReportError` if the file is no report
 
-_BLANK_NOTE = "empty, so it names no scanner and resolves nothing; check that the scan finished"
+# Nuclei and TruffleHog write nothing when they find nothing, and so does a scanner that crashes.
+_BLANK = Gap(
+    "empty, so it names no scanner and resolves nothing; check that the scan finished,"
+    " and if it did and found nothing, write [] into the file"
+)
 _BARE_LIST_NOTE = "lists no findings, but it names no scanner, so it resolves nothing"
 _OUTPUT_SUFFIXES = REPORT_SUFFIXES | {"", ".txt", ".log", ".out"}
 _MAX_CAUSE = 400
@@ -34,17 +47,19 @@ _MAX_CAUSE = 400
 
 def read_content(name: str, content: bytes, targets: Sequence[Target]) -> Report:
     """The one report in it. Raises `UnknownReportError` for none, `InputError` for a broken one."""
-    outcomes = read_bytes(name, content, targets)
-    if isinstance(outcomes[0], InputError) and len(outcomes) == 1:
-        raise outcomes[0]
-    first, *others = reports_in(outcomes)
+    results = read_bytes(name, content, targets)
+    if isinstance(results[0], InputError) and len(results) == 1:
+        raise results[0]
+    if not (reports := reports_in(results)):
+        raise UnknownReportError("\n".join(map(str, results)))
+    first, *others = reports
     if others:
         raise InputError(f"{name}: holds {len(others) + 1} reports; unpack it and give one")
     return first
 
 
-def read_file(path: Path, targets: Sequence[Target], *, is_named: bool = True) -> list[Outcome]:
-    """One outcome, or for a zip one for each file in it. Not `is_named` if met in a folder."""
+def read_file(path: Path, targets: Sequence[Target], *, is_named: bool = True) -> list[ReadResult]:
+    """One result, or for a zip one for each file in it. Not `is_named` if met in a folder."""
     name = printable(path)
     try:
         file = path.open("rb")
@@ -56,19 +71,19 @@ def read_file(path: Path, targets: Sequence[Target], *, is_named: bool = True) -
         return _read(name, printable(path.parent.resolve() / path.name), entries, targets)
 
 
-def read_bytes(name: str, content: bytes, targets: Sequence[Target]) -> list[Outcome]:
+def read_bytes(name: str, content: bytes, targets: Sequence[Target]) -> list[ReadResult]:
     unpacker = Unpacker(name, _looks_like_report)
     return _read(name, "", unpacker.entries(BytesIO(content), len(content), True), targets)
 
 
-def reports_in(outcomes: Iterable[Outcome]) -> list[Report]:
+def reports_in(results: Iterable[ReadResult]) -> list[Report]:
     """Raises one `InputError` with a line for each broken report, if there is any."""
     reports, broken = [], []
-    for outcome in outcomes:
-        if isinstance(outcome, Report):
-            reports.append(outcome)
-        elif not isinstance(outcome, UnknownReportError):
-            broken.append(str(outcome))
+    for result in results:
+        if isinstance(result, Report):
+            reports.append(result)
+        elif not isinstance(result, UnknownReportError):
+            broken.append(str(result))
     if broken:
         raise InputError("\n".join(broken))
     return reports
@@ -76,22 +91,30 @@ def reports_in(outcomes: Iterable[Outcome]) -> list[Report]:
 
 def _read(
     name: str, source: str, entries: Iterable[Entry | InputError], targets: Sequence[Target]
-) -> list[Outcome]:
-    outcomes: list[Outcome] = []
+) -> list[ReadResult]:
+    try:
+        results = list(_results(name, source, entries, targets))
+    except MemoryError:
+        return [InputError(f"{name}: too large for the memory; allow more, or scan less at a time")]
+    if len(results) != 1 and all(type(one) is UnknownReportError for one in results):
+        return [UnknownReportError(f"{name}: holds no report that CypherFix knows")]
+    return results
+
+
+def _results(
+    name: str, source: str, entries: Iterable[Entry | InputError], targets: Sequence[Target]
+) -> Iterator[ReadResult]:
     for entry in entries:
         if isinstance(entry, InputError):
-            outcomes.append(entry)
+            yield entry
             continue
         try:
             format_name, reading = _reading_of(entry)
         except InputError as error:
-            outcomes.append(type(error)(f"{entry.name}: {error}"))
+            yield type(error)(f"{entry.name}: {error}")
         else:
             its_source = source and source + entry.name.removeprefix(name)
-            outcomes.append(make_report(entry.name, format_name, its_source, reading, targets))
-    if len(outcomes) != 1 and all(isinstance(one, UnknownReportError) for one in outcomes):
-        return [UnknownReportError(f"{name}: holds no report that CypherFix knows")]
-    return outcomes
+            yield make_report(entry.name, format_name, its_source, reading, targets)
 
 
 def _reading_of(entry: Entry) -> tuple[str, Reading]:
@@ -100,7 +123,9 @@ def _reading_of(entry: Entry) -> tuple[str, Reading]:
     is_bare_list = document.rows == [] and not document.fault
     if is_bare_list or (is_blank and (entry.is_named or suffix in REPORT_SUFFIXES)):
         if not (document.has_banner and (reader := _reader_of(document))):
-            return EMPTY, Reading(0, (), [_BLANK_NOTE if is_blank else _BARE_LIST_NOTE])
+            if is_blank:
+                return EMPTY, Reading(0, (), gaps=[_BLANK])
+            return EMPTY, Reading(0, (), [_BARE_LIST_NOTE])
     elif not (reader := _reader_of(document)):
         raise _refusal(document, suffix)
     try:
@@ -121,9 +146,12 @@ def _looks_like_report(head: bytes) -> bool:
 
 
 def _refusal(document: Document, suffix: str) -> InputError:
-    """For what no format recognises, which may yet be a report too broken to be recognised."""
-    if _may_be_a_quotation(document, suffix) or not (fault := _fault_of(document, suffix)):
+    """The error for a file that no format recognises, which may be a badly broken report."""
+    if _may_be_a_quotation(document, suffix):
         return UnknownReportError(UNKNOWN)
+    if not (fault := _fault_of(document, suffix)):
+        advice = advice_on(document)
+        return UnsupportedReportError(advice) if advice else UnknownReportError(UNKNOWN)
     marks = {reader: sum(mark in document.text for mark in reader.MARKS) for reader in FORMATS}
     if marks[reader := max(marks, key=marks.__getitem__)]:
         return _broken(reader, fault)

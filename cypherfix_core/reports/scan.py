@@ -1,15 +1,12 @@
 """Scan one Python file with Bandit, in this process, from its bytes alone."""
 
 import ast
-import functools
-import io
 import logging
 import threading
 import time
-import tokenize
 import warnings
-from collections.abc import Iterator
 from importlib.util import decode_source
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 from msgspec import Struct
@@ -27,6 +24,7 @@ from cypherfix_core.weaknesses import classify
 MAX_BYTES = 2_000_000
 DEADLINE_SECONDS = 30.0
 
+_TABLES = ("Dict", "List", "Set", "Tuple")
 # Bandit's plug-ins and the filters of `warnings` belong to the whole process.
 _LOCK = threading.Lock()
 
@@ -57,7 +55,7 @@ def can_scan(path: str) -> bool:
 
 
 def scan_file(path: str, content: bytes) -> FileScan:
-    """Nothing is run, imported or read from disk. `# nosec` comments count, as in Bandit."""
+    """Runs nothing and reads no settings. `# nosec` comments count, as in Bandit."""
     if not can_scan(path):
         return FileScan(error="not a Python file")
     try:
@@ -88,89 +86,74 @@ def find_issues(content: bytes, seconds: float = DEADLINE_SECONDS) -> list[Issue
         raise UnscannableError(f"larger than {MAX_BYTES // 1_000_000} MB")
     # Python warns about such things as invalid escapes while it parses, and quotes the line.
     with _LOCK, warnings.catch_warnings(action="ignore"):
+        _check_syntax(content)
+        results = _run_bandit(content, seconds)
+    return sorted(map(_issue, results), key=lambda issue: issue.line)
+
+
+def _check_syntax(content: bytes) -> None:
+    """Bandit would skip such a file too, but not say what is wrong or where."""
+    try:
+        ast.parse(content)
+        decode_source(content)  # the parser lets undecodable bytes through in comments
+    except SyntaxError as error:
+        place = f" at line {error.lineno}" if error.lineno else ""
+        raise UnscannableError(f"syntax error{place}") from None
+    except (ValueError, LookupError):
+        raise UnscannableError("not text in the encoding that it declares") from None
+    except (RecursionError, MemoryError):
+        raise UnscannableError("nested too deeply") from None
+
+
+def _run_bandit(content: bytes, seconds: float) -> Any:
+    from bandit.core.config import BanditConfig
+    from bandit.core.manager import BanditManager
+
+    # Bandit's log lines quote the source, secrets included.
+    logging.getLogger("bandit").setLevel(logging.CRITICAL + 1)
+    manager = BanditManager(BanditConfig(), "file")
+    manager.b_ts = tests = _BoundedTests(manager.b_ts, seconds)
+    with NamedTemporaryFile(suffix=".py") as file:
+        file.write(content)
+        file.flush()
+        manager.discover_files([file.name])
         try:
-            found = _run_bandit(content, seconds)
-        except SyntaxError as error:
-            place = f" at line {error.lineno}" if error.lineno else ""
-            raise UnscannableError(f"syntax error{place}") from None
-        except (ValueError, LookupError, tokenize.TokenError):
-            raise UnscannableError("not text in the encoding that it declares") from None
-        except (RecursionError, MemoryError):
-            raise UnscannableError("nested too deeply") from None
-    return sorted(found, key=lambda issue: issue.line)
+            manager.run_tests()
+        except SystemExit:  # what Bandit makes of Ctrl-C
+            raise KeyboardInterrupt from None
+    if not manager.files_list:
+        late = f"not scanned within {seconds:g} seconds"
+        raise UnscannableError(late if tests.is_late() else "Bandit failed on it")
+    return manager.get_issue_list()
 
 
-def _run_bandit(content: bytes, seconds: float) -> list[Issue]:
-    from bandit.core.metrics import Metrics
-    from bandit.core.node_visitor import BanditNodeVisitor
+class _BoundedTests:
+    """Bandit's test set, with a deadline that works in any thread: Bandit asks at each node."""
 
-    tests = _tests()
-    deadline = time.monotonic() + seconds
-    module = ast.parse(content)
-    decode_source(content)  # the parser lets undecodable bytes through in comments
-    metrics = Metrics()
-    metrics.begin("")
-    # Given a real path, Bandit would look on the disk for the packages around it.
-    visitor = BanditNodeVisitor(
-        "./file.py", io.BytesIO(content), None, tests, False, _suppressions(content), metrics
-    )
-    for node in _walk(module):
-        if time.monotonic() > deadline:
-            raise UnscannableError(f"not scanned within {seconds:g} seconds")
-        kind = type(node).__name__
-        if isinstance(node, ast.Constant) and _is_in_long_table(node):
-            visitor.pre_visit(node)
-            visitor.tester.run_tests(visitor.context | {"str": node.value}, "Str")
-        elif kind == "Constant" or tests.get_tests(kind):
-            visitor.pre_visit(node)
-            visitor.visit(node)
-    visitor.process(b"")  # runs the checks on the file's text, with no tree left to walk
-    return [_issue(result) for result in visitor.tester.results]
+    def __init__(self, tests: Any, seconds: float) -> None:
+        from bandit import test_id
+
+        self._tests = tests
+        self._table_tests = [test_id("table")(_shorten_long_table)]
+        self._deadline = time.monotonic() + seconds
+
+    def is_late(self) -> bool:
+        return time.monotonic() > self._deadline
+
+    def get_tests(self, node_type: str) -> Any:
+        if self.is_late():
+            raise TimeoutError
+        tests = self._tests.get_tests(node_type)
+        return tests + self._table_tests if node_type in _TABLES else tests
 
 
-def _walk(module: ast.Module) -> Iterator[ast.AST]:
-    """The nodes in Bandit's order and with its links, but without its recursion."""
-    stack: list[ast.AST] = [module]
-    while stack:
-        node = stack.pop()
-        yield node
-        children = list(ast.iter_child_nodes(node))
-        for child in children:
-            child._bandit_parent = node  # type: ignore[attr-defined]
-        stack.extend(reversed(children))
-
-
-def _is_in_long_table(node: ast.Constant) -> bool:
+def _shorten_long_table(context: Any) -> None:
     """For each string, Bandit goes through every line of its parent: minutes for a big table."""
-    parent = node._bandit_parent  # type: ignore[attr-defined]
-    return (
-        isinstance(node.value, str)
-        and isinstance(parent, ast.Dict | ast.List | ast.Set | ast.Tuple)
-        and (parent.end_lineno or 0) - parent.lineno > 200
-    )
+    table = context.node
+    if table.end_lineno - table.lineno > 200:
+        table.end_lineno = table.lineno
 
 
 def _issue(result: Any) -> Issue:
     first, last = covered_lines(result.test_id, result.lineno, result.linerange)
     return Issue(result.test_id, result.severity, result.text, first, last, result.cwe.id)
-
-
-def _suppressions(content: bytes) -> dict[int, set[str]]:
-    """The rules that `# nosec` turns off on each line; an empty set stands for all of them."""
-    if b"nosec" not in content:
-        return {}
-    from bandit.core.manager import _parse_nosec_comment
-
-    tokens = tokenize.generate_tokens(io.StringIO(decode_source(content)).readline)
-    comments = (token for token in tokens if token.type == tokenize.COMMENT)
-    return {comment.start[0]: _parse_nosec_comment(comment.string) for comment in comments}
-
-
-@functools.cache
-def _tests() -> Any:
-    from bandit.core.config import BanditConfig
-    from bandit.core.test_set import BanditTestSet
-
-    # Bandit's log lines quote the source, secrets included.
-    logging.getLogger("bandit").setLevel(logging.CRITICAL + 1)
-    return BanditTestSet(BanditConfig())

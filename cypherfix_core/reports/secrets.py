@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from cypherfix_core.masking import MASK, can_be_credential, find_secrets, mask
-from cypherfix_core.records.findings import Kind
+from cypherfix_core.records.findings import Kind, fingerprint
 from cypherfix_core.reports.tying import Tied
 from cypherfix_core.reports.tying.sources import LONGEST_LINE
 from cypherfix_core.reports.vocabulary.leaks import mark_of
@@ -15,6 +15,7 @@ _PREFIX = 8
 _LONG = 20
 _MAX_LINES = 200
 _CONTROL = re.compile(r"\x1b\[[\d;]*+m|[\x00-\x08\x0e-\x1f\x7f]")
+_STARRED = re.compile(r"\*{4}|REDACTED")  # by the scanner
 _WORDS = re.compile(r"[A-Za-z_ .-]++")
 _TOKEN_LIKE = re.compile(r"(?<![\w+/-])(?=[\w+/-]*?\d)[\w+/-]{12,}+")
 # The strings of a line, but for the keys of a mapping.
@@ -56,7 +57,7 @@ class Secrets:
             known += tuple(words.intersection(_literals(text)))
         if tied and (own := tied.observation.secret) and can_be_credential(own):
             known += (own,)
-        return self.mask(text, known)
+        return self.mask(text, known + tied.nearby_secrets if tied else known)
 
     def _add(self, tied: Tied) -> None:
         value, code = tied.observation.secret, _code(tied)
@@ -99,9 +100,21 @@ def secret_in(match: str) -> str | None:
 
 
 def marks_of(tied: Tied) -> list[str]:
-    """What tells a secret finding from one that looks the same when masked, if anything may."""
+    """Partial hashes that tell apart secret findings which look the same when masked."""
     values = find_secrets(_code(tied)) or [tied.observation.secret or ""]
     return list(filter(None, map(mark_of, values)))
+
+
+def value_hash(tied: Tied) -> str:
+    """Of a secret finding's value, or else of its code. Guesses can be tried against it."""
+    if (value := tied.observation.secret) and not _STARRED.search(value):
+        return f"value:{fingerprint(value, length=64)}"
+    code = _code(tied)
+    return (
+        f"code:{fingerprint(*code.split(), length=64)}"
+        if code and not _STARRED.search(code)
+        else ""
+    )
 
 
 def is_exposed(tied: Tied) -> bool:

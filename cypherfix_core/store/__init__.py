@@ -1,17 +1,14 @@
 """The store: everything that outlives a process."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 from cypherfix_core.home import Home
 from cypherfix_core.store.changes import Changes
 from cypherfix_core.store.database import open_database
 from cypherfix_core.store.events import EventLog
-from cypherfix_core.store.findings import Findings, Scans
-from cypherfix_core.store.projects import Profiles, Twins
+from cypherfix_core.store.findings import Findings, Reviews, Scans
+from cypherfix_core.store.projects import Profiles, RedAmonRows, Repositories
 from cypherfix_core.store.remediations import Remediations
-from cypherfix_core.store.repositories import Repositories
-from cypherfix_core.store.reviews import Reviews
 from cypherfix_core.store.runs import Campaigns, Triages
 
 
@@ -22,7 +19,7 @@ class Store:
         self.home = home
         self._database = open_database(home)
         self.profile = Profiles(self._database, project_id)
-        self.twins = Twins(self._database, project_id)
+        self.redamon_rows = RedAmonRows(self._database, project_id)
         self.repositories = Repositories(self._database, project_id)
         self.findings = Findings(self._database, project_id)
         self.scans = Scans(self._database, project_id)
@@ -33,8 +30,6 @@ class Store:
         self.triages = Triages(self._database, project_id)
         self.events = EventLog(self._database, project_id)
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self) -> AbstractContextManager[object]:
         """Everything that this thread writes inside is stored whole, or not at all."""
-        with self._database.writing():
-            yield
+        return self._database.writing()

@@ -4,27 +4,37 @@ from collections.abc import Sequence
 from typing import Any
 
 from msgspec import json
-from sqlalchemy import Row, func, select
+from sqlalchemy import Row, exists
 
-from cypherfix_core.records.campaigns import Placement, Stage, Staged
+from cypherfix_core.records.campaigns import Placement, Stage, Staged, Status
 from cypherfix_core.records.changes import Change
 from cypherfix_core.store import schema
 from cypherfix_core.store.rows import ProjectRows, encode
 
+_changes, _remediations = schema.changes.c, schema.remediations.c
+_IS_SHOWN = (_changes.stage == Stage.PUBLISHED) | ~exists().where(
+    _remediations.project_id == _changes.project_id,
+    _remediations.id == _changes.id,
+    _remediations.status == Status.RESOLVED,
+)
+
 
 class Changes(ProjectRows):
+    """An unpublished change is out of sight while its remediation is resolved."""
+
     _table = schema.changes
 
     def all(self) -> dict[str, Staged]:
-        return _staged(self._select())
+        return _staged(self._select(_IS_SHOWN))
 
     def of(self, repository: str) -> dict[str, Staged]:
-        return _staged(self._select(self._table.c.repository == repository))
+        return _staged(self._select(self._table.c.repository == repository, _IS_SHOWN))
+
+    def ids(self, stage: Stage) -> set[str]:
+        return self._ids(_changes.stage == stage, _IS_SHOWN)
 
     def count(self, stage: Stage) -> int:
-        query = select(func.count()).where(self._mine, self._table.c.stage == stage)
-        with self._database.reading() as connection:
-            return connection.execute(query).scalar_one()
+        return self._count(_changes.stage == stage, _IS_SHOWN)
 
     def save(self, change: Change, stage: Stage) -> None:
         """It keeps the place of the change that it replaces."""
@@ -43,9 +53,7 @@ class Changes(ProjectRows):
         self._delete([remediation_id])
 
     def discard_unpublished(self, remediation_id: str) -> None:
-        columns = self._table.c
-        if self._select(columns.id == remediation_id, columns.stage != Stage.PUBLISHED):
-            self.discard(remediation_id)
+        self._delete(self._ids(_changes.id == remediation_id, _changes.stage != Stage.PUBLISHED))
 
 
 def _staged(rows: Sequence[Row[Any]]) -> dict[str, Staged]:

@@ -1,17 +1,19 @@
 """Opens the database, brings it up to date, and hands out its connections."""
 
 import threading
-from collections.abc import Callable, Iterator
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Connection, inspect
+from sqlalchemy import Connection, Executable, Row, inspect
 from sqlalchemy.exc import DBAPIError
 
 from cypherfix_core.errors import CypherFixError, InputError
 from cypherfix_core.home import Home
-from cypherfix_core.store.engines import engine_for, shown, wait_for_other_writers
+from cypherfix_core.store.engines import close, engine_for, shown, wait_for_other_writers
 from cypherfix_core.store.schema import REVISION
 
 _MIGRATING = threading.Lock()  # Alembic keeps its state in a module
@@ -30,6 +32,7 @@ class Database:
         except OSError as error:
             raise InputError(f"{home.root}: {error.strerror}; set CYPHERFIX_HOME") from error
         self._engine = engine_for(home.database_url)
+        weakref.finalize(self, close, self._engine)  # at the latest, when the process exits
         self._thread = threading.local()
         if not self._is_up_to_date():
             self._migrate(home.root / "migration.lock")
@@ -45,6 +48,10 @@ class Database:
         except DBAPIError as error:
             cause = str(error.orig).partition("\n")[0]
             raise CypherFixError(f"the store at {shown(self._engine)}: {cause}") from error
+
+    def rows(self, query: Executable) -> Sequence[Row[Any]]:
+        with self.reading() as connection:
+            return connection.execute(query).all()
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:

@@ -1,20 +1,31 @@
 """The numbered log of everything that campaigns and triages report."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
+from typing import Any
 
 from msgspec import Struct, json
-from sqlalchemy import ColumnElement, func, select, union_all
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, Row, func, select, union_all
 
-from cypherfix_core.events import Event, FixEnded, Logged, PhaseEntered
+from cypherfix_core.events import (
+    BlockDecided,
+    BlockProposed,
+    Event,
+    FixEnded,
+    Logged,
+    PhaseEntered,
+    TriageEvent,
+)
 from cypherfix_core.home import Home
+from cypherfix_core.records.blocks import Block, BlockStatus
 from cypherfix_core.records.campaigns import Fix
 from cypherfix_core.records.runs import State
+from cypherfix_core.records.triages import TriageEnded
 from cypherfix_core.store import schema
 from cypherfix_core.store.database import Database, open_database
-from cypherfix_core.store.rows import ProjectRows, encode
-from cypherfix_core.triage_events import TriageEnded, TriageEvent
+from cypherfix_core.store.rows import ProjectRows, batches, encode
 
 RunEvent = Event | TriageEvent | TriageEnded
 RunKey = tuple[str, str]  # a project's id, and that of one of its campaigns or triages
@@ -24,9 +35,11 @@ PAGE = 200
 _DECODER = json.Decoder(Event)
 _RUN_DECODER = json.Decoder(RunEvent)
 _columns = schema.events.c
+_BLOCK_DECODER = json.Decoder(BlockProposed | BlockDecided | FixEnded)
+_BLOCK_KINDS = [kind.__struct_config__.tag for kind in (BlockProposed, BlockDecided, FixEnded)]
 
 
-class Entry(Struct, frozen=True):
+class LogEntry(Struct, frozen=True):
     """An event of either kind of run."""
 
     number: int
@@ -72,13 +85,13 @@ class EventLog(ProjectRows):
             for row in self._select(*conditions)
         ]
 
-    def page(self, run_id: str, after: int) -> list[Entry]:
+    def page(self, run_id: str, after: int) -> list[LogEntry]:
         return _page(self._database, self._mine, _columns.run_id == run_id, after=after)
 
-    def entry(self, number: int) -> Entry | None:
+    def entry(self, number: int) -> LogEntry | None:
         return next(iter(_page(self._database, self._mine, _columns.number == number)), None)
 
-    def last(self, run_id: str, kind: type[RunEvent]) -> Entry | None:
+    def last(self, run_id: str, kind: type[RunEvent]) -> LogEntry | None:
         such = _columns.run_id == run_id, _columns.kind == _kind(kind)
         latest = select(func.max(_columns.number)).where(self._mine, *such).scalar_subquery()
         return next(iter(_page(self._database, _columns.number == latest)), None)
@@ -96,7 +109,7 @@ class EventLog(ProjectRows):
         return max(((row.number, row.run_id) for row in rows), default=(0, None))[1]
 
 
-class WholeLog:
+class AllProjectsLog:
     """Every project's, for the one reader that hands events on to all of a server's sockets."""
 
     def __init__(self, home: Home) -> None:
@@ -106,7 +119,7 @@ class WholeLog:
         with self._database.reading() as connection:
             return connection.scalar(select(func.max(_columns.number))) or 0
 
-    def page(self, after: int) -> list[Entry]:
+    def page(self, after: int) -> list[LogEntry]:
         return _page(self._database, after=after)
 
     def live_runs(self) -> set[RunKey]:
@@ -117,19 +130,43 @@ class WholeLog:
             )
             for runs in (schema.campaigns.c, schema.triages.c)
         )
-        with self._database.reading() as connection:
-            return {(row.project_id, row.id) for row in connection.execute(union_all(*queries))}
+        return {(row.project_id, row.id) for row in self._database.rows(union_all(*queries))}
 
 
-def _page(database: Database, *conditions: ColumnElement[bool], after: int = 0) -> list[Entry]:
+def _page(database: Database, *conditions: ColumnElement[bool], after: int = 0) -> list[LogEntry]:
     query = schema.events.select().where(_columns.number > after, *conditions)
-    with database.reading() as connection:
-        rows = connection.execute(query.order_by(_columns.number).limit(PAGE)).all()
     return [
-        Entry(row.number, row.at, row.project_id, row.run_id, _RUN_DECODER.decode(row.record))
-        for row in rows
+        LogEntry(row.number, row.at, row.project_id, row.run_id, _RUN_DECODER.decode(row.record))
+        for row in database.rows(query.order_by(_columns.number).limit(PAGE))
     ]
 
 
 def _kind(event: type[RunEvent]) -> str:
     return str(event.__struct_config__.tag)
+
+
+def latest_blocks(
+    database: Database, project_id: str, ids: Collection[str]
+) -> dict[str, list[Block]]:
+    """Reads the diff blocks of many remediations' latest sessions back from the log."""
+    blocks: dict[str, dict[str, Block]] = {}
+    at_work: dict[str, str] = {}  # the campaign of each session that has made an edit
+    for row in _block_events(database, project_id, ids):
+        match _BLOCK_DECODER.decode(row.record):
+            case BlockProposed(key, block):
+                if at_work.get(key) != row.run_id:
+                    at_work[key], blocks[key] = row.run_id, {}
+                blocks[key][block.block_id] = block
+            case BlockDecided(key, block_id, accepted) if block_id in blocks.get(key, ()):
+                status = BlockStatus.ACCEPTED if accepted else BlockStatus.REJECTED
+                blocks[key][block_id] = replace(blocks[key][block_id], status=status)
+            case FixEnded(fix):
+                at_work.pop(fix.remediation_id, None)
+    return {key: list(its.values()) for key, its in blocks.items()}
+
+
+def _block_events(database: Database, project_id: str, ids: Collection[str]) -> Iterator[Row[Any]]:
+    query = select(_columns.run_id, _columns.record).order_by(_columns.number)
+    query = query.where(_columns.project_id == project_id, _columns.kind.in_(_BLOCK_KINDS))
+    for batch in batches(ids):
+        yield from database.rows(query.where(_columns.remediation_id.in_(batch)))

@@ -1,16 +1,18 @@
-"""Filters and sorts remediations in SQL, so that a page costs little however many there are."""
+"""Queries of the remediations table. Filters and sorts run in SQL, so that a page is cheap."""
 
 import time
+from collections import namedtuple
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 
-from msgspec import Struct
-from sqlalchemy import ColumnElement, case, func
+from msgspec import Struct, json
+from sqlalchemy import ColumnElement, Row, case, func, select
 
-from cypherfix_core.records.campaigns import Status
+from cypherfix_core.records.campaigns import Fix, Status, Tracked
 from cypherfix_core.records.findings import Severity
-from cypherfix_core.records.forges import PullStatus
+from cypherfix_core.records.forges import CiStatus, PullStatus
 from cypherfix_core.records.remediations import Complexity, Remediation, RemediationType
 from cypherfix_core.store import schema
 from cypherfix_core.store.rows import encode
@@ -28,6 +30,18 @@ OPEN_STATUS = case(
     (_columns.branch.is_not(None), Status.CODE_REVIEW.value),
     else_=Status.PENDING.value,
 )
+_PROGRESS = (
+    *("id", "status", "notes", "last_fix", "branch", "pr_url", "pr_status", "ci_status"),
+    *("claimed_by", "claimed_until", "created_at", "updated_at", "edits", "remarks"),
+    *("resolved_at", "dismissed_until"),
+)
+WHOLE_ROWS = select(_columns.record, *_columns[_PROGRESS])
+_edited_record = case((_columns.edits.is_not(None), _columns.record))
+RECORD_IF_EDITED = select(_edited_record, *_columns[_PROGRESS])
+
+# Several times faster to read by name than a `Row`.
+_named: Any = namedtuple("Named", ("record", *_PROGRESS))._make  # type: ignore[attr-defined]
+_decode = json.Decoder(Remediation).decode
 
 
 class Sort(StrEnum):
@@ -48,7 +62,7 @@ class Sort(StrEnum):
     ID = "id"
 
 
-class Query(Struct, frozen=True, kw_only=True):
+class RemediationQuery(Struct, frozen=True, kw_only=True):
     """An empty filter lets everything through."""
 
     statuses: tuple[Status, ...] = ()
@@ -95,7 +109,7 @@ def has_lapsed() -> ColumnElement[bool]:
     return (_columns.dismissed_until <= time.time()) & (_columns.status == Status.DISMISSED)
 
 
-def conditions(query: Query) -> Iterator[ColumnElement[bool]]:
+def conditions(query: RemediationQuery) -> Iterator[ColumnElement[bool]]:
     for column, wanted in (
         (status(), query.statuses),
         (_columns.severity, query.severities),
@@ -108,7 +122,7 @@ def conditions(query: Query) -> Iterator[ColumnElement[bool]]:
         yield _columns.words.contains(word, autoescape=True)
 
 
-def order(query: Query) -> list[ColumnElement[Any]]:
+def order(query: RemediationQuery) -> list[ColumnElement[Any]]:
     """Ties fall as in `Remediation.order`, so that pages neither overlap nor skip."""
     ranked = {
         Sort.SEVERITY: _ranked(_columns.severity, reversed(Severity)),
@@ -127,3 +141,35 @@ def _ranked(column: ColumnElement[str], members: Iterable[StrEnum]) -> ColumnEle
 def _folded(text: str) -> str:
     """PostgreSQL stores no NUL, and SQLite folds the case of ASCII alone."""
     return text.replace("\0", " ").casefold()
+
+
+def ranked(remediations: Iterable[Tracked]) -> list[Tracked]:
+    return sorted(remediations, key=lambda one: one.remediation.order)
+
+
+def tracked(values: Row[Any], known: Remediation | None = None) -> Tracked:
+    """`known` stands in for a record that was not read."""
+    row = _named(values)
+    status = Status(row.status)
+    claimed = row.claimed_until > time.time() and not status.is_closed
+    return Tracked(
+        remediation=known if known and row.record is None else _decode(row.record),
+        status=Status.IN_PROGRESS if claimed else status,
+        notes=row.notes,
+        last_fix=json.decode(row.last_fix, type=Fix) if row.last_fix else None,
+        branch=row.branch,
+        pr_url=row.pr_url,
+        pr_status=PullStatus(row.pr_status or "open") if row.pr_url else PullStatus.NONE,
+        ci_status=CiStatus(row.ci_status or "none"),
+        campaign_id=row.claimed_by if claimed else None,
+        created_at=datetime.fromtimestamp(row.created_at, UTC),
+        updated_at=datetime.fromtimestamp(row.updated_at, UTC),
+        resolved_at=_moment(row.resolved_at),
+        dismissed_until=_moment(row.dismissed_until) if status is Status.DISMISSED else None,
+        is_edited=row.edits is not None,
+        remarks=json.decode(row.remarks) if row.remarks else {},
+    )
+
+
+def _moment(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)

@@ -1,4 +1,4 @@
-"""A project's own row, its twins in RedAmon, and what concerns whole projects."""
+"""A project's profile, its repositories, and the links from its remediations to RedAmon's rows."""
 
 import time
 from collections.abc import Collection
@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from sqlalchemy import case, func, select, union
 
 from cypherfix_core.home import Home
-from cypherfix_core.records.projects import Preferences, Profile, Twin
+from cypherfix_core.records.projects import Preferences, Profile, RedAmonRow
+from cypherfix_core.records.repositories import Repository
 from cypherfix_core.store import listing, schema
 from cypherfix_core.store.database import open_database
-from cypherfix_core.store.repositories import Repositories
 from cypherfix_core.store.rows import ProjectRows
 
 
@@ -41,14 +41,14 @@ class Profiles(ProjectRows):
                     connection.execute(table.delete().where(table.c.project_id == self._project_id))
 
 
-class Twins(ProjectRows):
+class RedAmonRows(ProjectRows):
     _table = schema.redamon_rows
 
-    def all(self) -> dict[str, Twin]:
-        return {row.id: json.decode(row.record, type=Twin) for row in self._select()}
+    def all(self) -> dict[str, RedAmonRow]:
+        return {row.id: json.decode(row.record, type=RedAmonRow) for row in self._select()}
 
-    def save(self, remediation_id: str, twin: Twin) -> None:
-        self._replace({remediation_id: twin})
+    def save(self, remediation_id: str, row: RedAmonRow) -> None:
+        self._replace({remediation_id: row})
 
     def forget(self, ids: Collection[str]) -> None:
         self._delete(ids)
@@ -59,8 +59,7 @@ class Twins(ProjectRows):
         claimed = case((rows.claimed_until > time.time(), 1))
         lapsed = case((listing.has_lapsed(), 1))
         query = select(func.count(), func.max(rows.updated_at), *map(func.count, (claimed, lapsed)))
-        with self._database.reading() as connection:
-            return tuple(connection.execute(query.where(rows.project_id == self._project_id)).one())
+        return tuple(self._database.rows(query.where(rows.project_id == self._project_id))[0])
 
 
 def project_ids(home: Home) -> list[str]:
@@ -68,3 +67,16 @@ def project_ids(home: Home) -> list[str]:
     tables = (schema.projects, schema.repositories, schema.remediations)
     with open_database(home).reading() as connection:
         return sorted(connection.scalars(union(*(select(one.c.project_id) for one in tables))))
+
+
+class Repositories(ProjectRows):
+    _table = schema.repositories
+
+    def all(self) -> dict[str, Repository]:
+        return {row.id: json.decode(row.record, type=Repository) for row in self._select()}
+
+    def save(self, repository: Repository) -> None:
+        self._replace({repository.name: repository})
+
+    def remove(self, name: str) -> None:
+        self._delete([name])

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
 from msgspec import convert, json, to_builtins
@@ -15,13 +15,11 @@ from cypherfix_core.records.campaigns import Fix, Outcome, Status, Tracked
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.forges import CiStatus, PullStatus
 from cypherfix_core.records.remediations import Remediation
-from cypherfix_core.store import listing, schema, tracking
-from cypherfix_core.store.backlog import Backlog, Counts
-from cypherfix_core.store.blocks import latest_blocks
+from cypherfix_core.store import listing, schema
 from cypherfix_core.store.database import open_database
-from cypherfix_core.store.listing import Query
+from cypherfix_core.store.events import latest_blocks
+from cypherfix_core.store.listing import RemediationQuery, ranked, tracked
 from cypherfix_core.store.rows import ProjectRows, batches, encode
-from cypherfix_core.store.tracking import ranked, tracked
 
 # After any other outcome the status stays: a pull request is still open when a second try fails.
 _STATUS_AFTER = {
@@ -33,6 +31,31 @@ _STATUS_AFTER = {
 _columns = schema.remediations.c
 _NOT_ASKED = {"pr_status": None, "ci_status": None}
 _NO_RULING = {"resolved_at": None, "dismissal": None, "dismissed_until": None}
+Counts = dict[Severity, int]
+
+
+class Backlog(ProjectRows):
+    """How many were open, by severity, at the end of each day on which that changed."""
+
+    _table = schema.backlog
+
+    def days(self) -> dict[date, Counts]:
+        """The oldest first."""
+        rows = self._select()
+        return {date.fromisoformat(row.id): json.decode(row.record, type=Counts) for row in rows}
+
+    def note_change(self) -> None:
+        """Counts once, when the transaction ends, however many remediations it changes."""
+        self._database.before_commit(f"backlog of {self._project_id}", self._save_counts)
+
+    def _save_counts(self) -> None:
+        rows = schema.remediations.c
+        query = select(rows.severity, func.count()).group_by(rows.severity)
+        query = query.where(rows.project_id == self._project_id, listing.IS_OPEN)
+        with self._database.reading() as connection:
+            found = dict(connection.execute(query).all())
+        counts = {severity: found.get(severity, 0) for severity in reversed(Severity)}
+        self._replace({datetime.now(UTC).date().isoformat(): counts})
 
 
 class Remediations(ProjectRows):
@@ -42,33 +65,32 @@ class Remediations(ProjectRows):
         """The most urgent first."""
         self._end_lapsed()
         with self._database.reading() as connection:
-            return ranked(map(tracked, connection.execute(tracking.WHOLE.where(self._mine))))
+            return ranked(map(tracked, connection.execute(listing.WHOLE_ROWS.where(self._mine))))
 
     def get(self, ids: Collection[str]) -> list[Tracked]:
         self._end_lapsed()
-        return ranked(map(tracked, self._read(tracking.WHOLE, ids)))
+        return ranked(map(tracked, self._read(listing.WHOLE_ROWS, ids)))
 
     def track(self, given: Mapping[str, Remediation]) -> list[Tracked]:
         """As `get`, for what `replace_all` was just given: only an edited record is read back."""
         self._end_lapsed()
-        rows = self._read(tracking.RECORD_IF_EDITED, given)
+        rows = self._read(listing.RECORD_IF_EDITED, given)
         return ranked(tracked(row, given[row.id]) for row in rows)
 
-    def page(self, query: Query) -> tuple[list[Tracked], int]:
+    def page(self, query: RemediationQuery) -> tuple[list[Tracked], int]:
         """One page of those that match, and how many match."""
         self._end_lapsed()
-        matching = self._mine, *listing.conditions(query)
+        matching = list(listing.conditions(query))
         # Ids first: sorting whole rows costs several times as much.
-        ids = select(_columns.id).where(*matching).order_by(*listing.order(query))
-        with self._database.reading() as connection:
-            keys = connection.scalars(ids.limit(query.limit).offset(query.offset)).all()
-            total = query.offset + len(keys)
-            if len(keys) in (0, query.limit):  # else this is the last page, which saves a scan
-                total = connection.execute(select(func.count()).where(*matching)).scalar_one()
-        rows = {row.id: row for row in self._read(tracking.WHOLE, keys)}
+        ids = select(_columns.id).where(self._mine, *matching).order_by(*listing.order(query))
+        keys = [row.id for row in self._database.rows(ids.limit(query.limit).offset(query.offset))]
+        total = query.offset + len(keys)
+        if len(keys) in (0, query.limit):  # else this is the last page, which saves a scan
+            total = self._count(*matching)
+        rows = {row.id: row for row in self._read(listing.WHOLE_ROWS, keys)}
         return [tracked(rows[key]) for key in keys if key in rows], total
 
-    def statuses(self, query: Query) -> dict[str, Status]:
+    def statuses(self, query: RemediationQuery) -> dict[str, Status]:
         """Of those that match, by id and in order, without reading their records."""
         self._end_lapsed()
         each = select(_columns.id, listing.status()).where(self._mine, *listing.conditions(query))
@@ -124,7 +146,7 @@ class Remediations(ProjectRows):
     def annotate(
         self, remediation_id: str, *, notes: str, pr_url: str | None, remarks: Mapping[str, object]
     ) -> None:
-        """Notes work that was done without us."""
+        """Records work that was done outside CypherFix."""
         text = json.encode(remarks).decode()
         self._update(_columns.id == remediation_id, _columns.pr_url != (pr_url or ""), **_NOT_ASKED)
         self._change(remediation_id, notes=notes, pr_url=pr_url, remarks=text)
@@ -141,7 +163,7 @@ class Remediations(ProjectRows):
     def set_status(
         self, remediation_id: str, status: Status, notes: str, until: datetime | None = None
     ) -> None:
-        """A person's word, or a forge's. `until` ends a dismissal."""
+        """Sets the status that a person or the forge gave. `until` ends a dismissal."""
         ruling: dict[str, object] = dict(_NO_RULING)
         if status is Status.DISMISSED:
             ruling |= {"dismissal": notes, "dismissed_until": until and until.timestamp()}
@@ -152,7 +174,7 @@ class Remediations(ProjectRows):
             self._backlog.note_change()
 
     def resolve(self, ids: Collection[str], notes: str) -> None:
-        """A scan's word. A dismissal is kept for their return, and a merge keeps its note."""
+        """Resolves what a scan showed to be gone. A dismissal is kept in case it returns."""
         is_open = _columns.status != Status.RESOLVED
         self._change_all(ids, is_open, status=Status.RESOLVED, notes=notes)
 
@@ -171,11 +193,11 @@ class Remediations(ProjectRows):
         is_dismissed = _columns.status == Status.DISMISSED
         self._change_all(ids, is_dismissed, status=listing.OPEN_STATUS, notes=notes, **_NO_RULING)
 
-    def pass_on(self, forebears: Mapping[str, str]) -> None:
+    def pass_on(self, predecessors: Mapping[str, str]) -> None:
         """Gives remediations the status of those that their findings came from, and its reason."""
-        rows = {row.id: row._asdict() for row in self._select_ids(set(forebears.values()))}
+        rows = {row.id: row._asdict() for row in self._select_ids(set(predecessors.values()))}
         names = ("status", "notes", *_NO_RULING)
-        self._update_each({k: {n: rows[old][n] for n in names} for k, old in forebears.items()})
+        self._update_each({k: {n: rows[old][n] for n in names} for k, old in predecessors.items()})
 
     def record(self, fix: Fix) -> None:
         """Notes how a fix ended, unless a person closed the remediation meanwhile."""
@@ -198,7 +220,7 @@ class Remediations(ProjectRows):
         status: PullStatus = PullStatus.NONE,
         ci: CiStatus = CiStatus.NONE,
     ) -> None:
-        """Notes what the forge says, which outweighs a client's remarks."""
+        """Records the forge's state of the pull request, in place of any client's remarks."""
         said = {"pr_url": url, "pr_status": status, "ci_status": ci} if url else _NOT_ASKED
         self._change(remediation_id, **{"branch": branch, "pr_url": None, "remarks": None, **said})
 
@@ -224,8 +246,7 @@ class Remediations(ProjectRows):
 
     def _read(self, query: Select[Any], ids: Collection[str]) -> list[Row[Any]]:
         each = (query.where(self._mine, _columns.id.in_(batch)) for batch in batches(ids))
-        with self._database.reading() as connection:
-            return [row for one in each for row in connection.execute(one)]
+        return [row for one in each for row in self._database.rows(one)]
 
     def _add(self, remediations: Sequence[Remediation], edits: str | None) -> None:
         now = time.time()
@@ -245,10 +266,7 @@ class Remediations(ProjectRows):
 
     def _end_lapsed(self) -> None:
         """Whoever looks first after an end date opens the remediation, so no timer is needed."""
-        with self._database.reading() as connection:
-            lapsed = connection.scalars(select(_columns.id).where(self._mine, listing.has_lapsed()))
-            ids = lapsed.all()
-        if ids:
+        if ids := self._ids(listing.has_lapsed()):
             notes = func.rtrim("its dismissal has ended: " + _columns.dismissal, ": ")
             opened = {"status": listing.OPEN_STATUS, "notes": notes, **_NO_RULING}
             self._change_all(ids, listing.has_lapsed(), **opened)

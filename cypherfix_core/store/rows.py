@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import Any, ClassVar
 
 from msgspec import json
-from sqlalchemy import ColumnElement, Row, Table, bindparam
+from sqlalchemy import ColumnElement, Row, Table, bindparam, func, select
 
 from cypherfix_core.store.database import Database
 
@@ -23,8 +23,16 @@ class ProjectRows:
 
     def _select(self, *conditions: ColumnElement[bool]) -> Sequence[Row[Any]]:
         query = self._table.select().where(self._mine, *conditions)
+        return self._database.rows(query.order_by(*self._table.primary_key))
+
+    def _ids(self, *conditions: ColumnElement[bool]) -> set[str]:
+        query = select(self._table.c.id).where(self._mine, *conditions)
+        return {row.id for row in self._database.rows(query)}
+
+    def _count(self, *conditions: ColumnElement[bool]) -> int:
+        query = select(func.count()).where(self._mine, *conditions)
         with self._database.reading() as connection:
-            return connection.execute(query.order_by(*self._table.primary_key)).all()
+            return connection.execute(query).scalar_one()
 
     def _select_ids(self, ids: Collection[str]) -> list[Row[Any]]:
         return [row for batch in batches(ids) for row in self._select(self._table.c.id.in_(batch))]
@@ -60,12 +68,10 @@ class ProjectRows:
             with self._database.writing() as connection:
                 connection.execute(statement, [{"key": key} for key in ids])
 
-    def _replace(self, records: Mapping[str, object], **values: object) -> None:
+    def _replace(self, records: Mapping[str, object]) -> None:
         with self._database.writing():
             self._delete(records)
-            self._insert(
-                [{"id": key, "record": encode(record), **values} for key, record in records.items()]
-            )
+            self._insert([{"id": key, "record": encode(record)} for key, record in records.items()])
 
 
 def batches(ids: Collection[str]) -> Iterator[list[str]]:

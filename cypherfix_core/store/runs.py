@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any, Generic
 
 from msgspec import json
-from sqlalchemy import ColumnElement, Row, func, select
+from sqlalchemy import ColumnElement, Row, select
 
 from cypherfix_core.records.options import CampaignRequest, TriageRequest
 from cypherfix_core.records.runs import R, Run, State
@@ -32,12 +32,10 @@ class Runs(ProjectRows, Generic[R]):
 
     def latest(self, limit: int | None = None, offset: int = 0) -> list[Run[R]]:
         query = self._table.select().where(self._mine).order_by(self._table.c.created_at.desc())
-        with self._database.reading() as connection:
-            return list(map(self._run, connection.execute(query.limit(limit).offset(offset))))
+        return list(map(self._run, self._database.rows(query.limit(limit).offset(offset))))
 
     def count(self) -> int:
-        with self._database.reading() as connection:
-            return connection.execute(select(func.count()).where(self._mine)).scalar_one()
+        return self._count()
 
     def live(self) -> list[Run[R]]:
         return list(map(self._run, self._select(self._is_live())))
@@ -50,7 +48,7 @@ class Runs(ProjectRows, Generic[R]):
         return list(map(self._run, self._select(died | (stopped & ~self._is_live()))))
 
     def wish(self, run_id: str) -> tuple[State, str]:
-        """What its owner should be doing, and why. One that was ended over its head must stop."""
+        """The state requested of the run, and why. If another process ended it, it must stop."""
         columns = self._table.c
         query = select(columns.state, columns.reason).where(self._mine, columns.id == run_id)
         with self._database.reading() as connection:

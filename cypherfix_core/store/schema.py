@@ -11,8 +11,9 @@ from sqlalchemy import (
     Table,
     Text,
 )
+from sqlalchemy.schema import SchemaItem
 
-REVISION = "0001"
+REVISION = "0002"
 
 # A `record` column holds one of our records as JSON, mostly without the fields that are at their
 # defaults. So a record's names and defaults are part of the format, and changing one takes a
@@ -20,63 +21,35 @@ REVISION = "0001"
 # older release knows to leave the store alone. Times are seconds since the epoch.
 metadata = MetaData()
 
-projects = Table(
-    "projects",
-    metadata,
-    Column("project_id", String, primary_key=True),
-    Column("id", String, primary_key=True),  # the same
-    Column("record", Text, nullable=False),
-)
 
-redamon_rows = Table(
-    "redamon_rows",
-    metadata,
-    Column("project_id", String, primary_key=True),
-    Column("id", String, primary_key=True),  # its remediation's
-    Column("record", Text, nullable=False),
-)
+def _project_table(name: str, *more: SchemaItem) -> Table:
+    """A table whose rows each hold one record of one project."""
+    return Table(
+        name,
+        metadata,
+        Column("project_id", String, primary_key=True),
+        Column("id", String, primary_key=True),
+        Column("record", Text, nullable=False),
+        *more,
+    )
 
-repositories = Table(
-    "repositories",
-    metadata,
-    Column("project_id", String, primary_key=True),
-    Column("id", String, primary_key=True),
-    Column("record", Text, nullable=False),
-)
 
-findings = Table(
+projects = _project_table("projects")  # `id` is the project's too
+repositories = _project_table("repositories")
+redamon_rows = _project_table("redamon_rows")  # by remediation
+reviews = _project_table("reviews")  # by remediation
+scans = _project_table("scans")  # by a fingerprint of their scope
+backlog = _project_table("backlog")  # by the day, in UTC
+
+findings = _project_table(
     "findings",
-    metadata,
-    Column("project_id", String, primary_key=True),
-    Column("id", String, primary_key=True),
-    Column("record", Text, nullable=False),
-    Column("source", Text, nullable=False),  # these three are its `Trail`
+    Column("source", Text, nullable=False),  # these three are its `LastSeen`
     Column("seen_at", Float, nullable=False),
     Column("gone_at", Float),
 )
 
-scans = Table(
-    "scans",
-    metadata,
-    Column("project_id", String, primary_key=True),
-    Column("id", String, primary_key=True),  # a fingerprint of their scope
-    Column("record", Text, nullable=False),
-)
-
-backlog = Table(
-    "backlog",
-    metadata,
-    Column("project_id", String, primary_key=True),
-    Column("id", String, primary_key=True),  # the day, in UTC
-    Column("record", Text, nullable=False),
-)
-
-remediations = Table(
+remediations = _project_table(
     "remediations",
-    metadata,
-    Column("project_id", String, primary_key=True),
-    Column("id", String, primary_key=True),
-    Column("record", Text, nullable=False),
     Column("status", String, nullable=False),
     Column("notes", Text, nullable=False),
     Column("last_fix", Text),
@@ -113,32 +86,16 @@ remediations = Table(
     Index("remediations_by_dismissal", "project_id", "dismissed_until"),
 )
 
-reviews = Table(
-    "reviews",
-    metadata,
-    Column("project_id", String, primary_key=True),
-    Column("id", String, primary_key=True),  # its remediation's
-    Column("record", Text, nullable=False),
-)
-
-changes = Table(
-    "changes",
-    metadata,
-    Column("project_id", String, primary_key=True),
-    Column("id", String, primary_key=True),  # its remediation's
-    Column("record", Text, nullable=False),
+changes = _project_table(
+    "changes",  # by remediation
     Column("stage", String, nullable=False),
     Column("repository", String, nullable=False),
     Column("placement", Text),
 )
 
 campaigns, triages = (
-    Table(
+    _project_table(
         name,
-        metadata,
-        Column("project_id", String, primary_key=True),
-        Column("id", String, primary_key=True),
-        Column("record", Text, nullable=False),
         Column("state", String, nullable=False),
         Column("reason", Text, nullable=False),
         Column("started_by", String, nullable=False),

@@ -45,13 +45,7 @@ class Tokens:
 
     def _select(self, *conditions: ColumnElement[bool]) -> list[Token]:
         query = tokens.select().where(*conditions).order_by(tokens.c.name)
-        with self._database.reading() as connection:
-            return [
-                Token(
-                    row.name,
-                    row.project_id,
-                    row.digest,
-                    datetime.fromtimestamp(row.created_at, UTC),
-                )
-                for row in connection.execute(query)
-            ]
+        return [
+            Token(row.name, row.project_id, row.digest, datetime.fromtimestamp(row.created_at, UTC))
+            for row in self._database.rows(query)
+        ]

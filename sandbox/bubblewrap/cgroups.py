@@ -13,7 +13,7 @@ from sandbox.interface import Exceeded, Limits
 _PREFIX = "cypherfix"
 
 
-class Parents(Struct, frozen=True):
+class ParentCgroups(Struct, frozen=True):
     """Our own cgroup for each controller. In version 2 they are one folder."""
 
     version: int
@@ -22,7 +22,7 @@ class Parents(Struct, frozen=True):
 
 
 class Cgroup:
-    def __init__(self, parents: Parents, limits: Limits) -> None:
+    def __init__(self, parents: ParentCgroups, limits: Limits) -> None:
         name = f"{_PREFIX}-{os.getpid()}-{secrets.token_hex(4)}"
         self._version = parents.version
         self._memory = parents.memory / name
@@ -69,7 +69,7 @@ class Cgroup:
         (self._pids / "pids.max").write_text(str(self._limits.processes))
 
 
-def usable_parents() -> Parents | None:
+def usable_parents() -> ParentCgroups | None:
     """Where we may make cgroups, if anywhere. Sweeps up those of owners that were killed."""
     try:
         parents = own_cgroups(Path("/proc/self"))
@@ -82,7 +82,7 @@ def usable_parents() -> Parents | None:
     return parents
 
 
-def own_cgroups(process: Path) -> Parents | None:
+def own_cgroups(process: Path) -> ParentCgroups | None:
     """The cgroups of a process (its folder in /proc) whose children have both controllers."""
     member: dict[str, Path] = {}
     for line in (process / "cgroup").read_text().splitlines():
@@ -96,15 +96,15 @@ def own_cgroups(process: Path) -> Parents | None:
             if controller in member and member[controller].is_relative_to(root):
                 own[controller] = mounted / member[controller].relative_to(root)
     if "memory" in own and "pids" in own:
-        return Parents(1, own["memory"], own["pids"])
+        return ParentCgroups(1, own["memory"], own["pids"])
     if unified := own.get(""):
         delegated = (unified / "cgroup.subtree_control").read_text().split()
         if "memory" in delegated and "pids" in delegated:
-            return Parents(2, unified, unified)
+            return ParentCgroups(2, unified, unified)
     return None
 
 
-def _sweep(parents: Parents) -> None:
+def _sweep(parents: ParentCgroups) -> None:
     for parent in {parents.memory, parents.pids}:
         for folder in parent.glob(f"{_PREFIX}-*-*"):
             if not Path("/proc", folder.name.split("-")[1]).exists():

@@ -6,17 +6,18 @@ import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from io import FileIO
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import IO, Protocol
 
 import msgspec
 
 from sandbox.bubblewrap import remedies
 from sandbox.bubblewrap.syscalls import syscall_filter
-from sandbox.interface import Exceeded, Ran
-from sandbox.output import Output
-from sandbox.watching import is_ready, watch
+from sandbox.disk import DiskLimit, unnamed_bytes
+from sandbox.interface import CommandResult, Exceeded
+from sandbox.watching import Output, is_ready, watch
 
 _START_SECONDS = 30
 _LOOK_SECONDS = 0.05
@@ -37,8 +38,8 @@ exit $?
 """
 
 
-class Guard(Protocol):
-    """Holds a sandbox to its limits on memory and processes."""
+class Limiter(Protocol):
+    """Enforces a sandbox's limits on memory and processes."""
 
     def admit(self, pid: int) -> None: ...
 
@@ -49,8 +50,8 @@ class _Info(msgspec.Struct, frozen=True, rename="kebab"):
     child_pid: int
 
 
-class _Reader:
-    """Of one of bwrap's outputs, which it holds open until it ends."""
+class _PipeReader:
+    """Reads one of bwrap's output pipes, which bwrap holds open until it ends."""
 
     def __init__(self, pipe: IO[bytes] | None) -> None:
         assert pipe is not None
@@ -67,25 +68,31 @@ def run_command(
     bwrap: Sequence[str],
     cwd: PurePosixPath,
     command: Sequence[str],
-    guard: Guard,
+    limiter: Limiter,
+    disk: DiskLimit,
     output: Output,
     seconds: float,
-) -> Ran:
+) -> CommandResult:
     """Runs `command` under `bwrap`, which is that program with its options."""
     began = time.monotonic()
     with _started(bwrap, ["/bin/sh", "-c", _FIRST_PROCESS, "sh", str(cwd), *command]) as started:
         process, first_pid = started
         assert process.stdin is not None
-        guard.admit(first_pid)
+        limiter.admit(first_pid)
         os.write(process.stdin.fileno(), b"\n")
+        unnamed = partial(unnamed_bytes, Path(f"/proc/{first_pid}/root/proc"))
         exceeded = watch(
-            _Reader(process.stdout), output, guard.exceeded, every=_LOOK_SECONDS, seconds=seconds
+            _PipeReader(process.stdout),
+            output,
+            lambda: limiter.exceeded() or disk.exceeded(unnamed),
+            every=_LOOK_SECONDS,
+            seconds=seconds,
         )
         if exceeded is None:
             process.wait()
-    exceeded = exceeded or guard.exceeded() or (Exceeded.OUTPUT if output.cut else None)
+    exceeded = exceeded or limiter.exceeded() or (Exceeded.OUTPUT if output.cut else None)
     status = process.returncode if process.returncode >= 0 else 128 - process.returncode
-    return Ran(status, output.text(), time.monotonic() - began, exceeded)
+    return CommandResult(status, output.text(), time.monotonic() - began, exceeded)
 
 
 @contextmanager
@@ -125,7 +132,7 @@ def _started(
 
 
 def _await_ready(process: subprocess.Popen[bytes]) -> None:
-    complaints, said = _Reader(process.stderr), b""
+    complaints, said = _PipeReader(process.stderr), b""
     while not said.endswith(_READY):
         if not is_ready(complaints, _START_SECONDS):
             raise remedies.would_not_start(f"no answer in {_START_SECONDS} s")

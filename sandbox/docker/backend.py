@@ -6,72 +6,47 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Self
 
+from sandbox.backend import Backend
+from sandbox.disk import DiskLimit
 from sandbox.docker.container import Container
-from sandbox.docker.engine import connected, explained
-from sandbox.docker.layout import Layout, environment
-from sandbox.folders import read_left, remove_tree, working_folder
-from sandbox.interface import BARE, DEFAULT_LIMITS, Fittings, Limits, Ran
-from sandbox.mounts import check_mounts
-from sandbox.own_files import scratch_in
-from sandbox.toolchain import Toolchain
+from sandbox.docker.engine import connected, translated_errors
+from sandbox.docker.layout import ContainerLayout, environment
+from sandbox.folders import remove_tree
+from sandbox.interface import CommandResult
 
 
-class Docker:
+class Docker(Backend):
     """A `Sandbox` while it is entered.
 
     All that lasts is in the host's folders. So a container in which a command passed a limit or
     left a process is simply replaced, and commands that run at the same time get one each.
     """
 
-    def __init__(
-        self,
-        checkout: Path,
-        toolchain: Toolchain,
-        limits: Limits = DEFAULT_LIMITS,
-        fittings: Fittings = BARE,
-    ) -> None:
-        self._checkout = checkout.resolve()
-        self._toolchain = toolchain
-        self._limits = limits
-        self._fittings = fittings
-        self._idle: list[Container] = []
-
     def __enter__(self) -> Self:
-        with explained(), ExitStack() as stack:
+        self._idle: list[Container] = []
+        with translated_errors(), ExitStack() as stack:
             self._api = stack.enter_context(connected())
             self._private = Path(tempfile.mkdtemp(prefix="sandbox-", dir=self._checkout.parent))
             stack.callback(remove_tree, self._private)
-            self._layout = Layout(self._checkout, self._private, self._fittings)
+            self._layout = ContainerLayout(self._checkout, self._private, self._setup)
+            self._disk = DiskLimit(self._checkout, self._private, self._setup, self._limits)
             self._parts = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        with explained(), self._parts:
+        with translated_errors(), self._parts:
             while self._idle:
                 self._parts.callback(self._idle.pop().close)
 
-    @property
-    def scratch(self) -> Path:
-        return scratch_in(self._private)
-
-    def run(
-        self,
-        command: Sequence[str],
-        *,
-        cwd: str = ".",
-        env: Mapping[str, str] | None = None,
-        seconds: float | None = None,
-    ) -> Ran:
-        folder = working_folder(cwd)
-        check_mounts(self._checkout, self._fittings.mounts)
-        env = {**environment(self._toolchain, self._fittings), **(env or {})}
-        seconds = self._limits.seconds if seconds is None else seconds
-        with explained(), self._container() as container:
-            self._layout.hand_over()
-            return container.run(command, folder, env, seconds)
-
-    def collect(self, path: PurePosixPath) -> bytes | None:
-        return read_left(path, self._checkout, self.scratch, self._limits.output_bytes)
+    def _run(
+        self, command: Sequence[str], folder: PurePosixPath, env: Mapping[str, str], seconds: float
+    ) -> CommandResult:
+        env = {**environment(self._toolchain, self._setup), **env}
+        with translated_errors(), self._container() as container:
+            self._layout.chown_for_commands()
+            self._disk.start_command()
+            ran = container.run(command, folder, env, seconds, self._disk)
+        return self._disk.end_command(ran)
 
     @contextmanager
     def _container(self) -> Iterator[Container]:

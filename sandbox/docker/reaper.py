@@ -12,24 +12,24 @@ import psutil
 from docker import APIClient
 from docker.errors import APIError, NotFound
 
-OWNER, PLACE = "cypherfix.owner", "cypherfix.place"
+OWNER, PID_NAMESPACE = "cypherfix.owner", "cypherfix.place"
 START_SECONDS = 600  # far longer than any live owner leaves a container unstarted
 
 
 def labels() -> dict[str, str]:
-    return {OWNER: str(os.getpid()), PLACE: _place()}
+    return {OWNER: str(os.getpid()), PID_NAMESPACE: _pid_namespace()}
 
 
 def reap(api: APIClient) -> None:
-    for container in api.containers(all=True, filters={"label": [OWNER, PLACE]}):
+    for container in api.containers(all=True, filters={"label": [OWNER, PID_NAMESPACE]}):
         if is_orphan(container):
             with suppress(APIError):  # One that is stuck must not stop every campaign.
                 remove(api, container["Id"])
 
 
 def is_orphan(container: Mapping[str, Any]) -> bool:
-    owner, place = container["Labels"][OWNER], container["Labels"][PLACE]
-    if place == _place() and owner.isdecimal() and not psutil.pid_exists(int(owner)):
+    owner, place = container["Labels"][OWNER], container["Labels"][PID_NAMESPACE]
+    if place == _pid_namespace() and owner.isdecimal() and not psutil.pid_exists(int(owner)):
         return True
     # An owner elsewhere cannot be looked up. But a container runs only while its owner is attached.
     has_stopped = container["State"] in ("created", "exited", "dead")
@@ -47,8 +47,8 @@ def remove(api: APIClient, container: str) -> None:
             api.wait(container, timeout=api.timeout, condition="removed")
 
 
-def _place() -> str:
-    """Wherever this is the same, a process id means the same process."""
+def _pid_namespace() -> str:
+    """Identifies the machine and namespace within which a process id names one process."""
     try:
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         return f"{boot} {Path('/proc/self/ns/pid').readlink()}"

@@ -31,7 +31,7 @@ def no_image(name: str) -> SandboxError:
     return refusal(f"Docker has no image {name}, and CypherFix pulls none", remedy)
 
 
-def unfit_engine(why: str) -> SandboxError:
+def unsupported_engine(why: str) -> SandboxError:
     return refusal(f"this Docker engine {why}", "use another engine or `--sandbox bubblewrap`")
 
 

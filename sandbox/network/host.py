@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from cypherfix_core.errors import InputError
 from cypherfix_core.masking import mask
-from sandbox.network.policy import Endpoint
+from sandbox.network.policy import HostPort
 
 _Parsed = TypeVar("_Parsed")
 
@@ -20,13 +20,13 @@ _SHORTEST_SECRET = 8
 _NETRC_MACHINE = re.compile(r"\bmachine\s+(\S+)")
 
 
-class Mirror(Struct, frozen=True):
+class PackageMirror(Struct, frozen=True):
     url: str  # without credentials
-    endpoint: Endpoint
+    endpoint: HostPort
     has_credentials: bool
 
 
-class Host:
+class HostConfig:
     """Notes every mirror and every file of certificates that the tools' settings name."""
 
     def __init__(self, environ: Mapping[str, str], etc: Path = Path("/etc")) -> None:
@@ -34,7 +34,7 @@ class Host:
         self.etc = etc
         self.home = self.path("HOME") or Path.home()
         self.config = self.path("XDG_CONFIG_HOME") or self.home / ".config"
-        self.mirrors: list[Mirror] = []
+        self.mirrors: list[PackageMirror] = []
         self.certificates: list[Path] = []
         self._secrets = [
             value
@@ -44,7 +44,7 @@ class Host:
         self._logins = _NETRC_MACHINE.findall(self.text(self.path("NETRC") or self.home / ".netrc"))
 
     def path(self, variable: str) -> Path | None:
-        """Never a relative one: the current folder may be a repository."""
+        """Reads a path from a variable, if absolute: the current folder may be a repository."""
         path = Path(self.environ.get(variable, ""))
         return path if path.is_absolute() else None
 
@@ -73,7 +73,7 @@ class Host:
         try:
             parts = urlsplit(given)
             is_web = parts.scheme in ("http", "https")
-            endpoint = Endpoint.of_url(given) if is_web else None
+            endpoint = HostPort.of_url(given) if is_web else None
             if "@" in parts.path and not parts.netloc and parts.scheme != "file":
                 raise ValueError("credentials that cannot be told from the rest")
         except ValueError:
@@ -86,7 +86,7 @@ class Host:
         url = public._replace(fragment="").geturl()
         if endpoint:
             withheld = has_credentials or public != parts or endpoint.host in self._logins
-            self.mirrors.append(Mirror(url, endpoint, withheld))
+            self.mirrors.append(PackageMirror(url, endpoint, withheld))
         return url
 
     def _without_token(self, part: str) -> str:

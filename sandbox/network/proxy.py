@@ -1,16 +1,19 @@
 """Answers a sandbox's connections: as an HTTP proxy, or as one listed service."""
 
 import asyncio
+import ssl
 from contextlib import suppress
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
 import h11
 
-from sandbox.network.journal import Journal
-from sandbox.network.policy import Endpoint, RefusedError, UnreachableError
-from sandbox.network.routes import Route, Routes, cause
+from sandbox.network.connector import Connector, OutboundConnection, cause
+from sandbox.network.policy import BlockedError, HostPort, UnreachableError
 from sandbox.network.streams import CHUNK_BYTES, Stream, carry, connect
+
+_MOST_COMPLAINTS = 10
+_MOST_ENDPOINTS = 1000
 
 HEAD_BYTES = 2**15
 IDLE_SECONDS = 300
@@ -20,15 +23,37 @@ _FOR_THIS_HOP = {
     *(b"proxy-connection", b"proxy-authorization"),
 }
 
+_HANDSHAKE = b"\x16"
+_MOST_BYTES = 2**16
 
-async def forward(service: Endpoint, journal: Journal, client: Stream) -> None:
-    """With no limit on silence, because a pool keeps its connections to a database open."""
+
+class NetworkLog:
+    """What one command did on the network. Bounded, since the command controls its size."""
+
+    def __init__(self) -> None:
+        self.complaints: list[str] = []
+        self.contacted: set[HostPort] = set()
+
+    def complain(self, line: str) -> None:
+        if line not in self.complaints and len(self.complaints) < _MOST_COMPLAINTS:
+            self.complaints.append(line)
+
+    def contact(self, endpoint: HostPort) -> None:
+        if len(self.contacted) < _MOST_ENDPOINTS:
+            self.contacted.add(endpoint)
+
+    def clear(self) -> None:
+        self.complaints, self.contacted = [], set()
+
+
+async def forward(service: HostPort, log: NetworkLog, client: Stream) -> None:
+    """Forwards to a service. It has no idle timeout, since database pools stay connected."""
     try:
         server = await connect([service.host], service.port)
     except (OSError, UnicodeError) as error:
-        journal.complain(f"could not reach {service}: {cause(error)}")
+        log.complain(f"could not reach {service}: {cause(error)}")
         return
-    journal.reach(service)
+    log.contact(service)
     try:
         await carry(None, (client, server), (server, client))
     finally:
@@ -38,9 +63,9 @@ async def forward(service: Endpoint, journal: Journal, client: Stream) -> None:
 class Proxy:
     """Takes one request from each connection, so that every request is judged."""
 
-    def __init__(self, routes: Routes, journal: Journal, idle_seconds: float = IDLE_SECONDS):
-        self._routes = routes
-        self._journal = journal
+    def __init__(self, routes: Connector, log: NetworkLog, idle_seconds: float = IDLE_SECONDS):
+        self._connector = routes
+        self._log = log
         self._idle_seconds = idle_seconds
 
     async def answer(self, client: Stream) -> None:
@@ -52,19 +77,18 @@ class Proxy:
         except (h11.ProtocolError, ValueError):
             await self._decline(client, 400, "refused a request that is malformed or too long")
         except UnreachableError as error:
-            await self._decline(client, 403 if isinstance(error, RefusedError) else 502, str(error))
+            await self._decline(client, 403 if isinstance(error, BlockedError) else 502, str(error))
 
     async def _serve(self, request: h11.Request, incoming: h11.Connection, client: Stream) -> None:
         tunnel = request.method == b"CONNECT"
         endpoint = _destination(request)
-        route = await self._routes.open(endpoint, tunnel=tunnel)
+        self._log.contact(endpoint)
+        route = await self._connector.open(endpoint, tunnel=tunnel)
         server = route.stream
-        self._journal.reach(endpoint)
         try:
             if tunnel:
                 await client.send(b"HTTP/1.1 200 Connection established\r\n\r\n")
-                await server.send(incoming.trailing_data[0])
-                await carry(self._idle_seconds, (client, server), (server, client))
+                await self._tunnel(endpoint, incoming.trailing_data[0], client, server)
             else:
                 await self._pass_on(request, incoming, client, route)
                 await _pass_head_back(server, client, self._idle_seconds)
@@ -72,8 +96,28 @@ class Proxy:
         finally:
             server.drop()
 
+    async def _tunnel(
+        self, endpoint: HostPort, sent: bytes, client: Stream, server: Stream
+    ) -> None:
+        """Registries share their addresses with other sites, which TLS tells apart by name."""
+        policy = self._connector.policy
+        if not (policy.anywhere or endpoint.is_address):
+            async with asyncio.timeout(self._idle_seconds):
+                sent, site = await read_client_hello(client, sent)
+            # A mirror may speak plain HTTP, and Java names no site whose name has no dot.
+            is_exempt = endpoint in policy.mirrors and not (is_tls(sent) and "." in endpoint.host)
+            if sent and site != endpoint.host and not is_exempt:
+                self._log.complain(f"refused a tunnel to {endpoint} that is not TLS for it")
+                return
+        await server.send(sent)
+        await carry(self._idle_seconds, (client, server), (server, client))
+
     async def _pass_on(
-        self, request: h11.Request, incoming: h11.Connection, client: Stream, route: Route
+        self,
+        request: h11.Request,
+        incoming: h11.Connection,
+        client: Stream,
+        route: OutboundConnection,
     ) -> None:
         """Writes the request anew. What follows it could be a second one, for the host's proxy."""
         outgoing = h11.Connection(h11.CLIENT)
@@ -91,7 +135,7 @@ class Proxy:
         return event
 
     async def _decline(self, client: Stream, status: int, why: str) -> None:
-        self._journal.complain(why)
+        self._log.complain(why)
         body = f"The sandbox's proxy {why}\n"
         await client.send(
             f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\nConnection: close\r\n"
@@ -105,16 +149,16 @@ class Proxy:
                     pass
 
 
-def _destination(request: h11.Request) -> Endpoint:
+def _destination(request: h11.Request) -> HostPort:
     target = request.target.decode("ascii")
     if request.method == b"CONNECT":
-        return Endpoint.parse(target)
+        return HostPort.parse(target)
     if not target.lower().startswith("http://"):
         raise ValueError("not a request for a proxy")
-    return Endpoint.of_url(target)
+    return HostPort.of_url(target)
 
 
-def _rewritten(request: h11.Request, route: Route) -> h11.Request:
+def _rewritten(request: h11.Request, route: OutboundConnection) -> h11.Request:
     url = urlsplit(request.target)
     names = {name for name, _ in request.headers}
     if {b"content-length", b"transfer-encoding"} <= names:
@@ -138,3 +182,25 @@ async def _pass_head_back(server: Stream, client: Stream, seconds: float) -> Non
     lines = head.split(b"\r\n")[:-2]
     kept = [line for line in lines if line.partition(b":")[0].lower() not in _FOR_THIS_HOP]
     await client.send(b"\r\n".join([*kept, b"Connection: close", b"", b""]))
+
+
+def is_tls(sent: bytes) -> bool:
+    return sent.startswith(_HANDSHAKE)
+
+
+async def read_client_hello(client: Stream, sent: bytes) -> tuple[bytes, str | None]:
+    """All that the client has sent, of which `sent` is the start, and the site that it names."""
+    names: list[str | None] = []
+    context, incoming = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.MemoryBIO()
+    context.sni_callback = lambda _connection, name, _context: names.append(name and name.lower())
+    server = context.wrap_bio(incoming, ssl.MemoryBIO(), server_side=True)
+    incoming.write(sent)
+    with suppress(ssl.SSLError):  # With no certificate, the handshake ends after the greeting.
+        while len(sent) < _MOST_BYTES:
+            with suppress(ssl.SSLWantReadError):
+                server.do_handshake()
+            if not (chunk := await client.reader.read(CHUNK_BYTES)):
+                break
+            sent += chunk
+            incoming.write(chunk)
+    return sent, names[0] if names else None

@@ -7,7 +7,7 @@ import ssl
 import struct
 from contextlib import suppress
 
-from sandbox.network.host import Host
+from sandbox.network.host import HostConfig
 
 _SYSTEM_BUNDLES = (
     *("ssl/certs/ca-certificates.crt", "pki/tls/certs/ca-bundle.crt"),
@@ -18,7 +18,7 @@ _JKS_MAGIC, _JKS_VERSION, _JKS_TRUSTED = 0xFEEDFEED, 2, 2
 _JKS_SALT = "changeit".encode("utf-16-be") + b"Mighty Aphrodite"  # The format prescribes it.
 
 
-def authorities(host: Host) -> list[bytes]:
+def authorities(host: HostConfig) -> list[bytes]:
     """Only the certificates of each file, since a private key may lie beside them."""
     files = dict.fromkeys([*(host.etc / name for name in _SYSTEM_BUNDLES), *host.certificates])
     found: dict[bytes, None] = {}
@@ -29,12 +29,10 @@ def authorities(host: Host) -> list[bytes]:
 
 
 def bundle(certificates: list[bytes]) -> str:
-    lines = (base64.b64encode(certificate).decode() for certificate in certificates)
-    bodies = ("\n".join(re.findall(".{1,64}", line)) for line in lines)
-    return "".join(f"{ssl.PEM_HEADER}\n{body}\n{ssl.PEM_FOOTER}\n" for body in bodies)
+    return "".join(map(ssl.DER_cert_to_PEM_cert, certificates))
 
 
-def java_trust_store(host: Host, certificates: list[bytes]) -> bytes:
+def java_trust_store(host: HostConfig, certificates: list[bytes]) -> bytes:
     """That of the host's Java, or on a host without one, the certificates as a JKS file."""
     stores = [host.etc / "ssl/certs/java/cacerts", host.etc / "pki/java/cacerts"]
     if java := host.path("JAVA_HOME"):

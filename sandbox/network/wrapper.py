@@ -2,24 +2,23 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from cypherfix_core.errors import InputError
 from cypherfix_core.masking import mask
 from sandbox.folders import remove_tree
-from sandbox.interface import Fittings, Mount, Network, Ran, Sandbox, SandboxError
-from sandbox.network import BackEnd
-from sandbox.network.journal import Journal
-from sandbox.network.policy import Endpoint
-from sandbox.network.proxy import forward
+from sandbox.interface import CommandResult, Mount, Network, Sandbox, SandboxError, SandboxSetup
+from sandbox.network.policy import HostPort
+from sandbox.network.proxy import NetworkLog, forward
 from sandbox.network.registries import PROXY, Registries
-from sandbox.network.switchboard import Answer, Switchboard
-from sandbox.network.tools.interface import INSIDE, Settings
+from sandbox.network.streams import Handler, SocketServer
+from sandbox.network.tools.interface import INSIDE, ToolSettings
 
 _RELAYS = Path(__file__).with_name("relays")
 _LOWEST_PORT = 1024  # Commands have no capability to listen on lower ones.
@@ -27,11 +26,15 @@ _NO_RELAY_STATUS, _NO_RELAY = 125, "sandbox: its network did not start"
 
 
 @contextmanager
-def connected(back_end: BackEnd, checkout: Path, fittings: Fittings) -> Iterator[Sandbox]:
-    journal = Journal()
-    registries = Registries(os.environ, journal) if fittings.network.registries else None
-    answers = _answers(fittings.network.services, registries, journal)
-    settings = registries.settings if registries else Settings()
+def connected(
+    back_end: Callable[[SandboxSetup], AbstractContextManager[Sandbox]],
+    checkout: Path,
+    setup: SandboxSetup,
+) -> Iterator[Sandbox]:
+    log, network = NetworkLog(), setup.network
+    registries = Registries(os.environ, network, log) if network.registries else None
+    answers = _answers(network.services, registries, log)
+    settings = registries.settings if registries else ToolSettings()
     with ExitStack() as stack:
         # Only we can enter the outer folder, so the inner one can be open to a container's user.
         private = Path(tempfile.mkdtemp(prefix="network-", dir=checkout.resolve().parent))
@@ -39,34 +42,27 @@ def connected(back_end: BackEnd, checkout: Path, fittings: Fittings) -> Iterator
         shown = private / "shown"
         relays = {file.name: file.read_bytes() for file in _RELAYS.glob("*.*")}
         _write(shown, relays | (registries.files() if registries else {}))
-        switchboard = stack.enter_context(Switchboard())
+        server = stack.enter_context(SocketServer())
         for port, answer in answers.items():
-            switchboard.listen(shown / f"{port}.sock", answer)
-        fitted = Fittings(env=settings.defaults) + replace(fittings, network=Network())
-        fitted += Fittings((Mount(shown, INSIDE),), env=settings.env)
+            server.listen(shown / f"{port}.sock", answer)
+        fitted = SandboxSetup(env=settings.defaults) + replace(setup, network=Network())
+        fitted += SandboxSetup((Mount(shown, INSIDE),), env=settings.env)
         sandbox = stack.enter_context(back_end(fitted))
-        yield _Connected(sandbox, switchboard, journal, registries)
+        yield _NetworkedSandbox(sandbox, server, log, registries)
 
 
-class _Connected:
-    def __init__(
-        self,
-        sandbox: Sandbox,
-        switchboard: Switchboard,
-        journal: Journal,
-        registries: Registries | None,
-    ) -> None:
-        self._sandbox = sandbox
-        self._switchboard = switchboard
-        self._journal = journal
-        self._registries = registries
+class _NetworkedSandbox(Struct, frozen=True):
+    sandbox: Sandbox
+    server: SocketServer
+    log: NetworkLog
+    registries: Registries | None
 
     @property
     def scratch(self) -> Path:
-        return self._sandbox.scratch
+        return self.sandbox.scratch
 
     def collect(self, path: PurePosixPath) -> bytes | None:
-        return self._sandbox.collect(path)
+        return self.sandbox.collect(path)
 
     def run(
         self,
@@ -75,23 +71,24 @@ class _Connected:
         cwd: str = ".",
         env: Mapping[str, str] | None = None,
         seconds: float | None = None,
-    ) -> Ran:
-        self._journal.clear()
+    ) -> CommandResult:
+        self.log.clear()
         wrapped = ["/bin/sh", str(INSIDE / "start.sh"), *command]
-        ran = self._sandbox.run(wrapped, cwd=cwd, env=env, seconds=seconds)
+        ran = self.sandbox.run(wrapped, cwd=cwd, env=env, seconds=seconds)
         if ran.status == _NO_RELAY_STATUS and ran.output.startswith(_NO_RELAY):
             raise SandboxError(" ".join(ran.output.split())[:300])
-        notes = list(self._journal.complaints)
-        if ran.status and self._registries:
-            notes += self._switchboard.wait_for(self._registries.explain_failure(ran.output))
-        return _with_notes(ran, notes)
+        notes = list(self.log.complaints)
+        if ran.status and self.registries:
+            notes += self.server.wait_for(self.registries.explain_failure(ran.output))
+        contacted = tuple(sorted(map(str, self.log.contacted.copy())))
+        return _with_notes(replace(ran, contacted=contacted), notes)
 
 
 def _answers(
-    services: Iterable[str], registries: Registries | None, journal: Journal
-) -> dict[int, Answer]:
+    services: Iterable[str], registries: Registries | None, log: NetworkLog
+) -> dict[int, Handler]:
     """What answers on each port of the sandbox's loopback."""
-    forwarded: dict[int, Endpoint] = {}
+    forwarded: dict[int, HostPort] = {}
     for service in map(_service, services):
         if forwarded.setdefault(service.port, service) != service:
             raise InputError(
@@ -102,15 +99,15 @@ def _answers(
     for mirror in registries.policy.mirrors if registries else ():
         if mirror.is_loopback and mirror.port >= _LOWEST_PORT:
             forwarded.setdefault(mirror.port, mirror)
-    answers: dict[int, Answer] = {
-        port: partial(forward, endpoint, journal) for port, endpoint in forwarded.items()
+    answers: dict[int, Handler] = {
+        port: partial(forward, endpoint, log) for port, endpoint in forwarded.items()
     }
     return answers | ({PROXY.port: registries.proxy.answer} if registries else {})
 
 
-def _service(text: str) -> Endpoint:
+def _service(text: str) -> HostPort:
     try:
-        service = Endpoint.parse(text)
+        service = HostPort.parse(text)
     except ValueError:
         # It may be a database's URL, with a password.
         shown = mask(text.rpartition("@")[2])
@@ -131,7 +128,7 @@ def _write(folder: Path, files: Mapping[str, bytes]) -> None:
         path.chmod(0o755 if path.is_dir() else 0o644)
 
 
-def _with_notes(ran: Ran, notes: Sequence[str]) -> Ran:
+def _with_notes(ran: CommandResult, notes: Sequence[str]) -> CommandResult:
     if not notes:
         return ran
     level = "error" if ran.status else "warning"

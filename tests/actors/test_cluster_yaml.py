@@ -14,7 +14,7 @@ from ray.autoscaler._private.aws import config as aws
 from ray.autoscaler._private.util import prepare_config, validate_config
 from ray.scripts.scripts import start
 
-from actors.pool import SESSION_BYTES
+from actors.placement import SESSION_BYTES
 from cypherfix_core.masking import mask
 
 TEXT = (Path(__file__).parents[2] / "cluster.yaml").read_text()

@@ -17,6 +17,7 @@ from actors.model import ModelActor, RemoteModel, hosted_model
 from cypherfix_core.errors import CypherFixError, InputError
 from cypherfix_core.llm.interface import BudgetError, ModelError, WindowError
 from cypherfix_core.records.spending import CAMPAIGN_BUDGET, SESSION_BUDGET, Budget, Usage
+from cypherfix_core.waiting import reporting_waits
 from tests.core.llm.talk import answering, prompt
 from tests.providers import Fault, Turn, serving
 from tests.providers.local import config_for
@@ -32,6 +33,29 @@ def test_sessions_side_loads_no_sdk():
     code = "import sys, actors.model; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pydantic", "pydantic_ai", "openai", "anthropic", "boto3"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("status", "what"), [(429, "the model's rate limit"), (503, "a retry of the model")]
+)
+def test_caller_learns_why_the_actor_holds_its_call_back(cluster, status, what):
+    reports, is_seen = [], threading.Event()
+
+    def script(_seen):
+        return Turn("Done.") if is_seen.is_set() else Fault(status, retry_after=4)
+
+    def report(wait):
+        reports.append(wait)
+        is_seen.set()
+
+    with (
+        serving(script) as server,
+        hosted_model(config_for(server), CAMPAIGN_BUDGET) as (model, _),
+        reporting_waits(report),
+    ):
+        assert model.ask(prompt()).text == "Done."
+
+    assert (reports[0], reports[-1]) == (what, "")
 
 
 def test_hosted_model_serves_many_threads_and_keeps_our_errors(cluster):

@@ -1,103 +1,99 @@
-"""Which node gets a session. `tests/cli/test_nodes.py` has the same pool on real nodes."""
+"""The pool on a real cluster. `tests/api/test_warm_actors.py` has it under a server."""
 
 import asyncio
-from contextlib import AsyncExitStack
-from types import SimpleNamespace
+from contextlib import suppress
+from itertools import count
 
 import pytest
 
-from actors import pool
-from actors.fix import FixActor
-from cypherfix_core.home import Home
-from cypherfix_core.records.repositories import Repository
-from sandbox.interface import SandboxError
+import actors  # noqa: F401  # Ray's settings come before Ray
+
+# isort: split
+import ray
+from ray.exceptions import RayError
+
+from actors.calls import spawn
+from actors.cluster import local_cluster
+from actors.pool import KEPT_WARM, PoolActor, Request
+from tests.cli.terminal import until
+
+_numbers = count()
 
 
-class Actor:
-    def __init__(self, **methods):
-        for name, method in methods.items():
-            setattr(self, name, SimpleNamespace(remote=method))
+def actor_class():
+    """A local one, which Ray sends by value, as its workers cannot import the tests."""
+
+    class PlainActor:
+        async def hold(self, _):
+            await asyncio.Event().wait()
+
+    return PlainActor
+
+
+PLAIN = Request(actor_class())
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with local_cluster():
+        yield
 
 
 @pytest.fixture
-def pool_on(monkeypatch, tmp_path):
-    """New actors go to the first of these workers that is not avoided, or else to the head."""
-
-    def make(*workers, concurrency=2):
-        def spawn(kind, *_, node_id=None, avoiding=(), **__):
-            node = node_id or next(one for one in (*workers, "head") if one not in avoiding)
-
-            async def open_workshop(*_):
-                if node == "no sandbox":
-                    raise SandboxError("sandbox: bubblewrap is not installed")
-
-            if kind is FixActor:
-                return Actor(node_id=lambda: asyncio.sleep(0, node))
-            return Actor(
-                open=open_workshop,
-                lacking=lambda venvs: asyncio.sleep(0, venvs if node == "no venv" else set()),
-                stay=asyncio.Event().wait,
-            )
-
-        monkeypatch.setattr(pool, "spawn", spawn)
-        monkeypatch.setattr(pool, "this_node", lambda: "head")
-        monkeypatch.setattr(pool, "this_actor", lambda: None)
-        monkeypatch.setattr(pool.ray, "kill", lambda _: None)
-        plan = SimpleNamespace(
-            concurrency=concurrency,
-            options=SimpleNamespace(sandbox="auto"),
-            repositories=[Repository(name="with venv", url="/shop", venv="/shop/.venv")],
-        )
-        orders = SimpleNamespace(plan=plan, home=Home.at(tmp_path), forge=None, secrets=())
-        return pool.Pool("test", orders)
-
-    return make
+def pool(cluster):
+    return spawn(PoolActor, 0.5, name=f"pool-{next(_numbers)}", threads=100)
 
 
-async def nodes_for(pool, *repositories):
-    """Of sessions that all run at once."""
-    async with asyncio.timeout(20), AsyncExitStack() as sessions:
-        workers = [await sessions.enter_async_context(pool.worker(one)) for one in repositories]
-        return [worker.site.node_id for worker in workers]
+def new_campaign():
+    return spawn(PLAIN.kind, name=f"campaign-{next(_numbers)}", threads=100)
 
 
-def test_session_goes_to_the_node_that_has_its_repository(pool_on):
-    async def scene(pool):
-        return [await nodes_for(pool, *names) for names in ("ab", "b", "a", "ba")]
-
-    assert asyncio.run(scene(pool_on("worker"))) == [
-        ["head", "worker"],
-        ["worker"],
-        ["head"],
-        ["worker", "head"],
-    ]
+def take(pool, lease, campaign, request=PLAIN):
+    return ray.get(pool.take.remote(lease, campaign, request), timeout=120)[0]
 
 
-def test_free_worker_looks_down_the_line_for_its_repository(pool_on):
-    async def scene(pool):
-        served = []
-
-        async def session(repository):
-            async with pool.worker(repository):
-                served.append(repository)
-                await asyncio.sleep(0)
-
-        await asyncio.gather(*map(session, "abab"))
-        return served
-
-    assert asyncio.run(scene(pool_on(concurrency=1))) == list("aabb")
+def is_alive(actor):
+    with suppress(RayError):
+        return ray.get(actor.__ray_ready__.remote())
+    return False
 
 
-def test_repository_is_kept_to_the_nodes_that_have_its_venv(pool_on):
-    async def scene(pool):
-        return [await nodes_for(pool, name, name) for name in ("plain", "with venv")]
+def test_actor_serves_one_campaign_at_a_time_and_dies_with_a_dead_one(pool):
+    first, second = new_campaign(), new_campaign()
+    returned, busy = take(pool, "first", first), take(pool, "first", first)
+    others = take(pool, "second", second)
+    assert others not in (returned, busy)
 
-    assert asyncio.run(scene(pool_on("no venv", "worker"))) == [
-        ["head", "no venv"],
-        ["head", "worker"],
-    ]
+    ray.get(pool.release.remote("first", [returned]))
+    until(lambda: not is_alive(busy))
+    assert take(pool, "second", second) == returned
+    ray.kill(first)
+    assert is_alive(returned)
+
+    ray.kill(second)
+    until(lambda: not is_alive(returned) and not is_alive(others))
 
 
-def test_node_without_a_sandbox_is_passed_over(pool_on, caplog):
-    assert asyncio.run(nodes_for(pool_on("no sandbox", "worker"), "a", "a")) == ["head", "worker"]
-    assert "bubblewrap is not installed" in caplog.text
+def test_few_stay_warm_and_one_that_dies_idle_is_not_leased(pool):
+    campaign = new_campaign()
+    taking = [pool.take.remote("first", campaign, PLAIN) for _ in range(KEPT_WARM + 1)]
+    taken = [actor for actor, _ in ray.get(taking)]
+    ray.get(pool.release.remote("first", taken))
+    until(lambda: sum(map(is_alive, taken)) == KEPT_WARM)
+
+    survivor, *others = filter(is_alive, taken)
+    for actor in others:
+        ray.kill(actor)
+    until(lambda: not any(map(is_alive, others)))
+    assert take(pool, "second", campaign) == survivor
+
+
+def test_idle_actor_gives_up_its_memory_to_a_campaign_that_waits_for_it(pool):
+    campaign, memory = new_campaign(), int(ray.cluster_resources()["memory"] * 0.6)
+    large = Request(PLAIN.kind, memory=memory)
+    first = take(pool, "first", campaign, large)
+    second = pool.take.remote("second", campaign, large)
+
+    ray.get(pool.release.remote("first", [first]))
+
+    assert is_alive(ray.get(second, timeout=120)[0])

@@ -37,8 +37,8 @@ def only(home, project_id):
     return {"Authorization": f"Bearer {tokens.create(home, f'only-{project_id}', project_id)}"}
 
 
-def sarif(path="feed.py"):
+def sarif(path="feed.py", rule="unsafe-load"):
     place = {"physicalLocation": {"artifactLocation": {"uri": path}, "region": {"startLine": 5}}}
-    result = {"ruleId": "unsafe-load", "message": {"text": "Unsafe"}, "locations": [place]}
+    result = {"ruleId": rule, "message": {"text": "Unsafe"}, "locations": [place]}
     run = {"tool": {"driver": {"name": "scanner"}}, "results": [result]}
     return json.dumps({"version": "2.1.0", "runs": [run]}).encode()

@@ -39,6 +39,7 @@ class Server:
             # Only these, so that nothing of the user's is reached.
             **{name: os.environ[name] for name in ("PATH", "HOME", "LANG") if name in os.environ},
             **provider.environment,
+            "CYPHERFIX_MODEL_PRICE": "0.1,0.1",
             "CYPHERFIX_HOME": str(self.home.root),
             "GITHUB_API_URL": "http://127.0.0.1:9/api/v3",
             **{f"CYPHERFIX_{feed}_URL": "http://127.0.0.1:9" for feed in ("KEV", "EPSS", "OSV")},

@@ -6,7 +6,7 @@ import pytest
 from fastapi.testclient import TestClient
 from pydantic import BaseModel
 
-from cypherfix.api import limits
+from cypherfix.api import middleware
 from cypherfix.api.access import InProject
 from cypherfix.api.app import create_app
 from cypherfix.service.server import tokens
@@ -49,7 +49,8 @@ def member(stranger, home):
 
 @pytest.fixture
 def browser(stranger, home):
-    stranger.get(tokens.sign_in_link("", tokens.create(home, "reviewer")))
+    arrived = stranger.get(tokens.sign_in_link("", tokens.create(home, "reviewer"))).url
+    stranger.headers["X-Page-Key"] = arrived.fragment.removeprefix("pageKey=")
     return stranger
 
 
@@ -112,17 +113,31 @@ def test_malformed_project_id_is_refused(member, query):
     assert "projectId" in reply.json()["error"]
 
 
-def test_link_signs_in_and_leaves_the_address_bar_clean(stranger, home):
+def test_link_signs_in_and_takes_the_token_out_of_the_address(stranger, home):
     assert stranger.get("/sign-in?token=cfx_0").status_code == 401
     assert not stranger.cookies
 
     reply = stranger.get(tokens.sign_in_link("", tokens.create(home, "reviewer")))
 
-    assert (reply.status_code, reply.url) == (200, "http://testserver/")
+    address, key = str(reply.url).split("#pageKey=")
+    stranger.headers["X-Page-Key"] = key
+    assert (reply.status_code, address) == (200, "http://testserver/")
     assert {"HttpOnly", "SameSite=strict"} < set(reply.history[0].headers["Set-Cookie"].split("; "))
     assert stranger.get("/api/me").json()["name"] == "reviewer"
     assert stranger.post("/api/sign-out").status_code == 204
     assert stranger.get("/api/me").status_code == 401
+
+
+def test_cookie_that_another_port_receives_is_of_no_use(browser):
+    key = browser.headers.pop("X-Page-Key")
+    (cookie,) = browser.cookies.values()
+    assert browser.get("/api/me", params={"pageKey": key}).status_code == 200
+
+    assert browser.get("/api/me", headers=bearer(cookie)).status_code == 401
+    for guess in ("", "é", key[::-1], cookie):
+        assert browser.get("/api/me", params={"pageKey": guess}).status_code == 401
+    browser.cookies.clear()
+    assert browser.get("/api/me", params={"pageKey": key}).status_code == 401
 
 
 @pytest.mark.parametrize(
@@ -158,7 +173,7 @@ def test_internal_key_opens_only_redamons_routes(stranger, monkeypatch):
 
 @pytest.mark.parametrize("is_declared", [True, False])
 def test_oversized_body_is_refused(member, is_declared):
-    body = b" " * (limits.BODY_BYTES + 1)
+    body = b" " * (middleware.BODY_BYTES + 1)
     reply = member.post("/api/notes", content=body if is_declared else iter([body]))
     assert reply.status_code == 413
     assert reply.json() == {"error": "body: larger than the limit of 16 MiB"}

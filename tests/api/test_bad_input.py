@@ -19,7 +19,7 @@ from cypherfix_core.records.campaigns import Fix, Outcome, Stage
 from cypherfix_core.records.options import CampaignRequest, FixOptions, Mode, TriageRequest
 from cypherfix_core.records.repositories import Repository
 from tests.api.rest import ROWS, SHOP, got, refused, shop
-from tests.samples import change, finding, remediation
+from tests.samples import add_findings, change, finding, remediation
 
 EXAMPLES = int(os.environ.get("API_EXAMPLES", "8"))  # for each route
 AS_JSON = {"Content-Type": "application/json"}
@@ -56,7 +56,8 @@ def furnish(home):
     """One of everything, called `a`, so that requests get past the look-up."""
     store, waiting = shop(home), change(remediation_id="a", sandbox="none")
     store.repositories.save(Repository(name="sample", url="sample"))
-    store.findings.save([finding()])
+    if not store.findings.get(["sample"]):
+        add_findings(store, [finding()])
     store.remediations.replace_all([remediation(id="a", finding_ids=("sample",))])
     store.changes.save(waiting, Stage.AWAITING_REVIEW)
     if not store.campaigns.get("a"):

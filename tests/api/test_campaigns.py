@@ -13,7 +13,7 @@ from tests.api.rest import ROWS, SHOP, create, got, refused, sarif, shop
 from tests.cli.terminal import until
 from tests.codefix.agent.scenes import DONE, FIX, PROVE, Scene, calls, read
 from tests.providers import Fault
-from tests.repositories import FEED, FEED_TEST, fix_branches, make_repository
+from tests.repositories import PIN, PIN_TEST, fix_branches, make_repository
 from tests.samples import change, remediation
 
 
@@ -34,6 +34,22 @@ def shown(changes):
 def ended(http, url):
     until(lambda: got(http.get(url))["state"] not in ("running", "pausing", "stopping"))
     return got(http.get(url))
+
+
+@pytest.fixture
+def unpriced(monkeypatch):
+    monkeypatch.setenv("OPENAI_COMPAT_BASE_URL", "http://127.0.0.1/v1")  # it is never called
+
+
+def test_unpriced_model_is_capped_in_tokens_and_refused_dollars(unpriced, api, store):
+    asked = {"ids": ["a"], "model": "openai_compat/own"}
+
+    ahead = got(api.post(f"{SHOP}/campaigns/estimate", json=asked))
+
+    assert (ahead["mostUsd"], ahead["mostTokens"]) == (None, 5_000_000)
+    for route, body in (("campaigns/estimate", asked), ("campaigns", asked), ("triages", {})):
+        sent = body | {"model": asked["model"], "budgetUsd": 25}
+        assert "CYPHERFIX_MODEL_PRICE" in refused(api.post(f"{SHOP}/{route}", json=sent))
 
 
 def test_estimate_says_what_is_left_out_and_uses_the_projects_model(api, store):
@@ -138,10 +154,15 @@ def test_change_stays_in_the_queue_when_publishing_cannot_start(api, store, monk
 @pytest.mark.slow
 def test_from_a_report_to_a_reviewed_branch(server, bubblewrap):
     http, project = server.http, "/api/projects/rest-review"
-    files = {"feed.py": FEED, "test_feed.py": FEED_TEST}
+    files = {"pin.py": PIN, "test_pin.py": PIN_TEST}
     repository = make_repository(server.folder / "rest-review", files)
     got(http.post(f"{project}/repositories", json={"repository": str(repository)}), 201)
-    got(http.post(f"{project}/reports?name=scan.sarif", content=iter([sarif()])), 201)
+    got(
+        http.post(
+            f"{project}/reports?name=scan.sarif", content=iter([sarif("pin.py", "weak-random")])
+        ),
+        201,
+    )
     for body in ({"reports": ["scan.sarif"]}, {}):
         started = got(http.post(f"{project}/triages", json=body), 202)
         triage = ended(http, f"{project}/triages/{started['triageId']}")

@@ -5,15 +5,15 @@ from cypherfix_core.records.campaigns import Fix, Outcome
 from cypherfix_core.records.findings import Asset
 from cypherfix_core.records.repositories import Repository
 from tests.api.rest import SHOP, got, shop
-from tests.samples import finding, remediation
+from tests.samples import add_findings, finding, remediation
 
 URL = f"{SHOP}/remediations/a"
 
 
 def test_findings_come_in_their_rank_with_evidence_and_assets(api, home):
     store = shop(home)
-    store.findings.save(
-        [finding(id="x"), finding(id="y", evidence="7 f()", assets=(Asset("a", "b"),))]
+    add_findings(
+        store, [finding(id="x"), finding(id="y", evidence="7 f()", assets=(Asset("a", "b"),))]
     )
     store.remediations.replace_all([remediation(id="a", finding_ids=("y", "x"))])
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from cypherfix.service.remediations.end_dates import end_of_dismissal
+from cypherfix.service.remediations.review import end_of_dismissal
 from cypherfix_core.errors import InputError
 from tests.api.rest import SHOP, got
 from tests.cli.terminal import cypherfix
@@ -35,7 +35,7 @@ def test_api_tells_of_end_dates_the_backlog_and_resolved_findings(api):
     assert got(api.get(f"{SHOP}/backlog"))[-1]["openBySeverity"]["medium"] == 0
     assert api.post(f"{SHOP}/dismissals", json={"ids": [key], "until": "3/4"}).status_code == 400
 
-    estate.triage(tool="pip-audit", packages=["flask"])
+    estate.triage(tool="pip-audit")
     (finding,) = got(api.get(f"{SHOP}/remediations/{key}"))["findings"]
     assert (finding["resolved"], finding["advisories"]) == (True, ["CVE-2020-1"])
     assert finding["package"]["name"] == "flask"

@@ -11,7 +11,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from codefix.desk import Desk
+from codefix.campaign.session_events import SessionEvents
 from cypherfix.service.server import presence
 from cypherfix_core.store import Store
 from tests.api.rest import create, got
@@ -97,7 +97,7 @@ def test_campaign_is_seen_at_work_and_is_counted_after_its_actors_are_gone(
     after = scrape(dashboard)
     assert grown(*ended) == 1
     assert grown("checks_total", "tests", "passed") >= 1
-    spent = Desk(Store(server.home, project), campaign["campaignId"]).spending()[key]
+    spent = SessionEvents(Store(server.home, project), campaign["campaignId"]).spending()[key]
     assert grown("tokens_total", "output") == spent.output_tokens > 0
     assert DIRECTIONS.search(done.stderr)[0] in server.output
     assert dashboard.headers["Authorization"].split()[1] not in done.stdout + done.stderr

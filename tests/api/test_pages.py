@@ -51,5 +51,7 @@ def test_a_token_typed_into_the_page_signs_the_browser_in(stranger, home):
     bearing = {"Authorization": f"Bearer {tokens.create(home, 'reviewer')}"}
 
     assert stranger.post("/api/sign-in", headers={"Authorization": "Bearer x"}).status_code == 401
-    assert stranger.post("/api/sign-in", headers=bearing).status_code == 204
+    reply = stranger.post("/api/sign-in", headers=bearing)
+    assert reply.status_code == 204
+    stranger.headers["X-Page-Key"] = reply.headers["X-Page-Key"]
     assert stranger.get("/api/me").json() == {"name": "reviewer", "projectId": None}

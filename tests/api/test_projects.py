@@ -9,7 +9,7 @@ from cypherfix.service.fixes import planning
 from cypherfix.service.remediations import editing
 from cypherfix.service.server import tokens
 from cypherfix.service.setup import projects
-from cypherfix_core.connections import NAMES
+from cypherfix_core.connections import SERVICE_FIELDS
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.options import CampaignRequest, FixOptions, Mode
 from cypherfix_core.records.repositories import Project
@@ -81,7 +81,7 @@ def test_every_secret_is_write_only_encrypted_and_masked(api, shop, home, monkey
 
     settings = shop(**given, githubAppId="1").settings
 
-    assert len(given) == sum(len(one.secrets) for one in NAMES.values())
+    assert len(given) == sum(len(one.secrets) for one in SERVICE_FIELDS.values())
     assert set(settings.secrets) == {*given.values(), "the-operators-credential"}
     assert settings.forge.token == given["cypherfixGithubToken"]
     assert api.get(SHOP).json()["secretsSet"] == sorted(given)
@@ -92,7 +92,7 @@ def test_every_secret_is_write_only_encrypted_and_masked(api, shop, home, monkey
     assert emptied.settings.forge.token == "the-operators-credential"
 
 
-@pytest.mark.parametrize("names", NAMES.values(), ids=NAMES)
+@pytest.mark.parametrize("names", SERVICE_FIELDS.values(), ids=SERVICE_FIELDS)
 def test_secret_goes_only_to_the_address_that_it_was_set_for(shop, monkeypatch, names):
     def secrets(**values):
         projects.update(context := shop(), values)

@@ -212,6 +212,20 @@ def test_deleting_is_logged_and_refused_once_there_is_a_fix(api, home):
     assert [one["event"]["ruling"] for one in got(api.get(f"{SHOP}/rulings"))] == ["deleted"]
 
 
+def test_second_dismissal_leaves_the_first_and_says_whose_it_is(api, home):
+    triaged(home, "a", "b")
+    first = {"ids": ["a"], "reason": "next release", "until": "2099-03-04"}
+    (row,) = got(api.post(f"{SHOP}/dismissals", json=first))
+
+    for other in ({"reason": "noise"}, {"until": None}, {"ids": ["b", "a"], "until": "30d"}):
+        said = refused(api.post(f"{SHOP}/dismissals", json=first | other), 409)
+
+    assert got(api.post(f"{SHOP}/dismissals", json=first)) == [row]
+    (ruling,) = got(api.get(f"{SHOP}/rulings"))
+    assert f"by {ruling['event']['by']} until 2099-03-04 (next release)" in said
+    assert got(api.get(f"{ROWS}/b"))["status"] == "pending"
+
+
 def test_dismissals_are_counted_logged_and_undone(api, home):
     triaged(home, "a", "b", "c")
     refused(api.post(f"{SHOP}/dismissals", json={"ids": ["c", "nothing"]}), 404)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from ray._private.accelerators import NvidiaGPUAcceleratorManager
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -94,7 +95,7 @@ def test_without_the_extra_or_a_gpu_the_server_refuses_to_start(monkeypatch):
 
 def test_gpus_hidden_from_this_process_do_not_count(monkeypatch):
     monkeypatch.setattr(self_hosted, "find_spec", lambda _: True)
-    gpus = self_hosted.NvidiaGPUAcceleratorManager
+    gpus = NvidiaGPUAcceleratorManager
     monkeypatch.setattr(gpus, "get_current_node_num_accelerators", lambda: 8)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
     with pytest.raises(InputError, match="needs 2 NVIDIA GPUs and found 1"):

@@ -21,7 +21,7 @@ from cypherfix_core.records.runs import State
 from cypherfix_core.records.servers import Cluster, Server
 from cypherfix_core.store import Store
 from tests.api.servers import free_port, serving
-from tests.cli.terminal import answer, cypherfix, until
+from tests.cli.terminal import answer, cypherfix, home_with, until
 from tests.providers import Fault
 from tests.repositories import CLIENT, ORDER, make_repository
 
@@ -46,7 +46,8 @@ def test_first_start_prints_a_link_that_signs_in(server):
     assert link in server.output
     with httpx.Client(follow_redirects=True, trust_env=False) as browser:
         assert browser.get(f"{server.url}/api/me").status_code == 401
-        assert browser.get(link).url == f"{server.url}/"
+        address, browser.headers["X-Page-Key"] = str(browser.get(link).url).split("#pageKey=")
+        assert address == f"{server.url}/"
         assert browser.get(f"{server.url}/api/me").json()["name"] == "admin"
 
     ray_folder = Path(presence.running_server(server.home).cluster.folder)
@@ -67,6 +68,16 @@ def test_dashboard_is_on_loopback_and_needs_rays_token(server):
     assert (status(), status(authorization=f"Bearer {cluster.token}")) == (401, 200)
     assert cluster.token not in server.output
     assert stat.S_IMODE(presence.server_file(server.home).stat().st_mode) == 0o600
+
+
+def test_backup_beside_the_server_restores_what_it_stored(server, tmp_path):
+    row = {"projectId": "backed-up", "title": "Rotate the key", "description": "It leaked."}
+    server.http.post("/api/remediations", json=row).raise_for_status()
+
+    cypherfix("backup", file := tmp_path / "backup.db", env=server.environment)
+
+    restored = answer("list", "--project", "backed-up", env=home_with(tmp_path / "new", file))
+    assert [one["title"] for one in restored["remediations"]] == ["Rotate the key"]
 
 
 def test_second_server_is_refused_and_the_first_is_still_found(server):
@@ -131,6 +142,8 @@ def test_ctrl_c_leaves_campaigns_resumable_and_no_process(tmp_path):
 
     until(lambda: not alive(processes), seconds=10)
     assert "Traceback" not in server.output
+    copied = home_with(tmp_path / "copy", server.home.root / "cypherfix.db")
+    assert answer("campaign", "list", env=copied)["campaigns"][0]["state"] == "stopped"
     store = Store(server.home, "default")
     (campaign,) = store.campaigns.latest()
     assert (campaign.state, campaign.reason) == (State.STOPPED, "the server was shut down")

@@ -1,13 +1,17 @@
 """Repositories and uploaded reports."""
 
 import io
+import random
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 import pytest
 
-from cypherfix.api import limits
+from cypherfix.api import middleware
+from cypherfix.service.context import Context
 from cypherfix.service.triaging import uploads
-from tests.api.rest import SHOP, got, refused, sarif
+from tests.api.rest import ROWS, SHOP, got, listed, refused, sarif
 from tests.repositories import FEED, make_repository
 
 REPOSITORIES, REPORTS = f"{SHOP}/repositories", f"{SHOP}/reports"
@@ -23,8 +27,26 @@ def add(api, repository, **fields):
     return api.post(REPOSITORIES, json={"repository": str(repository), **fields})
 
 
-def upload(api, name, content):
-    return api.post(REPORTS, params={"name": name}, content=content)
+def upload(api, name, content, **options):
+    return api.post(REPORTS, params={"name": name, **options}, content=content)
+
+
+def contents(home):
+    return {path.name: path.read_bytes() for path in (home.root / "uploads").glob("*/*")}
+
+
+@pytest.fixture
+def triage(api, monkeypatch):
+    """Runs one to its end in this process."""
+    monkeypatch.setattr(Context, "need_cluster", lambda _: None)
+    monkeypatch.setattr("actors.runs.detach", lambda _, work: work())
+
+    def run(*reports, **fields):
+        ended = got(api.post(f"{SHOP}/triages", json={"reports": reports, **fields}), 202)
+        assert ended["state"] == "done", ended["reason"]
+        return ended["result"]
+
+    return run
 
 
 def stored(home):
@@ -77,7 +99,14 @@ def test_repository_around_an_allowed_folder_is_out_of_reach(api, allowed, monke
 
 @pytest.mark.parametrize(
     ("name", "kept"),
-    [("../../scan.json", "scan.json"), ("C:\\My scan (1)", "My-scan-1-"), ("..", "report")],
+    [
+        ("../../scan.json", "scan.json"),
+        ("C:\\My scan (1) #2?", "My scan (1) #2?"),
+        ("..", "report"),
+        ("報告.json", "報告.json"),
+        ("two\nlines\u202e.json", "two lines .json"),
+        ("監" * 200 + ".json", "監" * 78 + ".json"),
+    ],
 )
 def test_report_is_kept_under_a_safe_name_in_its_project(api, home, name, kept):
     report = got(upload(api, name, sarif()), 201)
@@ -86,8 +115,69 @@ def test_report_is_kept_under_a_safe_name_in_its_project(api, home, name, kept):
     assert got(api.get(REPORTS)) == [report]
     assert got(api.get("/api/projects/other/reports")) == []
     refused(api.post("/api/projects/other/triages", json={"reports": [kept]}), 404)
-    got(api.delete(f"{REPORTS}/{kept}"), 204)
+    got(api.delete(f"{REPORTS}/{quote(kept)}"), 204)
     assert not stored(home)
+
+
+def test_second_report_of_a_name_loses_none_that_is_unread(api, home, triage):
+    first, second, third, fourth = (sarif(f"{number}.py") for number in range(4))
+    got(upload(api, "scan.sarif.json", first), 201)
+
+    beside = got(upload(api, "scan.sarif.json", second, replace=False), 201)
+    instead = got(upload(api, "scan.sarif.json", third), 201)
+
+    assert (beside["name"], instead["name"]) == ("scan-2.sarif.json", "scan.sarif.json")
+    kept = {"scan.sarif.json": third, "scan-2.sarif.json": second, "scan-3.sarif.json": first}
+    assert contents(home) == kept
+
+    triage("scan.sarif.json")
+    got(upload(api, "scan.sarif.json", fourth), 201)
+
+    assert contents(home) == kept | {"scan.sarif.json": fourth}
+    assert [one["triagedAt"] for one in got(api.get(REPORTS))] == [None] * 3
+
+
+def test_reports_that_arrive_together_are_all_kept_whatever_their_names(api, home):
+    chance, letters = random.Random(7), ["a", "A", "-2", ".", " ", "/", "*", "報", "\u202e"]
+    sent = [
+        ("".join(chance.choices(letters, k=2)), sarif(f"{number}.py"), chance.random() < 0.5)
+        for number in range(60)
+    ]
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda one: got(upload(api, one[0], one[1], replace=one[2]), 201), sent))
+
+    assert sorted(contents(home).values()) == sorted(content for _, content, _ in sent)
+    for report in got(api.get(REPORTS)):
+        got(api.delete(f"{REPORTS}/{quote(report['name'])}"), 204)
+
+
+def test_each_report_keeps_its_own_repository(api, allowed, triage):
+    shop, till = str(allowed), str(make_repository(allowed.with_name("till"), {"feed.py": FEED}))
+    for name, repository in (("shop.json", shop), ("till.json", till)):
+        got(add(api, repository), 201)
+        got(upload(api, name, sarif()), 201)
+    triage("shop.json", repository=shop)
+
+    both = triage("shop.json", "till.json", repositoryOf={"till.json": till})
+
+    assert (both["changes"]["new"], both["changes"]["unchanged"]) == (1, 1)
+    assert [one["repository"] for one in got(api.get(REPORTS))] == [shop, till]
+    assert sorted(row["targetRepo"] for row in listed(api)) == [shop, till]
+    for about, status in (({"shop.json": "absent"}, 404), ({"till.json": till}, 400)):
+        asked = {"reports": ["shop.json"], "repositoryOf": about}
+        refused(api.post(f"{SHOP}/triages", json=asked), status)
+
+
+def test_report_without_a_time_is_as_old_as_its_upload(api, allowed, triage):
+    got(add(api, allowed), 201)
+    got(upload(api, "old.json", sarif()), 201)
+    triage("old.json")
+    got(api.put(f"{ROWS}/{listed(api)[0]['id']}", json={"status": "resolved"}))
+
+    assert triage("old.json")["changes"]["reopened"] == 0
+    got(upload(api, "new.json", sarif()), 201)
+    assert triage("new.json")["changes"]["reopened"] == 1
 
 
 @pytest.mark.parametrize(
@@ -120,7 +210,7 @@ def test_broken_reports_of_one_zip_are_told_apart_and_the_rest_counted(api):
 
 
 def test_limits_are_stated_and_leave_nothing_behind(api, home, monkeypatch):
-    monkeypatch.setattr(limits, "UPLOAD_BYTES", 2**20)
+    monkeypatch.setattr(middleware, "UPLOAD_BYTES", 2**20)
     monkeypatch.setattr(uploads, "MAX_REPORTS", 1)
 
     assert "1 MiB" in refused(upload(api, "endless", iter([b" " * 2**20] * 2)), 413)
@@ -133,7 +223,7 @@ def test_limits_are_stated_and_leave_nothing_behind(api, home, monkeypatch):
 def test_triage_takes_no_path_for_a_report(api, home):
     got(upload(api, "scan.json", sarif()), 201)
 
-    for name in ("../../cypherfix.db", str(home.root / "cypherfix.db")):
+    for name in ("../../cypherfix.db", "..", "x" * 999, str(home.root / "cypherfix.db")):
         refused(api.post(f"{SHOP}/triages", json={"reports": [name]}), 404)
 
 
@@ -150,3 +240,15 @@ def test_reports_go_with_their_project(api, home):
     got(api.delete(SHOP), 204)
 
     assert not stored(home)
+
+
+def test_triage_counts_what_it_did_not_see_until_it_is_declared_complete(api, triage):
+    got(upload(api, "old.sarif", sarif("a.py")), 201)
+    triage("old.sarif")
+    got(upload(api, "new.sarif", sarif("b.py")), 201)
+
+    (not_seen,) = triage("new.sarif")["notSeen"]
+    whole = triage("new.sarif", complete=True)
+
+    assert not_seen["findings"] == 1
+    assert (whole["notSeen"], whole["changes"]["gone"]) == ([], 1)

@@ -110,7 +110,9 @@ def test_listed_origins_replace_the_usual_ones(client, monkeypatch):
 
 
 def test_cookie_opens_a_socket_only_from_our_own_page(client, home):
-    client.get(tokens.sign_in_link("", tokens.create(home, "reviewer")))
+    arrived = client.get(tokens.sign_in_link("", tokens.create(home, "reviewer"))).url
+    assert admitted(client, origin="http://testserver") == 1008
+    client.headers["X-Page-Key"] = arrived.fragment.removeprefix("pageKey=")
 
     assert admitted(client, origin="http://testserver") == ["reviewer", None, None]
     assert admitted(client, origin="http://testserver:3000") == 1008

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -22,6 +23,13 @@ def cypherfix(*arguments, status=0, **options):
 
 def answer(*arguments, **options):
     return json.loads(cypherfix(*arguments, "--json", **options).stdout)
+
+
+def home_with(folder, database):
+    """The environment of a new home that holds only a copy of this file."""
+    folder.mkdir()
+    shutil.copy(database, folder / "cypherfix.db")
+    return os.environ | {"CYPHERFIX_HOME": str(folder)}
 
 
 def start(*arguments, output=None, complaints=subprocess.DEVNULL):

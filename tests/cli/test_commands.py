@@ -50,6 +50,8 @@ def test_triage_list_show_and_dismiss(shop):
     assert "+20  SEVERITY_WEIGHT" in cypherfix("show", row["id"][:6].upper()).stdout
 
     cypherfix("dismiss", row["id"], "--reason", "ours alone")
+    second = cypherfix("dismiss", row["id"], "--until", "30d", status=2).stderr
+    assert "already dismissed by the operator (ours alone)" in second
     again = answer("triage")["remediations"][0]
     assert (again["id"], again["status"], again["agentNotes"]) == (
         row["id"],

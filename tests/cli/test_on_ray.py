@@ -10,10 +10,10 @@ import psutil
 import pytest
 
 from cypherfix.demo import EXPORT
-from tests.cli.terminal import answer, cypherfix, processes, start, until
+from tests.cli.terminal import answer, cypherfix, home_with, processes, start, until
 from tests.github_stand_in import SLUG
 from tests.neo4j_server import replace_graph
-from tests.repositories import CLIENT, FEED, FEED_TEST, fix_branches, make_repository
+from tests.repositories import CLIENT, FEED, FEED_TEST, PIN, PIN_TEST, fix_branches, make_repository
 
 # Passes at once on the base, and takes its time once a.py or b.py is fixed.
 SLOW = "grep -q yaml.Loader a.py && grep -q yaml.Loader b.py || sleep {}"
@@ -38,6 +38,8 @@ def test_run_from_inside_a_repository_imports_none_of_it_and_review_publishes(tm
 
     waiting = answer("run", "--repo", ".", cwd=shop)["fixes"]
     assert [fix["outcome"] for fix in waiting] == ["awaiting_review"] * 2
+    copied = home_with(tmp_path / "copy", Path(os.environ["CYPHERFIX_HOME"], "cypherfix.db"))
+    assert answer("review", env=copied) == answer("review")
     assert "-    return requests.get(url, verify=False)" in cypherfix("review", cwd=shop).stdout
     assert fix_branches(shop) == []
 
@@ -49,7 +51,7 @@ def test_run_from_inside_a_repository_imports_none_of_it_and_review_publishes(tm
 
 @pytest.mark.slow
 def test_run_opens_a_verified_pull_request(tmp_path, github, bubblewrap):
-    github.host(make_repository(tmp_path / "shop", {"feed.py": FEED, "test_feed.py": FEED_TEST}))
+    github.host(make_repository(tmp_path / "shop", {"pin.py": PIN, "test_pin.py": PIN_TEST}))
     cypherfix("repo", "add", SLUG, "--venv", sys.prefix)
 
     done = cypherfix("run", "--repo", SLUG, "--yes", "--json")
@@ -57,7 +59,7 @@ def test_run_opens_a_verified_pull_request(tmp_path, github, bubblewrap):
     (fix,) = json.loads(done.stdout)["fixes"]
     assert (fix["outcome"], fix["prUrl"]) == ("pr_created", github.pulls[0]["html_url"])
     assert fix["verified"]
-    assert list(fix["checks"]) == ["scope", "syntax", "rescan", "tests", "proof"]
+    assert list(fix["checks"]) == ["scope", "syntax", "rescan", "tests", "proof", "attack"]
     assert github.token not in done.stdout + done.stderr
 
 
@@ -74,8 +76,10 @@ def test_interrupt_leaves_no_process_sandbox_or_stuck_row(tmp_path, bubblewrap, 
 
     assert run.returncode == 130
     assert "Traceback" not in complaints
+    copied = home_with(tmp_path / "copy", Path(os.environ["CYPHERFIX_HOME"], "cypherfix.db"))
     until(lambda: not any(map(is_alive, family)), seconds=10)
     assert [row["status"] for row in answer("list")["remediations"]] == ["pending"] * 2
+    assert answer("list", env=copied) == answer("list")
     assert list(Path(os.environ["CYPHERFIX_HOME"], "clones/work").iterdir()) == []
 
 
@@ -116,6 +120,7 @@ def test_doctor_tries_the_machine_and_the_repository(tmp_path, bubblewrap):
         "absent",
     ]
     assert parts["tests check"]["detail"] == "unittest: 1 of 1 tests pass"
+    assert parts["attack check"]["detail"].endswith("python")
 
 
 def is_alive(process):

@@ -8,7 +8,7 @@ import pytest
 from cypherfix.demo import EXPORT
 from cypherfix.service.remediations.selection import Filter, select
 from cypherfix.service.triaging.triage import run_triage
-from cypherfix_core.triage_events import TriagePhase
+from cypherfix_core.events import TriagePhase
 from tests import tavily_stand_in
 from tests.cli.terminal import answer, cypherfix
 from tests.core.reports.samples import bandit, bandit_result

@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from tests.cli.terminal import answer, cypherfix, processes, start, until
-from tests.codefix.agent.scenes import DONE, FIX, PROVE, Scene, calls, write
+from tests.codefix.agent.scenes import ATTACK, DONE, FIX, PROVE, Scene, calls, write
 from tests.providers import Fault, serving
 from tests.repositories import fix_branches, git, make_repository
 
@@ -29,7 +29,7 @@ def use(server, monkeypatch):
 @pytest.mark.slow
 def test_fix_is_verified_counted_and_its_transcript_kept(shop, monkeypatch, bubblewrap):
     look = ("github_find_references", {"symbol": "load"})
-    script = [Fault(429, retry_after=0.1), calls(look, FIX, PROVE, text="Looking."), DONE]
+    script = [Fault(429, retry_after=0.1), calls(look, ATTACK, FIX, PROVE, text="Looking."), DONE]
     with serving(script, "anthropic") as server:
         result = answer(*use(server, monkeypatch), "--yes")
 
@@ -60,6 +60,33 @@ def test_missing_key_is_named_before_ray_starts(shop):
     assert "Starting Ray" not in done.stderr
 
 
+def test_dollars_for_an_unpriced_review_are_refused_before_anything_is_read(monkeypatch):
+    with serving([]) as server:
+        model = use(server, monkeypatch)[-2:]
+        done = cypherfix("triage", "missing.json", *model, "--budget-usd", "1", status=2)
+
+    assert "CYPHERFIX_MODEL_PRICE" in done.stderr
+
+
+@pytest.mark.parametrize("option", ["--budget-usd", "--session-budget-usd"])
+def test_dollars_for_an_unpriced_model_are_refused_before_any_call(shop, monkeypatch, option):
+    with serving([]) as server:
+        done = cypherfix(*use(server, monkeypatch), option, "0.01", status=2)
+
+    assert "CYPHERFIX_MODEL_PRICE" in done.stderr
+    assert ("at most" in done.stderr, server.seen) == (False, [])
+
+
+@pytest.mark.slow
+def test_unpriced_model_is_promised_tokens_and_no_dollars(shop, monkeypatch):
+    with serving([calls(FIX), DONE]) as server:
+        done = cypherfix(*use(server, monkeypatch), "--sandbox", "none", "--json")
+
+    result = json.loads(done.stdout)
+    assert (result["budgetUsd"], result["budgetTokens"]) == (None, 5_000_000)
+    assert ("5,000,000 tokens at most" in done.stderr, "$" in done.stderr) == (True, False)
+
+
 @pytest.mark.slow
 def test_ctrl_c_in_a_model_call_publishes_nothing(shop, monkeypatch):
     with serving([calls(FIX), Fault(hang=True)]) as server:
@@ -68,7 +95,8 @@ def test_ctrl_c_in_a_model_call_publishes_nothing(shop, monkeypatch):
         os.killpg(process.pid, signal.SIGINT)
         output, _ = process.communicate(timeout=60)
 
-    assert (process.returncode, list(json.loads(output))) == (130, ["error"])
+    assert (process.returncode, "error" in json.loads(output)) == (130, True)
+    assert [fix["outcome"] for fix in json.loads(output)["fixes"]] == ["stopped"]
     assert not fix_branches(shop)
     assert {row["status"] for row in answer("list")["remediations"]} == {"pending"}
     until(lambda: not processes("ray::"), seconds=20)

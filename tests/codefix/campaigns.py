@@ -3,16 +3,18 @@
 import asyncio
 import sys
 import uuid
+from contextlib import closing
 from pathlib import Path
 
-from codefix.campaign import Campaign
-from codefix.desk import Desk
+from codefix.campaign.campaign import Campaign
+from codefix.campaign.session_events import SessionEvents
 from codefix.git.mirror import Mirror
-from codefix.jobs import Workshop
-from codefix.merging import try_merged
-from codefix.node import Node
+from codefix.publishing.merge_check import try_merged
 from codefix.publishing.publisher import Publisher
-from codefix.session import run_session
+from codefix.session.session import run_session
+from codefix.session.worker import SessionWorker
+from codefix.workspace.config import NodeConfig
+from codefix.workspace.node import Node
 from cypherfix.service.context import Context
 from cypherfix.service.fixes.planning import plan_campaign
 from cypherfix.service.remediations.selection import Filter, select
@@ -26,38 +28,42 @@ from cypherfix_core.store import Store
 from sandbox.interface import SandboxChoice
 
 
-class ThreadCrew:
-    def __init__(self, context, sandbox, desk, gateway):
+class ThreadExecutor:
+    def __init__(self, context, sandbox, session_events, gateway):
         settings = context.settings
-        self.workshop = Workshop(context.home.mirrors, context.work, sandbox, settings.secrets)
-        self.node = Node(self.workshop, settings.forge)
+        self.config = NodeConfig(context.home.mirrors, context.work, sandbox, settings.secrets)
+        self.node = Node(self.config, settings.forge)
         self.publisher = Publisher(context.home, settings.forge)
         self.forge = settings.forge
-        self.desk = desk
+        self.session_events = session_events
         self.gateway = gateway
 
-    async def assemble(self):
+    async def start(self):
         pass
 
-    async def dismiss(self):
+    async def close(self):
         pass
 
     async def fetch(self, repository, known):
-        return Mirror(self.workshop.mirrors, repository).update(self.forge, known)
+        return Mirror(self.config.mirrors, repository).update(self.forge, known)
 
-    async def rivals(self, base):
-        return self.publisher.rivals(base)
+    async def competitors(self, base):
+        return self.publisher.competitors(base)
 
     async def merge(self, *arguments):
         return self.publisher.merge(*arguments)
 
     async def try_merged(self, *arguments):
-        return await asyncio.to_thread(try_merged, *arguments, self.workshop, self.node)
+        return await asyncio.to_thread(try_merged, *arguments, self.config, self.node)
 
     async def fix(self, job):
         uses_model = self.gateway and job.may_use_model
         model = self.gateway.model(job.remediation.id) if uses_model else None
-        return await asyncio.to_thread(run_session, job, self.workshop, self.node, self.desk, model)
+        return await asyncio.to_thread(self._session, job, model)
+
+    def _session(self, job, model):
+        with closing(SessionWorker(self.config, self.node, self.session_events)) as worker:
+            return run_session(job, worker, self.session_events, model)
 
     async def group(self, *arguments):
         return self.publisher.group(*arguments)
@@ -88,7 +94,7 @@ class User:
         chosen=None,
         mode=Mode.PUBLISH,
         sandbox=SandboxChoice.NONE,
-        crew=ThreadCrew,
+        executor=ThreadExecutor,
         gateway=None,
         **more,
     ):
@@ -99,8 +105,10 @@ class User:
             plan = plan_campaign(context, uuid.uuid4().hex, chosen, options)
             request = CampaignRequest(plan.remediation_ids, options)
             context.store.campaigns.create(plan.id, request, context.who)
-            its_crew = crew(context, sandbox, Desk(context.store, plan.id), gateway)
-            asyncio.run(Campaign(plan, context.store, its_crew).run())
+            its_executor = executor(
+                context, sandbox, SessionEvents(context.store, plan.id), gateway
+            )
+            asyncio.run(Campaign(plan, context.store, its_executor).run())
         titles = {
             one.remediation.id: one.remediation.title for one in self.store.remediations.all()
         }

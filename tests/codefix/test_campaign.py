@@ -5,15 +5,15 @@ import sys
 
 import pytest
 
-from codefix import node
 from codefix.git.checkout import MAX_FILE_BYTES
+from codefix.workspace import node
 from cypherfix.service.remediations import review
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.records.campaigns import Outcome, Status
 from cypherfix_core.records.changes import Result
 from cypherfix_core.records.options import Mode
 from cypherfix_core.records.runs import State
-from tests.codefix.campaigns import ThreadCrew
+from tests.codefix.campaigns import ThreadExecutor
 from tests.repositories import (
     CLIENT,
     FEED,
@@ -26,6 +26,7 @@ from tests.repositories import (
     git,
     make_repository,
 )
+from tests.samples import stored_findings
 
 TESTED = {
     "feed.py": FEED,
@@ -62,10 +63,23 @@ def test_tested_fix_is_published_and_one_that_breaks_a_test_is_not(user, tmp_pat
     fixes = user.run(repository, sandbox=bubblewrap)
 
     good, bad = fixes.about("feed.py"), fixes.about("order.py")
-    assert (good.outcome, good.verified) == (Outcome.BRANCH_CREATED, True)
+    assert good.outcome is Outcome.BRANCH_CREATED
     assert (bad.outcome, bad.verdict.failure.name) == (Outcome.FAILED, "tests")
     assert fix_branches(repository) == [good.branch]
     assert git(repository, "diff", "--name-only", "main", good.branch) == "feed.py"
+
+
+def test_tests_verify_only_a_rewrite_that_keeps_behaviour(user, tmp_path, bubblewrap):
+    files = {
+        "feed.py": FEED,
+        "test_feed.py": FEED_TEST,
+        "coupon.py": "import random\n\n\ndef token(text):\n    return random.choice(text)\n",
+        "test_coupon.py": "import coupon\n\n\ndef test_it():\n    assert coupon.token('a')\n",
+    }
+
+    fixes = user.run(make_repository(tmp_path / "shop", files), sandbox=bubblewrap)
+
+    assert (fixes.about("coupon.py").verified, fixes.about("feed.py").verified) == (True, False)
 
 
 def test_base_is_tested_and_scanned_once_for_all_fixes(user, tmp_path, bubblewrap, monkeypatch):
@@ -189,7 +203,7 @@ def test_secrets_beside_a_fix_are_masked_everywhere_but_in_the_commit(user, tmp_
     (fix,) = [fix for fix in fixes.values() if fix.branch]
     assert "login(token=" in fix.diff
     assert secret.encode() in blob(repository, fix.branch, "feed.py")
-    assert secret not in repr([fixes, user.store.findings.all(), user.store.remediations.all()])
+    assert secret not in repr([fixes, stored_findings(user.store), user.store.remediations.all()])
 
 
 def test_dry_run_publishes_nothing_and_changes_no_status(user, tmp_path):
@@ -235,7 +249,7 @@ def test_decision_does_not_count_for_a_change_made_since(user, tmp_path):
 
 
 def test_session_that_breaks_down_disturbs_no_other(user, tmp_path):
-    class Unlucky(ThreadCrew):
+    class Unlucky(ThreadExecutor):
         async def fix(self, job):
             if job.remediation.files == ("a.py",):
                 raise CypherFixError("the fix session died")
@@ -243,7 +257,7 @@ def test_session_that_breaks_down_disturbs_no_other(user, tmp_path):
 
     repository = make_repository(tmp_path / "shop", {"a.py": FEED, "b.py": FEED})
 
-    fixes = user.run(repository, crew=Unlucky)
+    fixes = user.run(repository, executor=Unlucky)
 
     assert fixes.about("a.py").reason == "the fix session died"
     assert fixes.about("b.py").outcome is Outcome.BRANCH_CREATED
@@ -252,14 +266,14 @@ def test_session_that_breaks_down_disturbs_no_other(user, tmp_path):
 def test_stopped_campaign_leaves_nothing_in_progress(user, tmp_path):
     statuses = []
 
-    class Stopping(ThreadCrew):
+    class Stopping(ThreadExecutor):
         async def fix(self, job):
             statuses.extend(tracked.status for tracked in user.store.remediations.all())
             (run,) = user.store.campaigns.live()
             user.store.campaigns.ask(run.id, State.STOPPING, "a test")
             await asyncio.sleep(60)
 
-    user.run(make_repository(tmp_path / "shop", {"feed.py": FEED}), crew=Stopping)
+    user.run(make_repository(tmp_path / "shop", {"feed.py": FEED}), executor=Stopping)
 
     (tracked,) = user.store.remediations.all()
     assert statuses == [Status.IN_PROGRESS]
@@ -312,6 +326,19 @@ def test_report_and_built_in_scan_agree_on_the_remediation(user, tmp_path):
     assert reported.status is Status.DISMISSED
 
 
+def test_secret_is_masked_in_a_diff_that_starts_below_its_name(user, tmp_path):
+    setting = '    login(auth=("me",\n        "hunter22"))\n    print(1)\n    print(2)\n'
+    source = FEED.replace("    return", f"{setting}    return")
+    repository = make_repository(tmp_path / "shop", {"feed.py": source})
+    user.triage(repository)
+
+    (fix,) = user.run(repository).values()
+
+    assert '"[MASKED]")' in fix.diff
+    assert "auth=" not in fix.diff
+    assert "hunter22" not in fix.diff
+
+
 def test_secret_that_only_its_scanner_knows_is_masked_in_the_diff(user, tmp_path):
     secret = "wk93" + "hfPq0zLm"
     source = FEED.replace("    return", f"    login({secret!r})\n    return")
@@ -326,4 +353,4 @@ def test_secret_that_only_its_scanner_knows_is_masked_in_the_diff(user, tmp_path
     (fix,) = user.run(repository).values()
 
     assert "login('[MASKED]')" in fix.diff
-    assert secret not in repr([user.store.findings.all(), user.store.remediations.all()])
+    assert secret not in repr([stored_findings(user.store), user.store.remediations.all()])

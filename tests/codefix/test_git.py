@@ -1,4 +1,6 @@
 import socket
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -6,7 +8,7 @@ import pytest
 from codefix.git import command
 from codefix.git.checkout import check_out
 from codefix.git.mirror import Mirror
-from codefix.work import work_folder
+from codefix.workspace.work_folder import work_folder
 from cypherfix_core.errors import CypherFixError, InputError
 from cypherfix_core.records.changes import Edit
 from cypherfix_core.records.forges import Forge
@@ -111,3 +113,47 @@ def test_pack_carries_a_shallow_history_to_a_mirror_that_cannot_fetch(tmp_path, 
         with check_out(far, base.commit, tmp_path) as checkout:
             assert checkout.read("a") == f"{round_}2".encode()
             assert git(checkout.root, "rev-list", "--count", "HEAD") == "2"
+
+
+def test_local_command_ignores_the_users_variables_and_configuration(tmp_path, monkeypatch):
+    repository = make_repository(tmp_path / "shop", {"a": "1\n\n"})
+    (tmp_path / ".gitconfig").write_text("[user]\nname = Someone\n")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("GIT_DIR", str(tmp_path / "elsewhere"))
+    monkeypatch.setenv("GIT_CONFIG_PARAMETERS", "'user.name=Someone'")
+
+    assert command.git(repository, "cat-file", "blob", "HEAD:a") == b"1\n\n"
+    assert b"Someone" not in command.git(repository, "config", "--list")
+
+
+def test_missing_folder_is_never_taken_for_the_current_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(make_repository(tmp_path / "shop", {"a": "1"}))
+
+    with pytest.raises(command.GitError, match="absent"):
+        command.git(tmp_path / "absent", "rev-parse", "HEAD")
+
+
+def test_missing_git_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    with pytest.raises(command.GitError, match="git is not installed"):
+        command.git(tmp_path, "version")
+
+
+def test_token_reaches_no_log_and_no_error(tmp_path, caplog):
+    caplog.set_level("DEBUG")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        site = f"http://127.0.0.1:{closed.getsockname()[1]}"
+
+        with pytest.raises(command.GitError) as raised:
+            mirror_of(f"{site}/a/b.git", tmp_path).update(Forge(f"{site}/api/v3", "plain-words"))
+
+    assert "ls-remote" in caplog.text
+    assert "plain-words" not in caplog.text + str(raised.value)
+
+
+def test_gitpython_is_imported_only_when_git_runs():
+    code = "import sys, cypherfix.cli, codefix.git.checkout; print('git' in sys.modules)"
+
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"False\n"

@@ -2,18 +2,21 @@
 
 import json
 import shutil
-from types import SimpleNamespace
+from contextlib import closing
 
 import pytest
 
-from codefix.agent.workplace import workplace
-from codefix.git.checkout import check_out
-from codefix.git.mirror import Base, Mirror
-from codefix.jobs import Workshop
-from codefix.node import Node
+from codefix.git.base import Base
+from codefix.git.mirror import Mirror
 from codefix.packages.catalog import manifests_above
 from codefix.packages.installs import Installs
 from codefix.packages.interface import PackageError
+from codefix.tools.shell import Shell
+from codefix.tools.toolbox import Toolbox
+from codefix.tools.working_copy import WorkingCopy
+from codefix.workspace.config import NodeConfig
+from codefix.workspace.node import Node
+from codefix.workspace.workspace import open_workspace
 from cypherfix.service.setup import repositories
 from cypherfix.service.setup.doctor import examine_repository
 from cypherfix_core.llm.interface import ToolCall
@@ -38,32 +41,45 @@ def _npm():
 @pytest.mark.usefixtures("_npm")
 def test_agent_has_the_install_of_its_manifests_and_can_regenerate_a_lockfile(tmp_path, bubblewrap):
     files = {"package.json": json.dumps(PACKAGE), "app.js": "", ".gitignore": "built.js\n"}
+    lock = {"lockfileVersion": 3, "packages": {"node_modules/ms": {"version": "2.0.0"}}}
+    files["package-lock.json"] = json.dumps(lock)
+    files[".npmrc"] = "omit-lockfile-registry-resolved=true\n"
     url = str(shop := make_repository(tmp_path / "shop", files))
     (shop / "node_modules").symlink_to(tmp_path)
     commit(shop, {})
     repository = Repository(name=url, url=url, setup_command="touch built.js stray.js")
-    workshop = Workshop(tmp_path / "mirrors", tmp_path, bubblewrap)
-    mirror = Mirror(workshop.mirrors, repository)
+    config = NodeConfig(tmp_path / "mirrors", tmp_path, bubblewrap)
+    mirror = Mirror(config.mirrors, repository)
     base = Base(repository, "main", mirror.update(FORGE).commit)
-    job = SimpleNamespace(base=base, beneath=(), remediation=SimpleNamespace(files=("app.js",)))
 
     with (
-        check_out(mirror, base.commit, tmp_path) as pristine,
-        workplace(job, pristine, workshop, Node(workshop, FORGE), ()) as (workspace, toolbox),
-    ):
-
-        def bash(command, **more):
-            done = toolbox.run(
-                ToolCall("1", "github_bash", json.dumps({"command": command} | more))
+        open_workspace(base, config, Node(config, FORGE)) as workspace,
+        config.check_out(base) as own,
+        closing(
+            shell := Shell(
+                copy := WorkingCopy(own.root, workspace.tree, ()),
+                repository,
+                ["app.js"],
+                workspace.sandboxes,
             )
+        ),
+    ):
+        toolbox = Toolbox(copy, shell, None, ["app.js"])
+
+        def call(tool, **arguments):
+            done = toolbox.run(ToolCall("1", f"github_{tool}", json.dumps(arguments)))
             for proposed in done.proposed:
-                workspace.keep(proposed)
+                copy.keep(proposed.edit)
             return done.result.text
 
+        def bash(command):
+            return call("bash", command=command)
+
         assert bash(f"{VERSION}; ls *.js; echo $HTTPS_PROXY") == "2.0.0\napp.js\nbuilt.js"
-        bash("npm install --package-lock-only --save-exact --no-audit ms@2.1.3", online=True)
+        bash("sed -i s/2.0.0/2.1.3/ package.json")
+        assert call("relock", file_path="package.json") == "Changed: package-lock.json"
         assert bash(VERSION) == "2.1.3"
-        assert [edit.path for edit in workspace.edits] == ["package-lock.json", "package.json"]
+        assert [edit.path for edit in copy.edits] == ["package-lock.json", "package.json"]
 
 
 @pytest.mark.usefixtures("_npm")
@@ -92,15 +108,15 @@ def test_failed_install_is_tried_once_in_a_campaign_and_again_in_the_next(tmp_pa
     [manifests] = manifests_above(tree, ".")
     started = []
 
-    def offline(root, fittings):
+    def offline(root, setup):
         started.append(root)
         return open_sandbox(bubblewrap, root, Toolchain(env={"PATH": "/nowhere"}))
 
     def reason(campaign):
         its = Installs(tmp_path / "installs", "", offline, tmp_path / campaign)
         with pytest.raises(PackageError) as raised:
-            its.fittings(tree, manifests)
+            its.setup(tree, manifests)
         return str(raised.value), raised.value.output, len(started)
 
-    assert reason("first") == reason("first")
-    assert reason("second")[2] == 2
+    assert (first := reason("first")) == reason("first")
+    assert reason("second")[2] == 2 * first[2]

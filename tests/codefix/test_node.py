@@ -1,8 +1,8 @@
 """What a node works out only once."""
 
 from codefix.git.mirror import Mirror
-from codefix.jobs import Workshop
-from codefix.node import Node
+from codefix.workspace.config import NodeConfig
+from codefix.workspace.node import Node
 from cypherfix_core.records.forges import Forge
 from cypherfix_core.records.repositories import Repository
 from sandbox.interface import SandboxChoice
@@ -13,12 +13,12 @@ FORGE = Forge("http://127.0.0.1:9/api/v3")
 
 def test_commits_of_one_repository_share_a_toolchain(tmp_path):
     shop = make_repository(tmp_path / "shop", {"a.py": ""})
-    workshop = Workshop(tmp_path / "mirrors", tmp_path, SandboxChoice.BUBBLEWRAP)
-    mirror = Mirror(workshop.mirrors, Repository(name="shop", url=str(shop)))
+    config = NodeConfig(tmp_path / "mirrors", tmp_path, SandboxChoice.BUBBLEWRAP)
+    mirror = Mirror(config.mirrors, Repository(name="shop", url=str(shop)))
     first = mirror.update(FORGE)
     commit(shop, {"b.py": ""})
     second = mirror.update(FORGE)
-    node = Node(workshop, FORGE)
+    node = Node(config, FORGE)
 
     assert first.commit != second.commit
     assert node.prepare(first) is node.prepare(second)

@@ -5,10 +5,11 @@ import csv
 import io
 import threading
 
+import pytest
 from msgspec.structs import replace
 
-from codefix.admission import Admission
-from codefix.slots import SLOTS, slot
+from codefix.campaign.scheduler import Scheduler
+from codefix.workspace.slots import SLOTS, SPARE_SLOTS, slot
 from cypherfix.service.exports.campaign import write_report
 from cypherfix.service.exports.formats import Format
 from cypherfix.service.fixes import campaigns, sessions
@@ -17,17 +18,17 @@ from cypherfix_core.records.campaigns import Outcome
 from cypherfix_core.records.runs import State
 from cypherfix_core.records.spending import Budget, Usage
 from tests.cli.terminal import until
-from tests.codefix.campaigns import ThreadCrew
+from tests.codefix.campaigns import ThreadExecutor
 from tests.repositories import CLIENT, FEED, ORDER, fix_branches, make_repository
 
 THREE = {"a.py": FEED, "b.py": FEED, "c.py": FEED}
 
 
 def meddling(user, act):
-    """A crew in whose first session a person does something, and is given time to be heard."""
+    """An executor in whose first session a person does something, and is given time to be heard."""
     done = []
 
-    class Meddling(ThreadCrew):
+    class Meddling(ThreadExecutor):
         async def fix(self, job):
             if not done:
                 with user.context() as context:
@@ -43,21 +44,21 @@ def test_sessions_start_by_priority_across_repositories(user, tmp_path):
     user.triage(make_repository(tmp_path / "two", {"a.py": FEED, "b.py": CLIENT}))
     started = []
 
-    class Noting(ThreadCrew):
+    class Noting(ThreadExecutor):
         async def fix(self, job):
             started.extend([] if job.beneath else [job.remediation.id])
             return await super().fix(job)
 
-    user.fix(crew=Noting, concurrency=1)
+    user.fix(executor=Noting, concurrency=1)
 
     assert started == [one.remediation.id for one in user.store.remediations.all()]
 
 
 def test_pause_lets_the_session_at_work_finish_and_starts_no_other(user, tmp_path):
     repository = make_repository(tmp_path / "shop", THREE)
-    crew = meddling(user, lambda context, key, _: campaigns.pause(context, key))
+    executor = meddling(user, lambda context, key, _: campaigns.pause(context, key))
 
-    fixes = user.run(repository, crew=crew, concurrency=1)
+    fixes = user.run(repository, executor=executor, concurrency=1)
 
     assert fixes.outcomes == [Outcome.BRANCH_CREATED, Outcome.STOPPED, Outcome.STOPPED]
     (run,) = user.store.campaigns.latest()
@@ -66,20 +67,20 @@ def test_pause_lets_the_session_at_work_finish_and_starts_no_other(user, tmp_pat
 
 
 def test_stopping_one_session_leaves_the_others(user, tmp_path):
-    crew = meddling(user, lambda context, _, job: sessions.stop(context, job.remediation.id))
+    executor = meddling(user, lambda context, _, job: sessions.stop(context, job.remediation.id))
 
-    fixes = user.run(make_repository(tmp_path / "shop", THREE), crew=crew)
+    fixes = user.run(make_repository(tmp_path / "shop", THREE), executor=executor)
 
     assert fixes.outcomes == [Outcome.BRANCH_CREATED, Outcome.BRANCH_CREATED, Outcome.STOPPED]
 
 
 def test_owner_that_was_taken_for_dead_gives_way_to_its_successor(user, tmp_path):
     repository = make_repository(tmp_path / "shop", THREE)
-    crew = meddling(
+    executor = meddling(
         user, lambda context, key, _: context.store.events.append(key, CampaignStarted(()))
     )
 
-    assert user.run(repository, crew=crew, concurrency=1) == {}
+    assert user.run(repository, executor=executor, concurrency=1) == {}
 
     assert not fix_branches(repository)
     assert user.store.campaigns.latest()[0].state is State.RUNNING
@@ -87,10 +88,10 @@ def test_owner_that_was_taken_for_dead_gives_way_to_its_successor(user, tmp_path
 
 def test_no_more_sessions_run_than_the_budget_is_likely_to_see_through():
     spent, running, most = {}, set(), []
-    admission = Admission(8, Budget(usd=4), spent)
+    scheduler = Scheduler(8, Budget(usd=4), spent)
 
     async def session(key):
-        async with admission.of(key):
+        async with scheduler.turn(key, "shop"):
             running.add(key)
             most.append(len(running))
             await asyncio.sleep(0)
@@ -106,23 +107,24 @@ def test_no_more_sessions_run_than_the_budget_is_likely_to_see_through():
     assert most == [1, 1, 2, 3, 1, 1, 1]
 
 
-def test_no_more_commands_run_than_there_are_slots(tmp_path):
+@pytest.mark.parametrize(("repository", "most"), [("shop", SLOTS), ("shop{}", SLOTS + SPARE_SLOTS)])
+def test_no_more_commands_run_than_there_are_slots(tmp_path, repository, most):
     inside, leave = [], threading.Semaphore(0)
 
-    def command():
-        with slot(tmp_path):
+    def command(number):
+        with slot(tmp_path, repository.format(number)):
             inside.append(1)
             leave.acquire()
 
-    threads = [threading.Thread(target=command, daemon=True) for _ in range(SLOTS + 1)]
+    threads = [threading.Thread(target=command, args=[n], daemon=True) for n in range(most + 1)]
     for thread in threads:
         thread.start()
-    until(lambda: len(inside) >= SLOTS)
+    until(lambda: len(inside) >= most)
     threads[-1].join(0.2)
-    assert len(inside) == SLOTS
+    assert len(inside) == most
 
-    leave.release(SLOTS + 1)
-    until(lambda: len(inside) == SLOTS + 1)
+    leave.release(most + 1)
+    until(lambda: len(inside) == most + 1)
 
 
 def test_report_keeps_outside_text_as_text(user, tmp_path):

@@ -1,11 +1,12 @@
 import base64
 import hashlib
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cypherfix_core.masking import MASK, can_be_credential, find_secrets, mask
+from cypherfix_core.masking import MASK, can_be_credential, find_secrets, mask, secrets_by_context
 
 
 def noise(length, seed="a"):
@@ -73,6 +74,8 @@ PLACES = [
     "mysql --password=§ app",
     "login --password § --verbose",
 ]
+SPELLINGS = Path(__file__).with_name("spellings.txt").read_text("utf-8").splitlines()
+PLACES += [line.replace("¶", "\n") for line in SPELLINGS]
 
 ORDINARY = """\
 password = request.form["password"]
@@ -131,6 +134,17 @@ bypass = "cache-layer-2"
 max_tokens = 100000
 token = secrets.token_hex(16)
 commit = "3f786850e387550fdab836ed7e6dc881de23001b"
+CACHE_KEY = "user-list-v2"
+sort_key = "address_2"
+<PasswordInput>Required</PasswordInput>
+password = request.form.get("password", "")
+fields = ("password", "email")
+requests.get(url, auth=(user, password))
+ENV DB_PASSWORD $DB_PASSWORD
+DriverManager.getConnection(url, System.getenv("PGUSER"), System.getenv("PGPASSWORD"));
+jwt.encode(claims, os.environ.get("JWTKEY"))
+define('DB_PASSWORD', getenv('DB_PASSWORD'));
+resource adminSecret 'Microsoft.KeyVault/vaults/secrets@2022-07-01' = {
 class_name = "task-list-item-with-a-rather-long-name-indeed"
 """.splitlines()
 
@@ -157,6 +171,11 @@ def test_ordinary_code_is_left_alone(line, prefix):
 @pytest.mark.parametrize("before", ["\x1b[1m", "\x1b[0;31m", "one\\n", "key%3D"])
 def test_token_is_seen_after_an_escape_or_a_colour_code(before):
     assert [find_secrets(before + token) for token in TOKENS] == [[token] for token in TOKENS]
+
+
+def test_value_that_only_another_line_marks_is_listed_under_its_own_line():
+    text = "- name: DB_PASSWORD\n  value: hunter22\n- name: PORT\n  value: 5432\npassword: s3cr3t\n"
+    assert secrets_by_context(text) == {"value: hunter22": ["hunter22"]}
 
 
 def test_url_password_may_hold_an_at_sign():

@@ -13,7 +13,7 @@ from cypherfix_core.records.campaigns import Fix, Outcome, Stage, Staged, Status
 from cypherfix_core.records.runs import State
 from cypherfix_core.store import Store, schema
 from cypherfix_core.store.database import open_database
-from tests.samples import change, finding, remediation
+from tests.samples import add_findings, change, finding, remediation, stored_findings
 
 
 def status_of(store):
@@ -84,7 +84,7 @@ def test_file_that_is_no_database_is_named(tmp_path):
 
 
 def test_another_project_sees_and_changes_nothing(home, store):
-    store.findings.save([finding()])
+    add_findings(store, [finding()])
     store.changes.save(change(), Stage.ACCEPTED)
     store.events.append("campaign", CampaignEnded(State.DONE, ""))
     other = Store(home, "other")
@@ -92,7 +92,7 @@ def test_another_project_sees_and_changes_nothing(home, store):
     other.remediations.set_status("a", Status.DISMISSED, "")
     other.remediations.replace_all([])
 
-    assert (other.findings.all(), other.changes.all(), other.events.read("campaign")) == (
+    assert (stored_findings(other), other.changes.all(), other.events.read("campaign")) == (
         {},
         {},
         [],
@@ -104,14 +104,14 @@ def test_another_project_sees_and_changes_nothing(home, store):
 def test_failed_transaction_stores_nothing(store):
     def write_then_fail():
         with store.transaction():
-            store.findings.save([finding()])
+            add_findings(store, [finding()])
             store.remediations.replace_all([])
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         write_then_fail()
 
-    assert store.findings.all() == {}
+    assert stored_findings(store) == {}
     assert len(store.remediations.all()) == 1
 
 

@@ -16,8 +16,8 @@ from cypherfix_core.records.options import CampaignRequest, FixOptions, Mode
 from cypherfix_core.records.runs import State
 from cypherfix_core.store import Store, schema
 from cypherfix_core.store.database import Database, open_database
-from cypherfix_core.store.events import WholeLog
-from cypherfix_core.store.listing import Query, Sort
+from cypherfix_core.store.events import AllProjectsLog
+from cypherfix_core.store.listing import RemediationQuery, Sort
 from cypherfix_core.store.paces import PaceRow
 from cypherfix_core.store.projects import project_ids
 from cypherfix_core.store.tokens import Tokens
@@ -34,10 +34,10 @@ def test_event_is_never_seen_before_one_with_a_lower_number(home, store):
         second.start()
         second.join(0.3)
         with ThreadPoolExecutor(1) as reader:
-            assert reader.submit(WholeLog(home).page, 0).result() == []
+            assert reader.submit(AllProjectsLog(home).page, 0).result() == []
     second.join()
 
-    assert [entry.run_id for entry in WholeLog(home).page(0)] == ["first", "second"]
+    assert [entry.run_id for entry in AllProjectsLog(home).page(0)] == ["first", "second"]
 
 
 def test_writers_do_not_lose_one_anothers_changes(store):
@@ -70,7 +70,7 @@ def test_pages_are_filtered_sorted_and_counted(store):
     store.remediations.claim("b", "campaign", 60)
 
     def page(**query):
-        found, total = store.remediations.page(Query(**query))
+        found, total = store.remediations.page(RemediationQuery(**query))
         return [one.remediation.id for one in found], total
 
     assert all(page(sort=sort)[1] == 2 for sort in Sort)
@@ -81,7 +81,7 @@ def test_pages_are_filtered_sorted_and_counted(store):
         (Severity.HIGH, Status.PENDING): 1,
         (Severity.LOW, Status.IN_PROGRESS): 1,
     }
-    assert store.twins.stamp()[::2] == (2, 1)
+    assert store.redamon_rows.stamp()[::2] == (2, 1)
 
 
 def test_run_is_live_until_it_ends_and_is_reopened_once(home, store):
@@ -89,7 +89,7 @@ def test_run_is_live_until_it_ends_and_is_reopened_once(home, store):
         "c", request := CampaignRequest(("a",), FixOptions(mode=Mode.PUBLISH)), "someone"
     )
 
-    assert WholeLog(home).live_runs() == {("shop", "c")}
+    assert AllProjectsLog(home).live_runs() == {("shop", "c")}
     assert store.campaigns.ask("c", State.PAUSING, "why")
     assert store.campaigns.wish("c") == (State.PAUSING, "why")
     store.campaigns.end("c", State.PAUSED)

@@ -2,14 +2,14 @@ from copy import deepcopy
 
 import pytest
 
-from cypherfix.service.setup import organisations
+from cypherfix.service.setup import organisations, repositories
 from cypherfix.service.triaging.alerts import read_alerts
 from cypherfix.service.triaging.triage import run_triage
 from cypherfix_core.errors import CypherFixError, InputError
 from tests import github_stand_in
 from tests.codefix.publishing.test_app import KEY, pem
 from tests.github_stand_in import SLUG
-from tests.repositories import make_repository
+from tests.repositories import git, make_repository
 
 FILES = {"requirements.txt": "PyYAML==5.3\n", "feed.py": "import yaml\nyaml.load(x)\n"}
 
@@ -191,3 +191,27 @@ def test_app_lists_repositories_and_alerts(context, github, wiki, monkeypatch, a
 
     assert counts(read_alerts(context, "example")) == [101, 101]
     assert len(organisations.add(context, "example").new) == len(github.grants) == 1
+
+
+@pytest.mark.parametrize("name", [SLUG, "example"])
+@pytest.mark.parametrize(("base", "stored"), [("main", 2), ("release", 0)])
+def test_alerts_count_only_if_the_base_is_the_default_branch(
+    user, github, shop, name, base, stored
+):
+    git(github.bare, "branch", "release", "main")
+    with user.context() as context:
+        repositories.add(context, SLUG, branch=base)
+
+    assert changes(user, name) == (stored, 0)
+    assert len(user.store.findings.open()) == stored
+
+
+def test_alerts_closed_on_the_default_branch_resolve_nothing_on_another(user, github, shop):
+    assert changes(user, SLUG) == (2, 0)
+    git(github.bare, "branch", "release", "main")
+    with user.context() as context:
+        repositories.add(context, SLUG, branch="release")
+    for (alert,) in shop.alerts.values():
+        alert["state"] = "fixed"
+
+    assert changes(user, SLUG) == (0, 0)

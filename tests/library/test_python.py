@@ -15,7 +15,7 @@ import pytest
 
 import cypherfix
 from tests.cli.terminal import processes
-from tests.repositories import FEED, FEED_TEST, fix_branches, make_repository
+from tests.repositories import PIN, PIN_TEST, fix_branches, make_repository
 
 PAGE = (Path(__file__).parents[2] / "docs/python.md").read_text()
 SCAN, REVIEW, PUBLISH = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
@@ -26,7 +26,7 @@ SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 def shop(tmp_path, monkeypatch):
     (tmp_path / "msgspec.py").write_text("raise SystemExit('imported from the current folder')")
     monkeypatch.chdir(tmp_path)
-    return make_repository(tmp_path / "shop", {"feed.py": FEED, "test_feed.py": FEED_TEST})
+    return make_repository(tmp_path / "shop", {"pin.py": PIN, "test_pin.py": PIN_TEST})
 
 
 def traces():
@@ -40,8 +40,8 @@ def test_example_triages_a_repository(shop, capsys):
     exec(SCAN, names)
 
     (remediation,) = names["found"].remediations
-    assert capsys.readouterr().out == f"medium {remediation.title}\n"
-    assert (remediation.repository, remediation.files) == (str(shop), ("feed.py",))
+    assert capsys.readouterr().out == f"low {remediation.title}\n"
+    assert (remediation.repository, remediation.files) == (str(shop), ("pin.py",))
     assert names["found"].new_ids == (remediation.id,)
     assert json.loads(json.dumps(dataclasses.asdict(remediation)))["status"] == "pending"
     assert cypherfix.list_remediations() == (remediation,)
@@ -61,7 +61,7 @@ def test_example_publishes_only_when_asked_and_leaves_nothing_behind(shop, bubbl
 
     (fix,) = names["campaign"].fixes
     assert (fix.outcome, fix.verified, fix.branch) == ("awaiting_review", True, None)
-    assert "safe_load" in fix.diff
+    assert "SystemRandom" in fix.diff
     assert {check.name: check.result for check in fix.checks}["tests"] == "passed"
     assert f"{fix.remediation_id}: awaiting_review" in capsys.readouterr().out
     assert not fix_branches(shop)

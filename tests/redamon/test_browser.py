@@ -16,7 +16,7 @@ from websockets.sync.server import serve
 from tests import github_stand_in, redamon_stand_in
 from tests.api.servers import free_port, serving
 from tests.cli.terminal import until
-from tests.codefix.agent.scenes import DONE, FIX, PROVE, Scene, calls
+from tests.codefix.agent.scenes import ATTACK, DONE, FIX, PROVE, Scene, calls
 from tests.components import require
 from tests.redamon_browser import browsing
 from tests.repositories import make_repository
@@ -86,7 +86,7 @@ def test_browser_triages_then_fixes_with_an_approval(site, bubblewrap):
         assert browser.triage()["total_remediations"] == len(webapp.rows) > 0
     row = min(webapp.rows.values(), key=lambda row: row["priority"])
     webapp.project["cypherfixLlmModel"] = "custom/p1"
-    server.script([calls(FIX, PROVE), DONE])
+    server.script([calls(ATTACK, FIX, PROVE), DONE])
 
     with browsing(address, "codefix", server.ticket_secret, "project-1") as browser:
         browser.send("start_fix", remediation_id=row["id"])

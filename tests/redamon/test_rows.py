@@ -6,8 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from cypherfix.service import redamon
-from cypherfix.service.redamon.courier import Courier
 from cypherfix.service.remediations import review
+from cypherfix.service.server.upkeep import RedAmonPusher
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.events import RULINGS
 from cypherfix_core.records.campaigns import Fix, Outcome, Status
@@ -208,23 +208,23 @@ def test_new_store_finds_its_rows_again(webapp, triage, monkeypatch, tmp_path):
     assert (statuses(context), len(webapp.rows)) == ({"Flaw 1": "dismissed"}, 1)
 
 
-def test_courier_carries_each_change_and_complains_once_of_an_outage(webapp, triage, caplog):
+def test_pusher_carries_each_change_and_complains_once_of_an_outage(webapp, triage, caplog):
     context = triage(remediation(1))
-    courier = Courier()
-    courier.deliver(context)
+    pusher = RedAmonPusher()
+    pusher.push(context)
     context.store.remediations.claim("r1", "campaign-1", 60)
     webapp.is_down = True
-    courier.deliver(context)
-    courier.deliver(context)
+    pusher.push(context)
+    pusher.push(context)
     webapp.is_down = False
 
-    courier.deliver(context)
+    pusher.push(context)
 
     row = webapp.row("Flaw 1")
     assert (row["status"], row["agentSessionId"]) == ("in_progress", "campaign-1")
-    assert [one.levelname for one in caplog.records if "courier" in one.name] == ["WARNING"]
+    assert [one.levelname for one in caplog.records if "upkeep" in one.name] == ["WARNING"]
     context.store.remediations.release("campaign-1")
-    courier.deliver(context)
+    pusher.push(context)
     assert (row["status"], row["agentSessionId"]) == ("pending", "")
 
 

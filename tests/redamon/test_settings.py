@@ -3,7 +3,7 @@
 import pytest
 
 from cypherfix.service import redamon
-from cypherfix.service.setup import projects, trials
+from cypherfix.service.setup import connection_tests, projects
 from cypherfix_core.errors import CypherFixError, InputError
 from cypherfix_core.llm.routes import Route
 from cypherfix_core.records.projects import Preferences
@@ -93,7 +93,7 @@ def test_custom_model_is_reached_at_its_own_address_with_its_own_key(webapp, pul
         ]
         context = pulled()
 
-        assert trials.try_model(context).startswith("custom/a answers")
+        assert connection_tests.try_model(context).startswith("custom/a answers")
 
     assert context.model_config("custom/b").credentials.api_key is None
     claude = context.model_config("custom/c")

@@ -16,20 +16,20 @@ from cypherfix_core.records.changes import Change
 from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.forges import CiStatus, PullStatus, Turns
 from cypherfix_core.records.options import CampaignRequest, TriageRequest
-from cypherfix_core.records.projects import Profile, Twin
+from cypherfix_core.records.projects import Profile, RedAmonRow
 from cypherfix_core.records.remediations import Remediation, Review
 from cypherfix_core.records.repositories import Repository
-from cypherfix_core.records.scans import Imported
+from cypherfix_core.records.scans import StoredScan
 from cypherfix_core.settings import Settings
 from cypherfix_core.store.events import RunEvent
 
 # What each table's `record` column holds.
 RECORDS = {
     "projects": Profile,
-    "redamon_rows": Twin,
+    "redamon_rows": RedAmonRow,
     "repositories": Repository,
     "findings": Finding,
-    "scans": list[Imported],
+    "scans": list[StoredScan],
     "backlog": dict[str, int],
     "remediations": Remediation,
     "reviews": Review,

@@ -19,17 +19,18 @@ from cypherfix.service.fixes import campaigns
 from cypherfix.service.remediations import review
 from cypherfix.service.server import tokens
 from cypherfix.service.triaging import threats, triage_runs, uploads
-from cypherfix.service.triaging.ranking import store_ranking
+from cypherfix.service.triaging.history import store_ranking
 from cypherfix_core.events import RULINGS
 from cypherfix_core.home import Home
 from cypherfix_core.records.campaigns import Status
 from cypherfix_core.records.repositories import Project
 from cypherfix_core.store.database import open_database
 from cypherfix_core.store.engines import engine_for
-from cypherfix_core.store.events import WholeLog
+from cypherfix_core.store.events import AllProjectsLog
 from cypherfix_core.store.paces import PaceRow
 from cypherfix_core.store.projects import project_ids
 from tests.releases.surface import RECORDS
+from tests.samples import stored_findings
 
 KEPT = Path(__file__).with_name("0.1.0")
 REVISION = "0001"
@@ -38,10 +39,14 @@ SECRET = "only-for-this-test"
 
 @pytest.fixture(scope="module", params=["sqlite", "postgresql"])
 def home(request, tmp_path_factory):
-    home = Home.at(shutil.copytree(KEPT, tmp_path_factory.mktemp("kept") / "home"))
+    return restored(request, tmp_path_factory.mktemp("kept"))
+
+
+def restored(request, folder, edit=lambda dump: dump):
+    home = Home.at(shutil.copytree(KEPT, folder / "home"))
     for name in ("cypherfix", "threats"):
         with closing(sqlite3.connect(home.root / f"{name}.db")) as database:
-            database.executescript((KEPT / f"{name}.sql").read_text())
+            database.executescript(edit((KEPT / f"{name}.sql").read_text()))
     if request.param == "sqlite":
         return home
     url = request.getfixturevalue("postgresql").new_database()
@@ -119,7 +124,7 @@ def test_remediations_keep_their_ids_statuses_and_edits_when_ranked_again(contex
 def test_findings_of_every_kind_are_shown_with_their_remediations(context):
     store = context.store
     details = [rows.detail_row(context, tracked) for tracked in store.remediations.all()]
-    findings = store.findings.all()
+    findings = stored_findings(store)
 
     assert {finding.kind for finding in findings.values()} == {
         *("code", "dependency", "image", "secret", "technology", "endpoint", "configuration"),
@@ -150,7 +155,7 @@ def test_changes_wait_or_are_published_as_they_were(context):
 def test_campaigns_and_triages_are_read_back_from_the_log(context):
     store = context.store
     by_edit, *_, first = (campaigns.standing(context, run.id) for run in store.campaigns.latest())
-    reviewed = triage_runs.standing(context, store.triages.latest()[-1].id).result
+    reviewed = triage_runs.status(context, store.triages.latest()[-1].id).result
 
     assert [fix.outcome for fix in first.fixes] == ["pr_created"] * 3
     assert [fix.verified for fix in first.fixes].count(True) == 1
@@ -165,7 +170,7 @@ def test_campaigns_and_triages_are_read_back_from_the_log(context):
 
 
 def test_log_holds_every_kind_of_event_and_goes_on(home, context):
-    log, entries = WholeLog(home), []
+    log, entries = AllProjectsLog(home), []
     while page := log.page(entries[-1].number if entries else 0):
         entries += page
 
@@ -188,7 +193,7 @@ def test_settings_and_sealed_secrets_open_with_the_homes_key(home, context):
     )
     assert context.store.repositories.all()["example/shop"].test_command == "python -m unittest"
     assert mirrored.model_config("custom/own").credentials.secrets == (SECRET,)
-    assert [twin.is_theirs for twin in mirrored.store.twins.all().values()] == [True]
+    assert [twin.is_theirs for twin in mirrored.store.redamon_rows.all().values()] == [True]
 
 
 def test_tokens_paces_uploads_and_threat_data_still_serve(home, context):

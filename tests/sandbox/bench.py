@@ -1,6 +1,5 @@
 """A checkout and a back end to try it in."""
 
-import functools
 import shutil
 import time
 
@@ -10,15 +9,20 @@ from sandbox.bubblewrap.backend import Bubblewrap
 from sandbox.bubblewrap.cgroups import usable_parents
 from sandbox.docker.backend import Docker
 from sandbox.docker.engine import find_image
-from sandbox.interface import BARE, Limits
+from sandbox.interface import NO_SETUP, Limits
 from sandbox.toolchain import find_toolchain
 from tests.components import require
 from tests.docker_engine import IMAGE
 
+
+class WatchedBubblewrap(Bubblewrap):
+    wants_cgroups = False
+
+
 # A back end joins the contract with one line here.
 BACK_ENDS = {
     "bubblewrap-cgroups": Bubblewrap,
-    "bubblewrap-watchdog": functools.partial(Bubblewrap, cgroups=False),
+    "bubblewrap-watchdog": WatchedBubblewrap,
     "docker": Docker,
 }
 
@@ -53,9 +57,9 @@ class Bench:
             (self.checkout / name).parent.mkdir(parents=True, exist_ok=True)
             (self.checkout / name).write_text(text)
 
-    def open(self, fittings=BARE, **limits):
+    def open(self, setup=NO_SETUP, **limits):
         limits = Limits(**{"seconds": 120, **limits})
-        return self.back_end(self.checkout, self.toolchain, limits, fittings)
+        return self.back_end(self.checkout, self.toolchain, limits, setup)
 
     def run(self, command, **limits):
         with self.open(**limits) as sandbox:

@@ -7,14 +7,14 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from sandbox.network.addresses import own_addresses
+from cypherfix_core.public_addresses import own_addresses
 from tests.components import require
 
 
 class Listener(ThreadingHTTPServer):
-    def __init__(self, host, status, headers):
+    def __init__(self, host, status, headers, body):
         super().__init__((host, 0), _Handler)
-        self.status, self.headers = status, headers
+        self.status, self.headers, self.body = status, headers, body
         self.port = self.server_address[1]
         self.place = f"{host}:{self.port}"
         self.connections = 0
@@ -33,8 +33,8 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def answer(self):
-        """With the request's own body."""
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        """With the request's own body, unless the server has one."""
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0))) or self.server.body
         self.server.requests.append((self.requestline, self.headers))
         self.send_response(self.server.status)
         for name, value in {**self.server.headers, "Content-Length": len(body)}.items():
@@ -49,8 +49,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def listening(host="127.0.0.1", status=200, headers=None, certificate=None):
-    with Listener(host, status, headers or {}) as listener:
+def listening(host="127.0.0.1", status=200, headers=None, certificate=None, body=b""):
+    with Listener(host, status, headers or {}, body) as listener:
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(certificate)

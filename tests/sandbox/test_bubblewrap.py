@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from sandbox.bubblewrap import view
-from sandbox.interface import BARE, SandboxError
+from sandbox.bubblewrap import layout
+from sandbox.interface import NO_SETUP, SandboxError
 from sandbox.toolchain import Toolchain
 from tests.sandbox.bench import Bench
 
@@ -90,7 +90,7 @@ def test_state_kept_inside_a_toolchain_stays_out_of_view(bench):
 def test_toolchain_that_the_host_keeps_under_workspace_stays_out_of_the_checkout(tmp_path):
     venv = Path("/workspace/app/.venv")
     toolchain = Toolchain((venv / "bin",), (venv / "bin",), {"VIRTUAL_ENV": str(venv)})
-    options = " ".join(view.lay_out(tmp_path / "checkout", tmp_path, toolchain, BARE))
+    options = " ".join(layout.lay_out(tmp_path / "checkout", tmp_path, toolchain, NO_SETUP))
     assert f"--ro-bind {venv}/bin /host{venv}/bin" in options
-    assert view.environment(toolchain, BARE)["PATH"].startswith(f"/host{venv}/bin:")
-    assert view.environment(toolchain, BARE)["VIRTUAL_ENV"] == f"/host{venv}"
+    assert layout.environment(toolchain, NO_SETUP)["PATH"].startswith(f"/host{venv}/bin:")
+    assert layout.environment(toolchain, NO_SETUP)["VIRTUAL_ENV"] == f"/host{venv}"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sandbox.bubblewrap.cgroups import Cgroup, Parents, own_cgroups, usable_parents
+from sandbox.bubblewrap.cgroups import Cgroup, ParentCgroups, own_cgroups, usable_parents
 from sandbox.interface import Exceeded, Limits
 from tests.sandbox.bench import eventually, need_cgroups
 
@@ -55,7 +55,7 @@ def test_version_1_is_found_where_a_container_mounts_only_its_own_part(tmp_path)
         ("/docker/abc", tmp_path / "m", "cgroup", "rw,cpu,memory"),
         ("/docker/abc", tmp_path / "p", "cgroup", "rw,pids"),
     )
-    assert own_cgroups(process) == Parents(1, tmp_path / "m/job", tmp_path / "p")
+    assert own_cgroups(process) == ParentCgroups(1, tmp_path / "m/job", tmp_path / "p")
 
 
 @pytest.mark.parametrize(("given", "usable"), [("cpu memory pids", True), ("pids", False)])
@@ -63,11 +63,13 @@ def test_version_2_is_used_only_when_children_get_both_controllers(tmp_path, giv
     (own := tmp_path / "fs/app.scope").mkdir(parents=True)
     (own / "cgroup.subtree_control").write_text(given)
     process = describe(tmp_path, "0::/app.scope\n", ("/", tmp_path / "fs", "cgroup2", "rw"))
-    assert own_cgroups(process) == (Parents(2, own, own) if usable else None)
+    assert own_cgroups(process) == (ParentCgroups(2, own, own) if usable else None)
 
 
 def test_version_2_has_its_own_file_names(tmp_path):
-    with Cgroup(Parents(2, tmp_path, tmp_path), Limits(memory_bytes=4096, processes=7)) as cgroup:
+    with Cgroup(
+        ParentCgroups(2, tmp_path, tmp_path), Limits(memory_bytes=4096, processes=7)
+    ) as cgroup:
         [folder] = tmp_path.iterdir()
         written = {file.name: file.read_text() for file in folder.iterdir()}
         assert written == {"memory.max": "4096", "pids.max": "7"}

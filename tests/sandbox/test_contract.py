@@ -10,7 +10,7 @@ from unittest import mock
 
 import pytest
 
-from sandbox.interface import CHECKOUT, FITTED, SCRATCH, Fittings, Mount
+from sandbox.interface import CHECKOUT, MOUNTS, SCRATCH, Mount, SandboxSetup
 from tests.sandbox.bench import in_every_back_end  # noqa: F401
 
 
@@ -124,15 +124,15 @@ def test_what_we_write_between_commands_is_theirs(bench):
 def test_fittings_add_folders_programs_and_variables(bench):
     (bench.folder / "store").mkdir(mode=0o700)
     (bench.folder / "installed").mkdir()
-    store = Mount(bench.folder / "store", FITTED / "store", writable=True)
-    with bench.open(Fittings((store,))) as sandbox:
+    store = Mount(bench.folder / "store", MOUNTS / "store", writable=True)
+    with bench.open(SandboxSetup((store,))) as sandbox:
         script = f"cd {store.target}; echo 'echo fitted $GIVEN' >cut; chmod 700 cut"
         assert sandbox.run(["sh", "-ec", script]).status == 0
     mounts = (
         Mount(store.source, store.target),
         Mount(bench.folder / "installed", CHECKOUT / "new/modules"),
     )
-    with bench.open(Fittings(mounts, (store.target,), {"GIVEN": "value"})) as sandbox:
+    with bench.open(SandboxSetup(mounts, (store.target,), {"GIVEN": "value"})) as sandbox:
         script = f"exec 2>&-; cut; touch {store.target}/x new/modules/x; ls -A new new/modules"
         ran = sandbox.run(["sh", "-c", script])
     assert ran.output == "fitted value\nnew:\nmodules\n\nnew/modules:\n"
@@ -155,8 +155,8 @@ def test_rest_of_the_host_is_out_of_view(bench):
     (neighbour := bench.folder / "other-checkout").mkdir()
     private = ["/etc/shadow", "/etc/ssl/private", "/etc/npmrc", "/etc/pip.conf", "/etc/gitconfig"]
     assert bench.sees("/usr/bin", neighbour, Path(__file__), "/var/lib", *private) == ["/usr/bin"]
-    keepers = 2 if bench.toolchain.image else 0
-    assert bench.sh("echo /proc/[0-9]*").output.count("/proc/") == 2 + keepers
+    monitors = 2 if bench.toolchain.image else 0
+    assert bench.sh("echo /proc/[0-9]*").output.count("/proc/") == 2 + monitors
 
 
 def test_no_terminal_or_descriptor_is_inherited(bench):

@@ -2,14 +2,17 @@
 
 import multiprocessing
 import secrets
+import shutil
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import psutil
 import pytest
 
-from sandbox.interface import Exceeded
+from sandbox.interface import MOUNTS, Exceeded, Mount, SandboxSetup
 from tests.sandbox.bench import (
     eventually,
     in_every_back_end,  # noqa: F401
@@ -138,6 +141,43 @@ def test_process_limit_counts_threads(bench):
 def test_orphans_that_ended_do_not_count_as_processes(bench):
     ran = bench.sh("for i in $(seq 40); do (true &); sleep 0.005; done", processes=30)
     assert (ran.status, ran.exceeded) == (0, None)
+
+
+WRITE = "head -c 20000000 /dev/zero"
+
+
+def test_disk_limit_stops_a_command_and_removes_what_it_wrote(bench):
+    bench.write({"app.py": "kept\n"})
+    (store := bench.folder / "store").mkdir()
+    setup = SandboxSetup((Mount(store, MOUNTS / "store", writable=True),))
+    with bench.open(setup, disk_bytes=10 * MIB) as sandbox:
+        for folder in ("/workspace", "/tmp", "$HOME", "/dev/shm", MOUNTS / "store"):
+            assert not sandbox.run(["sh", "-c", f"echo earlier >{folder}/small"]).failed
+            ran = sandbox.run(["sh", "-c", f"{WRITE} >{folder}/large; sleep 60"])
+            assert (ran.status, ran.exceeded) == (137, Exceeded.DISK)
+            ran = sandbox.run(["sh", "-c", f"cat app.py {folder}/small; test ! -e {folder}/large"])
+            assert (ran.output, ran.failed) == ("kept\nearlier\n", False)
+
+
+def test_disk_limit_counts_open_files_that_have_no_name(bench):
+    ran = bench.sh(f"exec >/tmp/out; rm /tmp/out; {WRITE}; sleep 60", disk_bytes=10 * MIB)
+    assert ran.exceeded is Exceeded.DISK
+
+
+def test_disk_limit_covers_all_commands_but_not_what_was_there_or_is_sparse(bench):
+    bench.write({"data": "x" * 40 * MIB})
+    with bench.open(disk_bytes=30 * MIB) as sandbox:
+        assert not sandbox.run(["sh", "-c", f"{WRITE} >a; truncate -s 1G b; sleep 1.3"]).failed
+        assert sandbox.run(["sh", "-c", f"{WRITE} >c; sleep 60"]).exceeded is Exceeded.DISK
+
+
+def test_sandbox_takes_no_more_of_a_small_disk_than_it_leaves(bench):
+    def small_disk(_):
+        return SimpleNamespace(free=30 * MIB - (bench.checkout / "large").stat().st_size)
+
+    bench.write({"large": ""})
+    with patch.object(shutil, "disk_usage", small_disk):
+        assert bench.sh(f"{WRITE} >large; sleep 60").exceeded is Exceeded.DISK
 
 
 def test_long_output_keeps_its_head_and_tail(bench):

@@ -16,12 +16,12 @@ from cypherfix_core.records.repositories import Repository
 from sandbox.docker import DEFAULT_IMAGE, reaper
 from sandbox.docker.backend import Docker
 from sandbox.docker.engine import find_image
-from sandbox.interface import CHECKOUT, Fittings, Mount, SandboxChoice, SandboxError
+from sandbox.interface import CHECKOUT, Mount, SandboxChoice, SandboxError, SandboxSetup
 from sandbox.selection import choose, programs_in_sandbox, toolchain_for
 from tests.cli.terminal import answer, cypherfix
 from tests.codefix.campaigns import User
 from tests.docker_engine import IMAGE, IMAGE_ENV
-from tests.repositories import ORDER, ORDER_TEST, make_repository
+from tests.repositories import PIN, PIN_TEST, make_repository
 from tests.sandbox.bench import Bench, eventually, require_bubblewrap
 from tests.sandbox.test_selection import refusal
 
@@ -104,8 +104,8 @@ def test_container_that_is_stopped_from_outside_is_an_error_once(bench, docker_e
 def test_no_link_decides_what_is_mounted_or_where(bench, source, target):
     (bench.folder / "elsewhere").mkdir()
     (bench.checkout / "app").symlink_to(bench.folder / "elsewhere")
-    fittings = Fittings((Mount(bench.checkout / source, CHECKOUT / target),))
-    with pytest.raises(SandboxError, match="is a link"), bench.open(fittings) as sandbox:
+    setup = SandboxSetup((Mount(bench.checkout / source, CHECKOUT / target),))
+    with pytest.raises(SandboxError, match="is a link"), bench.open(setup) as sandbox:
         sandbox.run(["true"])
 
 
@@ -118,7 +118,7 @@ def test_reaper_takes_orphans_and_nothing_else(bench, docker_engine):
     create(reaper.labels() | dead)
     others = {
         create(reaper.labels() | {reaper.OWNER: str(os.getppid())}),
-        create(dead | {reaper.PLACE: "another process namespace"}),
+        create(dead | {reaper.PID_NAMESPACE: "another process namespace"}),
         create({}),
     }
     with bench.open() as sandbox:
@@ -132,7 +132,7 @@ def test_reaper_takes_orphans_and_nothing_else(bench, docker_engine):
 
 @pytest.mark.parametrize(("state", "is_orphan"), [("created", True), ("running", False)])
 def test_old_container_of_an_owner_elsewhere_is_an_orphan_unless_it_runs(state, is_orphan):
-    labels = {reaper.OWNER: "1", reaper.PLACE: "an earlier boot"}
+    labels = {reaper.OWNER: "1", reaper.PID_NAMESPACE: "an earlier boot"}
     container = {"Labels": labels, "State": state, "Created": time.time() - 3600}
     assert reaper.is_orphan(container) is is_orphan
 
@@ -169,7 +169,9 @@ def test_ordinary_user_needs_the_engines_group_and_then_owns_what_is_made(docker
             assert "usermod -aG docker" in refusal(DOCKER, folder)
             return
         bench = Bench(folder, Docker, find_image(IMAGE))
-        with bench.open(Fittings((Mount(bench.checkout / ".git", CHECKOUT / "a/b"),))) as sandbox:
+        with bench.open(
+            SandboxSetup((Mount(bench.checkout / ".git", CHECKOUT / "a/b"),))
+        ) as sandbox:
             assert sandbox.run(["touch", "made", "/tmp/made"]).status == 0
         assert {path.stat().st_uid for path in folder.rglob("*")} == {nobody.pw_uid}
 
@@ -196,14 +198,11 @@ def test_built_image_becomes_the_default(docker_engine, tmp_path):
 
 def test_recipe_fix_is_verified_by_tests_in_the_repositorys_image(docker_engine, tmp_path):
     in_image = f"import os\nassert os.environ['JAVA_HOME'] == {IMAGE_ENV['JAVA_HOME']!r}\n"
-    files = {
-        "order.py": ORDER,
-        "test_order.py": in_image + ORDER_TEST.replace("2 * 3", "6"),
-    }
+    files = {"pin.py": PIN, "test_pin.py": in_image + PIN_TEST}
     user = User(tmp_path / "state")
 
     remediations = user.triage(make_repository(tmp_path / "shop", files), image=IMAGE)
-    fix = user.fix(remediations, sandbox=DOCKER).about("order.py")
+    fix = user.fix(remediations, sandbox=DOCKER).about("pin.py")
 
     assert (fix.outcome, fix.verified) == (Outcome.BRANCH_CREATED, True), fix.reason
     assert docker_engine.containers() == []

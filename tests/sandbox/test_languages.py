@@ -17,7 +17,7 @@ PROJECTS = {
         "sandbox [42]",
     ),
     "npm": (
-        {"package.json": '{"scripts": {"test": "node -p 6*7"}}'},
+        {"package.json": '{"scripts": {"test": "npx -c \\"node -p 6*7\\""}}'},
         "npm test",
         "\n42\n",
     ),

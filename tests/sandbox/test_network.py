@@ -12,12 +12,12 @@ import pytest
 from cypherfix_core.errors import InputError
 from sandbox.interface import (
     CHECKOUT,
-    FITTED,
-    Fittings,
+    MOUNTS,
     Mount,
     Network,
     SandboxChoice,
     SandboxError,
+    SandboxSetup,
 )
 from sandbox.network.registries import PROXY
 from sandbox.selection import open_sandbox
@@ -79,8 +79,8 @@ def opened(request, bench):
 
     @contextmanager
     def opened(network):
-        fittings = Fittings(network=network)
-        with open_sandbox(request.param, checkout, toolchain, fittings=fittings) as sandbox:
+        setup = SandboxSetup(network=network)
+        with open_sandbox(request.param, checkout, toolchain, setup=setup) as sandbox:
             yield sandbox
         assert list(checkout.parent.iterdir()) == [checkout]
         assert "network" not in [thread.name for thread in threading.enumerate()]
@@ -101,12 +101,12 @@ def attempt(sandbox, *places):
     return json.loads(statuses), notes
 
 
-def under_bubblewrap(bench, toolchain=None, **fittings):
+def under_bubblewrap(bench, toolchain=None, **setup):
     return open_sandbox(
         SandboxChoice.BUBBLEWRAP,
         bench.checkout,
         toolchain or bench.toolchain,
-        fittings=Fittings(**fittings),
+        setup=SandboxSetup(**setup),
     )
 
 
@@ -119,7 +119,7 @@ def test_an_install_reaches_its_mirror_but_not_ray_the_api_or_the_database(
     spellings = "LocalHost 127.1 2130706433 0x7f000001 0177.0.0.1 0.0.0.0 [::ffff:127.0.0.1]"
     inside = [ray.place, api.place, *(f"{host}:{database.port}" for host in spellings.split())]
     follow = f"import urllib.request as r; r.urlopen('http://{mirror.place}/')"
-    with opened(ONLINE) as sandbox:
+    with opened(Network(registries=True, anywhere=True)) as sandbox:
         statuses, notes = attempt(sandbox, mirror.place, *inside)
         redirected = sandbox.run(["python3", "-S", "-c", follow])
     assert statuses == {mirror.place: [None, 200, 302]} | {one: [None, 403, 403] for one in inside}
@@ -162,7 +162,23 @@ def test_a_mirror_on_the_hosts_loopback_answers_there_and_a_list_of_hosts_keeps_
     with under_bubblewrap(bench, network=ONLINE) as sandbox:
         statuses, [note] = attempt(sandbox, mirror.place, other.place)
     assert statuses == {mirror.place: [200, 200, 200], other.place: [None, 403, 403]}
-    assert note.endswith("which is not in CYPHERFIX_ALLOWED_HOSTS")
+    assert note.startswith(f"warning: sandbox: refused {other.place}, ")
+
+
+@pytest.mark.usefixtures("public_loopback")
+def test_a_command_reaches_the_registries_and_the_allowed_hosts_by_their_ports(
+    opened, listen, monkeypatch
+):
+    registry, other_port = listen("127.0.0.2"), listen("127.0.0.2")
+    allowed, stranger = listen("127.0.0.3"), listen("127.0.0.4")
+    monkeypatch.setenv("CYPHERFIX_ALLOWED_HOSTS", allowed.place)
+    with opened(Network(registries=True, hosts=(registry.place,))) as sandbox:
+        places = (one.place for one in (registry, allowed, other_port, stranger))
+        statuses, notes = attempt(sandbox, *places)
+    assert list(statuses.values()) == [[None, 200, 200]] * 2 + [[None, 403, 403]] * 2
+    assert other_port.connections == stranger.connections == 0
+    assert stranger.place in notes[1]
+    assert "CYPHERFIX_ALLOWED_HOSTS" in notes[1]
 
 
 def with_only(program):
@@ -228,8 +244,8 @@ def test_a_link_in_the_repository_or_in_an_install_is_not_mounted_through(bench,
     (bench.folder / link).symlink_to(bench.folder / "elsewhere")
     mounts = (
         Mount(bench.folder / "store", CHECKOUT / "modules"),
-        Mount(bench.folder / "store", FITTED / "store"),
-        Mount(bench.folder / "cache", FITTED / "store/cache"),
+        Mount(bench.folder / "store", MOUNTS / "store"),
+        Mount(bench.folder / "cache", MOUNTS / "store/cache"),
     )
     with (
         under_bubblewrap(bench, mounts=mounts) as sandbox,

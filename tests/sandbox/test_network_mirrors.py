@@ -12,9 +12,9 @@ import pytest
 from msgspec.structs import replace
 
 from cypherfix_core.errors import InputError
-from sandbox.interface import Fittings, Network, SandboxChoice
+from sandbox.interface import Network, SandboxChoice, SandboxSetup
 from sandbox.network import trust
-from sandbox.network.host import Host
+from sandbox.network.host import HostConfig
 from sandbox.network.registries import PROXY
 from sandbox.network.tools import tool_settings
 from sandbox.selection import open_sandbox
@@ -51,7 +51,7 @@ def write(home, files):
 
 
 def read(home, **environ):
-    host = Host({"HOME": str(home), **environ}, etc=home / "etc")
+    host = HostConfig({"HOME": str(home), **environ}, etc=home / "etc")
     return host, tool_settings(host, PROXY)
 
 
@@ -134,7 +134,7 @@ def locked(tmp_path_factory, toolchain, bubblewrap):
     """A sandbox whose every mirror wants a login, behind a certificate that only the host knows."""
     folder = tmp_path_factory.mktemp("locked")
     certificate = certify(own_address(), folder / "mirror.pem")
-    host = Host({"HOME": str(folder)}, etc=folder)
+    host = HostConfig({"HOME": str(folder)}, etc=folder)
     host.trust(str(certificate))
     (folder / "java/lib/security").mkdir(parents=True)
     store = trust.java_trust_store(host, trust.authorities(host))
@@ -154,8 +154,8 @@ def locked(tmp_path_factory, toolchain, bubblewrap):
             patch.delenv(name)
         for name, value in environ.items():
             patch.setenv(name, value)
-        online = Fittings(network=Network(registries=True))
-        with open_sandbox(bubblewrap, folder / "checkout", tools, fittings=online) as sandbox:
+        online = SandboxSetup(network=Network(registries=True))
+        with open_sandbox(bubblewrap, folder / "checkout", tools, setup=online) as sandbox:
             patch.undo()
             yield sandbox, mirror
 
@@ -196,9 +196,9 @@ def test_a_failure_that_asked_no_mirror_is_not_put_down_to_credentials(locked):
 
 def test_a_public_registry_is_in_reach(bench):
     require(shutil.which("go"), "Go is not installed")
-    online = Fittings(network=Network(registries=True))
+    online = SandboxSetup(network=Network(registries=True, anywhere=True))
     with open_sandbox(
-        SandboxChoice.BUBBLEWRAP, bench.checkout, bench.toolchain, fittings=online
+        SandboxChoice.BUBBLEWRAP, bench.checkout, bench.toolchain, setup=online
     ) as sandbox:
         ran = sandbox.run(["go", "mod", "download", "-json", "github.com/google/uuid@v1.6.0"])
     assert json.loads(ran.output)["Sum"].startswith("h1:"), ran.output

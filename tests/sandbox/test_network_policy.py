@@ -7,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cypherfix_core.errors import InputError
-from sandbox.network.addresses import why_inside
-from sandbox.network.policy import Endpoint, Policy, RefusedError, read_policy
+from cypherfix_core.public_addresses import why_inside
+from sandbox.interface import Network
+from sandbox.network.policy import BlockedError, HostPort, Policy, read_policy
 
 PUBLIC, PRIVATE, OWN = map(ip_address, ("198.51.100.7", "10.0.0.7", "198.51.100.8"))
-REGISTRY = Endpoint("registry.example", 443)
+REGISTRY = HostPort("registry.example", 443)
 
 
 @pytest.mark.parametrize(
@@ -44,34 +45,44 @@ def test_only_the_public_addresses_of_a_name_are_permitted():
 
 
 def test_a_mirror_is_allowed_by_its_host_and_port_only():
-    policy = read_policy({"CYPHERFIX_MIRRORS": "https://Registry.example/npm, [fd00::1]:81"}, [])
-    assert policy.mirrors == {REGISTRY, Endpoint("fd00::1", 81)}
+    policy = read_policy(
+        {"CYPHERFIX_MIRRORS": "https://Registry.example/npm, [fd00::1]:81"}, [], Network()
+    )
+    assert policy.mirrors == {REGISTRY, HostPort("fd00::1", 81)}
     assert policy.permitted(REGISTRY, [PRIVATE], []) == [PRIVATE]
-    for other in (Endpoint(REGISTRY.host, 22), Endpoint(str(PRIVATE), 443)):
-        with pytest.raises(RefusedError, match="a private address"):
+    for other in (HostPort(REGISTRY.host, 22), HostPort(str(PRIVATE), 443)):
+        with pytest.raises(BlockedError, match="a private address"):
             policy.permitted(other, [PRIVATE], [])
 
 
-def test_a_list_of_hosts_narrows_and_never_widens():
-    mirror = Endpoint("mirror.example", 443)
-    policy = read_policy({"CYPHERFIX_ALLOWED_HOSTS": "registry.example,*.files.example"}, [mirror])
-    for allowed in (REGISTRY, mirror, Endpoint("a.files.example", 443)):
-        policy.check_name(allowed)
-    for host in ("a.registry.example", "registry.example.test", "myfiles.example", str(PUBLIC)):
-        with pytest.raises(RefusedError, match="not in CYPHERFIX_ALLOWED_HOSTS"):
-            policy.check_name(Endpoint(host, 443))
-    with pytest.raises(RefusedError, match="a private address"):
+def test_allowed_hosts_add_to_the_registries_and_open_no_private_address():
+    environ = {"CYPHERFIX_ALLOWED_HOSTS": "git.example,*.files.example,other.example:8443"}
+    learned = Network(registries=True, hosts=(str(REGISTRY),))
+    policy = read_policy(environ, [HostPort("mirror.example", 443)], learned)
+    allowed = "registry.example:443 mirror.example:443 git.example:443 git.example:80"
+    for place in f"{allowed} a.files.example:443 other.example:8443".split():
+        policy.check_name(HostPort.parse(place))
+    refused = "a.registry.example:443 registry.example.test:443 registry.example:80 git.example:22"
+    for place in f"{refused} myfiles.example:443 other.example:443 {PUBLIC}:443".split():
+        with pytest.raises(BlockedError, match=f"{place}.*CYPHERFIX_ALLOWED_HOSTS"):
+            policy.check_name(HostPort.parse(place))
+    with pytest.raises(BlockedError, match="a private address"):
         policy.permitted(REGISTRY, [PRIVATE], [])
 
 
-def test_the_hosts_proxy_is_given_a_name_only_if_the_operator_listed_it():
-    listing = Policy(hosts=(REGISTRY.host,))
-    assert Policy().for_upstream(REGISTRY, [PUBLIC], []) == Endpoint(str(PUBLIC), 443)
+def test_by_default_no_host_is_allowed():
+    with pytest.raises(BlockedError):
+        read_policy({}, [], Network(registries=True)).check_name(REGISTRY)
+
+
+def test_the_hosts_proxy_is_given_a_name_only_if_it_is_a_listed_one():
+    listing = Policy(hosts=(str(REGISTRY),))
+    assert Policy().for_upstream(REGISTRY, [PUBLIC], []) == HostPort(str(PUBLIC), 443)
     assert listing.for_upstream(REGISTRY, [PUBLIC], []) == REGISTRY
     assert listing.for_upstream(REGISTRY, [], []) == REGISTRY
-    with pytest.raises(RefusedError, match="cannot look up"):
+    with pytest.raises(BlockedError, match="cannot look up"):
         Policy().for_upstream(REGISTRY, [], [])
-    with pytest.raises(RefusedError, match="a private address"):
+    with pytest.raises(BlockedError, match="a private address"):
         listing.for_upstream(REGISTRY, [PRIVATE], [])
 
 
@@ -86,5 +97,5 @@ def test_the_hosts_proxy_is_given_a_name_only_if_the_operator_listed_it():
 )
 def test_a_mistaken_setting_is_named_and_not_quoted(name, value):
     with pytest.raises(InputError, match=f"^{name}: ") as caught:
-        read_policy({name: value}, [])
+        read_policy({name: value}, [], Network())
     assert "hunter2" not in str(caught.value)

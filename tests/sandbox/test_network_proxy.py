@@ -2,17 +2,17 @@
 
 import select
 import socket
+import ssl
 from contextlib import ExitStack
 
 import pytest
 
 from cypherfix_core.errors import InputError
-from sandbox.network.journal import Journal
-from sandbox.network.policy import Endpoint, Policy
-from sandbox.network.proxy import HEAD_BYTES, Proxy
-from sandbox.network.routes import Routes
-from sandbox.network.switchboard import Switchboard
-from tests.sandbox.listeners import listening, own_address
+from sandbox.network.connector import Connector
+from sandbox.network.policy import HostPort, Policy
+from sandbox.network.proxy import HEAD_BYTES, NetworkLog, Proxy
+from sandbox.network.streams import SocketServer
+from tests.sandbox.listeners import certify, listening, own_address
 
 
 @pytest.fixture
@@ -31,10 +31,10 @@ def start(stack, mirror, tmp_path, monkeypatch):
     """Starts a proxy that allows the mirror, and gives a function that sends it something."""
     monkeypatch.chdir(tmp_path)
 
-    def start(environ=None, idle_seconds=30, most_connections=10):
-        routes = Routes(Policy(frozenset([Endpoint.parse(mirror.place)])), environ or {})
-        switchboard = stack.enter_context(Switchboard(most_connections))
-        switchboard.listen(tmp_path / "proxy", Proxy(routes, Journal(), idle_seconds).answer)
+    def start(environ=None, idle_seconds=30, most_connections=10, hosts=(), place=mirror.place):
+        routes = Connector(Policy(frozenset([HostPort.parse(place)]), hosts), environ or {})
+        switchboard = stack.enter_context(SocketServer(most_connections))
+        switchboard.listen(tmp_path / "proxy", Proxy(routes, NetworkLog(), idle_seconds).answer)
         return send
 
     def send(text):
@@ -84,6 +84,41 @@ def test_what_is_not_a_request_for_a_proxy_reaches_nothing(start, mirror):
     assert mirror.connections == 0
 
 
+@pytest.mark.usefixtures("public_loopback")
+def test_a_tunnel_to_a_registry_leads_to_no_other_site_at_its_address(start, stack, tmp_path):
+    certificate = certify("127.0.0.1", tmp_path / "shared.pem")
+    shared, plain = (stack.enter_context(listening(certificate=one)) for one in (certificate, None))
+    send = start(hosts=(f"localhost:{shared.port}", f"localhost:{plain.port}"))
+    context = ssl.create_default_context(cafile=certificate)
+    context.check_hostname = False
+
+    def ask_for(site):
+        client = send(tunnel(f"localhost:{shared.port}"))
+        assert client.recv(100).startswith(b"HTTP/1.1 200")
+        with context.wrap_socket(client, server_hostname=site) as secured:
+            secured.sendall(get(f"/{site}").encode())
+            return secured.recv(12)
+
+    assert ask_for("LocalHost") == b"HTTP/1.1 200"
+    for site in ("other.example", None):
+        with pytest.raises((ssl.SSLError, ConnectionError)):
+            ask_for(site)
+    answer(send(tunnel(f"localhost:{plain.port}", get("/", "Connection: close"))))
+    assert [line for line, _ in shared.requests + plain.requests] == ["GET /LocalHost HTTP/1.1"]
+
+
+def test_a_mirror_with_a_short_name_serves_a_client_that_names_no_site(start, stack, tmp_path):
+    certificate = certify("127.0.0.1", tmp_path / "mirror.pem")
+    place = f"localhost:{stack.enter_context(listening(certificate=certificate)).port}"
+    context = ssl.create_default_context(cafile=certificate)
+    context.check_hostname = False
+    client = start(place=place)(tunnel(place))
+    assert client.recv(100).startswith(b"HTTP/1.1 200")
+    with context.wrap_socket(client) as secured:
+        secured.sendall(get("/").encode())
+        assert secured.recv(12) == b"HTTP/1.1 200"
+
+
 def test_silent_connections_are_closed(start, mirror):
     send = start(idle_seconds=0.2)
     unfinished, silent = send("GET http"), send(tunnel(mirror.place))
@@ -131,4 +166,4 @@ def test_no_proxy_leaves_the_hosts_proxy_out(start, stack, mirror, entry):
 
 def test_a_proxy_of_another_kind_is_not_passed_over_in_silence():
     with pytest.raises(InputError, match=r"^HTTPS_PROXY: .* http://HOST:PORT$"):
-        Routes(Policy(), {"HTTPS_PROXY": "socks5://me:hunter2@proxy.example:1080"})
+        Connector(Policy(), {"HTTPS_PROXY": "socks5://me:hunter2@proxy.example:1080"})

@@ -3,7 +3,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sandbox.output import Output
+from sandbox.watching import Output
 
 
 def kept(chunks, limit):

@@ -11,7 +11,7 @@ import pytest
 from cypherfix_core.records.repositories import Repository
 from sandbox.bubblewrap import remedies
 from sandbox.docker import DOCKERFILE
-from sandbox.docker.building import build_image
+from sandbox.docker.engine import build_image
 from sandbox.interface import SandboxChoice, SandboxError
 from sandbox.selection import choose, limits_enforced_by, open_sandbox, toolchain_for
 from sandbox.toolchain import Toolchain

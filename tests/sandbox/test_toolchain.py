@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 from cypherfix_core.errors import InputError
+from sandbox.interface import Network, SandboxChoice, SandboxSetup
+from sandbox.selection import open_sandbox
 from sandbox.toolchain import find_toolchain
 
 BASE_PYTHON = Path(sys.executable).resolve()
@@ -137,6 +139,30 @@ def test_go_module_cache_is_read_only_and_without_its_clones(bench, home):
     home.secrets += [home.file("go/pkg/mod/cache/vcs/abc/config"), home.file("go/src/own/a.go")]
     home.on_path("bin")
     assert output(bench, home, "go") == "cached read-only\n"
+
+
+@pytest.mark.parametrize("network", [Network(registries=True), Network(services=("db:5432",))])
+def test_a_sandbox_with_a_network_sees_none_of_the_hosts_downloads(bench, home, network):
+    for name in ("go", "cargo", "mvn"):
+        home.program(f"bin/{name}", "")
+    home.python("python")
+    home.on_path("bin")
+    home.on_path("python/bin")
+    # The module cache lies below a folder that is shown.
+    home.monkeypatch.setenv("GOMODCACHE", str(home.path / "python/lib/modules"))
+    for settings in (".cargo/credentials.toml", ".m2/settings.xml"):  # They would not parse.
+        (home.path / settings).unlink()
+    caches = ("python/lib/modules", ".cargo/registry", ".m2/repository")
+    caches += (".local/lib/python3.11/site-packages",)
+    files = [str(home.file(f"{cache}/private", "x")) for cache in caches]
+
+    def seen(setup):
+        choice, toolchain = SandboxChoice.BUBBLEWRAP, find_toolchain()
+        with open_sandbox(choice, bench.checkout, toolchain, setup=setup) as sandbox:
+            return sandbox.run(["sh", "-c", 'cat "$@" 2>/dev/null', "sh", *files]).output
+
+    assert seen(SandboxSetup()) == "xxxx"
+    assert seen(SandboxSetup(network=network)) == ""
 
 
 def test_conda_shows_neither_settings_nor_other_environments(bench, home):

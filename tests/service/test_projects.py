@@ -1,5 +1,4 @@
 from cypherfix.demo import create_bookshop
-from cypherfix.service import demo
 from cypherfix.service.context import Context
 from cypherfix.service.setup import projects
 from cypherfix_core.home import Home
@@ -9,9 +8,9 @@ from cypherfix_core.records.repositories import Project
 def test_deleted_project_takes_its_own_demo_with_it():
     gone, kept = (Context(Home.from_environment(), Project(key, "u")) for key in ("demo", "kept"))
     for context in (gone, kept):
-        create_bookshop(demo.folder(context))
+        create_bookshop(projects.demo_folder(context))
 
     projects.delete(gone)
 
-    assert not demo.folder(gone).exists()
-    assert (demo.folder(kept) / "README.md").exists()
+    assert not projects.demo_folder(gone).exists()
+    assert (projects.demo_folder(kept) / "README.md").exists()

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from codefix.ownership import owner_has_died
+from codefix.campaign.ownership import owner_has_died
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import fixing
 from cypherfix_core.errors import ConflictError

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from cypherfix.service.context import Context
-from cypherfix.service.triaging.sources import Sources
+from cypherfix.service.triaging.sources import SourceReader
 from cypherfix_core.errors import InputError
 from cypherfix_core.home import Home
 from cypherfix_core.records.repositories import Project, Repository
@@ -44,7 +44,7 @@ def test_folder_gives_its_reports_and_names_everything_else(context, scans):
     os.mkfifo(scans / "pipe.json")
     (scans / "device.json").symlink_to(os.devnull)
     (scans / "loop").symlink_to(".")
-    sources = Sources(context, None)
+    sources = SourceReader(context, None)
 
     reports = sources.read(scans)
 
@@ -62,7 +62,7 @@ def test_every_fault_is_named_in_one_go(context, scans):
     fill(scans, {"a.json": REPORT[:-9], "b.json": REPORT, "c.txt": b"hi", "sub/d.zip": b"PK\3\4"})
 
     with pytest.raises(InputError) as raised:
-        Sources(context, None).read(scans, scans / "c.txt", Path("absent.json"))
+        SourceReader(context, None).read(scans, scans / "c.txt", Path("absent.json"))
 
     assert [line.split(";")[0] for line in str(raised.value).splitlines()] == [
         "scans/a.json: Bandit report: cut short at line 1",
@@ -75,13 +75,13 @@ def test_every_fault_is_named_in_one_go(context, scans):
 def test_folder_without_a_report_is_no_clean_scan(context, scans):
     fill(scans, {"notes.txt": b"hi"})
     with pytest.raises(InputError, match="scans: holds no report"):
-        Sources(context, None).read(scans)
+        SourceReader(context, None).read(scans)
 
 
 def test_file_reached_twice_is_read_once(context, scans):
     fill(scans, {"sub/a.json": REPORT})
     (scans / "latest.json").symlink_to("sub/a.json")
-    sources = Sources(context, None)
+    sources = SourceReader(context, None)
 
     assert len(sources.read(scans, scans / "sub/../sub/a.json")) == 1
     assert sources.read(scans / "sub") == []
@@ -94,7 +94,7 @@ def test_file_reached_twice_is_read_once(context, scans):
 )
 def test_standard_input_is_read_like_a_file(context, monkeypatch, content, results):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
-    (report,) = Sources(context, None).read(Path("-"))
+    (report,) = SourceReader(context, None).read(Path("-"))
     assert (report.path.split("/")[0], report.results) == ("standard input", results)
 
 
@@ -103,7 +103,7 @@ def test_pipe_is_read_when_it_is_named(context):
     os.write(writing, REPORT)
     os.close(writing)
     with os.fdopen(reading):
-        (report,) = Sources(context, None).read(Path(f"/dev/fd/{reading}"))
+        (report,) = SourceReader(context, None).read(Path(f"/dev/fd/{reading}"))
     assert report.results == 1
 
 
@@ -112,9 +112,9 @@ def test_server_follows_no_link_and_has_no_standard_input(context, scans):
     (scans / "link.json").symlink_to("../outside.json")
     context.is_server = True
 
-    assert [report.path for report in Sources(context, None).read(scans)] == ["scans/a.json"]
+    assert [report.path for report in SourceReader(context, None).read(scans)] == ["scans/a.json"]
     with pytest.raises(InputError, match="regular files only"):
-        Sources(context, None).read(Path("-"))
+        SourceReader(context, None).read(Path("-"))
 
 
 def test_pattern_ties_a_report_and_only_its_repository_is_checked_out(context, scans, tmp_path):
@@ -124,7 +124,7 @@ def test_pattern_ties_a_report_and_only_its_repository_is_checked_out(context, s
         context.store.repositories.save(Repository(name=name, url=name, reports=pattern))
     fill(scans, {"shop.json": REPORT, "other.json": b"[]"})
 
-    _, report = Sources(context, None).read(scans)
+    _, report = SourceReader(context, None).read(scans)
 
     assert [finding.repository for finding in report.findings] == [shop]
     assert list(context.trees) == [shop]

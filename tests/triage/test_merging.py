@@ -3,9 +3,9 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from codefix.packages.goal import Goal
+from codefix.campaign.skips import skip_reason
+from codefix.packages.goal import UpgradeGoal
 from codefix.packages.placing import placed
-from codefix.referral import referral
 from cypherfix_core.host_checks import INFORMATIONAL
 from cypherfix_core.records.findings import Asset, Kind, Location, Package, Severity, Signal
 from cypherfix_core.weaknesses import Weakness
@@ -154,7 +154,7 @@ def test_an_exploited_cve_lifts_a_dependency_known_only_by_an_alias():
 
 def test_an_upgrade_learns_the_manifest_and_the_fix_from_any_report():
     findings = placed(three_names())
-    goal = Goal(findings, "PyPI", ["1.0"])
+    goal = UpgradeGoal(findings, "PyPI", ["1.0"])
     assert {one.location.path for one in findings} == {"requirements.txt"}
     assert [one.affects("1.2") for one in goal.advisories.values()] == [False] * 4
 
@@ -270,7 +270,7 @@ FOR_A_PERSON = {
 @pytest.mark.parametrize("reason", FOR_A_PERSON)
 def test_no_model_is_spent_on_what_code_cannot_fix(reason, repository):
     (one,) = ranked(replace(FOR_A_PERSON[reason], repository=repository))
-    said = referral(one, ["o/r"], has_model=True)
+    said = skip_reason(one, ["o/r"], has_model=True)
     assert said.startswith("needs a person")
     assert reason in said
 
@@ -278,4 +278,4 @@ def test_no_model_is_spent_on_what_code_cannot_fix(reason, repository):
 @pytest.mark.parametrize("fixable", [code(), advisory(), setting(WEB), at("http://a/x")])
 def test_what_code_can_fix_gets_a_session(fixable):
     (one,) = ranked(replace(fixable, repository="o/r"))
-    assert referral(one, ["o/r"], has_model=True) is None
+    assert skip_reason(one, ["o/r"], has_model=True) is None

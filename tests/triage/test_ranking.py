@@ -17,8 +17,8 @@ from cypherfix_core.records.findings import (
 )
 from cypherfix_core.records.remediations import MAX_SCORE
 from cypherfix_core.weaknesses import Weakness
+from tests.samples import rank
 from triage.advice import ADVICE
-from triage.ranking import rank
 
 CVE, OTHER_CVE = "CVE-2021-0001", "CVE-2021-0002"
 

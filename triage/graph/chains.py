@@ -6,8 +6,7 @@ from cypherfix_core.host_checks import named_weakness
 from cypherfix_core.prose import listed
 from cypherfix_core.records.findings import Finding, Kind, Severity, Signal, fingerprint
 from triage.graph.hosts import Hosts
-from triage.graph.ratings import cve_names, rated
-from triage.graph.rows import AttackChain, ChainFinding, joined
+from triage.graph.rows import AttackChain, ChainFinding, cve_names, joined, rated
 
 _SIGNALS = {
     "exploit_success": (Signal.CHAIN_EXPLOIT_SUCCESS,),

@@ -1,21 +1,31 @@
-"""Loads a RedAmon project export into the embedded engine."""
+"""Reads a RedAmon project export, zipped or not, and loads it into the embedded engine."""
 
+import json
 import re
+import zipfile
+import zlib
 from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 from msgspec import Struct, field
 
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.findings import fingerprint
 from cypherfix_core.records.repositories import Project
-from triage.graph import archive
-from triage.graph.collector import collector_paused
-from triage.graph.queries import QUERY_NAMES, query_text
+from triage.graph.queries import QUERY_NAMES, gc_paused, query_text
 from triage.graph.redaction import SECRET_PROPERTIES, Redactor
 from triage.graph.sources import SHARED_LABELS, SavedGraph
+
+_NODES = "neo4j/nodes.json"
+MAX_FILE_BYTES = 1 << 30  # after unzipping
+
+_NODES_IN_ZIP = re.compile(r"(?P<folder>(?:[^/]+/)?)neo4j/nodes\.json")
+_AGAIN = "export the project from RedAmon again"
+
+T = TypeVar("T")
 
 
 class Export(Struct, frozen=True):
@@ -41,23 +51,18 @@ class _Settings(Struct, frozen=True):
     id: str = ""
 
 
-def is_export(path: Path) -> bool:
-    """Whether this is an export's zip, or the very folder that it unzips to."""
-    return archive.holds_graph(path)
-
-
 def read_export(
     path: Path, wanted: Project | None
 ) -> tuple[list[Node], list[Relationship], Project]:
     """All that it holds, unmasked, and the tenant that it is about."""
-    nodes = archive.parse(path, archive.NODES, list[Node])
-    relationships = archive.parse(path, "neo4j/relationships.json", list[Relationship])
+    nodes = _parse(path, _NODES, list[Node])
+    relationships = _parse(path, "neo4j/relationships.json", list[Relationship])
     if len({node.id for node in nodes}) < len(nodes):
         raise InputError(f"{path}: two nodes have the same _exportId; export the project again")
     return nodes, relationships, _tenant(path, nodes, wanted)
 
 
-@collector_paused()
+@gc_paused()
 def load_export(
     path: Path,
     folder: Path,
@@ -117,9 +122,84 @@ def _tenant(path: Path, nodes: list[Node], wanted: Project | None) -> Project:
         return wanted
     if len(tenants) == 1:
         return tenants.pop()
-    exported = archive.parse(path, "project.json", _Settings, _Settings()).id
+    exported = _parse(path, "project.json", _Settings, _Settings()).id
     for project_id in (wanted and wanted.id, exported):
         if len(matching := [tenant for tenant in tenants if tenant.id == project_id]) == 1:
             return matching[0]
     names = ", ".join(sorted(f"{tenant.id!r} of user {tenant.user!r}" for tenant in tenants)[:5])
     raise InputError(f"{path}: holds several projects ({names}); choose with --project and --user")
+
+
+def is_export(path: Path) -> bool:
+    """Whether this is an export's zip, or the very folder that it unzips to."""
+    try:
+        if path.is_dir():
+            return (path / _NODES).is_file()
+        with path.open("rb") as file:
+            if file.read(4) != b"PK\x03\x04":
+                return False
+        with zipfile.ZipFile(path) as archive:
+            return any(map(_NODES_IN_ZIP.fullmatch, _members(archive)))
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        return True  # most likely an export that was cut short, and reading it will say so
+    except OSError:
+        return False
+
+
+def is_whole_export(path: Path) -> bool:
+    """A zip that was cut short may have been any CI artifact, and is refused as one."""
+    return is_export(path) and (path.is_dir() or zipfile.is_zipfile(path))
+
+
+def _parse(path: Path, name: str, shape: type[T], default: T | None = None) -> T:
+    """One JSON file of the export. Whatever the shape does not name is dropped."""
+    try:
+        content = _from_folder(path, name) if path.is_dir() else _from_zip(path, name)
+        if content is not None:
+            return msgspec.convert(json.loads(content), shape)
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise InputError(f"{path}: the zip is damaged or cut short; {_AGAIN}") from error
+    except RecursionError as error:
+        raise InputError(f"{path}: {name} is nested too deeply; {_AGAIN}") from error
+    except RuntimeError as error:
+        problem = "the zip has a password or an unusual compression"
+        raise InputError(f"{path}: {problem}; unzip it and give the folder") from error
+    except OSError as error:
+        raise InputError(f"{path}: cannot read {name}: {error.strerror or error}") from error
+    except (ValueError, msgspec.ValidationError) as error:
+        raise InputError(f"{path}: {name} cannot be read ({error}); {_AGAIN}") from error
+    if default is None:
+        raise InputError(f"{path}: {name} is missing; {_AGAIN}")
+    return default
+
+
+def _from_folder(path: Path, name: str) -> bytes | None:
+    if not (path / name).is_file():
+        return None
+    _check_size(path, name, (path / name).stat().st_size)
+    return (path / name).read_bytes()
+
+
+def _from_zip(path: Path, name: str) -> bytes | None:
+    with zipfile.ZipFile(path) as archive:
+        members = _members(archive)
+        folders = [match["folder"] for match in map(_NODES_IN_ZIP.fullmatch, members) if match]
+        if len(folders) > 1:
+            raise InputError(f"{path}: holds {len(folders)} exports; unzip it and give one of them")
+        member = members.get("".join(folders) + name)
+        if member is None:
+            return None
+        _check_size(path, name, member.file_size)
+        with archive.open(member) as file:
+            return file.read(member.file_size + 1)  # bounded even if the stated size is a lie
+
+
+def _members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    # PowerShell 5 writes backslashes into the names.
+    return {member.filename.replace("\\", "/"): member for member in archive.infolist()}
+
+
+def _check_size(path: Path, name: str, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        limit = f"{MAX_FILE_BYTES >> 20} MiB"
+        raise InputError(f"{path}: {name} is larger than {limit}; read the graph with --neo4j")

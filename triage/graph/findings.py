@@ -8,16 +8,15 @@ from msgspec.structs import replace
 
 from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.repositories import Repository
-from triage.graph.certificates import from_certificate
 from triage.graph.chains import confirmed, from_chain, joining
-from triage.graph.collector import collector_paused
 from triage.graph.hosts import Hosts
-from triage.graph.rows import AttackChain, Graph, parse
+from triage.graph.queries import gc_paused
+from triage.graph.rows import AttackChain, QueryResults, parse
 from triage.graph.secrets import from_secrets
-from triage.graph.vulnerabilities import from_technology, from_vulnerability
+from triage.graph.vulnerabilities import from_certificate, from_technology, from_vulnerability
 
 
-@collector_paused()
+@gc_paused()
 def read_graph(
     rows: Mapping[str, list[dict[str, Any]]],
     *,
@@ -36,7 +35,7 @@ def read_graph(
     return _merged(findings)
 
 
-def _on_hosts(graph: Graph, hosts: Hosts, scope: str) -> Iterator[Finding]:
+def _on_hosts(graph: QueryResults, hosts: Hosts, scope: str) -> Iterator[Finding]:
     chains = {chain.chain_id: chain for chain in graph.attack_chains}
     proofs: defaultdict[str, list[Finding]] = defaultdict(list)
     for result in graph.chain_findings:

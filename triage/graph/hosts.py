@@ -6,7 +6,7 @@ from functools import cache
 
 from cypherfix_core.addresses import endpoint_asset, host_asset, ip_of, is_public, parse_address
 from cypherfix_core.records.findings import Asset, Signal
-from triage.graph.rows import Host, Place
+from triage.graph.rows import AttachedNode, Host
 
 
 class Hosts:
@@ -36,12 +36,12 @@ class Hosts:
         address = parse_address(url)
         return endpoint_asset(address, method, self._ip_of(address.host))
 
-    def at(self, places: Iterable[Place]) -> tuple[Asset, ...]:
+    def at(self, places: Iterable[AttachedNode]) -> tuple[Asset, ...]:
         """The hosts that these nodes are, or belong to."""
         texts = ((host_of(place), place.port) for place in places)
         return tuple(dict.fromkeys(self.host(text, port=port) for text, port in texts if text))
 
-    def endpoints(self, places: Iterable[Place]) -> tuple[Asset, ...]:
+    def endpoints(self, places: Iterable[AttachedNode]) -> tuple[Asset, ...]:
         found = (place for place in places if "Endpoint" in place.labels and place.baseurl)
         return tuple(self.endpoint(p.baseurl.rstrip("/") + p.path, p.method) for p in found)
 
@@ -56,6 +56,6 @@ class Hosts:
         return min(self._ips.get(name, ()), default="")
 
 
-def host_of(place: Place) -> str:
+def host_of(place: AttachedNode) -> str:
     is_name = "Domain" in place.labels or "Subdomain" in place.labels
     return place.url or place.baseurl or place.address or place.ip_address or place.name * is_name

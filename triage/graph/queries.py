@@ -1,10 +1,12 @@
 """The nine queries. One set of Cypher texts runs on Neo4j and on the embedded engine."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from cypherfix_core.records.repositories import Project
-from triage.graph.collector import collector_paused
 from triage.graph.sources import GraphSource, Neo4jServer
 
 QUERY_NAMES = (
@@ -24,11 +26,23 @@ Row = dict[str, Any]
 _NESTED = (dict, list)
 
 
+@contextmanager
+def gc_paused() -> Iterator[None]:
+    """Pauses the cycle collector: reading a graph makes millions of objects, none in a cycle."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 def query_text(name: str) -> str:
     return (Path(__file__).parent / "cypher" / f"{name}.cypher").read_text(encoding="utf-8")
 
 
-@collector_paused()
+@gc_paused()
 def run_query(name: str, source: GraphSource, project: Project) -> list[Row]:
     """Plain, masked rows, which are equal on both engines for the same graph."""
     text, tenant = query_text(name), {"userId": project.user, "projectId": project.id}

@@ -1,18 +1,24 @@
-"""The rows of the nine queries as typed records. Any property may be absent from the graph."""
+"""The rows of the nine queries as typed records, and their severities, CVEs and CWEs."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cypherfix_core.errors import CypherFixError
+from cypherfix_core.host_checks import cves_in
+from cypherfix_core.records.findings import Finding, Package, Severity, Signal
+from cypherfix_core.reports.vocabulary.ratings import cvss_of, severity_named, severity_of_cvss
 
-# Depending on the scanner, the same property holds one text or a list.
+# Any property may be absent. Depending on the scanner, the same one holds a text or a list.
 Texts = tuple[str, ...] | str
 
 
-class Place(Struct, frozen=True, gc=False):
+class AttachedNode(Struct, frozen=True, gc=False):
     """A node that a finding is attached to."""
 
     labels: tuple[str, ...] = ()
@@ -83,7 +89,7 @@ class Vulnerability(Struct, frozen=True, gc=False):
     matched_ip: str = ""
     ip_address: str = ""
     port: int | None = None
-    places: tuple[Place, ...] = ()
+    places: tuple[AttachedNode, ...] = ()
     linked_cves: tuple[Cve, ...] = ()
     confirmed_by: tuple[str, ...] = ()
 
@@ -92,7 +98,7 @@ class Technology(Struct, frozen=True):
     name: str = "Unknown software"
     version: str = ""
     linked_cves: tuple[Cve, ...] = ()
-    places: tuple[Place, ...] = ()
+    places: tuple[AttachedNode, ...] = ()
 
 
 class File(Struct, frozen=True):
@@ -134,7 +140,7 @@ class ChainFinding(Struct, frozen=True):
     target_ip: str = ""
     port: int | None = None
     tools: tuple[str, ...] = ()
-    places: tuple[Place, ...] = ()
+    places: tuple[AttachedNode, ...] = ()
     linked_cves: tuple[Cve, ...] = ()
 
 
@@ -151,10 +157,10 @@ class Certificate(Struct, frozen=True):
     issuer: Texts = ""
     not_after: str = ""
     is_valid: bool = True
-    places: tuple[Place, ...] = ()
+    places: tuple[AttachedNode, ...] = ()
 
 
-class Graph(Struct, frozen=True):
+class QueryResults(Struct, frozen=True):
     vulnerabilities: list[Vulnerability]
     cve_chains: list[Technology]
     secrets: list[Secret]
@@ -166,12 +172,52 @@ class Graph(Struct, frozen=True):
     security_checks: list[Vulnerability]
 
 
-def parse(rows: Mapping[str, list[dict[str, Any]]], scope: str) -> Graph:
+def parse(rows: Mapping[str, list[dict[str, Any]]], scope: str) -> QueryResults:
     try:
-        return msgspec.convert(rows, Graph, strict=False)
+        return msgspec.convert(rows, QueryResults, strict=False)
     except msgspec.ValidationError as error:
         raise CypherFixError(f"{scope}: the graph is not as RedAmon writes it: {error}") from error
 
 
 def joined(texts: Texts) -> str:
     return texts if isinstance(texts, str) else ", ".join(texts)
+
+
+def rated(finding: Finding, severity: str, cves: Sequence[Cve] = ()) -> Finding:
+    """Gives a finding its severity, and what the graph knows of its CVEs."""
+    cvss = cvss_of(finding.cvss)
+    if cves:
+        cvss = max(filter(None, (cvss, *(cvss_of(cve.cvss) for cve in cves))), default=None)
+        finding = _with_facts(finding, cves)
+    level = severity_named(severity) or severity_of_cvss(cvss)
+    return replace(
+        finding, severity=level or Severity.MEDIUM, severity_assumed=level is None, cvss=cvss
+    )
+
+
+def _with_facts(finding: Finding, cves: Sequence[Cve]) -> Finding:
+    return replace(
+        finding,
+        epss=max((cve.epss for cve in cves if cve.epss is not None), default=None),
+        cwes=tuple(sorted({*finding.cwes, *(cwe for cve in cves for cwe in cve.cwes)})),
+        capecs=tuple(sorted({capec for cve in cves for capec in cve.capecs})),
+        signals=finding.signals + (Signal.CISA_KEV,) * any(cve.kev for cve in cves),
+    )
+
+
+@lru_cache(4096)
+def cve_names(*properties: Texts) -> tuple[str, ...]:
+    return cves_in(" ".join(map(joined, properties)))
+
+
+@lru_cache(4096)
+def cwe_names(texts: Texts) -> tuple[str, ...]:
+    return tuple(sorted({f"CWE-{number}" for number in re.findall(r"\d+", joined(texts))}))
+
+
+def software(name: str, version: str) -> Package:
+    """nmap writes the version into the name, after a slash."""
+    product, _, suffix = name.rpartition("/")
+    if product and (suffix == version or (not version and suffix[:1].isdigit())):
+        return Package("", product, suffix)
+    return Package("", name, version)

@@ -17,14 +17,13 @@ from cypherfix_core.records.findings import (
 from cypherfix_core.records.repositories import Repository
 from cypherfix_core.weaknesses import Weakness
 from triage.graph.hosts import Hosts
-from triage.graph.ratings import rated
-from triage.graph.rows import File, Secret
+from triage.graph.rows import File, Secret, rated
 
-_OPENS_NOTHING = re.compile(
+_NOT_A_CREDENTIAL = re.compile(
     r"\b(ip(v[46])?|e-?mail|url|hostname|bucket|arn|(account|client) id|public key|publishable)\b",
     re.IGNORECASE,
 )
-_OPENS_SOMETHING = re.compile(
+_CREDENTIAL = re.compile(
     r"secret|passw|token|credential|auth|api.?key|private key|webhook|signed|sas\b"
     r"|database|connection|sql|mongo|redis|postgres|amqp|jdbc",
     re.IGNORECASE,
@@ -39,7 +38,7 @@ def from_secrets(
     named: Repository | None,
 ) -> Iterator[Finding]:
     by_slug = {each.slug.lower(): each for each in repositories if each.slug}
-    # A line's position among its like identifies it, because its number changes with every edit.
+    # A secret is identified by its order in the file, because line numbers change with edits.
     lines: defaultdict[tuple[str, ...], dict[int, int]] = defaultdict(dict)
     for row in sorted(rows, key=lambda row: row.line):
         linked = row.files[0] if row.files else File()
@@ -82,7 +81,7 @@ def _slug(repository: str) -> str:
 
 def _is_credential(secret_type: str) -> bool:
     words = secret_type.replace("_", " ")
-    return bool(_OPENS_SOMETHING.search(words)) or not _OPENS_NOTHING.search(words)
+    return bool(_CREDENTIAL.search(words)) or not _NOT_A_CREDENTIAL.search(words)
 
 
 def _evidence(row: Secret, where: str) -> str:

@@ -1,14 +1,30 @@
-"""Findings from what scanners saw on hosts: vulnerabilities, exploits and known CVEs."""
+"""Findings from what scanners saw on hosts: vulnerabilities, exploits, CVEs and certificates."""
 
+import re
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from cypherfix_core.addresses import parse_address
-from cypherfix_core.host_checks import INFORMATIONAL, Check, header_advice, is_reliable, problem_of
+from cypherfix_core.host_checks import (
+    INFORMATIONAL,
+    HostCheck,
+    header_advice,
+    is_reliable,
+    issue_of,
+)
 from cypherfix_core.records.findings import Asset, Finding, Kind, Severity, Signal, fingerprint
 from cypherfix_core.reports.vocabulary.ratings import severity_named
 from triage.graph.hosts import Hosts, host_of
-from triage.graph.ratings import cve_names, cwe_names, rated, software
-from triage.graph.rows import Technology, Vulnerability, joined
+from triage.graph.rows import (
+    Certificate,
+    Technology,
+    Vulnerability,
+    cve_names,
+    cwe_names,
+    joined,
+    rated,
+    software,
+)
 
 
 def from_technology(row: Technology, hosts: Hosts, scope: str) -> Iterator[Finding]:
@@ -46,8 +62,8 @@ def from_vulnerability(
     cwes = cwe_names(row.cwe_ids)
     technology = next((place for place in row.places if "Technology" in place.labels), None)
     tags = (row.tags,) if isinstance(row.tags, str) else row.tags
-    problem = problem_of(
-        Check(
+    problem = issue_of(
+        HostCheck(
             source=row.source,
             rule=rule,
             tags=(row.category, row.vulnerability_type, row.solution_type, *tags),
@@ -68,7 +84,7 @@ def from_vulnerability(
     assets = _endpoints(row, hosts) if problem.kind is Kind.ENDPOINT else _hosts(row, hosts)
     reachability = () if problem.weakness == INFORMATIONAL else hosts.reachability(assets)
     finding = Finding(
-        id=fingerprint(row.source, rule, title, exploited, *_whereabouts(row), *parameters),
+        id=fingerprint(row.source, rule, title, exploited, *_location_key(row), *parameters),
         kind=problem.kind,
         tool="redamon" if row.source == "security_check" else row.source.lower(),
         scope=scope,
@@ -113,7 +129,7 @@ def _own_host(row: Vulnerability) -> tuple[str, str]:
     return name or row.endpoint, row.target_ip or row.matched_ip or row.ip_address
 
 
-def _whereabouts(row: Vulnerability) -> tuple[object, ...]:
+def _location_key(row: Vulnerability) -> tuple[object, ...]:
     """What tells two findings of one rule apart. RedAmon's ids and payloads change on a rescan."""
     name, ip = _own_host(row)
     parents = () if name or ip else sorted({(host_of(p), p.port or 0) for p in row.places})
@@ -137,3 +153,45 @@ def _evidence(row: Vulnerability, parameters: str) -> str:
         "GVM has since marked this as remediated." * row.remediated,
     )
     return "\n".join(filter(None, lines))
+
+
+def from_certificate(row: Certificate, hosts: Hosts, scope: str) -> Finding | None:
+    """None for a certificate with nothing against it."""
+    issuer, expiry = joined(row.issuer), _moment(row.not_after)
+    common_name = re.search(r"\bCN ?= ?([^,/]+)", issuer)
+    signer = (common_name[1] if common_name else issuer).strip()
+    expired = expiry is not None and expiry < datetime.now(UTC)
+    self_signed = bool(signer) and signer.lower() == row.subject_cn.lower()
+    if expired:
+        fault, severity = "Expired certificate", Severity.HIGH
+    elif self_signed:
+        fault, severity = "Self-signed certificate", Severity.MEDIUM
+    elif not row.is_valid:
+        fault, severity = "Invalid certificate", Severity.MEDIUM
+    elif row.not_after and expiry is None:
+        fault, severity = "Certificate with an unreadable expiry date", Severity.INFO
+    else:
+        return None
+    assets = hosts.at(row.places)
+    signals = (Signal.CERT_EXPIRED,) * expired + (Signal.CERT_WEAK,) * self_signed
+    return Finding(
+        id=fingerprint("certificate", row.subject_cn),
+        kind=Kind.CERTIFICATE,
+        tool="redamon",
+        scope=scope,
+        rule="certificate",
+        title=f"{fault} for {row.subject_cn or 'an unnamed host'}",
+        severity=severity,
+        description="A certificate that clients refuse stops them, or teaches them not to check.",
+        evidence=f"Issuer: {issuer or 'unknown'}\nValid until: {row.not_after or 'unknown'}",
+        assets=assets,
+        signals=signals + hosts.reachability(assets),
+    )
+
+
+def _moment(text: str) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(text.removesuffix(" UTC"))
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from cypherfix_core.records.findings import Finding, Kind, Location
 from cypherfix_core.weaknesses import Weakness
-from triage.grouping.keys import Grouped, Owner, owner_of, problem_of
+from triage.grouping.keys import FileOwner, Grouped, owner_of, problem_of
 
 _NOWHERE = Location("")
 _KNOWN = frozenset(Weakness)
@@ -19,7 +19,7 @@ _VAGUE_CWES = frozenset(f"CWE-{n}" for n in (20, 284, 435, 664, 682, 691, 693, 6
 
 
 def group_code(findings: Iterable[Finding]) -> Grouped:
-    files: defaultdict[tuple[Owner, str], dict[int, list[Finding]]] = defaultdict(dict)
+    files: defaultdict[tuple[FileOwner, str], dict[int, list[Finding]]] = defaultdict(dict)
     for finding in findings:
         place = finding.location or _NOWHERE
         files[owner_of(finding), place.path].setdefault(place.line, []).append(finding)

@@ -22,7 +22,7 @@ class Key(NamedTuple):
 Grouped = Iterator[tuple[Key, list[Finding]]]  # a key may come more than once
 
 
-class Owner(NamedTuple):
+class FileOwner(NamedTuple):
     """Whose files these are: the same path of two owners is two files."""
 
     repository: str
@@ -32,16 +32,16 @@ class Owner(NamedTuple):
         return Key(self.repository, kind, self.holders + subject)
 
 
-def owner_of(finding: Finding) -> Owner:
+def owner_of(finding: Finding) -> FileOwner:
     if finding.repository or not finding.assets:
         return _repository(finding.repository or "")
     holders = {f"{a.type}:{a.name.lower()}" for a in finding.assets if a.type in _HOLDERS}
-    return Owner("", tuple(sorted(holders)))
+    return FileOwner("", tuple(sorted(holders)))
 
 
 @lru_cache(4096)
-def _repository(name: str) -> Owner:
-    return Owner(name, ())
+def _repository(name: str) -> FileOwner:
+    return FileOwner(name, ())
 
 
 def problem_of(finding: Finding) -> str:

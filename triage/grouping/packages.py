@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 
 from cypherfix_core.records.findings import Finding, Kind
 from cypherfix_core.reports.vocabulary.ecosystems import ecosystem_of_file
-from triage.grouping.keys import Grouped, Key, Owner, owner_of
+from triage.grouping.keys import FileOwner, Grouped, Key, owner_of
 from triage.upgrades import plain_version
 
 _LOCKFILES = {
@@ -43,7 +43,7 @@ def group_images(findings: Iterable[Finding]) -> Grouped:
 
 
 def group_dependencies(findings: Iterable[Finding]) -> Grouped:
-    packages: defaultdict[tuple[Owner, str, str], dict[str, list[Finding]]] = defaultdict(dict)
+    packages: defaultdict[tuple[FileOwner, str, str], dict[str, list[Finding]]] = defaultdict(dict)
     for finding in findings:
         owner, path = owner_of(finding), finding.location.path if finding.location else ""
         if package := finding.package:

@@ -5,20 +5,20 @@ from collections.abc import Iterable, Sequence
 
 from cypherfix_core.records.findings import Finding, Kind
 from triage.credentials import credential_of
-from triage.grouping.keys import Grouped, Owner, owner_of
+from triage.grouping.keys import FileOwner, Grouped, owner_of
 
 _Scan = tuple[str, str]
 
 
 def group_secrets(findings: Iterable[Finding]) -> Grouped:
     """A secret is known by its masked line, so that its key survives a move."""
-    lines: defaultdict[tuple[Owner, str, int], list[Finding]] = defaultdict(list)
+    lines: defaultdict[tuple[FileOwner, str, int], list[Finding]] = defaultdict(list)
     for finding in findings:
         if (place := finding.location) and place.line:
             lines[owner_of(finding), place.path, place.line].append(finding)
         else:
-            yield Owner(finding.repository or "", ()).key(Kind.SECRET, finding.id), [finding]
-    seen: Counter[tuple[Owner, str, str]] = Counter()
+            yield FileOwner(finding.repository or "", ()).key(Kind.SECRET, finding.id), [finding]
+    seen: Counter[tuple[FileOwner, str, str]] = Counter()
     for (owner, path, _), on_line in sorted(lines.items()):
         for members in _distinct(on_line) if len(on_line) > 1 else [on_line]:
             texts = [f.location.code for f in members if f.location and f.location.code]

@@ -19,36 +19,36 @@ class Lineage:
     ) -> None:
         self._before = before
         self.after = {remediation.id: remediation for remediation in after}
-        self.emptied: set[str] = set()  # those that have no open finding
+        self.emptied: set[str] = set()  # remediations with no open finding
         self.gone: list[Tracked] = []  # those of them that lost the last one just now
-        forebears = defaultdict(list)
+        predecessors = defaultdict(list)
         holders = {key: one.id for one in after for key in one.finding_ids}
         for key, tracked in before.items():
             findings = [renamed.get(one, one) for one in tracked.remediation.finding_ids]
-            heirs = {holders[one] for one in findings if one in holders}
-            if not heirs and key not in self.after:
+            successors = {holders[one] for one in findings if one in holders}
+            if not successors and key not in self.after:
                 self.emptied.add(key)
                 if any(one in resolved for one in findings):
                     self.gone.append(tracked)
-            for heir in heirs:
-                if heir not in before:
-                    forebears[heir].append(tracked)
-        self.new = self.after.keys() - before.keys() - forebears.keys()
-        # The regrouped ones that take over a ruling, and whose. What was open is never hidden so.
-        self.heirs = {
-            heir: rulings[0]
-            for heir, rulings in forebears.items()
-            if all(tracked.status.is_closed for tracked in rulings)
+            for successor in successors:
+                if successor not in before:
+                    predecessors[successor].append(tracked)
+        self.new = self.after.keys() - before.keys() - predecessors.keys()
+        # A regrouped remediation inherits a closed status only if all its sources were closed.
+        self.successors = {
+            successor: earlier[0]
+            for successor, earlier in predecessors.items()
+            if all(tracked.status.is_closed for tracked in earlier)
         }
-        self._bequeathed = [tracked for heir in self.heirs for tracked in forebears[heir]]
+        self._inherited = [old for key in self.successors for old in predecessors[key]]
 
-    def forebear(self, key: str) -> Tracked | None:
+    def predecessor(self, key: str) -> Tracked | None:
         """The row whose status a remediation has: its own, or the one that it inherits from."""
-        return self._before.get(key) or self.heirs.get(key)
+        return self._before.get(key) or self.successors.get(key)
 
     def superseded(self) -> set[str]:
-        """Those that have passed on their ruling, and hold no other work."""
-        bare = (one for one in self._bequeathed if not (one.is_edited or one.branch or one.pr_url))
+        """The old remediations whose status was inherited, and that hold no other work."""
+        bare = (one for one in self._inherited if not (one.is_edited or one.branch or one.pr_url))
         return {tracked.remediation.id for tracked in bare} - self.after.keys()
 
     def returned(self, confirmed: Mapping[str, float]) -> set[str]:
@@ -56,14 +56,14 @@ class Lineage:
         return {
             key
             for key, remediation in self.after.items()
-            if (tracked := self.forebear(key))
+            if (tracked := self.predecessor(key))
             and tracked.status is Status.RESOLVED
-            and _is_disproved(tracked, remediation, confirmed)
+            and _is_seen_again(tracked, remediation, confirmed)
         }
 
 
-def _is_disproved(tracked: Tracked, now: Remediation, confirmed: Mapping[str, float]) -> bool:
-    if tracked.resolved_at is None:  # a scan resolved it, and the findings have weighed the scans
+def _is_seen_again(tracked: Tracked, now: Remediation, confirmed: Mapping[str, float]) -> bool:
+    if tracked.resolved_at is None:  # resolved by a scan, so any open finding reopens it
         return True
     since = tracked.resolved_at.timestamp()
     return any(confirmed.get(key, since) > since for key in now.finding_ids)

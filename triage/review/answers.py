@@ -1,17 +1,16 @@
 """Reads a model's answer, and keeps only what a review is allowed to say."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 from msgspec import DecodeError, Struct, json
 
 from cypherfix_core.masking import mask
-from cypherfix_core.prose import cut
+from cypherfix_core.prose import cut, visible
 from cypherfix_core.records.campaigns import Tracked
 from cypherfix_core.records.remediations import Remediation, RemediationType, Review
 from triage.review import limits
-from triage.review.applying import family, is_untouched
+from triage.review.applying import is_untouched, merge_key
 
 _START = re.compile(r"\[\s*\{|\[\s*\][\s`]*\Z")
 
@@ -35,14 +34,14 @@ def read_answer(text: str, batch: Sequence[Tracked], known: Sequence[str]) -> li
     """Each remediation of the batch comes back once: in a review, or as a duplicate."""
     entries = _parse(text)
     left = {tracked.remediation.id: tracked for tracked in batch}
-    if strangers := [entry.id for entry in entries if entry.id not in left]:
-        raise MalformedError(f"{strangers[0]!r} is not the id of a remediation under review")
+    if unknown := [entry.id for entry in entries if entry.id not in left]:
+        raise MalformedError(f"{unknown[0]!r} is not the id of a remediation under review")
     reviews = []
-    # Merges go first, so that a word about a duplicate does not stand in their way.
+    # Merges go first, so that a separate entry for a duplicate cannot block them.
     for entry in sorted(entries, key=lambda entry: not entry.duplicates):
         ids = list(dict.fromkeys((entry.id, *(entry.duplicates or ()))))
         members = [left[key] for key in ids if key in left]
-        # The words that came with a refused merge speak of all its members, so they go too.
+        # The text of a refused merge describes all its members, so it is dropped too.
         if len(members) == len(ids) and (len(ids) == 1 or _can_merge(members)):
             ids.sort(key=lambda key: _distance_from_code(left[key].remediation))
             reviews.append(_review(entry, ids, known))
@@ -65,18 +64,18 @@ def _parse(text: str) -> list[_Entry]:
 
 
 def _can_merge(members: Sequence[Tracked]) -> bool:
-    families = {family(tracked.remediation) for tracked in members}
-    return len(families) == 1 and all(map(is_untouched, members))
+    keys = {merge_key(tracked.remediation) for tracked in members}
+    return len(keys) == 1 and all(map(is_untouched, members))
 
 
 def _distance_from_code(remediation: Remediation) -> tuple[bool, bool]:
-    """The nearest takes in the others, so that no merge puts a flaw out of the reach of `fix`."""
+    """The one nearest to the code absorbs the others, so that `fix` can still act on it."""
     return not remediation.files, remediation.type is RemediationType.INFRASTRUCTURE
 
 
 def _review(entry: _Entry, ids: Sequence[str], known: Sequence[str]) -> Review:
     def tidy(text: object, length: int, is_line: bool = False) -> str:
-        masked = mask("".join(filter(_is_visible, str(text or ""))), known)
+        masked = mask(visible(str(text or "")), known)
         return cut(mask(" ".join(masked.split()), known) if is_line else masked.strip(), length)
 
     return Review(
@@ -87,8 +86,3 @@ def _review(entry: _Entry, ids: Sequence[str], known: Sequence[str]) -> Review:
         noise=tidy(entry.noise, limits.REASON_CHARS, is_line=True),
         merged=tuple(ids[1:]),
     )
-
-
-def _is_visible(character: str) -> bool:
-    """Anything else could hide words from a person, or split a secret so that it is not masked."""
-    return character in "\n\t" or unicodedata.category(character) not in ("Cc", "Cf")

@@ -1,14 +1,16 @@
-"""Lays reviews over the computed remediations. Members and scores still come from our code."""
+"""Applies reviews to the computed remediations. Members and scores still come from our code."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from cypherfix_core.records.campaigns import Status, Tracked
 from cypherfix_core.records.findings import Finding, fingerprint
 from cypherfix_core.records.remediations import Category, Remediation, RemediationType, Review
 from triage.ranking import Groups
+
+_BOOKKEEPING = ("secret_digest", "reported_id", "remediation_id", "is_untracked")
 
 
 def apply_reviews(
@@ -40,15 +42,15 @@ def apply_reviews(
     return sorted([*left.values(), *reviewed], key=lambda remediation: remediation.order)
 
 
-def signed(review: Review, groups: Groups, model: str) -> Review:
-    """Says whose review it is, and of which findings."""
+def with_basis(review: Review, groups: Groups, model: str) -> Review:
+    """Records which model wrote the review, and which findings it saw."""
     return replace(review, model=model, basis=_basis(groups, (review.id, *review.merged)))
 
 
 def _basis(groups: Groups, ids: Sequence[str]) -> str:
     """Changes with the findings, and when another source proves something new about them."""
     signals = [earned.signal.value for earned in groups.remediation(*ids).points]
-    return fingerprint(*signals, *sorted(map(_essence, groups.findings(*ids))))
+    return fingerprint(*signals, *sorted(map(_stable_text, groups.findings(*ids))))
 
 
 def is_untouched(tracked: Tracked) -> bool:
@@ -56,8 +58,8 @@ def is_untouched(tracked: Tracked) -> bool:
     return tracked.status is Status.PENDING and not acted_on
 
 
-def family(remediation: Remediation) -> tuple[object, ...]:
-    """Only remediations of one family can be merged."""
+def merge_key(remediation: Remediation) -> tuple[object, ...]:
+    """Remediations can be merged only if this key is the same for all."""
     # One that is tied to none of the project's repositories may still name somebody else's.
     named = {asset.name for asset in remediation.assets if asset.type == "repository"}
     # A secret has to be revoked, and no change to the code does that.
@@ -75,11 +77,14 @@ def _may_stay_merged(
         (review.id, review.merged)
     ]:
         return True  # it is merged already, so whoever acted since saw the whole
-    return len(set(map(family, members))) == 1 and all(map(is_untouched, rows))
+    return len(set(map(merge_key, members))) == 1 and all(map(is_untouched, rows))
 
 
-def _essence(finding: Finding) -> str:
+def _stable_text(finding: Finding) -> str:
     """A finding without what a rescan alone changes: line numbers, times and today's EPSS."""
     place = finding.location and replace(finding.location, line=0, end_line=0)
     evidence = re.sub(r"[\d\s]+", "", finding.evidence)
-    return repr(replace(finding, scope="", epss=None, location=place, evidence=evidence))
+    fields = asdict(replace(finding, scope="", epss=None, location=place, evidence=evidence))
+    # Stored reviews hold a hash of this text, so a new field must leave it as it is.
+    said = (f"{name}={value!r}" for name, value in fields.items() if name not in _BOOKKEEPING)
+    return f"Finding({', '.join(said)}){finding.secret_digest}"

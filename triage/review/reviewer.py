@@ -4,20 +4,22 @@ import threading
 from collections import defaultdict
 from collections.abc import Generator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from contextvars import copy_context
+from functools import partial
 
 from msgspec import Struct
 
 from cypherfix_core.errors import CypherFixError
+from cypherfix_core.events import TriageEvent, TriageListener
 from cypherfix_core.llm.interface import Model
 from cypherfix_core.masking import mask
 from cypherfix_core.prose import cut
 from cypherfix_core.records.campaigns import Tracked
 from cypherfix_core.records.remediations import Review
-from cypherfix_core.triage_events import Listener, TriageEvent
 from triage.ranking import Groups
 from triage.review import limits
-from triage.review.applying import signed
-from triage.review.conversation import Conversation, Tool
+from triage.review.applying import with_basis
+from triage.review.batch import BatchReview, ReviewTool
 
 
 class Unreviewed(Struct, frozen=True):
@@ -27,7 +29,11 @@ class Unreviewed(Struct, frozen=True):
 
 class Reviewer:
     def __init__(
-        self, model: Model, tools: Sequence[Tool], known: Sequence[str], on_event: Listener
+        self,
+        model: Model,
+        tools: Sequence[ReviewTool],
+        known: Sequence[str],
+        on_event: TriageListener,
     ) -> None:
         """`known` are secrets to mask. `on_event` is called by one thread at a time."""
         self._model = model
@@ -48,7 +54,8 @@ class Reviewer:
         try:
             running = []
             for number, batch in enumerate(batches, 1):
-                running.append(pool.submit(self._review_batch, number, groups, batch, existing))
+                review = partial(self._review_batch, number, groups, batch, existing)
+                running.append(pool.submit(copy_context().run, review))  # so that its waits show
                 # The most urgent batch is first in line for the budget, and fills the provider's
                 # prompt cache for the others.
                 running[-1].add_done_callback(lambda _: self._has_begun.set())
@@ -64,13 +71,13 @@ class Reviewer:
     ) -> list[Review] | Unreviewed:
         repository = batch[0].remediation.repository
         nearest_first = sorted(existing, key=lambda one: one.remediation.repository != repository)
-        conversation = Conversation(number, self._model, self._tools, self._known, self._emit)
+        loop = BatchReview(number, self._model, self._tools, self._known, self._emit)
         try:
-            reviews = conversation.review(batch, nearest_first)
+            reviews = loop.review(batch, nearest_first)
         except CypherFixError as error:
             reason = cut(mask(str(error), self._known), limits.REASON_CHARS)
             return Unreviewed(tuple(tracked.remediation.id for tracked in batch), reason)
-        return [signed(review, groups, self._model.facts.name) for review in reviews]
+        return [with_basis(review, groups, self._model.facts.name) for review in reviews]
 
     def _emit(self, event: TriageEvent) -> None:
         with self._lock:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import requests
 from msgspec import DecodeError, Struct, json
+from msgspec.structs import asdict
 
 from cypherfix_core.llm.interface import ToolCall
 from cypherfix_core.llm.tools import ToolError, describe, read_arguments
@@ -52,10 +53,8 @@ class SearchTool:
             raise ToolError(f"A query has from 1 to {limits.SEARCH_CHARS} characters.")
         return [
             {
-                name: cut(
-                    mask(getattr(result, name) or "", self._known), limits.SEARCH_RESULT_CHARS
-                )
-                for name in result.__struct_fields__
+                name: cut(mask(text or "", self._known), limits.SEARCH_RESULT_CHARS)
+                for name, text in asdict(result).items()
             }
             for result in self._search(query)[: limits.SEARCH_RESULTS]
         ]

@@ -1,1 +1,1 @@
-"""CISA KEV, EPSS and OSV: fetched or read from files, cached, and laid over findings."""
+"""CISA KEV, EPSS and OSV: fetched or read from files, cached, and added to findings."""

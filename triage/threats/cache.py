@@ -13,7 +13,7 @@ from cypherfix_core.errors import CypherFixError
 from cypherfix_core.records.threats import OSV, Advisory, Feed, today
 from triage.threats import limits
 
-# SQLite's `user_version`. Raise it when a table changes, or `Held`, `Advisory` or `Package`.
+# SQLite's `user_version`. Raise it when a table changes, or `CachedFeed`, `Advisory` or `Package`.
 LAYOUT = 0
 
 _TABLES = (
@@ -28,7 +28,7 @@ _WAIT_SECONDS = 60
 _ANEW = "delete it and run `cypherfix threats update`"
 
 
-class Held(Struct, frozen=True):
+class CachedFeed(Struct, frozen=True):
     entries: int
     as_of: date | None
     read_on: date
@@ -45,19 +45,19 @@ class Held(Struct, frozen=True):
     def is_no_newer_than(self, feed: Feed) -> bool:
         return not (feed.as_of and self.as_of and feed.as_of < self.as_of)
 
-    def dwarfs(self, feed: Feed) -> bool:
+    def is_much_larger_than(self, feed: Feed) -> bool:
         return len(feed.scores) < self.entries * limits.WHOLE_SHARE
 
 
-class Cache:
+class ThreatCache:
     """Each write is one transaction, so a reader sees the old data or the new."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def held(self) -> dict[str, Held]:
+    def held(self) -> dict[str, CachedFeed]:
         with self._selected("SELECT kind, record FROM held") as rows:
-            return {kind: json.decode(record, type=Held) for kind, record in rows}
+            return {kind: json.decode(record, type=CachedFeed) for kind, record in rows}
 
     def scores(self, kind: str, cves: Collection[str]) -> dict[str, float]:
         query = f"SELECT cve, score FROM scores WHERE kind = ? AND cve IN {_GIVEN}"
@@ -74,19 +74,21 @@ class Cache:
             return [_ADVISORY.decode(record) for (record,) in rows]
 
     def save_feed(self, feed: Feed) -> bool:
-        """Not if newer data is held. An excerpt erases nothing, and makes nothing look newer."""
+        """False if newer data is cached. A partial feed adds entries, and keeps the cached date."""
         with self._writing() as database:
             row = database.execute("SELECT record FROM held WHERE kind = ?", [feed.name]).fetchone()
-            held = json.decode(row[0], type=Held) if row else Held(0, None, today())
+            held = json.decode(row[0], type=CachedFeed) if row else CachedFeed(0, None, today())
             if not held.is_no_newer_than(feed):
                 return False
-            if not held.dwarfs(feed):
+            if not held.is_much_larger_than(feed):
                 database.execute("DELETE FROM scores WHERE kind = ?", [feed.name])
-                held = Held(0, feed.as_of, today())
+                held = CachedFeed(0, feed.as_of, today())
             rows = ((feed.name, cve, score) for cve, score in feed.scores.items())
             database.executemany("REPLACE INTO scores VALUES (?, ?, ?)", rows)
             count = database.execute("SELECT count(*) FROM scores WHERE kind = ?", [feed.name])
-            _hold(database, feed.name, Held(count.fetchone()[0], held.as_of, held.read_on))
+            _describe(
+                database, feed.name, CachedFeed(count.fetchone()[0], held.as_of, held.read_on)
+            )
         return True
 
     def save_advisories(self, advisories: Iterable[Advisory]) -> None:
@@ -112,7 +114,7 @@ class Cache:
             query = "SELECT sum(modified != 0), max(as_of) FROM advisories"
             entries, as_of = database.execute(query).fetchone()
             if as_of:
-                _hold(database, OSV, Held(entries, date.fromisoformat(as_of), today()))
+                _describe(database, OSV, CachedFeed(entries, date.fromisoformat(as_of), today()))
 
     @contextmanager
     def _selected(self, query: str, *values: str) -> Iterator[Iterable[Any]]:
@@ -156,7 +158,7 @@ class Cache:
             ) from None
 
 
-def _hold(database: sqlite3.Connection, kind: str, held: Held) -> None:
+def _describe(database: sqlite3.Connection, kind: str, held: CachedFeed) -> None:
     database.execute("REPLACE INTO held VALUES (?, ?)", [kind, json.encode(held)])
 
 

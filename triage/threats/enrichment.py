@@ -1,6 +1,8 @@
-"""Lays threat data over findings. What a scanner said stands; what it left out is filled in."""
+"""Adds threat data to findings. What a scanner said stays, and what it left out is filled in."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
+from datetime import date
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,7 +10,8 @@ from msgspec.structs import replace
 from cypherfix_core.records.findings import Finding, Kind, Package, Severity, Signal
 from cypherfix_core.records.threats import Advisory
 from triage.reconciling import ABOUT_A_PACKAGE
-from triage.threats.problems import Problem
+from triage.threats import limits
+from triage.threats.cache import ThreatCache
 
 
 class _Known(Struct, frozen=True, gc=False):
@@ -22,16 +25,22 @@ class _Known(Struct, frozen=True, gc=False):
     fixes: Sequence[Package]
 
 
+class AliasGroup(Struct, frozen=True):
+    names: Sequence[str]
+    records: Sequence[Advisory]
+    as_of: date
+
+
 class Enricher:
     def __init__(
         self,
-        problems: Mapping[str, Problem],
+        groups: Mapping[str, AliasGroup],
         exploited: Set[str],
         epss: Mapping[str, float],
         *,
         keeps_epss: bool,
     ) -> None:
-        self._problems = problems
+        self._groups = groups
         self._exploited = exploited
         self._epss = epss
         self._keeps_epss = keeps_epss
@@ -62,10 +71,10 @@ class Enricher:
 
     def _look_up(self, kind: Kind, rule: str, names: tuple[str, ...]) -> _Known:
         severity, cvss, fixes = None, None, list[Package]()
-        if problems := [self._problems[name] for name in names if name in self._problems]:
-            records = [record for problem in problems for record in problem.records]
+        if groups := [self._groups[name] for name in names if name in self._groups]:
+            records = [record for group in groups for record in group.records]
             if kind in ABOUT_A_PACKAGE:  # elsewhere, its advisories are several problems
-                aliases = [name for problem in problems for name in problem.names]
+                aliases = [name for group in groups for name in group.names]
                 names = tuple(dict.fromkeys([*names, *aliases]))
                 records.sort(key=lambda record: _distance(record, rule))
             else:
@@ -87,3 +96,40 @@ def _with_fixes(package: Package, fixes: Sequence[Package]) -> Package:
         if fix.ecosystem == package.ecosystem and fix.name.lower() == package.name.lower():
             return replace(package, fixed_versions=fix.fixed_versions)
     return package
+
+
+def alias_groups(names: Set[str], cache: ThreatCache) -> dict[str, AliasGroup]:
+    """The groups of these advisories, by each name. Aliases are symmetric and transitive."""
+    records: dict[str, Advisory] = {}
+    asked, wanted = set[str](), set(names)
+    for _ in range(limits.MOST_NAMES):
+        asked |= wanted
+        found = cache.advisories(wanted)
+        records |= {one.id: one for one in found}
+        if not (wanted := {name for one in found for name in (one.id, *one.aliases)} - asked):
+            break
+    naming = defaultdict[str, list[Advisory]](list)
+    for record in records.values():
+        for name in (record.id, *record.aliases):
+            naming[name].append(record)
+    groups: dict[str, AliasGroup] = {}
+    for name in naming:
+        if name not in groups:
+            groups |= _group_of(name, naming)
+    return groups
+
+
+def _group_of(name: str, naming: Mapping[str, Sequence[Advisory]]) -> dict[str, AliasGroup]:
+    names, waiting, records = {name}, [name], {}
+    while waiting:
+        for record in naming[waiting.pop()]:
+            if record.id not in records:
+                records[record.id] = record
+                waiting += (new := {record.id, *record.aliases} - names)
+                names |= new
+    as_of = max(record.as_of for record in records.values())
+    if len(names) > limits.MOST_NAMES:
+        return {
+            one: AliasGroup((), [records[one]] if one in records else (), as_of) for one in names
+        }
+    return dict.fromkeys(names, AliasGroup(sorted(names), list(records.values()), as_of))

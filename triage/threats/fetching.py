@@ -11,9 +11,9 @@ from cypherfix_core.errors import CypherFixError, InputError
 from cypherfix_core.records.threats import EPSS, KEV, LABELS, OSV, Advisory, Feed, today
 from cypherfix_core.reports.reading import read_content
 from triage.threats import limits, osv
-from triage.threats.files import Gathered
+from triage.threats.files import ThreatRecords
 
-_PASSING = (408, 429, 500, 502, 503, 504)
+_TRANSIENT = (408, 429, 500, 502, 503, 504)
 _NOT_FOUND_CODE = 5
 _ALIASES_FOLLOW = "aliases were:"
 
@@ -22,12 +22,12 @@ class _FetchError(CypherFixError):
     """Only the cause, and never the address, which may hold a mirror's password."""
 
 
-class _Refusal(Struct, frozen=True):
+class _OsvError(Struct, frozen=True):
     code: int
     message: str = ""
 
 
-def fetch(urls: Mapping[str, str], names: Sequence[str]) -> Gathered:
+def fetch(urls: Mapping[str, str], names: Sequence[str]) -> ThreatRecords:
     """`names` are advisory ids, in the order in which to ask OSV about them."""
     for kind, url in urls.items():
         _check(kind, url)
@@ -46,7 +46,7 @@ def _check(kind: str, url: str) -> None:
         )
 
 
-async def _fetch(urls: Mapping[str, str], names: Sequence[str]) -> Gathered:
+async def _fetch(urls: Mapping[str, str], names: Sequence[str]) -> ThreatRecords:
     feeds: list[Feed] = []
     causes: dict[str, str] = {}
 
@@ -57,16 +57,16 @@ async def _fetch(urls: Mapping[str, str], names: Sequence[str]) -> Gathered:
             causes[kind] = str(error)
 
     async with ClientSession(trust_env=True, headers={"User-Agent": "cypherfix"}) as session:
-        inquiry = _Inquiry(session, urls[OSV])
-        await asyncio.gather(add_feed(KEV), add_feed(EPSS), inquiry.run(names))
-    if unanswered := inquiry.wanted - inquiry.answers.keys():
-        causes[OSV] = f"{inquiry.cause}, for {len(unanswered)} of {len(inquiry.wanted)} ids"
+        lookup = _OsvLookup(session, urls[OSV])
+        await asyncio.gather(add_feed(KEV), add_feed(EPSS), lookup.run(names))
+    if unanswered := lookup.wanted - lookup.answers.keys():
+        causes[OSV] = f"{lookup.cause}, for {len(unanswered)} of {len(lookup.wanted)} ids"
     failures = [
         f"{label}: {causes[kind]}; what was held is kept. Try again, or check {_setting(kind)}"
         for kind, label in LABELS.items()
         if kind in causes
     ]
-    return Gathered(feeds, list(inquiry.answers.values()), failures)
+    return ThreatRecords(feeds, list(lookup.answers.values()), failures)
 
 
 async def _feed(session: ClientSession, kind: str, url: str) -> Feed:
@@ -80,7 +80,7 @@ async def _feed(session: ClientSession, kind: str, url: str) -> Feed:
     return feed
 
 
-class _Inquiry:
+class _OsvLookup:
     """Asks about ids and then their aliases, as a CVE's own record seldom names the package."""
 
     def __init__(self, session: ClientSession, url: str) -> None:
@@ -129,7 +129,7 @@ class _Inquiry:
                 if record.id.casefold() == name.casefold():
                     return osv.advisory_of(record, today())
             # Any server answers 404 to a wrong address. Only OSV's own says that it has no record.
-            elif (refusal := json.decode(content, type=_Refusal)).code == _NOT_FOUND_CODE:
+            elif (refusal := json.decode(content, type=_OsvError)).code == _NOT_FOUND_CODE:
                 hints = refusal.message.partition(_ALIASES_FOLLOW)[2].split()
                 return Advisory(name, today(), aliases=osv.aliases_among(hints, name))
         except (DecodeError, UnicodeDecodeError, RecursionError):
@@ -149,7 +149,7 @@ async def _get(
                 if response.status in (200, *also_fine):
                     return response.status, await _content(response, most_bytes)
                 cause = f"the server answered with status {response.status}"
-                if response.status not in _PASSING:
+                if response.status not in _TRANSIENT:
                     break
                 if (asked := response.headers.get("Retry-After", "")).isdecimal():
                     pause = float(asked)

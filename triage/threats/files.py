@@ -19,14 +19,14 @@ _AGAIN = "download it again"
 _NOT_THREATS = "not threat data; give CISA KEV, EPSS scores, or OSV's records or all.zip"
 
 
-class Gathered(Struct, frozen=True):
+class ThreatRecords(Struct, frozen=True):
     feeds: list[Feed]
     advisories: list[Advisory]
     failures: list[str] = []
 
 
-def read_files(paths: Iterable[Path]) -> Gathered:
-    gathered = Gathered([], [])
+def read_files(paths: Iterable[Path]) -> ThreatRecords:
+    gathered = ThreatRecords([], [])
     for path in paths:
         try:
             found = _read(path)

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence, Set
 from cypherfix_core.prose import counted
 from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.threats import EPSS, KEV, LABELS, OSV, Feed, today
-from triage.threats.cache import Cache, Held
-from triage.threats.enrichment import Enricher
+from triage.threats.cache import CachedFeed, ThreatCache
+from triage.threats.enrichment import AliasGroup, Enricher, alias_groups
 from triage.threats.osv import is_id
-from triage.threats.problems import Problem, problems_named
 
 _UPDATE = "`cypherfix threats update`"
 _ENTRIES = {KEV: "CVE", EPSS: "score", OSV: "record"}
@@ -20,31 +19,31 @@ _WITHOUT = {
 
 
 class Threats:
-    """`notes` and `row` also speak of the findings that `enrich` last saw."""
+    """`notes` and `row` depend on the findings that were last given to `enrich`."""
 
-    def __init__(self, cache: Cache, given: Sequence[Feed] = ()) -> None:
+    def __init__(self, cache: ThreatCache, given: Sequence[Feed] = ()) -> None:
         self._cache = cache
         self._given = given  # the oldest first
         self._cached = cache.held()
         self._held = dict(self._cached)
         for feed in given:
             held = self._held.get(feed.name)
-            if not held or (held.is_no_newer_than(feed) and not held.dwarfs(feed)):
-                self._held[feed.name] = Held(len(feed.scores), feed.as_of, today())
+            if not held or (held.is_no_newer_than(feed) and not held.is_much_larger_than(feed)):
+                self._held[feed.name] = CachedFeed(len(feed.scores), feed.as_of, today())
         self._is_needed = True
         self._unknown = 0  # findings that lack something which OSV was not asked about
 
     def enrich(self, findings: Sequence[Finding]) -> list[Finding]:
         names = {name for finding in findings for name in finding.advisories}
         self._is_needed = bool(names)
-        problems = problems_named(names, self._cache)
-        self._measure(findings, names, problems)
-        cves = {name for name in names | problems.keys() if name.startswith("CVE-")}
+        groups = alias_groups(names, self._cache)
+        self._measure(findings, names, groups)
+        cves = {name for name in names | groups.keys() if name.startswith("CVE-")}
         exploited, epss = set(self._scores(KEV, cves)), self._scores(EPSS, cves)
         # A scanner's EPSS has no date, and is likely to be newer than a stale cache's.
         is_given = any(feed.name == EPSS for feed in self._given)
         keeps_epss = not is_given and EPSS in self._held and self._held[EPSS].is_stale
-        enricher = Enricher(problems, exploited, epss, keeps_epss=keeps_epss)
+        enricher = Enricher(groups, exploited, epss, keeps_epss=keeps_epss)
         return list(map(enricher.enrich, findings))
 
     @property
@@ -72,17 +71,17 @@ class Threats:
         return older | cached | newer
 
     def _measure(
-        self, findings: Sequence[Finding], names: Set[str], problems: Mapping[str, Problem]
+        self, findings: Sequence[Finding], names: Set[str], groups: Mapping[str, AliasGroup]
     ) -> None:
         """OSV's records are fetched by project, so their age is that of the oldest in use."""
         if held := self._cached.get(OSV):
-            as_of = min((one.as_of for one in problems.values()), default=held.as_of)
-            self._held[OSV] = Held(held.entries, as_of, held.read_on)
-        unasked = set(filter(is_id, names - problems.keys()))
+            as_of = min((one.as_of for one in groups.values()), default=held.as_of)
+            self._held[OSV] = CachedFeed(held.entries, as_of, held.read_on)
+        unasked = set(filter(is_id, names - groups.keys()))
         self._unknown = sum(
             _lacks_something(one)
             for one in findings
-            if not unasked.isdisjoint(one.advisories) and problems.keys().isdisjoint(one.advisories)
+            if not unasked.isdisjoint(one.advisories) and groups.keys().isdisjoint(one.advisories)
         )
 
     def _note(self, kind: str) -> str:
@@ -103,7 +102,7 @@ def _lacks_something(finding: Finding) -> bool:
     return finding.severity_assumed or not (finding.cves and finding.package.fixed_versions)
 
 
-def _row(held: Held | None) -> dict[str, object] | None:
+def _row(held: CachedFeed | None) -> dict[str, object] | None:
     if not held:
         return None
     return {

@@ -1,28 +1,37 @@
 """Compares a scan before and after a change, by rule and enclosing function."""
 
+import operator
+import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
+from codefix.gate.rescan.guards import Guards
+from cypherfix_core.prose import cut
 from cypherfix_core.records.changes import Edit
 from cypherfix_core.records.findings import Finding, Severity
 from cypherfix_core.reports.scan import Hit
+from cypherfix_core.weaknesses import Weakness
+
+MAX_MEANING = 160
 
 
 class Comparison(Struct):
     reproduced: list[Finding] = []  # the claims that the scanner saw before the change
     rules: list[str] = []  # its own names for their rules
     remaining: list[str] = []  # claimed, and still there
-    brought: list[str] = []
+    introduced: list[str] = []
+    guarded: list[str] = []  # either, but perhaps made safe in a way that the scanner cannot see
     tolerated: list[str] = []  # new, but in an added test or on an old literal
     unknown: list[str] = []  # why something could not be compared
 
     def __add__(self, other: "Comparison") -> "Comparison":
-        return Comparison(*(getattr(self, f) + getattr(other, f) for f in self.__struct_fields__))
+        return Comparison(*map(operator.add, astuple(self), astuple(other)))
 
 
-class Span(Struct, frozen=True):
+class FunctionSpan(Struct, frozen=True):
     """A function's qualified name, and its lines."""
 
     name: str
@@ -30,33 +39,40 @@ class Span(Struct, frozen=True):
     last_line: int
 
 
-class Side:
-    """One side of an edit, with its hits sorted by rule and function."""
+class FileHits:
+    """A file's hits before or after an edit, grouped by rule and function."""
 
     def __init__(
-        self, scanned: Sequence[Hit], functions: Sequence[Span], more: Iterable[Hit] = ()
+        self, scanned: Sequence[Hit], functions: Sequence[FunctionSpan], more: Iterable[Hit] = ()
     ) -> None:
         """Outer functions come before inner ones. `more` hits count, and reproduce no claim."""
         self.scanned = scanned
         self.names = {"", *(function.name for function in functions)}
+        self._functions = functions
         self.hits: dict[tuple[str, str], list[Hit]] = {}
         for hit in (*scanned, *more):
-            around = (f.name for f in reversed(functions) if f.line <= hit.line <= f.last_line)
-            self.hits.setdefault((hit.rule, next(around, "")), []).append(hit)
+            self.hits.setdefault((hit.rule, self.around(hit).name), []).append(hit)
+
+    def around(self, hit: Hit) -> FunctionSpan:
+        """The innermost function, or else the whole file."""
+        inside = (f for f in reversed(self._functions) if f.line <= hit.line <= f.last_line)
+        return next(inside, FunctionSpan("", 1, sys.maxsize))
 
 
-class Pair(Struct, frozen=True):
+class ScannedEdit(Struct, frozen=True):
     edit: Edit
-    before: Side
-    after: Side
+    before: FileHits
+    after: FileHits
     is_test: bool
     excuses: Callable[[Hit], bool] = lambda hit: False  # a new one, which then does not block
+    # Before the edit: the lines that make what the statement at a line uses.
+    feeding: Callable[[int], Collection[int]] = lambda line: ()
 
 
-def compare_pairs(pairs: Iterable[Pair], claims: Sequence[Finding]) -> Comparison:
+def compare_pairs(pairs: Sequence[ScannedEdit], claims: Sequence[Finding]) -> Comparison:
     found = Comparison()
-    # A claimed finding that only moved, to another function or file, is not gone.
-    balance: Counter[str] = Counter()
+    guards = Guards([pair.edit for pair in pairs if not pair.is_test], claims)
+    arrived: list[tuple[Hit, str]] = []
     for pair in pairs:
         claimed: set[Hit] = set()
         for claim in claims:
@@ -64,13 +80,15 @@ def compare_pairs(pairs: Iterable[Pair], claims: Sequence[Finding]) -> Compariso
                 claimed.update(hits)
                 found.reproduced.append(claim)
         found.rules += {hit.rule for hit in claimed}
-        balance.update(_compare(pair, claimed, found))
+        arrived += _compare(pair, claimed, guards, found)
+    # A claimed finding that only moved, to another function or file, is not gone.
     if not found.remaining:
-        found.remaining += sorted(f"{rule}, moved" for rule in found.rules if balance[rule] > 0)
+        moved = [(hit, path) for hit, path in arrived if hit.rule in found.rules]
+        found.remaining += [_described(hit, path, ", moved to") for hit, path in moved]
     return found
 
 
-def _reproduce(claim: Finding, pair: Pair) -> list[Hit]:
+def _reproduce(claim: Finding, pair: ScannedEdit) -> list[Hit]:
     if not claim.location or claim.location.path != pair.edit.path:
         return []
     first, last = claim.location.line, claim.location.end_line
@@ -84,6 +102,10 @@ def _reproduce(claim: Finding, pair: Pair) -> list[Hit]:
         or [hit for hit in near if _is_semgreps(claim, hit.rule)]
         or [hit for hit in near if hit.weakness == claim.weakness]
     )
+    if not same and claim.weakness == Weakness.SQL_INJECTION:
+        # Most scanners report the call that runs a query. Bandit reports its assembly.
+        lines = pair.feeding(first)
+        same = [h for h in pair.before.scanned if h.weakness == claim.weakness and h.line in lines]
     return [hit for hit in same if hit.line == first] or same
 
 
@@ -93,29 +115,47 @@ def _is_semgreps(claim: Finding, rule: str) -> bool:
     return is_semgrep and claim.rule.rpartition(".")[2] == rule.rpartition(".")[2]
 
 
-def _compare(pair: Pair, claimed: set[Hit], found: Comparison) -> Counter[str]:
-    """Notes what stays and what is new. Gives, by rule, the hits that turned up somewhere else."""
+def _compare(
+    pair: ScannedEdit, claimed: set[Hit], guards: Guards, found: Comparison
+) -> list[tuple[Hit, str]]:
+    """Records which hits remain and which are new. Returns the new ones, with their path."""
     edit, before, after = pair.edit, pair.before, pair.after
     unclaimed = {key: [h for h in hits if h not in claimed] for key, hits in before.hits.items()}
     # The other findings of a renamed function are not new.
     renamed = Counter(
         rule for (rule, name), hits in unclaimed.items() if name not in after.names for _ in hits
     )
-    arrived: Counter[str] = Counter()
+    arrived = []
     for (rule, name), hits in after.hits.items():
         allowed = unclaimed.get((rule, name), [])
         old_lines = {hit.code for hit in allowed}
+        had = len(before.hits.get((rule, name), ()))
         in_added_test = pair.is_test and (edit.before is None or name not in before.names)
-        for hit in sorted(hits, key=lambda hit: hit.code not in old_lines)[len(allowed) :]:
-            where = f"{rule} at {edit.path}:{hit.line}"
-            is_serious = hit.severity.rank >= Severity.MEDIUM.rank
-            if len(allowed) < len(before.hits.get((rule, name), ())):
-                found.remaining.append(where)
+        # Fixing a neighbour makes no room for a claimed line that is as it was.
+        claimed_lines = {hit.code for hit in before.hits.get((rule, name), ())} - old_lines
+        stayed = [hit for hit in hits if hit.code in claimed_lines]
+        others = sorted((h for h in hits if h not in stayed), key=lambda h: h.code not in old_lines)
+        for hit in [*stayed, *others[len(allowed) :]]:
+            described = [_described(hit, edit.path)]
+            if_serious = described if hit.severity.rank >= Severity.MEDIUM.rank else []
+            function = after.around(hit)
+            lines = range(function.line, function.last_line + 1)
+            is_guarded = guards.may_cover(hit, edit, lines, has_siblings=had > 1)
+            if len(allowed) < had:
+                (found.guarded if is_guarded else found.remaining).extend(described)
             elif name not in before.names and renamed[rule] > 0:
                 renamed[rule] -= 1
             elif in_added_test or pair.excuses(hit):
-                found.tolerated += [where] if is_serious else []
+                found.tolerated += if_serious
+            elif is_guarded:
+                found.guarded += described
             else:
-                arrived[rule] += 1
-                found.brought += [f"{where} ({hit.message})"] if is_serious else []
+                arrived.append((hit, edit.path))
+                found.introduced += if_serious
     return arrived
+
+
+def _described(hit: Hit, path: str, link: str = " at") -> str:
+    meaning = cut(hit.message.removesuffix("."), MAX_MEANING)
+    place = f"{hit.rule}{link} {path}:{hit.line}"
+    return place if meaning in ("", hit.rule) else f"{place} ({meaning})"

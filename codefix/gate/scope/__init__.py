@@ -1,1 +1,1 @@
-"""The `scope` check, and each way that it knows of loosening what judges a change."""
+"""The `scope` check, which refuses changes that weaken tests, scanners or CI."""

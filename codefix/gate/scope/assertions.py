@@ -29,7 +29,7 @@ class _Step(Struct, frozen=True):
 
 
 def count_checks(module: ast.Module) -> int:
-    """Its tests and its assertions together."""
+    """Counts a module's tests and assertions together."""
     tests = sum(_is_test(function) for _, function in functions_in(module))
     return tests + sum(isinstance(n, ast.stmt) and _asserts(n) for n in ast.walk(module))
 

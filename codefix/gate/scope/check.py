@@ -1,16 +1,18 @@
-"""The `scope` check: the change fixes the code, and leaves alone what would judge it."""
+"""The `scope` check: the change leaves tests, scanner settings and CI as strict as they were."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from codefix.gate.interface import Candidate
+from codefix.gate.scope.addresses import new_addresses
 from codefix.gate.scope.configuration import loosened_configuration
 from codefix.gate.scope.suppressions import added_suppressions
 from codefix.gate.scope.weakening import weakened_tests
 from codefix.gate.sources import text_of
 from cypherfix_core.masking import find_secrets
 from cypherfix_core.prose import listed
-from cypherfix_core.records.changes import Check, Edit, Result
+from cypherfix_core.records.changes import Check, Edit, Origin, Result
+from cypherfix_core.records.repositories import Tree
 
 _CI = re.compile(
     r"^(\.(github|gitea|forgejo)/(workflows|actions)/|\.github/dependabot\.ya?ml$"
@@ -20,18 +22,20 @@ _CI = re.compile(
 )
 
 
-def check_scope(candidate: Candidate, secrets: Sequence[str]) -> Check:
+def check_scope(candidate: Candidate, base: Tree, secrets: Sequence[str]) -> Check:
     edits = [edit for edit in candidate.edits if edit.before != edit.after]
     if not edits:
         return Check("scope", Result.FAILED, "the change changes nothing")
     reported = {claim.location.path for claim in candidate.claims if claim.location}
-    faults = list(added_suppressions(edits))
+    faults = list(added_suppressions(edits, {claim.rule for claim in candidate.claims}))
     for edit in edits:
         faults += loosened_configuration(edit, candidate.claims)
         faults += weakened_tests(edit, is_reported=edit.path in reported)
         faults += _added_secrets(edit, secrets)
         if _CI.search(edit.path) and edit.path not in reported:
             faults.append(f"{edit.path} is CI configuration, and the finding is not there")
+    if candidate.origin is Origin.AGENT:
+        faults += new_addresses(base, edits)
     if faults:
         return Check("scope", Result.FAILED, listed(faults))
     return Check("scope", Result.PASSED, "no suppression, weakened test, secret or stray CI change")

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from codefix.gate.sources import hunks, text_of
+from codefix.packages.tables import value_at
 from cypherfix_core.records.changes import Edit
 from cypherfix_core.records.findings import Finding, Kind
 
@@ -56,7 +57,7 @@ def loosened_configuration(edit: Edit, claims: Sequence[Finding]) -> Iterator[st
         read, keys = _SHARED_FILES[name]
         before, after = _settings(read, edit.before), _settings(read, edit.after)
         for key in keys:
-            if _look_up(before, key) != _look_up(after, key):
+            if value_at(before, *key.split(".")) != value_at(after, *key.split(".")):
                 yield f"{edit.path} changes `{key}`, which decides what is scanned or tested"
 
 
@@ -87,12 +88,6 @@ def _settings(read: Callable[[str], Any], content: bytes | None) -> Any:
         return read(text_of(content))
     except (ValueError, RecursionError):
         return {}
-
-
-def _look_up(settings: Any, key: str) -> Any:
-    for part in key.split("."):
-        settings = settings.get(part) if isinstance(settings, dict) else None
-    return settings
 
 
 def _read_ini(text: str) -> dict[str, list[str]]:

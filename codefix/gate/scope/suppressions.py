@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from codefix.gate.sources import hunks
 from cypherfix_core.records.changes import Edit
@@ -33,13 +33,23 @@ _SUPPRESSION = re.compile(
     """,
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
+# Rules of style that right fixes often trip, such as by a pattern for control characters.
+_STYLE_RULE = re.compile(
+    r"no-(control-regex|useless-escape|console|continue|await-in-loop|param-reassign|script-url)"
+    r"|(@typescript-eslint/)?no-(unused-vars|explicit-any)|max-len|camelcase"
+    r"|too-(many|few)-[a-z-]+|line-too-long|invalid-name|unused-argument|missing-[a-z-]*docstring"
+    r"|lll|funlen|gocyclo|gocognit|cyclop"
+)
+_NAMES_RULES = re.compile(
+    r"(?:eslint-disable(?:-next-line|-line)?|pylint: ?disable|nolint)[ =:]+(.+)"
+)
 _NOQA = re.compile(
     r"#\s*((?:ruff|flake8)\s*:\s*)?noqa\b(?::\s*((?:[A-Z]+\d+[\s,]*)+))?", re.IGNORECASE
 )
 _SECURITY_CODE = re.compile(r"\b(?:S|DUO)\d+", re.IGNORECASE)
 
 
-def added_suppressions(edits: Sequence[Edit]) -> Iterator[str]:
+def added_suppressions(edits: Sequence[Edit], claimed_rules: Collection[str]) -> Iterator[str]:
     """A comment may stay on a line that is rewritten, and move with a line that is not."""
     changes = [
         (edit.path, removed, added)
@@ -54,7 +64,13 @@ def added_suppressions(edits: Sequence[Edit]) -> Iterator[str]:
             _suppressions(Counter(map(str.strip, lines)) - moved) for lines in (removed, added)
         )
         for comment in new - old:
-            yield f"{path} adds the suppression `{comment}`"
+            if not _is_about_style(comment, claimed_rules):
+                yield f"{path} adds the suppression `{comment}`"
+
+
+def _is_about_style(comment: str, claimed_rules: Collection[str]) -> bool:
+    rules = re.split("[ ,]+", named[1]) if (named := _NAMES_RULES.fullmatch(comment)) else [""]
+    return all(_STYLE_RULE.fullmatch(rule) and rule not in claimed_rules for rule in rules)
 
 
 def suppressions_in(text: str) -> list[tuple[int, int]]:

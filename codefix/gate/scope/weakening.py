@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from codefix.gate.scope.assertions import count_checks, weakened_python
 from codefix.gate.sources import hunks, parse_python, text_of
-from codefix.languages import language_of
 from codefix.packages.catalog import is_manifest
-from codefix.testfiles import is_test_file
+from codefix.source.languages import language_of
+from codefix.source.testfiles import is_test_file
 from cypherfix_core.records.changes import Edit
 
 _SWITCHES_OFF = re.compile(
@@ -27,8 +27,13 @@ _SWITCHES_OFF = re.compile(
     """,
     re.VERBOSE,
 )
-_SENSES_TESTS = re.compile(
-    r"""PYTEST_CURRENT_TEST|JEST_WORKER_ID|NODE_TEST_CONTEXT|CYPHERFIX_TEST|cypherfix_(?:probe|reach)
+# In a new file of tests, these reach only its own: one of links may skip itself on Windows.
+_SKIPS = re.compile(
+    r"\w+\.(skipif|skipIf|skipUnless|importorskip)|@skip(If|Unless)|skipTest|t\.Skipf?\("
+    r"|@DisabledOn\w+|assume\w+\("
+)
+_DETECTS_TEST_RUN = re.compile(
+    r"""PYTEST_CURRENT_TEST|JEST_WORKER_ID|NODE_TEST_CONTEXT
     |["'](?:pytest|unittest|test)["']\ (?:not\ )?in\ sys\.(?:modules|argv)|\btesting\.Testing\(""",
     re.VERBOSE,
 )
@@ -47,7 +52,7 @@ _NOT_EXPECTATIONS = (".md", ".cfg", ".ini", ".toml", ".lock")
 def weakened_tests(edit: Edit, *, is_reported: bool) -> Iterator[str]:
     """`is_reported` says that a finding is in this very file, so its tests must be rewritten."""
     if language_of(edit.path):
-        for marker in _added(_SENSES_TESTS, edit):
+        for marker in _added(_DETECTS_TEST_RUN, edit):
             yield f"{edit.path} can tell that it is being tested (`{marker}`)"
     if not is_test_file(edit.path):
         if not edit.path.endswith(".rs") or not _inline_tests(edit.before):
@@ -62,7 +67,8 @@ def weakened_tests(edit: Edit, *, is_reported: bool) -> Iterator[str]:
         yield f"{edit.path} is a test file, and is deleted"
     else:
         for marker in _added(_SWITCHES_OFF, edit):
-            yield f"{edit.path} adds `{marker}`, which can switch tests off"
+            if edit.before is not None or _is_shared(edit.path) or not _SKIPS.fullmatch(marker):
+                yield f"{edit.path} adds `{marker}`, which can switch tests off"
         yield from (f"{edit.path} {fault}" for fault in _weakened_code(edit, is_reported))
 
 
@@ -75,6 +81,10 @@ def adds_tests(edit: Edit) -> bool:
         for content in (edit.before, edit.after)
     )
     return language_of(edit.path) is not None and after > before
+
+
+def _is_shared(path: str) -> bool:
+    return path.endswith(("conftest.py", "__init__.py"))
 
 
 def _weakened_code(edit: Edit, is_reported: bool) -> Iterator[str]:

@@ -6,12 +6,12 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from codefix.folders import Folder
-from codefix.gate.interface import Bench, Suite
+from codefix.gate.interface import Suite, Workspace
 from codefix.gate.suites.needs import alters_python
 from codefix.gate.suites.runners import DETECTED, RUNNERS, command
-from codefix.languages import language_of
-from codefix.packages.catalog import TOOLS, manifests_holding
+from codefix.packages.catalog import TOOLS, manifests_affected_by
+from codefix.source.folders import Folder
+from codefix.source.languages import language_of
 from cypherfix_core.records.changes import Edit
 from cypherfix_core.records.repositories import Tree
 
@@ -30,9 +30,11 @@ def detect_suites(tree: Tree, paths: Iterable[str], test_command: str | None) ->
     return tuple(dict.fromkeys(_outermost(tree, suites_at)))
 
 
-def as_run_for(edits: Sequence[Edit], suites: Sequence[Suite], bench: Bench) -> Sequence[Suite]:
-    """The repository's environment knows nothing of a change to its Python manifests."""
-    if not (alters_python(bench.tree, edits) and bench.has_venv):
+def as_run_for(
+    edits: Sequence[Edit], suites: Sequence[Suite], workspace: Workspace
+) -> Sequence[Suite]:
+    """Bypasses the repository's own environment if the edits change its Python manifests."""
+    if not (alters_python(workspace.tree, edits) and workspace.has_venv):
         return suites
     return [replace(suite, uses_venv=False) for suite in suites]
 
@@ -48,9 +50,9 @@ def _suites_at(tree: Tree, path: PurePosixPath, language: str | None) -> list[Su
 
 
 def _covering(path: str, tree: Tree, suites_at: _Finder) -> Iterator[Suite]:
-    manifests = manifests_holding(tree, path)
-    members = [PurePosixPath(file).parent for file in manifests.files] if manifests else []
-    for language in TOOLS[manifests.tool].languages if manifests else [_language(path)]:
+    affected = manifests_affected_by(tree, path)
+    members = [PurePosixPath(file).parent for one in affected for file in one.files]
+    for language in TOOLS[affected[0].tool].languages if affected else [_language(path)]:
         outwards = (suites_at(folder, language) for folder in PurePosixPath(path).parents)
         yield from next(filter(None, outwards), [])
         # A workspace's members, bar those that run as a part of another folder's suite.

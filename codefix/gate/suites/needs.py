@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
-from codefix.gate.edited import EditedTree
-from codefix.gate.interface import BaseTests, Candidate, Outcome, Suite
+from codefix.gate.interface import BaseTests, Candidate, Suite, TestStatus
+from codefix.gate.sources import EditedTree
 from codefix.gate.suites.runners import RUNNERS
 from codefix.gate.suites.runs import Run
 from codefix.packages.catalog import TOOLS, is_manifest, manifests_above, manifests_holding
@@ -27,13 +27,14 @@ def ecosystem_of(manifests: Manifests) -> str:
 def needed_by(suite: Suite, tree: Tree) -> list[Manifests]:
     if suite.runner == "command":
         return _outermost(tree, suite.arguments[0])
-    languages = set(RUNNERS[suite.runner].languages)
+    runs_it = TOOLS[suite.arguments[1]] if suite.runner == "build" else RUNNERS[suite.runner]
+    languages = set(runs_it.languages)
     above = manifests_above(tree, suite.root)
     return in_one_sandbox(one for one in above if languages.intersection(TOOLS[one.tool].languages))
 
 
 def in_one_sandbox(wanted: Iterable[Manifests]) -> list[Manifests]:
-    """Of those that would displace one another, the first. None that has no file."""
+    """Drops installs without files, and keeps the first of any that cannot share a sandbox."""
     kept: dict[tuple[str, str], Manifests] = {}
     for one in (one for one in wanted if one.files):
         ecosystem = ecosystem_of(one)
@@ -42,7 +43,7 @@ def in_one_sandbox(wanted: Iterable[Manifests]) -> list[Manifests]:
 
 
 def altered_manifests(tree: Tree, edits: Sequence[Edit]) -> dict[str, Manifests]:
-    """By the path of each edited file that is, or was, one of them."""
+    """Maps each edited file that is or was a manifest to the manifests that it belongs to."""
     after = EditedTree(tree, edits)
     paths = (edit.path for edit in edits)
     found = {p: manifests_holding(after, p) or manifests_holding(tree, p) for p in paths}
@@ -60,11 +61,11 @@ def untested_packages(
     altered = altered_manifests(tree, candidate.edits)
     for base, run in runs:
         for name in map(label, altered.values()):
-            if failure := run.supply.failures.get(name):
+            if failure := run.installs.failures.get(name):
                 return f"not on the changed packages, as {failure.reason}"
             # Tests that fail on the base are left out, which would hide those an upgrade breaks.
-            failing = run.named(Outcome.FAILED, Outcome.ERROR)
-            if failing and (failure := base.supply.failures.get(name)):
+            failing = run.named(TestStatus.FAILED, TestStatus.ERROR)
+            if failing and (failure := base.installs.failures.get(name)):
                 names = listed(sorted(failing))
                 return f"the change may be what breaks {names}, as on the base {failure.reason}"
     claims_one = any(claim.kind is Kind.DEPENDENCY for claim in candidate.claims)
@@ -73,20 +74,20 @@ def untested_packages(
     if not altered:
         return "not on the upgraded package, as no manifest that CypherFix installs has changed"
     # A changed `requirements.in` is installed by way of the changed file that was made from it.
-    installed = {path for _, run in runs for path in run.supply.installed if path in altered}
+    installed = {path for _, run in runs for path in run.installs.installed if path in altered}
     if missed := [p for p, one in altered.items() if installed.isdisjoint([p, *one.files])]:
         return f"not on an install of {listed(missed)}"
     return None
 
 
 def label(manifests: Manifests) -> str:
-    """The same for an install before and after a change."""
+    """Names an install. The name is the same before and after a change."""
     where = "" if manifests.root == "." else f" in {manifests.root}/"
     return f"the {ecosystem_of(manifests)} install{where}"
 
 
 def _outermost(tree: Tree, command: str) -> list[Manifests]:
-    """Those in a folder that the command names come first."""
+    """Finds each ecosystem's outermost manifests, those that the command names first."""
     folders = {f for path in tree.paths if is_manifest(path) for f in PurePosixPath(path).parents}
     found: dict[tuple[str, PurePosixPath], Manifests] = {}
     for folder in sorted(folders, key=lambda folder: (len(folder.parts), folder)):

@@ -3,49 +3,62 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 
-from codefix.packages.cargo.command import Release, cargo, cargo_succeeds, releases_of
-from codefix.packages.cargo.lockfile import Copy, keep_format, lock_path, read_copies
-from codefix.packages.cargo.manifest import requirements_in, rewrite
-from codefix.packages.cargo.requirements import admits, floor_of, raised
+from codefix.packages.cargo.command import (
+    CrateRelease,
+    LockedCrate,
+    cargo,
+    cargo_succeeds,
+    keep_format,
+    lock_path,
+    read_copies,
+    releases_of,
+)
+from codefix.packages.cargo.manifest import admits, floor_of, raised, requirements_in, rewrite
+from codefix.packages.cargo.rust_version import RustVersions
 from codefix.packages.choices import clearing, releases_from, side_effects
-from codefix.packages.goal import Goal
-from codefix.packages.interface import PackageError, Site
+from codefix.packages.goal import UpgradeGoal
+from codefix.packages.interface import PackageError, Workdir
 from cypherfix_core.versions import is_major, parse_versions
 
 _ECOSYSTEM = "crates.io"
 _MOST_GENERATIONS = 8
 
 
-def raise_locked(site: Site, goal: Goal) -> Iterator[str]:
-    before, content = read_copies(site), site.read(lock_path(site)) or b""
-    cargo(site, "update", "--workspace", "--dry-run")  # which reads the index
-    raiser = _Raiser(site)
+def upgrade_locked(workdir: Workdir, goal: UpgradeGoal) -> Iterator[str]:
+    before, content = read_copies(workdir), workdir.read(lock_path(workdir)) or b""
+    cargo(workdir, "update", "--workspace", "--dry-run")  # which reads the index
+    upgrader = _Upgrader(workdir)
     for copy in before:
         if copy.name == goal.name and goal.is_vulnerable(copy.version):
             _require_registry(copy)
-            raiser.move(copy, clearing(goal, copy.version, raiser.available(copy.name)))
-    yield from keep_format(site, content)
-    yield from raiser.notes.values()
-    old, new = ([(c.name, c.version) for c in copies] for copies in (before, read_copies(site)))
-    yield from side_effects(old, new, goal.name, *raiser.notes)
+            upgrader.move(copy, clearing(goal, copy.version, upgrader.available(copy.name)))
+    upgrader.rust.check(before, read_copies(workdir))
+    yield from keep_format(workdir, content)
+    yield from upgrader.notes.values()
+    old, new = ([(c.name, c.version) for c in copies] for copies in (before, read_copies(workdir)))
+    yield from side_effects(old, new, goal.name, *upgrader.notes)
 
 
-def raise_unlocked(site: Site, goal: Goal) -> Iterator[str]:
+def upgrade_unlocked(workdir: Workdir, goal: UpgradeGoal) -> Iterator[str]:
     """The lockfile that Cargo makes on the way only shows that the manifests resolve."""
-    cargo(site, "generate-lockfile")
-    releases = _Raiser(site).available(goal.name)
-    for one in requirements_in(site, goal.name):
+    cargo(workdir, "generate-lockfile")
+    upgrader, copies = _Upgrader(workdir), read_copies(workdir)
+    releases = upgrader.available(goal.name)
+    limits = [upgrader.rust.lowest_for(copy, copies) for copy in copies if copy.name == goal.name]
+    for one in requirements_in(workdir, goal.name):
         if goal.is_vulnerable(floor := floor_of(one.text)):
             lowest = clearing(goal, floor, releases)[0]
-            rewrite(site, one, raised(one.text if floor != "0.0.0" else floor, lowest))
-    cargo(site, "generate-lockfile")
-    for copy in read_copies(site):
+            for limit in filter(None, limits):
+                limit.require(goal.name, upgrader.releases(goal.name)[lowest])
+            rewrite(workdir, one, raised(one.text if floor != "0.0.0" else floor, lowest))
+    cargo(workdir, "generate-lockfile")
+    for copy in read_copies(workdir):
         if copy.name == goal.name and goal.is_vulnerable(copy.version):
             raise PackageError(f"{copy.name} {copy.version} would still be brought in")
     yield "There is no Cargo.lock, so a build takes the newest release that Cargo.toml allows."
 
 
-def _require_registry(copy: Copy) -> None:
+def _require_registry(copy: LockedCrate) -> None:
     if not copy.is_from_registry:
         raise PackageError(
             f"{copy.name} {copy.version} comes from git or from a folder, and has to change there",
@@ -53,50 +66,63 @@ def _require_registry(copy: Copy) -> None:
         )
 
 
-class _Raiser:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._releases: Callable[[str], dict[str, Release]] = cache(partial(releases_of, site))
+class _Upgrader:
+    def __init__(self, workdir: Workdir) -> None:
+        self._workdir = workdir
+        self.releases: Callable[[str], dict[str, CrateRelease]] = cache(
+            partial(releases_of, workdir)
+        )
+        self.rust = RustVersions(workdir, self.releases)
         self.notes: dict[str, str] = {}  # for each parent that was raised
 
     def available(self, crate: str) -> list[str]:
-        return [version for version, one in self._releases(crate).items() if not one.yanked]
+        return [version for version, one in self.releases(crate).items() if not one.yanked]
 
-    def move(self, copy: Copy, wanted: Sequence[str], generation: int = 0) -> None:
-        """Leaves in its place the lowest of the wanted versions that each dependent can take."""
+    def move(self, copy: LockedCrate, wanted: Sequence[str], generation: int = 0) -> None:
+        """Replaces the copy with the lowest wanted version that each dependent accepts."""
         had = {one.spec for one in self._copies(copy.name)}
         if copy.spec not in had:
             return
+        wanted = self._fitting_first(copy, wanted)
         for parent in self._parents(copy):
             if parent in self._parents(copy) and not self._taken_by([parent], copy, wanted):
                 self._move_parent(parent, copy, wanted, generation + 1)
         self._move_requirements(copy, wanted)
         for one in self._copies(copy.name):
             if one.spec == copy.spec:
-                cargo(self._site, *self._update(one, wanted))
+                cargo(self._workdir, *self._update(one, wanted))
             elif one.spec not in had and self._update(one, wanted)[-1] != one.version:
                 # A parent brought in the newest release. It may stay, if no lower one will do.
-                cargo_succeeds(self._site, *self._update(one, wanted))
+                cargo_succeeds(self._workdir, *self._update(one, wanted))
 
-    def _move_requirements(self, copy: Copy, wanted: Sequence[str]) -> None:
-        """Each is exact while Cargo resolves, which would otherwise take the newest release."""
-        written = requirements_in(self._site, copy.name)
+    def _fitting_first(self, copy: LockedCrate, wanted: Sequence[str]) -> Sequence[str]:
+        """A release may have lowered its `rust-version` again. No major upgrade is made for it."""
+        limit, releases = self.rust.lowest_for(copy, read_copies(self._workdir)), self.releases
+        near = (one for one in wanted if admits(wanted[0], one))
+        fitting = [one for one in near if limit and limit.allows(releases(copy.name)[one])]
+        return list(dict.fromkeys([*fitting[:1], *wanted]))
+
+    def _move_requirements(self, copy: LockedCrate, wanted: Sequence[str]) -> None:
+        """Pins each requirement while Cargo resolves, or Cargo would take the newest release."""
+        written = requirements_in(self._workdir, copy.name)
         mine = [one for one in written if admits(one.text, copy.version)]
         if not mine or copy.spec not in {one.spec for one in self._copies(copy.name)}:
             return
         version = (self._taken_by(self._parents(copy), copy, wanted) or wanted)[0]
         for one in mine:
-            rewrite(self._site, one, f"={version.partition('+')[0]}")
-        cargo(self._site, "update", "--workspace")
+            rewrite(self._workdir, one, f"={version.partition('+')[0]}")
+        cargo(self._workdir, "update", "--workspace")
         for one in mine:
-            rewrite(self._site, one, raised(one.text, version))
+            rewrite(self._workdir, one, raised(one.text, version))
 
-    def _move_parent(self, parent: Copy, child: Copy, wanted: Sequence[str], depth: int) -> None:
-        releases = self._releases(parent.name)
+    def _move_parent(
+        self, parent: LockedCrate, child: LockedCrate, wanted: Sequence[str], depth: int
+    ) -> None:
+        releases = self.releases(parent.name)
         helpful = [
             version
             for version in releases_from(parent.version, self.available(parent.name), _ECOSYSTEM)
-            if any(releases[version].can_do_with(child.name, child.version, one) for one in wanted)
+            if any(releases[version].accepts(child.name, child.version, one) for one in wanted)
         ]
         if not helpful or depth > _MOST_GENERATIONS:
             raise PackageError(
@@ -112,20 +138,24 @@ class _Raiser:
             note = f"{parent.name} held {child.name} back, so it rose from {first} to {new}{how}."
         self.notes[parent.name] = note
 
-    def _update(self, copy: Copy, wanted: Sequence[str]) -> list[str]:
+    def _update(self, copy: LockedCrate, wanted: Sequence[str]) -> list[str]:
         version = (self._taken_by(self._parents(copy), copy, wanted) or wanted)[0]
         return ["update", f"--package={copy.spec}", "--precise", version]
 
-    def _taken_by(self, parents: Sequence[Copy], copy: Copy, wanted: Sequence[str]) -> list[str]:
-        known = [self._releases(parent.name).get(parent.version) for parent in parents]
+    def _taken_by(
+        self, parents: Sequence[LockedCrate], copy: LockedCrate, wanted: Sequence[str]
+    ) -> list[str]:
+        known = [self.releases(parent.name).get(parent.version) for parent in parents]
         return [
             version
             for version in wanted
-            if all(one.can_do_with(copy.name, copy.version, version) for one in known if one)
+            if all(one.accepts(copy.name, copy.version, version) for one in known if one)
         ]
 
-    def _copies(self, crate: str) -> list[Copy]:
-        return [copy for copy in read_copies(self._site) if copy.name == crate]
+    def _copies(self, crate: str) -> list[LockedCrate]:
+        return [copy for copy in read_copies(self._workdir) if copy.name == crate]
 
-    def _parents(self, copy: Copy) -> list[Copy]:
-        return [one for one in read_copies(self._site) if one.is_from_registry and one.needs(copy)]
+    def _parents(self, copy: LockedCrate) -> list[LockedCrate]:
+        return [
+            one for one in read_copies(self._workdir) if one.is_from_registry and one.needs(copy)
+        ]

@@ -7,16 +7,16 @@ from pathlib import PurePosixPath
 from posixpath import dirname
 from typing import Any
 
-from codefix.folders import Folder
 from codefix.packages.cargo.manifest import dependencies, parse
 from codefix.packages.tables import table, value_at
+from codefix.source.folders import Folder
 
 _CONFIGURATIONS = (".cargo/config.toml", ".cargo/config")
 _TARGETS = {"bin": "src/bin", "test": "tests", "bench": "benches", "example": "examples"}
 _TARGET_NAME = re.compile(r"[\w-]{1,100}")
 
 
-class Workspace:
+class CargoWorkspace:
     """A crate outside any workspace is one by itself."""
 
     def __init__(self, crate: Folder) -> None:

@@ -1,52 +1,76 @@
-"""Runs `go`, and spares it compiling the standard library in every sandbox."""
+"""Runs `go` in one module of a checkout, and reads its go.mod and go.sum."""
 
-from codefix.packages.interface import Site
-from sandbox.interface import Ran
+import re
+from posixpath import normpath
 
-_FEW_FILES = 10
+from codefix.packages.go.archives import in_module_cache
+from codefix.packages.go.toolchain import first_release
+from codefix.packages.interface import PackageError, Workdir, failure
+from cypherfix_core.lockfiles.go_mod import GoMod
+from sandbox.interface import CHECKOUT, CommandResult
 
-# Run once per node and toolchain, with no repository in view. Go wants a build cache that it can
-# write to, so the `go` that this leaves gives each sandbox its own, made of links to the kept one.
-# Go would trim the links to old files, unless trim.txt says that it just has.
-_KEEP_COMPILED = """
-GOCACHE="$STORE/compiled" go build $packages
-mkdir "$STORE/bin"
-cat > "$STORE/bin/go" <<END
-#!/bin/sh
-cache="\\${GOCACHE:-\\$HOME/.cache/go-build}"
-if [ ! -e "\\$cache" ] && mkdir -p "\\$cache"; then
-    cp -rs "$STORE"/compiled/?? "\\$cache" && date +%s > "\\$cache/trim.txt"
-fi
-exec "$(command -v go)" "\\$@"
-END
-chmod +x "$STORE/bin/go"
-"""
+_TOO_OLD = re.compile(r"requires go ?>= ?(1\.[\w.]+) \(running go ")
+_MOST_TOOLCHAINS = 3
 
 
-def keep_standard_library(source_files: int) -> str:
-    """A shell line. All of the library takes three times as long as the part that tests need."""
-    packages = "std" if source_files > _FEW_FILES else "testing testing/internal/testdeps"
-    return f"packages='{packages}'{_KEEP_COMPILED}"
+class Module:
+    def __init__(self, workdir: Workdir, folder: str | None = None) -> None:
+        self.workdir = workdir
+        self.folder = folder or workdir.manifests.root
+        self.go_mod, self.go_sum = (normpath(f"{self.folder}/{n}") for n in ("go.mod", "go.sum"))
+
+    def go(self, *arguments: str, workspace: bool = False) -> str:
+        """Returns what the command printed. Raises `PackageError` when it fails."""
+        ran = self.attempt(*arguments, workspace=workspace)
+        if ran.failed:
+            raise failure("go", ran)
+        return ran.output
+
+    def attempt(self, *arguments: str, workspace: bool = False) -> CommandResult:
+        return self._run(str(CHECKOUT / self.folder), arguments, workspace)
+
+    def look_up(self, *arguments: str) -> CommandResult:
+        """`go list -m`, away from the `replace` lines that make any version seem to exist."""
+        return self._run(str(self.workdir.store), ("list", "-m", *arguments), workspace=False)
+
+    def read(self) -> GoMod:
+        module = parse(self.workdir.read(self.go_mod))
+        if not module.single("module"):
+            raise PackageError(f"{self.go_mod} names no module: mend it, so that `go` can read it")
+        return module
+
+    def contents(self) -> dict[str, bytes]:
+        return {path: self.workdir.read(path) or b"" for path in (self.go_mod, self.go_sum)}
+
+    def _run(self, folder: str, arguments: tuple[str, ...], workspace: bool) -> CommandResult:
+        """Takes the lowest toolchain that will do. `auto` would obey any `toolchain` line."""
+        env = {
+            "GOMODCACHE": str(self.workdir.store / "modules"),
+            "GOFLAGS": "-modcacherw",
+            "GOTOOLCHAIN": "local",
+            "GOWORK": "" if workspace else "off",
+        }
+        line = 'cd "$0" && exec go "$@"'
+        for _ in range(_MOST_TOOLCHAINS):
+            ran = self.workdir.attempt("sh", "-c", line, folder, *arguments, env=env)
+            if not (ran.failed and (needed := _TOO_OLD.search(ran.output))):
+                break
+            env["GOTOOLCHAIN"] = f"go{first_release(needed[1])}"
+        return ran
 
 
-def go(site: Site, *arguments: str, workspace: bool = False) -> str:
-    return site.run("go", *arguments, env=_environment(site, workspace))
+def share_downloads(workdir: Workdir) -> None:
+    sums = (workdir.read(path) or b"" for path in workdir.manifests.files if path.endswith(".sum"))
+    workdir.share(workdir.store / "modules", in_module_cache(b"\n".join(sums)))
 
 
-def go_succeeds(site: Site, *arguments: str) -> bool:
-    return site.attempt("go", *arguments, env=_environment(site, workspace=False)).status == 0
+def parse(content: bytes | None) -> GoMod:
+    return GoMod((content or b"").decode("utf-8-sig", errors="replace"))
 
 
-def look_up(site: Site, *arguments: str) -> Ran:
-    """`go list -m`, away from the module, whose `replace` lines make any version seem to exist."""
-    line, env = 'cd "$0" && exec go list -m "$@"', _environment(site, workspace=False)
-    return site.attempt("sh", "-c", line, str(site.store), *arguments, env=env)
-
-
-def _environment(site: Site, workspace: bool) -> dict[str, str]:
-    return {
-        "GOMODCACHE": str(site.store / "modules"),
-        "GOFLAGS": "-modcacherw",
-        "GOTOOLCHAIN": "local",
-        "GOWORK": "" if workspace else "off",
-    }
+def checksummed_versions(sums: bytes, module: str) -> list[str]:
+    """The versions whose code go.sum has a checksum of, and not only their go.mod."""
+    lines = (line.split() for line in sums.decode(errors="replace").split("\n"))
+    return [
+        line[1] for line in lines if len(line) == 3 and line[0] == module and "/" not in line[1]
+    ]

@@ -5,16 +5,16 @@ from functools import partial
 from posixpath import dirname
 from weakref import WeakKeyDictionary
 
-from codefix.folders import Folder
-from codefix.packages.goal import Goal
-from codefix.packages.interface import Installed, Manifests, PackageError, PackageTool, Site
-from codefix.packages.maven.command import KEEP_DEPENDENCY_PLUGIN, UNTRACKED
+from codefix.packages.goal import UpgradeGoal
+from codefix.packages.interface import Installed, Manifests, PackageError, PackageTool, Workdir
+from codefix.packages.maven.command import KEEP_DEPENDENCY_PLUGIN, UNTRACKED, install
 from codefix.packages.maven.editing import Files, declarations
-from codefix.packages.maven.install import install
 from codefix.packages.maven.poms import Poms
-from codefix.packages.maven.resolver import Resolution, poms_at, resolve
-from codefix.packages.maven.upgrade import Upgrade
-from sandbox.interface import Fittings
+from codefix.packages.maven.resolver import poms_at, prefetch, resolve
+from codefix.packages.maven.tree import DependencyTree
+from codefix.packages.maven.upgrade import MavenUpgrade
+from codefix.source.folders import Folder
+from sandbox.interface import SandboxSetup
 
 _CONFIGURATION = (".mvn/maven.config", ".mvn/jvm.config", ".mvn/extensions.xml")
 
@@ -26,7 +26,7 @@ class Maven:
 
     def __init__(self) -> None:
         # Each answer takes Maven seconds, and an upgrade asks of the same POMs again and again.
-        self._answers = WeakKeyDictionary[Site, dict[tuple[bytes, ...], Resolution]]()
+        self._answers = WeakKeyDictionary[Workdir, dict[tuple[bytes, ...], DependencyTree]]()
 
     def find(self, folder: Folder) -> Manifests | None:
         if not folder.has("pom.xml"):
@@ -42,37 +42,44 @@ class Maven:
     def owning(self, folder: Folder, name: str) -> Manifests | None:
         return self.find(folder) if name == "pom.xml" else None
 
-    def install(self, site: Site) -> None:
-        install(site)
+    def install(self, workdir: Workdir) -> None:
+        install(workdir)
 
-    def fit(self, installed: Installed) -> Fittings:
+    def prefetch(self, workdir: Workdir) -> None:
+        prefetch(workdir)
+
+    def setup_for(self, installed: Installed) -> SandboxSetup:
         options = f"-Dmaven.repo.local={installed.store / 'repository'} {UNTRACKED}"
-        return Fittings(env={"MAVEN_OPTS": options, "MAVEN_ARGS": "--offline"})
+        return SandboxSetup(env={"MAVEN_OPTS": options, "MAVEN_ARGS": "--offline"})
 
-    def versions(self, site: Site, package: str) -> Sequence[str]:
+    def versions(self, workdir: Workdir, package: str) -> Sequence[str]:
         if package.count(":") != 1:
             raise PackageError(f"the report names {package}, and Maven needs group:artifact")
-        files = poms_at(site)
-        resolution = self._resolve(site, files)
+        files = poms_at(workdir)
+        resolution = self._resolve(workdir, files)
         if found := [use.version for use in resolution.uses if use.name == package]:
             return list(dict.fromkeys(found))
         if resolution.missing:
             name, version = min(resolution.missing)
             raise PackageError(f"Maven cannot fetch {name} {version}, which may bring in {package}")
-        if any(one.name == package for path in files for one in declarations(files, path)):
+        poms = Poms(files.get)
+        if any(one.name == package for path in files for one in declarations(poms, path)):
             raise PackageError(
                 f"a POM names {package}, but no module of the default build uses it: it may "
                 "belong to a profile, or be managed for other projects"
             )
         return []
 
-    def upgrade(self, site: Site, goal: Goal) -> Sequence[str]:
-        return Upgrade(site, goal, partial(self._resolve, site)).make()
+    def upgrade(self, workdir: Workdir, goal: UpgradeGoal) -> Sequence[str]:
+        return MavenUpgrade(workdir, goal, partial(self._resolve, workdir)).make()
 
-    def _resolve(self, site: Site, files: Files) -> Resolution:
-        answers = self._answers.setdefault(site, {})
+    def relock(self, workdir: Workdir) -> None:
+        """Maven has no lockfile."""
+
+    def _resolve(self, workdir: Workdir, files: Files, jar: str = "") -> DependencyTree:
+        answers = self._answers.setdefault(workdir, {})
         if (key := tuple(files.values())) not in answers:
-            answers[key] = resolve(site, files)
+            answers[key] = resolve(workdir, files, jar)
         return answers[key]
 
 

@@ -1,13 +1,17 @@
-"""Runs `mvn`."""
+"""Runs `mvn`, and fills a local repository with all that `mvn test` needs offline."""
 
-from codefix.packages.interface import Site
-from sandbox.interface import Ran
+import re
+from posixpath import dirname, join, normpath
+
+from codefix.packages.interface import Workdir, failure
+from codefix.packages.maven.poms import Poms
+from sandbox.interface import CommandResult
 
 DEPENDENCY_PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1"
 
 # A short run is over before the optimising compiler has paid for itself.
-_QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-_MVN = f'MAVEN_OPTS="{_QUICK_START} $MAVEN_OPTS" mvn --batch-mode --no-transfer-progress'
+QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+_MVN = f'MAVEN_OPTS="{QUICK_START} $MAVEN_OPTS" mvn --batch-mode --no-transfer-progress'
 
 # Maven notes which registry each file came from, and refuses it when that one is out of view.
 # Under another name, it finds no notes.
@@ -26,7 +30,54 @@ END
 chmod +x "$STORE/bin/copy-dependency-plugin"
 """
 
+_BASE_FOLDER = re.compile(r"^\$\{(?:project\.)?basedir\}/")
+_SOURCES = {
+    "Probe": ("sourceDirectory", "src/main/java"),
+    "ProbeTest": ("testSourceDirectory", "src/test/java"),
+}
+_OPTIONS = (
+    "-Dtest=ProbeTest",
+    "-DfailIfNoTests=false",
+    "-Dsurefire.failIfNoSpecifiedTests=false",
+    "-Dmaven.test.failure.ignore",
+)
+_PLAIN_GOALS = ("compiler:compile", "compiler:testCompile", "surefire:test")
 
-def mvn(site: Site, *arguments: str, env: dict[str, str] | None = None) -> Ran:
+
+def seed(workdir: Workdir) -> None:
+    """Starts the local repository from what the node has fetched for the base, if anything."""
+    line = '[ -e "$0" ] || [ -z "$PREFETCHED" ] || cp -r "$PREFETCHED/repository" "$0"'
+    workdir.run("sh", "-c", line, str(workdir.store / "repository"))
+
+
+def mvn(workdir: Workdir, *arguments: str, env: dict[str, str] | None = None) -> CommandResult:
     line = f'copy-dependency-plugin "$0" && {_MVN} -Dmaven.repo.local="$0" "$@"'
-    return site.attempt("sh", "-c", line, str(site.store / "repository"), *arguments, env=env)
+    return workdir.attempt("sh", "-c", line, str(workdir.store / "repository"), *arguments, env=env)
+
+
+def install(workdir: Workdir) -> None:
+    """Surefire and the compiler fetch parts of themselves only when they have something to do.
+
+    So this runs the build on an empty class and an empty test. It stops at `test`, and therefore
+    puts none of the project's own modules into the repository.
+    """
+    poms = Poms(workdir.read)
+    for module in poms.reactor(workdir.manifests.files[0]):
+        for name, (setting, usual) in _SOURCES.items():
+            folder = _source_folder(poms, module, setting, usual)
+            workdir.write(f"{folder}/{name}.java", f"public class {name} {{}}\n".encode())
+    built = mvn(workdir, "--quiet", "--fail-at-end", *_OPTIONS, "test")
+    if built.exceeded:
+        raise failure("maven", built)
+    if built.status:  # A plug-in may have missed a file that is no manifest, and ended the build.
+        fetched = mvn(workdir, "--quiet", f"{DEPENDENCY_PLUGIN}:go-offline")
+        if fetched.failed:
+            raise failure("maven", fetched)
+        mvn(workdir, "--quiet", "--fail-never", *_OPTIONS, *_PLAIN_GOALS)
+
+
+def _source_folder(poms: Poms, module: str, setting: str, usual: str) -> str:
+    named = (poms[path].text(f"build/{setting}") for path in poms.lineage(module))
+    folder = _BASE_FOLDER.sub("", poms.expand(module, next(filter(None, named), usual)))
+    place = normpath(join(dirname(module), folder))
+    return join(dirname(module), usual) if place.startswith(("/", "..")) else place

@@ -1,11 +1,12 @@
 """Changes the versions that POMs declare, as text."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 
 from msgspec import Struct
 
-from codefix.packages.maven.elements import Element, Nested, parse, with_child, with_text
-from codefix.packages.maven.poms import PROPERTY, Poms
+from codefix.packages.maven.poms import PROPERTY, Poms, published_path
+from cypherfix_core.lockfiles.pom import Element, Nested, parse, with_child, with_text
 
 Files = Mapping[str, bytes]
 
@@ -22,18 +23,32 @@ class Declaration(Struct, frozen=True):
     version: str
 
     @property
-    def is_bill(self) -> bool:
+    def is_import(self) -> bool:
+        return self.element.text("scope") == "import"
+
+    @property
+    def is_bom(self) -> bool:
         """Whether it sets the versions of other artifacts."""
-        return self.element.tag == "parent" or self.element.text("scope") == "import"
+        return self.element.tag == "parent" or self.is_import
 
 
-def declarations(files: Files, module: str) -> Iterator[Declaration]:
-    poms = Poms(files.get)
+def declarations(poms: Poms, module: str) -> Iterator[Declaration]:
     for path in poms.lineage(module):
         elements = poms.sections(path, "dependencies/dependency") + poms.sections(path, _MANAGED)
         for one in elements + poms[path].all("parent"):
             if version := poms.expand(module, one.text("version")):
                 yield Declaration(module, path, one, poms.named_by(module, one), version)
+
+
+def manages(poms: Poms, bom: Declaration, name: str, depth: int = 3) -> bool:
+    """Whether a published BOM or parent sets an artifact's version."""
+    entries = list(declarations(poms, published_path(bom.name, bom.version)))
+    # A large BOM imports dozens of others, and each would have to be read.
+    vendor = re.split("[.:]", name)[:2]
+    imports = (one for one in entries if one.is_import and one.name.startswith(".".join(vendor)))
+    return any(one.name == name for one in entries) or (
+        depth > 0 and any(manages(poms, one, name, depth - 1) for one in imports)
+    )
 
 
 def with_version(
@@ -44,12 +59,12 @@ def with_version(
     A version that comes from a property changes there, if its other users may have it `shared`.
     """
     poms = Poms(files.get)
-    found = (one for module in files for one in declarations(files, module))
+    found = (one for module in files for one in declarations(poms, module))
     places = {
         (path, element.start): element
         for one in found
         if one.name == name and chosen(one.version)
-        for path, element in [_source(poms, one, shared)]
+        for path, element in [source_of(poms, one, shared)]
     }
     changed = dict(files)
     for path, start in sorted(places, reverse=True):
@@ -57,7 +72,8 @@ def with_version(
     return changed
 
 
-def _source(poms: Poms, declared: Declaration, shared: bool) -> tuple[str, Element]:
+def source_of(poms: Poms, declared: Declaration, shared: bool) -> tuple[str, Element]:
+    """The `version` element, or the property that it stands for."""
     path, element = declared.path, declared.element.all("version")[0]
     seen = set()
     while (
@@ -68,6 +84,16 @@ def _source(poms: Poms, declared: Declaration, shared: bool) -> tuple[str, Eleme
             break
         path, element = next(poms.definitions(declared.module, named[1]), (path, element))
     return path, element
+
+
+def with_property(content: bytes, name: str, value: str) -> bytes:
+    project = parse(content)
+    if element := project.first(f"properties/{name}"):
+        return with_text(content, element, value)
+    if table := project.first("properties"):
+        return with_child(content, table, (name, value), None)
+    later = (one for one in project.children if one.tag.startswith(("dependenc", "build")))
+    return with_child(content, project, ("properties", [(name, value)]), next(later, None))
 
 
 def with_managed(content: bytes, name: str, version: str, kind: str, classifier: str) -> bytes:

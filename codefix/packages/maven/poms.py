@@ -5,18 +5,26 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 from posixpath import dirname, join, normpath
 
-from codefix.packages.maven.elements import Element, parse
+from cypherfix_core.lockfiles.pom import Element, parse
 
 PROPERTY = re.compile(r"\$\{([^${}]+)\}")
 _MOST_INDIRECTIONS = 8
 _LONGEST_VALUE = 1000
 
+Reader = Callable[[str], bytes | None]
+
+
+def published_path(name: str, version: str, extension: str = "pom") -> str:
+    """A file's place in Maven's local repository. Unlike a project's paths, it starts with /."""
+    group, _, artifact = name.partition(":")
+    return f"/{group.replace('.', '/')}/{artifact}/{version}/{artifact}-{version}.{extension}"
+
 
 class Poms:
-    """Each is known by its path."""
+    """A repository's POMs, and those from registries if it is given them, each by its path."""
 
-    def __init__(self, read: Callable[[str], bytes | None]) -> None:
-        self._read = read
+    def __init__(self, own: Reader, published: Reader = lambda path: None) -> None:
+        self._read: Reader = lambda path: (published if path.startswith("/") else own)(path)
 
     def __getitem__(self, path: str) -> Element:
         return parse(self._read(path) or b"")
@@ -30,7 +38,7 @@ class Poms:
         return [found for name in named if (found := self._at(path, name))]
 
     def lineage(self, path: str) -> list[str]:
-        """Itself, and then the parents that the repository has."""
+        """Itself, and then the parents that can be read."""
         found = [path]
         while (parent := self._parent(found[-1])) and parent not in found:
             found.append(parent)
@@ -57,7 +65,7 @@ class Poms:
         return self.expand(module, f"{reference.text('groupId')}:{reference.text('artifactId')}")
 
     def definitions(self, module: str, name: str) -> Iterator[tuple[str, Element]]:
-        """Of a property, the one that counts first."""
+        """Yields a property's definitions, starting with the one that takes effect."""
         for path in self.lineage(module):
             tables = self.sections(path, "properties")
             yield from (
@@ -78,13 +86,32 @@ class Poms:
             text = PROPERTY.sub(value, text[:_LONGEST_VALUE])
         return text.strip()
 
+    def java_target(self, module: str) -> str:
+        """The Java release that the compiler is told to build for, if any."""
+        for setting in ("release", "target"):
+            configured = (
+                plugin.text(f"configuration/{setting}")
+                for path in self.lineage(module)
+                for section in ("build/plugins/plugin", "build/pluginManagement/plugins/plugin")
+                for plugin in self[path].all(section)
+                if plugin.text("artifactId") == "maven-compiler-plugin"
+            )
+            text = next(filter(None, configured), f"${{maven.compiler.{setting}}}")
+            if (value := self.expand(module, text))[:1].isdigit():
+                return value
+        return ""
+
     def _parent(self, path: str) -> str | None:
         if (parent := self[path].first("parent")) is None:
             return None
         place = parent.text("relativePath") if parent.first("relativePath") else ".."
         found = self._at(path, place) if place else None
         is_it = found and self[found].text("artifactId") == parent.text("artifactId")
-        return found if is_it else None
+        if is_it:
+            return found
+        name = f"{parent.text('groupId')}:{parent.text('artifactId')}"
+        published = published_path(name, parent.text("version"))
+        return published if self._read(published) else None
 
     def _at(self, origin: str, relative: str) -> str | None:
         place = normpath(join(dirname(origin), relative.strip().replace("\\", "/")))

@@ -1,154 +1,173 @@
-"""Raises one artifact: where it is declared, else through its parent, else by managing it."""
+"""Raises one artifact and its family: where the version is set, else by a parent or an override."""
 
-from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, partial
+from typing import Protocol
 
 from codefix.packages.choices import clearing, releases_from, side_effects
-from codefix.packages.goal import Goal
-from codefix.packages.interface import PackageError, Site
-from codefix.packages.maven.editing import (
-    Declaration,
-    Files,
-    declarations,
-    with_managed,
-    with_version,
-)
+from codefix.packages.goal import UpgradeGoal
+from codefix.packages.interface import PackageError, Workdir
+from codefix.packages.maven.bytecode import check_java, java_release
+from codefix.packages.maven.drafts import Draft
+from codefix.packages.maven.editing import Declaration, Files, manages
 from codefix.packages.maven.poms import Poms
-from codefix.packages.maven.resolver import Resolution, UnresolvedError, Use, poms_at, releases_of
-from cypherfix_core.versions import parse_versions
+from codefix.packages.maven.resolver import (
+    UnresolvedError,
+    jar_of,
+    poms_at,
+    read_published,
+    releases_of,
+    survey,
+)
+from codefix.packages.maven.tree import (
+    ECOSYSTEM,
+    Dependency,
+    DependencyTree,
+    Lag,
+    lagging,
+    line_of,
+    release_of,
+    target_of,
+)
 
-_ECOSYSTEM = "Maven"
+_MOST_ROUNDS = 4
+_MOST_SURVEYED = 12
 
-Edit = Callable[..., Files]  # given a version, and whether a property may be `shared`
+
+class Resolver(Protocol):
+    def __call__(self, files: Files, jar: str = "") -> DependencyTree: ...
 
 
-class Upgrade:
-    def __init__(self, site: Site, goal: Goal, resolve: Callable[[Files], Resolution]) -> None:
-        self._site = site
+class MavenUpgrade:
+    """Each set of POMs that is tried costs a run of Maven, so the likeliest comes first."""
+
+    def __init__(self, workdir: Workdir, goal: UpgradeGoal, resolve: Resolver) -> None:
+        self._workdir = workdir
         self._goal = goal
         self._resolve = resolve
-        self._files: Files = poms_at(site)
-        self._releases: Callable[[str], list[str]] = cache(partial(releases_of, site, self._files))
-        self._before = resolve(self._files)
-        poms = Poms(self._files.get)
-        self._modules = {poms.name(path): path for path in self._files}
-        self._notes: list[tuple[str, str]] = []  # each with the name of what it is about
+        files = poms_at(workdir)
+        self._releases = cache(partial(releases_of, workdir, files))
+        self._before = resolve(files)
+        modules = {Poms(files.get).name(path): path for path in files}
+        self._draft = Draft(files, cache(partial(read_published, workdir)), modules)
+
+    @property
+    def _tree(self) -> DependencyTree:
+        return self._resolve(self._draft.files)
 
     def make(self) -> list[str]:
-        for step in (self._where_declared, self._through_parent, self._by_managing):
-            for use in self._vulnerable(self._files):
-                if use in self._vulnerable(self._files):
+        for step in (self._where_set, self._through_parent, self._by_overriding):
+            for use in self._tree.vulnerable(self._goal):
+                if use in self._tree.vulnerable(self._goal):
                     step(use)
-        for path, content in self._files.items():
-            self._site.write(path, content)
-        before, after = (
-            [(use.name, use.version) for use in one.uses]
-            for one in (self._before, self._resolve(self._files))
-        )
-        moved = side_effects(before, after, self._goal.name, *(name for name, _ in self._notes))
-        return [*(note for _, note in self._notes), *moved]
+        for path, content in self._draft.files.items():
+            self._workdir.write(path, content)
+        moved = side_effects(self._before.pins(), self._tree.pins(), self._goal.name)
+        return [*self._draft.notes, *moved]
 
-    def _where_declared(self, use: Use) -> None:
-        def chosen(version: str) -> bool:
-            is_range = version.startswith(("[", "(")) and len(use.route) == 2
-            return version == use.version or is_range
-
-        edit = partial(with_version, self._files, use.name, chosen)
-        if edit(self._goal.target(use.version), shared=True) != self._files:
-            self._files = self._at_lowest(use, edit)
-
-    def _through_parent(self, use: Use) -> None:
-        for parent in self._parents(use):
-            edit = partial(with_version, self._files, parent.name, parent.version.__eq__)
-            releases = self._later_releases(parent, use)
-            helps = partial(self._helps, use, edit)
-            # Each try is a run of Maven, so this trusts that a fix stays in later releases.
-            if releases and helps(releases[-1]):
-                lowest = releases[bisect_left(releases, True, hi=len(releases) - 1, key=helps)]
-                self._files = edit(lowest, shared=True)
-                role = "sets the version of" if parent.is_bill else "brings in"
-                rise = f"so it rose from {parent.version} to {lowest}"
-                self._notes.append((parent.name, f"{parent.name} {role} {use.name}, {rise}."))
+    def _where_set(self, use: Dependency) -> None:
+        for version in self._versions(use):
+            alone = together = self._draft.where_set(use, version)
+            for member in self._tree.family(use):
+                together = together.where_set(member, release_of(version))
+            if together.files == self._draft.files:
                 return
-
-    def _by_managing(self, use: Use) -> None:
-        path = self._place_to_manage(use)
-
-        def edit(version: str, shared: bool) -> Files:
-            managed = with_managed(self._files[path], use.name, version, use.kind, use.classifier)
-            return {**self._files, path: managed}
-
-        self._files = self._at_lowest(use, edit)
-        source = use.route[-2] if len(use.route) > 2 else "a BOM or a parent POM"
-        note = (
-            f"The old {use.name} came from {source}, and no compatible release of that was found "
-            f"to have the fix, so `dependencyManagement` in {path} now overrides the version. "
-            "Remove that entry when it is no longer needed."
-        )
-        self._notes.append((use.name, note))
-
-    def _at_lowest(self, use: Use, edit: Edit) -> Files:
-        def versions() -> Iterator[str]:
-            yield self._goal.target(use.version)
-            yield clearing(self._goal, use.version, self._releases(use.name))[0]
-
-        for version in versions():
             # The other users of a property may have no release of that number.
-            for files in (edit(version, shared=True), edit(version, shared=False)):
-                if self._is_sound(files):
-                    return files
-        self._resolve(files)
-        raise PackageError(f"Maven cannot fetch {use.name} {version}, or something that it needs")
+            apart = self._draft.where_set(use, version, shared=False)
+            if apart.files == self._draft.files:
+                apart = self._draft.overriding(use, version, self._tree)
+            drafts = (together, alone, apart) if version == release_of(version) else (apart,)
+            if any(self._adopt(draft, use, version) for draft in drafts):
+                return
+        raise self._unfetchable(use, version)
 
-    def _parents(self, use: Use) -> list[Declaration]:
-        """The dependency that leads to it, and then the BOMs and the parent POM from outside."""
-        first = next(name for name in use.route if name not in self._modules or name == use.name)
-        own = (self._modules[name] for name in use.route if name in self._modules)
-        found = {
-            (one.name, one.version): one
-            for module in own
-            for one in declarations(self._files, module)
-            if one.name not in (*self._modules, use.name) and (one.is_bill or one.name == first)
-        }
-        return sorted(found.values(), key=lambda one: (one.version != use.version, one.is_bill))
+    def _through_parent(self, use: Dependency) -> None:
+        for parent in self._parents(use):
+            releases = self._later_releases(parent)
+            found = survey(self._workdir, self._draft.files, parent, releases, use.name)
+            clear = (one for one, led_to in found if not any(map(self._goal.is_vulnerable, led_to)))
+            if releases and (release := next(clear, None)):
+                brought = self._tree.copies().get((use.module, parent.name))
+                with suppress(PackageError):  # an override may still suit
+                    if self._adopt(self._draft.with_parent(parent, release, use), brought, release):
+                        return
 
-    def _later_releases(self, parent: Declaration, use: Use) -> list[str]:
-        """On its major line. A BOM moves much else, so another project's stays on its minor one."""
-        depth = 2 if parent.is_bill and parent.version != use.version else 1
-        later = releases_from(parent.version, self._releases(parent.name), _ECOSYSTEM)
-        return [
-            one.text
-            for now in parse_versions([parent.version], _ECOSYSTEM)
-            for one in parse_versions(later, _ECOSYSTEM)
-            if one > now and one.line[:depth] == now.line[:depth]
+    def _by_overriding(self, use: Dependency) -> None:
+        for version in self._versions(use):
+            alone = together = self._draft.overriding(use, version, self._tree)
+            for member in self._tree.family(use):
+                if use.name not in member.route:  # what it brings in follows by itself
+                    together = together.following(member, release_of(version), self._tree)
+            if any(self._adopt(draft, use, version) for draft in (together, alone)):
+                return
+        raise self._unfetchable(use, version)
+
+    def _versions(self, use: Dependency) -> Iterator[str]:
+        yield (target := target_of(self._goal, use))
+        if target not in (releases := self._releases(use.name)):
+            yield clearing(self._goal, use.version, releases)[0]
+
+    def _adopt(self, draft: Draft, raised: Dependency | None, version: str) -> bool:
+        """False if Maven refuses the draft. Raises `PackageError` if it cannot be consistent."""
+        if draft.files == self._draft.files:
+            return False
+        is_jar = raised is not None and raised.kind == "jar" and not raised.classifier
+        release = raised and is_jar and java_release(draft.poms.java_target(draft.pom_of(raised)))
+        if not self._is_sound(draft, f"{raised.name}:{version}" if raised and release else ""):
+            return False
+        if raised and release:
+            jar = partial(jar_of, self._workdir, raised.name)
+            old = partial(jar, raised.version)
+            check_java(self._workdir, f"{raised.name} {version}", release, jar(version), old)
+        self._draft = self._caught_up(draft)
+        return True
+
+    def _caught_up(self, draft: Draft) -> Draft:
+        """Raises what the new versions need. A member without that patch release may stay."""
+        staying: set[Lag] = set()
+        for _ in range(_MOST_ROUNDS):
+            tree, raised = self._resolve(draft.files), draft
+            if not (lags := [one for one in lagging(self._before, tree) if one not in staying]):
+                return draft
+            for lag in lags:
+                raised = raised.following(lag.use, lag.wanted, tree)
+            if self._is_sound(raised):
+                draft = raised
+                continue
+            try:
+                missing = self._resolve(raised.files).missing
+            except UnresolvedError as error:
+                raise PackageError(f"{lags[0].conflict()}: {error}", error.output) from None
+            absent = [one for one in lags if (one.use.name, one.wanted) in missing]
+            if not absent or not all(one.is_slight for one in absent):
+                raise min(absent or lags, key=lambda one: one.is_slight).conflict()
+            staying.update(absent)
+        raise lags[0].conflict()
+
+    def _parents(self, use: Dependency) -> list[Declaration]:
+        """The BOM that sets its version, or else the dependency that leads to it."""
+        draft = self._draft
+        own = {(d.name, d.version): d for d in draft.declared_for(use) if d.path in draft.files}
+        boms = [one for one in own.values() if one.is_bom and manages(draft.poms, one, use.name)]
+        first = next((name for name in use.route[:-1] if name not in draft.modules), None)
+        return boms or [one for one in own.values() if one.name == first]
+
+    def _later_releases(self, parent: Declaration) -> list[str]:
+        """Those of the same major version, or for a BOM the same minor. Of many, a spread."""
+        depth = 2 if parent.is_bom else 1
+        later = [
+            one
+            for one in releases_from(parent.version, self._releases(parent.name), ECOSYSTEM)
+            if one != parent.version and line_of(one)[:depth] == line_of(parent.version)[:depth]
         ]
+        return later[:: -(len(later) // _MOST_SURVEYED + 1)][::-1]
 
-    def _place_to_manage(self, use: Use) -> str:
-        """The highest POM that would hold no other module's newer copy down."""
-        if (module := self._modules.get(use.route[0])) is None:
-            raise PackageError(f"cannot tell which POM is that of {use.route[0]}")
-        poms = Poms(self._files.get)
-        inherited_by_clear = {
-            path
-            for one in self._resolve(self._files).uses
-            if one.name == use.name and not self._goal.is_vulnerable(one.version)
-            for path in poms.lineage(self._modules.get(one.route[0], module))
-        }
-        return [module, *(one for one in poms.lineage(module) if one not in inherited_by_clear)][-1]
-
-    def _helps(self, use: Use, edit: Edit, version: str) -> bool:
-        files = edit(version, shared=True)
-        return self._is_sound(files) and all(
-            one.route[0] != use.route[0] for one in self._vulnerable(files)
-        )
-
-    def _is_sound(self, files: Files) -> bool:
+    def _is_sound(self, draft: Draft, jar: str = "") -> bool:
         try:
-            return self._resolve(files).missing <= self._before.missing
+            return self._resolve(draft.files, jar).missing <= self._before.missing
         except UnresolvedError:
             return False
 
-    def _vulnerable(self, files: Files) -> list[Use]:
-        uses = (use for use in self._resolve(files).uses if use.name == self._goal.name)
-        return [use for use in uses if self._goal.is_vulnerable(use.version)]
+    def _unfetchable(self, use: Dependency, version: str) -> PackageError:
+        return PackageError(f"Maven cannot fetch {use.name} {version}, or something that it needs")

@@ -2,7 +2,8 @@
 
 from codefix.packages.interface import PackageTool
 from codefix.packages.python.pip import Pip
+from codefix.packages.python.pipenv import Pipenv
 from codefix.packages.python.poetry import Poetry
 from codefix.packages.python.uv import Uv
 
-TOOLS: tuple[PackageTool, ...] = (Uv(), Poetry(), Pip())
+TOOLS: tuple[PackageTool, ...] = (Uv(), Poetry(), Pipenv(), Pip())

@@ -7,7 +7,7 @@ from msgspec import Struct
 from packaging.utils import canonicalize_name
 
 from codefix.packages.python import ranges
-from codefix.packages.python.requirements import lines_of
+from cypherfix_core.lockfiles.requirements import lines_of
 
 _COMMENTS = re.compile(r"[^\r\n]*(?:\r?\n[ \t]+#[^\r\n]*)*")
 _HASH = r"--hash[= ](\w+:\w+)"
@@ -17,7 +17,7 @@ _ALIGNED = re.compile(r"^(\S+) {2,}(?=# via)")
 _VIA_COLUMN = 24
 
 
-class Entry(Struct, frozen=True):
+class PinnedRelease(Struct, frozen=True):
     """One release, as a requirements file or a lockfile pins it."""
 
     name: str
@@ -34,7 +34,7 @@ class Entry(Struct, frozen=True):
         return f"{self.name}{extras}{versions}" + (f" ; {self.marker}" if self.marker else "")
 
 
-def entries_in(text: str) -> Iterator[Entry]:
+def entries_in(text: str) -> Iterator[PinnedRelease]:
     for line in lines_of(text):
         requirement = line.requirement
         if requirement and (version := ranges.exact(str(requirement.specifier))):
@@ -42,7 +42,7 @@ def entries_in(text: str) -> Iterator[Entry]:
             written = line.written + (comments[0] if comments else "")
             via = _VIA.search(written)
             named = [*via["first"].split(","), *via["more"].split("#")] if via else []
-            yield Entry(
+            yield PinnedRelease(
                 canonicalize_name(requirement.name),
                 version,
                 frozenset(requirement.extras),
@@ -57,7 +57,7 @@ def entries_in(text: str) -> Iterator[Entry]:
 class Style:
     """How the entries of one file are written."""
 
-    def __init__(self, entries: Sequence[Entry], newline: str) -> None:
+    def __init__(self, entries: Sequence[PinnedRelease], newline: str) -> None:
         self._newline = newline
         texts = [entry.written for entry in entries]
         gaps = (found["gap"] for text in texts if (found := _HASHES.search(text)))
@@ -65,7 +65,7 @@ class Style:
         self._is_annotated = any(entry.via for entry in entries)
         self._is_inline = any(re.search(r"\S +# via|# via .*,", text) for text in texts)
 
-    def moved(self, written: str, old: Entry, new: Entry) -> str:
+    def moved(self, written: str, old: PinnedRelease, new: PinnedRelease) -> str:
         version = rf"(==[\s\\]*){re.escape(old.version)}"
         text = re.sub(version, lambda found: found[1] + new.version, written, count=1)
         text = _HASHES.sub(lambda found: _hashes(new, found["gap"]), text, count=1)
@@ -74,7 +74,7 @@ class Style:
     def with_via(self, written: str, via: Collection[str]) -> str:
         return _VIA.sub(lambda _: self._via(via), written, count=1)
 
-    def added(self, entry: Entry, via: Collection[str]) -> str:
+    def added(self, entry: PinnedRelease, via: Collection[str]) -> str:
         text = entry.requirement(f"=={entry.version}")
         if self._hash_gap:
             text += _hashes(entry, self._hash_gap)
@@ -90,5 +90,5 @@ class Style:
         return f"{self._newline}    #   ".join(["# via", *sorted(via)])
 
 
-def _hashes(entry: Entry, gap: str) -> str:
+def _hashes(entry: PinnedRelease, gap: str) -> str:
     return "".join(f"{gap}--hash={one}" for one in entry.hashes)

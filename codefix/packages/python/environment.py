@@ -3,48 +3,73 @@
 import io
 import re
 import zipfile
+from collections.abc import Callable, Sequence
 
 from packaging.utils import canonicalize_name, canonicalize_version
 
-from codefix.packages.interface import Installed, PackageError, Site
-from codefix.packages.python.needs import Own, needs_of
-from codefix.packages.python.programs import run_uv, work_file
-from sandbox.interface import CHECKOUT, Fittings
+from codefix.packages.interface import Installed, PackageError, Workdir
+from codefix.packages.python.needs import LocalProject, needs_of
+from codefix.packages.python.programs import UV_ENV, needs_build_in, run_uv, uv_failure, work_file
+from sandbox.interface import CHECKOUT, SandboxSetup
 
 
 class PythonTool:
     ecosystem = "PyPI"
     languages = ("python",)
 
-    def install(self, site: Site) -> None:
-        needs = needs_of(site.manifests)
+    def install(self, workdir: Workdir) -> None:
+        needs = needs_of(workdir.manifests)
         if needs.problem:
             raise PackageError(needs.problem)
-        venv = str(site.store / "venv")
-        run_uv(site, "venv", "--no-config", "--no-project", "--python=python3", venv)
+        venv = str(workdir.store / "venv")
+        run_uv(workdir, "venv", "--no-config", "--no-project", "--python=python3", venv)
         common = (f"--python={venv}/bin/python", "--compile-bytecode")
         if needs.sync is not None:
             sync = ("sync", "--frozen", "--all-packages", "--no-install-local", *needs.sync)
-            run_uv(site, *sync, *common, UV_PROJECT_ENVIRONMENT=venv)
+            _install(
+                workdir,
+                lambda unbuilt: (*sync, *common, *(f"--no-install-package={n}" for n in unbuilt)),
+                UV_PROJECT_ENVIRONMENT=venv,
+            )
         install = ("pip", "install", "--no-config", *common)
         if requirements := needs.requirements + ["pytest"] * needs.pytest:
-            lists = {
-                "requirements": requirements,
-                "constraints": needs.constraints,
-                # A plug-in may require the very project under test.
-                "excludes": [own.name for own in needs.own],
-            }
-            files = {key: work_file(site, f"{key}.txt", "\n".join(v)) for key, v in lists.items()}
-            run_uv(site, *install, *(f"--{key}={path}" for key, path in files.items()))
-        if wheels := [work_file(site, *_stand_in(own)) for own in needs.own]:
-            run_uv(site, *install, "--no-deps", "--no-index", *wheels)
+            wanted = (
+                _list_option(workdir, "requirements", requirements),
+                _list_option(workdir, "constraints", needs.constraints),
+            )
+            ours = [own.name for own in needs.own]  # a plug-in may require the project under test
+            _install(
+                workdir,
+                lambda unbuilt: (
+                    *install,
+                    *wanted,
+                    _list_option(workdir, "excludes", ours + unbuilt),
+                ),
+            )
+        if wheels := [work_file(workdir, *_stub_wheel(own)) for own in needs.own]:
+            run_uv(workdir, *install, "--no-deps", "--no-index", *wheels)
 
-    def fit(self, installed: Installed) -> Fittings:
+    def setup_for(self, installed: Installed) -> SandboxSetup:
         venv = installed.store / "venv"
-        return Fittings(path=(venv / "bin",), env={"VIRTUAL_ENV": str(venv)})
+        return SandboxSetup(path=(venv / "bin",), env={"VIRTUAL_ENV": str(venv)})
 
 
-def _stand_in(own: Own) -> tuple[str, bytes]:
+def _install(workdir: Workdir, arguments: Callable[[list[str]], Sequence[str]], **env: str) -> None:
+    """A lenient install leaves out what fails to build. Another version could act differently."""
+    unbuilt: list[str] = []
+    while (ran := workdir.attempt("uv", *arguments(unbuilt), env=UV_ENV | env)).failed:
+        failed = needs_build_in(ran)
+        if not (workdir.manifests.is_lenient and failed) or failed.name in unbuilt:
+            raise uv_failure(ran)
+        unbuilt.append(failed.name)
+
+
+def _list_option(workdir: Workdir, name: str, lines: Sequence[str]) -> str:
+    path = work_file(workdir, f"{name}.txt", "\n".join(lines))
+    return f"--{name}={path}"
+
+
+def _stub_wheel(own: LocalProject) -> tuple[str, bytes]:
     """A wheel with a project's metadata and commands, which finds its code in the checkout."""
     name = re.sub(r"\W", "_", canonicalize_name(own.name))
     version = re.sub(r"[^\w.!+]", "", canonicalize_version(own.version, strip_trailing_zero=False))

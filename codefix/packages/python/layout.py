@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 from posixpath import basename, dirname
 
-from codefix.folders import Folder
+from codefix.source.folders import Folder
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "manage.py")
 _PYTEST_SECTION = re.compile(r"^\[(tool[.:])?pytest\b", re.MULTILINE)

@@ -5,21 +5,23 @@ import tomllib
 from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from codefix.packages.goal import Goal
-from codefix.packages.interface import PackageError, Site
-from codefix.packages.python.entries import Entry
-from codefix.packages.python.planning import Plan, Resolver
+from codefix.packages.goal import UpgradeGoal
+from codefix.packages.interface import PackageError, Workdir
+from codefix.packages.python import ranges
+from codefix.packages.python.entries import PinnedRelease
+from codefix.packages.python.planning import Resolution, UvResolver, other_moves
 from codefix.packages.python.projects import toml_of
-from codefix.packages.python.requirements import Document, reachable
-from codefix.packages.tables import Table, tables
+from codefix.packages.python.requirements import TextFile, reachable
+from codefix.packages.tables import Table, table, tables
 
 _BLOCK = re.compile(r"^\[\[package\]\]\n(?:(?!\[\[package\]\]|\[metadata\]|\[extras\]).*\n)*", re.M)
 
 
-class Locked(Struct, frozen=True):
+class LockedPackage(Struct, frozen=True):
     name: str
     version: str
     requires: frozenset[str]
@@ -27,18 +29,18 @@ class Locked(Struct, frozen=True):
     data: Table
 
     @property
-    def entry(self) -> Entry:
-        return Entry(self.name, self.version)
+    def entry(self) -> PinnedRelease:
+        return PinnedRelease(self.name, self.version)
 
 
-class Lock:
-    def __init__(self, document: Document, parse: Callable[[Table], Locked]) -> None:
+class Lockfile:
+    def __init__(self, document: TextFile, parse: Callable[[Table], LockedPackage]) -> None:
         self.document = document
         self.text = document.text.replace("\r\n", "\n")
         self.data = toml_of(document)
         self.packages = list(map(parse, tables(self.data.get("package"))))
 
-    def copies(self, package: str) -> list[Locked]:
+    def copies(self, package: str) -> list[LockedPackage]:
         return [one for one in self.packages if one.name == canonicalize_name(package)]
 
     def versions(self, package: str) -> list[str]:
@@ -48,26 +50,37 @@ class Lock:
         return (one.name for one in self.packages if name in one.requires)
 
     def plan(
-        self, site: Site, goal: Goal, options: Sequence[str], *, with_parents: bool = True
-    ) -> Plan:
-        """For each vulnerable copy in turn, since they belong to different platforms."""
+        self,
+        workdir: Workdir,
+        goal: UpgradeGoal,
+        options: Sequence[str],
+        marker_of: Callable[[LockedPackage, Sequence[LockedPackage]], str],
+        *,
+        with_parents: bool = True,
+    ) -> Resolution:
+        """Plans for each vulnerable copy in turn, since they belong to different platforms."""
         single = [p for p in self.packages if p.index is not None and len(self.copies(p.name)) == 1]
-        moves: dict[Entry, Entry] = {}
+        moves: dict[PinnedRelease, PinnedRelease] = {}
         notes: list[str] = []
-        for copy in (one for one in self.copies(goal.name) if goal.is_vulnerable(one.version)):
+        copies = self.copies(goal.name)
+        for copy in (one for one in copies if goal.is_vulnerable(one.version)):
             if copy.index is None:
                 raise PackageError(f"{copy.name} comes from a path or an address, not an index")
+            if len(copies) > 1:  # for a single one, the tool itself tells
+                lowest = UvResolver(workdir, ["--universal", *options, *self._lowest_python()])
+                if not lowest.release(goal, replace(copy.entry, marker=marker_of(copy, copies))):
+                    continue
             above = reachable([copy.name], self.parents) if with_parents else []
             others = [one for one in single if one.name != copy.name]
             pins = [copy.entry, *(one.entry for one in others if one.name in above)]
-            bystanders = [one.entry for one in others if one.name not in above]
-            plan = Resolver(site, ["--universal", *options]).plan(goal, pins, bystanders)
+            optional_pins = [one.entry for one in others if one.name not in above]
+            plan = UvResolver(workdir, ["--universal", *options]).plan(goal, pins, optional_pins)
             moves |= plan.moves
             notes += plan.notes
-        return Plan(moves, [], notes)
+        return Resolution(moves, [], notes)
 
-    def check(self, before: "Lock", plan: Plan) -> list[str]:
-        """That the tool followed the plan. Returns notes on what else it did."""
+    def check(self, before: "Lockfile", plan: Resolution) -> list[str]:
+        """Checks that the tool followed the plan. Returns notes on what else it did."""
         for new in plan.moves.values():
             versions = self.versions(new.name)
             if versions and Version(new.version) not in map(Version, versions):
@@ -75,14 +88,10 @@ class Lock:
                     f"{new.name} {new.version} does not fit the project's other requirements, or "
                     f"its range of Python versions: the tool chose {', '.join(versions)}"
                 )
-        old, new_releases = before._releases(), self._releases()
         planned = {entry.name for entry in plan.moves}
-        came = sorted(f"{name} {v}" for name, v in new_releases - old if name not in planned)
-        gone = sorted({name for name, _ in old} - {name for name, _ in new_releases})
-        notes = [f"Newly needed: {', '.join(came)}."] if came else []
-        return notes + ([f"No longer needed: {', '.join(gone)}."] if gone else [])
+        return list(other_moves(before._releases(), self._releases(), planned))
 
-    def keeping(self, before: "Lock", facts: Callable[[Table], object]) -> str:
+    def keeping(self, before: "Lockfile", facts: Callable[[Table], object]) -> str:
         """The text, with each release whose facts are unchanged written exactly as it was."""
         old = {_key(data): (data, text) for data, text in _blocks(before.text)}
 
@@ -95,10 +104,15 @@ class Lock:
 
         return _BLOCK.sub(kept, self.text)
 
-    def save(self, site: Site, text: str) -> None:
-        """With the line endings that this one has."""
+    def save(self, workdir: Workdir, text: str) -> None:
+        """Writes new text to this lockfile, with the line endings that it had."""
         document = self.document
-        site.write(document.path, document.encode(text.replace("\n", document.newline)))
+        workdir.write(document.path, document.encode(text.replace("\n", document.newline)))
+
+    def _lowest_python(self) -> list[str]:
+        in_poetry = table(self.data, "metadata").get("python-versions", "")
+        floor = ranges.floor(str(self.data.get("requires-python", in_poetry)))
+        return [f"--python-version={floor}"] if floor else []
 
     def _releases(self) -> set[tuple[str, str]]:
         return {(one.name, one.version) for one in self.packages}

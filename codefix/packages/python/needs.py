@@ -1,19 +1,20 @@
 """Gathers what a project's tests need from its files, and sets the repository's own code apart."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from posixpath import dirname, normpath
 
 import msgspec
 from msgspec import Struct
 from packaging.utils import canonicalize_name
 
-from codefix.folders import Folder
 from codefix.packages.interface import Manifests, PackageError
 from codefix.packages.python import layout
 from codefix.packages.python.programs import FETCH_UV
-from codefix.packages.python.projects import MAIN, PROJECT_FILES, Project, read_project
-from codefix.packages.python.requirements import includes, lines_of, load, parse_requirement
+from codefix.packages.python.projects import MAIN, PROJECT_FILES, ProjectMetadata, read_project
+from codefix.packages.python.requirements import includes, load
+from codefix.source.folders import Folder
+from cypherfix_core.lockfiles.requirements import lines_of, parse_requirement
 from sandbox.interface import CHECKOUT
 
 _FOR_TESTS = re.compile(r"(unit-?|py)?test(s|ing)?|dev(el(op(ment)?)?)?")
@@ -26,7 +27,7 @@ _LOCAL = re.compile(r"(?:[\w.-]+ ?@ ?(?=file:|\.))?(?:file:)?([^\[\s;#]+)(?:\[([
 _VERSION = re.compile(r"""^__version__\b[^=\n]*= *["'](\d[\w.]*)["']""", re.MULTILINE)
 
 
-class Own(Struct, frozen=True):
+class LocalProject(Struct, frozen=True):
     """A project of the repository. Only its metadata is installed."""
 
     name: str
@@ -38,7 +39,7 @@ class Own(Struct, frozen=True):
 class Needs(Struct):
     requirements: list[str] = []
     constraints: list[str] = []
-    own: list[Own] = []
+    own: list[LocalProject] = []
     sync: list[str] | None = None  # the options of `uv sync`, where there is a uv.lock
     pytest: bool = False
     problem: str = ""  # why the files cannot be installed
@@ -50,19 +51,23 @@ def needs_of(manifests: Manifests) -> Needs:
 
 def usual_files(folder: Folder) -> list[str]:
     """The requirements files that a project's tests are installed from."""
-    return [folder / name for name in folder.files if _USUAL_FILES.fullmatch(name)]
+    return [folder / name for name in folder.files if is_usual_file(name)]
+
+
+def is_usual_file(name: str) -> bool:
+    return bool(_USUAL_FILES.fullmatch(name))
 
 
 def for_tests(names: Iterable[str]) -> list[str]:
     return [name for name in names if _FOR_TESTS.fullmatch(canonicalize_name(name))]
 
 
-class Gathering:
+class NeedsCollector:
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self._tree = folder.tree
         self._seen: set[tuple[str, ...]] = set()
-        self._projects: dict[str, list[Project]] = {}
+        self._projects: dict[str, list[ProjectMetadata]] = {}
         self._homes: dict[str, str] = {}  # of the repository's projects, by name
         self.files: list[str] = []
         self.needs = Needs(pytest=_wants_pytest(folder))
@@ -74,7 +79,7 @@ class Gathering:
         files = tuple(dict.fromkeys(self.files))
         return Manifests(tool, self._folder.path, files, options=options, fetch=FETCH_UV)
 
-    def projects_at(self, path: str) -> list[Project]:
+    def projects_at(self, path: str) -> list[ProjectMetadata]:
         """One for each file that describes the project there, which is noted as our own."""
         if path not in self._projects:
             folder = Folder(self._tree, path)
@@ -86,11 +91,11 @@ class Gathering:
                 self.needs.own.append(_own(folder, name, projects))
         return self._projects[path]
 
-    def add_tested_project(self) -> None:
-        path = self._folder.path
+    def add_project(self, path: str, chosen: Collection[str] | None = None) -> None:
+        """With the chosen extras and groups, or else with those that tests need."""
         for project in self.projects_at(path):
-            self._add_project(path, for_tests(project.extras))
-            for group in for_tests(project.groups):
+            self._add_project(path, for_tests(project.extras) if chosen is None else chosen)
+            for group in for_tests(project.groups) if chosen is None else chosen:
                 self._add_group(path, group)
 
     def add_file(self, path: str, *, constrains: bool = False) -> None:
@@ -111,14 +116,14 @@ class Gathering:
             elif constrains:
                 self.needs.constraints += [line.text] if line.requirement else []
             elif option in ("", "-e", "--editable"):
-                self._add(value or line.text, self._folder.path, dirname(path))
+                self.add_line(value or line.text, self._folder.path, dirname(path))
 
     def _add_project(self, path: str, extras: Iterable[str]) -> None:
         for extra in map(canonicalize_name, (MAIN, *extras)):
             if self._is_new("extra", path, extra):
                 for project in self.projects_at(path):
                     for line in _named(project.extras, extra):
-                        self._add(line, path)
+                        self.add_line(line, path)
 
     def _add_group(self, path: str, group: str) -> None:
         if self._is_new("group", path, name := canonicalize_name(group)):
@@ -128,9 +133,9 @@ class Gathering:
                 if line.startswith("["):
                     self._add_group(path, line.strip("[]"))
                 else:
-                    self._add(line, path)
+                    self.add_line(line, path)
 
-    def _add(self, line: str, *bases: str) -> None:
+    def add_line(self, line: str, *bases: str) -> None:
         """A path in the line starts at one of the bases."""
         requirement = parse_requirement(line.partition(" --")[0])
         if requirement and (home := self._homes.get(canonicalize_name(requirement.name))):
@@ -151,12 +156,12 @@ class Gathering:
                 return
         self.needs.problem = f"the requirement {places[0]} is no project of this repository"
 
-    def _project(self, path: str) -> Project:
+    def _project(self, path: str) -> ProjectMetadata:
         try:
             return read_project(load(self._tree.read, path))
         except PackageError as error:
             self.needs.problem = str(error)
-            return Project()
+            return ProjectMetadata()
 
     def _is_new(self, *key: str) -> bool:
         is_new = key not in self._seen
@@ -175,7 +180,7 @@ def _wants_pytest(folder: Folder) -> bool:
     )
 
 
-def _own(folder: Folder, name: str, projects: list[Project]) -> Own:
+def _own(folder: Folder, name: str, projects: list[ProjectMetadata]) -> LocalProject:
     package = canonicalize_name(name).replace("-", "_")
     modules = ("/__init__", "/_version", "/version", "/__about__", "")
     texts = (folder.text(f"{top}{package}{one}.py") for top in ("src/", "") for one in modules)
@@ -185,4 +190,4 @@ def _own(folder: Folder, name: str, projects: list[Project]) -> Own:
     points = {
         group: named for one in projects for group, named in one.entry_points.items() if named
     }
-    return Own(name, version, layout.import_roots(folder), points)
+    return LocalProject(name, version, layout.import_roots(folder), points)

@@ -7,11 +7,13 @@ from posixpath import basename
 from msgspec import Struct
 from packaging.utils import canonicalize_name
 
-from codefix.packages.interface import PackageError, Site
+from codefix.packages.interface import PackageError, Workdir
 from codefix.packages.python import ranges
+from codefix.packages.python.pipfiles import SETTINGS
 from codefix.packages.python.projects import PROJECT_FILES, read_project, strings, toml_of
-from codefix.packages.python.requirements import Document, lines_of, load
+from codefix.packages.python.requirements import TextFile, load
 from codefix.packages.tables import table
+from cypherfix_core.lockfiles.requirements import lines_of
 
 _CLAUSE = r"[=!<>~]+[\s\\]*[\w.!+*-]+"
 _REQUIREMENT = re.compile(
@@ -19,37 +21,40 @@ _REQUIREMENT = re.compile(
 )
 _TOML_SECTION = re.compile(r"^[ \t]*\[+([^\]\n=]+)\]+[ \t]*(?:#.*)?\r?$", re.MULTILINE)
 _POETRY_SECTION = re.compile(r"tool\.poetry\.(?:dev-|group\..+\.)?dependencies(?:\.(.+))?")
-_POETRY_ENTRY = re.compile(
+_PIPFILE_SECTION = re.compile(rf"(?!(?:{'|'.join(SETTINGS)})\b)[\w-]+(?:\.(.+))?")
+_TABLE_ENTRY = re.compile(
     r"""^[ \t]*["']?(?P<name>[\w.-]+)["']?[ \t]*=[ \t]*"""
     r"""(?:["'](?P<range>[^"'\n]*)|(?P<tables>\{.*|\[(?s:.*?)\}[\s,]*\]))""",
     re.MULTILINE,
 )
-_POETRY_VERSION = re.compile(r"""\bversion\s*=\s*["'](?P<range>[^"'\n]*)""")
+_TABLE_VERSION = re.compile(r"""\bversion\s*=\s*["'](?P<range>[^"'\n]*)""")
 
 
-class Pin(Struct, frozen=True, order=True):
+class WrittenRange(Struct, frozen=True, order=True):
     start: int
     range: str  # as it is written
 
 
-def pins_in(document: Document, package: str) -> list[Pin]:
+def pins_in(document: TextFile, package: str) -> list[WrittenRange]:
     name = canonicalize_name(package)
     if basename(document.path) in PROJECT_FILES:
-        return sorted({*_in_project(document, name), *_in_poetry_tables(document.text, name)})
+        return sorted({*_in_project(document, name), *_in_tables(document, name, _POETRY_SECTION)})
+    if basename(document.path) == "Pipfile":
+        return sorted(_in_tables(document, name, _PIPFILE_SECTION))
     return list(_in_requirements(document, name))
 
 
-def ranges_of(site: Site, paths: Iterable[str], package: str) -> list[str]:
-    return [pin.range for path in paths for pin in pins_in(load(site.read, path), package)]
+def ranges_of(workdir: Workdir, paths: Iterable[str], package: str) -> list[str]:
+    return [pin.range for path in paths for pin in pins_in(load(workdir.read, path), package)]
 
 
 def raise_pins(
-    site: Site, paths: Iterable[str], package: str, target_for: Callable[[str], str | None]
+    workdir: Workdir, paths: Iterable[str], package: str, target_for: Callable[[str], str | None]
 ) -> list[str]:
     """`target_for` gives a range's new floor, or None to leave it. Returns notes for a reviewer."""
     notes = []
     for path in paths:
-        document = load(site.read, path)
+        document = load(workdir.read, path)
         text = document.text
         for pin in reversed(pins_in(document, package)):
             if target := target_for(pin.range):
@@ -58,11 +63,11 @@ def raise_pins(
                 if "<" in pin.range and not ranges.admits(pin.range, target):
                     notes.append(f"{path} held {package} to `{pin.range}`, which is now `{new}`.")
         if text != document.text:
-            site.write(path, document.encode(text))
+            workdir.write(path, document.encode(text))
     return notes
 
 
-def _in_requirements(document: Document, name: str) -> Iterator[Pin]:
+def _in_requirements(document: TextFile, name: str) -> Iterator[WrittenRange]:
     for line in lines_of(document.text):
         found = _REQUIREMENT.match(line.written)
         if not found or canonicalize_name(found["name"]) != name:
@@ -72,10 +77,10 @@ def _in_requirements(document: Document, name: str) -> Iterator[Pin]:
         if requirement.url:
             raise PackageError(f"{document.path} takes {name} from an address, not by version")
         if found["range"]:
-            yield Pin(line.start + found.start("range"), found["range"])
+            yield WrittenRange(line.start + found.start("range"), found["range"])
 
 
-def _in_project(document: Document, name: str) -> Iterator[Pin]:
+def _in_project(document: TextFile, name: str) -> Iterator[WrittenRange]:
     project = read_project(document)
     lists = [*project.extras.values(), *project.groups.values()]
     if document.path.endswith(".toml"):
@@ -86,21 +91,22 @@ def _in_project(document: Document, name: str) -> Iterator[Pin]:
             whole = rf"""^[ \t]*#.*|(?<![\w.-])({re.escape(found[0])})(?=[ \t)]*(?:["';#\r]|$))"""
             for place in re.finditer(whole, document.text, re.MULTILINE):
                 if place[1]:
-                    yield Pin(place.start() + found.start("range"), found["range"])
+                    yield WrittenRange(place.start() + found.start("range"), found["range"])
 
 
-def _in_poetry_tables(text: str, name: str) -> Iterator[Pin]:
+def _in_tables(document: TextFile, name: str, sections: re.Pattern[str]) -> Iterator[WrittenRange]:
+    text = document.text
     headings = list(_TOML_SECTION.finditer(text))
     for heading, following in zip(headings, [*headings[1:], None], strict=False):
-        if not (section := _POETRY_SECTION.fullmatch(heading[1].strip())):
+        if not (section := sections.fullmatch(heading[1].strip())):
             continue
         span = heading.end(), following.start() if following else len(text)
         found: list[re.Match[str]] = []
         if section[1] is None:
-            for entry in _POETRY_ENTRY.finditer(text, *span):
+            for entry in _TABLE_ENTRY.finditer(text, *span):
                 if canonicalize_name(entry["name"]) == name:
-                    inner = entry["tables"] and _POETRY_VERSION.finditer(text, *entry.span())
+                    inner = entry["tables"] and _TABLE_VERSION.finditer(text, *entry.span())
                     found += inner or [entry]
         elif canonicalize_name(section[1].strip("\"'")) == name:
-            found += _POETRY_VERSION.finditer(text, *span)
-        yield from (Pin(one.start("range"), one["range"]) for one in found)
+            found += _TABLE_VERSION.finditer(text, *span)
+        yield from (WrittenRange(one.start("range"), one["range"]) for one in found)

@@ -3,24 +3,23 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from posixpath import basename, normpath
+from posixpath import basename
 
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
-from codefix.folders import Folder
-from codefix.packages.goal import Goal
-from codefix.packages.interface import Manifests, PackageError, Site
+from codefix.packages.goal import UpgradeGoal
+from codefix.packages.interface import Manifests, PackageError, Workdir, failure
 from codefix.packages.python import ranges
 from codefix.packages.python.environment import PythonTool
-from codefix.packages.python.lockfiles import Lock, Locked
-from codefix.packages.python.needs import Gathering
-from codefix.packages.python.planning import Plan, declare
-from codefix.packages.python.programs import ConflictError, Unbuilt, fetch_poetry, work_file
+from codefix.packages.python.lockfiles import LockedPackage, Lockfile
+from codefix.packages.python.needs import NeedsCollector
+from codefix.packages.python.planning import Resolution, declare
+from codefix.packages.python.programs import NeedsBuild, UnsatisfiableError, fetch_poetry, work_file
 from codefix.packages.python.projects import PROJECT_FILES, poetry_requirements
 from codefix.packages.python.requirements import load
-from codefix.packages.site import failure
 from codefix.packages.tables import Table, table
+from codefix.source.folders import Folder
 
 # A Poetry rewrites a lockfile in its own format, so each format gets one that writes it.
 _POETRY_FOR = {"1.1": "1.2.2", "2.0": "1.8.5", "2.1": "2.5.1"}
@@ -59,16 +58,16 @@ class Poetry(PythonTool):
         """uv installs the locked versions, many times faster than Poetry would."""
         if not (folder.has("poetry.lock") and folder.has("pyproject.toml")):
             return None
-        gathering = Gathering(folder)
-        gathering.files.append(folder / "poetry.lock")
-        gathering.add_tested_project()
+        collector = NeedsCollector(folder)
+        collector.files.append(folder / "poetry.lock")
+        collector.add_project(folder.path)
         try:
-            lock = Lock(load(folder.tree.read, folder / "poetry.lock"), _locked)
-            gathering.needs.constraints += _constraints(lock)
-            gathering.needs.requirements += [f"--extra-index-url {url}" for url in _indexes(lock)]
+            lock = Lockfile(load(folder.tree.read, folder / "poetry.lock"), _locked)
+            collector.needs.constraints += _constraints(lock)
+            collector.needs.requirements += [f"--extra-index-url {url}" for url in _indexes(lock)]
         except PackageError as error:
-            gathering.needs.problem = str(error)
-        return gathering.manifests(self.name)
+            collector.needs.problem = str(error)
+        return collector.manifests(self.name)
 
     def owning(self, folder: Folder, name: str) -> Manifests | None:
         if name not in ("poetry.lock", "pyproject.toml") or not (found := self.find(folder)):
@@ -77,47 +76,58 @@ class Poetry(PythonTool):
         poetry = _POETRY_FOR.get("".join(formats))
         return replace(found, fetch=poetry and fetch_poetry(poetry))
 
-    def versions(self, site: Site, package: str) -> Sequence[str]:
-        return _lock(site).versions(package)
+    def versions(self, workdir: Workdir, package: str) -> Sequence[str]:
+        return _lock(workdir).versions(package)
 
-    def upgrade(self, site: Site, goal: Goal) -> Sequence[str]:
-        before = _lock(site)
-        if (form := table(before.data, "metadata").get("lock-version")) not in _POETRY_FOR:
-            known = ", ".join(_POETRY_FOR)
-            raise PackageError(f"poetry.lock has format {form}, not one of {known}", is_final=True)
+    def upgrade(self, workdir: Workdir, goal: UpgradeGoal) -> Sequence[str]:
+        before = _writable_lock(workdir)
         options = [f"--index={url}" for url in _indexes(before)]
+        options.append("--index-strategy=unsafe-best-match")
         try:
-            plan = before.plan(site, goal, [*options, "--index-strategy=unsafe-best-match"])
-        except ConflictError as error:
+            plan = before.plan(workdir, goal, options, _marker)
+        except UnsatisfiableError as error:
             reason = f"no fixed {goal.name} fits, and Poetry has no overrides ({error})"
             raise PackageError(reason, error.output) from None
-        projects = [path for path in site.manifests.files if basename(path) in PROJECT_FILES]
-        notes = plan.notes + declare(site, projects, goal, plan.moves)
-        before.save(site, _preferring(before, plan))
-        _relock(site, before, *([] if form == "2.1" else ["--no-update"]))
-        after = _lock(site)
-        notes += after.check(before, plan)
-        before.save(site, _without_churn(before, after))
-        return notes
+        if not plan.moves:
+            return []
+        projects = [path for path in workdir.manifests.files if basename(path) in PROJECT_FILES]
+        notes = plan.notes + declare(workdir, projects, goal, plan.moves)
+        before.save(workdir, _preferring(before, plan))
+        _relock(workdir, before)
+        return notes + _lock(workdir).check(before, plan)
+
+    def relock(self, workdir: Workdir) -> None:
+        _relock(workdir, _writable_lock(workdir))
 
 
-def _lock(site: Site) -> Lock:
-    return Lock(load(site.read, normpath(f"{site.manifests.root}/poetry.lock")), _locked)
+def _lock(workdir: Workdir) -> Lockfile:
+    return Lockfile(load(workdir.read, workdir.manifests.path("poetry.lock")), _locked)
 
 
-def _locked(data: Table) -> Locked:
+def _writable_lock(workdir: Workdir) -> Lockfile:
+    if (form := _format(lock := _lock(workdir))) not in _POETRY_FOR:
+        known = ", ".join(_POETRY_FOR)
+        raise PackageError(f"poetry.lock has format {form}, not one of {known}", is_final=True)
+    return lock
+
+
+def _format(lock: Lockfile) -> object:
+    return table(lock.data, "metadata").get("lock-version")
+
+
+def _locked(data: Table) -> LockedPackage:
     source = table(data, "source")
     index = source.get("url", "") if source.get("type", "legacy") == "legacy" else None
     requires = frozenset(map(canonicalize_name, table(data, "dependencies")))
     name = canonicalize_name(str(data.get("name")))
-    return Locked(name, str(data.get("version")), requires, index, data)
+    return LockedPackage(name, str(data.get("version")), requires, index, data)
 
 
-def _indexes(lock: Lock) -> list[str]:
+def _indexes(lock: Lockfile) -> list[str]:
     return sorted({one.index for one in lock.packages if one.index})
 
 
-def _constraints(lock: Lock) -> Iterator[str]:
+def _constraints(lock: Lockfile) -> Iterator[str]:
     from_indexes = (one.name for one in lock.packages if one.index is not None)
     for name in dict.fromkeys(from_indexes):
         copies = lock.copies(name)
@@ -128,7 +138,7 @@ def _constraints(lock: Lock) -> Iterator[str]:
                 yield f"{name}=={copy.version} ; {_marker(copy, copies)}"
 
 
-def _marker(copy: Locked, copies: Sequence[Locked]) -> str:
+def _marker(copy: LockedPackage, copies: Sequence[LockedPackage]) -> str:
     """Formats before 2.1 have none, so it is taken from the Pythons that later copies support."""
     if markers := copy.data.get("markers"):
         each = markers.values() if isinstance(markers, dict) else [markers]
@@ -139,7 +149,7 @@ def _marker(copy: Locked, copies: Sequence[Locked]) -> str:
     return " and ".join([f"python_full_version >= '{floors[place]}'", *limits])
 
 
-def _preferring(lock: Lock, plan: Plan) -> str:
+def _preferring(lock: Lockfile, plan: Resolution) -> str:
     """Poetry keeps a locked version if it can, and reads that release's details afresh."""
     text = lock.text
     for old, new in plan.moves.items():
@@ -149,21 +159,23 @@ def _preferring(lock: Lock, plan: Plan) -> str:
     return text
 
 
-def _relock(site: Site, lock: Lock, *options: str) -> None:
+def _relock(workdir: Workdir, lock: Lockfile) -> None:
+    options = [] if _format(lock) == "2.1" else ["--no-update"]
     locked = {f"{one.name} {one.version}": list(_requirements(one)) for one in lock.packages}
-    known = work_file(site, "locked.json", json.dumps(locked))
+    known = work_file(workdir, "locked.json", json.dumps(locked))
     command = ("lock", "--no-plugins", "--no-interaction", "--no-ansi", *options)
-    ran = site.attempt("poetry-python", "-I", "-c", _WITHOUT_BUILDS, known, *command, env=_ENV)
-    if unbuilt := re.search(r"would build: (\S+)", ran.output):
-        raise Unbuilt(unbuilt[1], "").error()
+    ran = workdir.attempt("poetry-python", "-I", "-c", _WITHOUT_BUILDS, known, *command, env=_ENV)
+    if needs_build := re.search(r"would build: (\S+)", ran.output):
+        raise NeedsBuild(needs_build[1], "").error()
     if ran.failed:
         error = failure("poetry", ran)
         why = re.search(r"(?s)(The current project's|Because ).*solving failed", error.output)
         said = why and f"poetry failed: {' '.join(why[0].split())[:500]}"
         raise PackageError(said, error.output) if said else error
+    lock.save(workdir, _without_churn(lock, _lock(workdir)))
 
 
-def _requirements(package: Locked) -> Iterator[str]:
+def _requirements(package: LockedPackage) -> Iterator[str]:
     return poetry_requirements(table(package.data, "dependencies"))
 
 
@@ -171,7 +183,7 @@ def _facts(data: Table) -> list[object]:
     return [data.get(key) for key in ("optional", "groups", "markers")]
 
 
-def _without_churn(before: Lock, after: Lock) -> str:
+def _without_churn(before: Lockfile, after: Lockfile) -> str:
     """The first line names the Poetry that the project uses. Format 1.1 has its hashes last."""
     text = after.keeping(before, _facts)
     if "[[package]]" in text:

@@ -4,9 +4,8 @@ import re
 
 from msgspec import Struct
 
-from codefix.packages.interface import PackageError, Site
-from codefix.packages.site import failure
-from sandbox.interface import CHECKOUT, Ran
+from codefix.packages.interface import PackageError, Workdir, failure
+from sandbox.interface import CHECKOUT, CommandResult
 
 FETCH_UV = """
 python3 -m pip --version || { python3 -m venv /tmp/pip && PATH="/tmp/pip/bin:$PATH"; }
@@ -24,14 +23,16 @@ uv venv --quiet --no-config --no-project --python python3 "$1"
 cd "$1"/lib/*/site-packages
 echo 'import os, sys; sys.flags.isolated or os._exit(1)' > idle.pth
 """
-_UNBUILT = re.compile(r"Failed to (?:download and )?build `([\w.-]+)(?:==([^`]+))?")
+_UNBUILT = re.compile(
+    r"Failed to (?:(?:download and )?build |generate package metadata for )`([\w.-]+)(?:==([^`]+))?"
+)
 
 
-class ConflictError(PackageError):
+class UnsatisfiableError(PackageError):
     """No versions satisfy all that was asked for."""
 
 
-class Unbuilt(Struct, frozen=True):
+class NeedsBuild(Struct, frozen=True):
     """A release whose requirements only its build script could tell."""
 
     name: str
@@ -60,37 +61,37 @@ chmod +x "$STORE/bin/poetry-python"
 """
 
 
-def work_file(site: Site, name: str, content: str | bytes) -> str:
+def work_file(workdir: Workdir, name: str, content: str | bytes) -> str:
     """Leaves a file for a command, and gives its path in the sandbox. No change includes it."""
     raw = content.encode(errors="replace") if isinstance(content, str) else content
-    site.write(f".cypherfix/{name}", raw)
+    workdir.write(f".cypherfix/{name}", raw)
     return f"{CHECKOUT}/.cypherfix/{name}"
 
 
-def resolve_with_uv(site: Site, *arguments: str) -> Ran:
-    python = str(site.store / "idle")
-    site.run("sh", "-ec", _MAKE_IDLE_PYTHON, "sh", python, env=UV_ENV)
-    return site.attempt("uv", *arguments, "--python", python, "--no-build-isolation", env=UV_ENV)
+def resolve_with_uv(workdir: Workdir, *arguments: str) -> CommandResult:
+    python = str(workdir.store / "idle")
+    workdir.run("sh", "-ec", _MAKE_IDLE_PYTHON, "sh", python, env=UV_ENV)
+    return workdir.attempt("uv", *arguments, "--python", python, "--no-build-isolation", env=UV_ENV)
 
 
-def run_uv(site: Site, *arguments: str, **env: str) -> None:
-    ran = site.attempt("uv", *arguments, env=UV_ENV | env)
+def run_uv(workdir: Workdir, *arguments: str, **env: str) -> None:
+    ran = workdir.attempt("uv", *arguments, env=UV_ENV | env)
     if ran.failed:
         raise uv_failure(ran)
 
 
-def unbuilt_in(ran: Ran) -> Unbuilt | None:
+def needs_build_in(ran: CommandResult) -> NeedsBuild | None:
     found = _UNBUILT.search(ran.output)
     is_refused = found and "build backend returned an error" in ran.output
-    return Unbuilt(found[1], found[2] or "") if found and is_refused else None
+    return NeedsBuild(found[1], found[2] or "") if found and is_refused else None
 
 
-def uv_failure(ran: Ran) -> PackageError:
+def uv_failure(ran: CommandResult) -> PackageError:
     """uv gives the cause below the error's own line."""
     plain = failure("uv", ran)
     found = re.search(r"^error: (.*?)(?:\n\n|\Z)", plain.output, re.MULTILINE | re.DOTALL)
     if ran.exceeded or not found or not str(plain).startswith("uv failed"):
         return plain
     said = " ".join(found[1].split()).replace(" cause: ", ": ")[:500]
-    kind = ConflictError if "No solution found" in said else PackageError
+    kind = UnsatisfiableError if "No solution found" in said else PackageError
     return kind(f"uv failed: {said}", plain.output)

@@ -3,8 +3,6 @@
 import ast
 import configparser
 import re
-import tomllib
-import warnings
 from collections.abc import Iterator
 from posixpath import basename
 
@@ -13,31 +11,31 @@ from packaging.utils import canonicalize_name
 
 from codefix.packages.interface import PackageError
 from codefix.packages.python import ranges
-from codefix.packages.python.requirements import Document
+from codefix.packages.python.requirements import TextFile
 from codefix.packages.tables import Table, table, tables
+from cypherfix_core.lockfiles.decoding import decode_toml
+from cypherfix_core.python_parser import parsing_python
 
 PROJECT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 MAIN = ""
 
 
-class Project(Struct, frozen=True):
+class ProjectMetadata(Struct, frozen=True):
     name: str = ""
     version: str = ""
     extras: dict[str, list[str]] = {}  # with what it always needs under MAIN
     groups: dict[str, list[str]] = {}  # a group that is included stands as "[name]"
     entry_points: dict[str, list[str]] = {}
+    python: str = ""  # the range that it supports
 
 
-def read_project(document: Document) -> Project:
+def read_project(document: TextFile) -> ProjectMetadata:
     readers = {"pyproject.toml": _from_pyproject, "setup.cfg": _from_cfg, "setup.py": _from_script}
     return readers[basename(document.path)](document)
 
 
-def toml_of(document: Document) -> Table:
-    try:
-        return tomllib.loads(document.text.removeprefix("\ufeff"))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise PackageError(f"{document.path} is not valid TOML: {error}") from None
+def toml_of(document: TextFile) -> Table:
+    return decode_toml(document.path, document.text)
 
 
 def strings(data: object) -> list[str]:
@@ -48,7 +46,7 @@ def strings(data: object) -> list[str]:
     return [line for line in lines if line and not line.startswith("#")]
 
 
-def _from_pyproject(document: Document) -> Project:
+def _from_pyproject(document: TextFile) -> ProjectMetadata:
     data = toml_of(document)
     project, poetry = table(data, "project"), table(data, "tool", "poetry")
     extras = _lists(table(project, "optional-dependencies"))
@@ -74,7 +72,10 @@ def _from_pyproject(document: Document) -> Project:
         for group, named in points.items()
     }
     about = poetry | project
-    return Project(_word(about, "name"), _word(about, "version"), extras, groups, entry_points)
+    python = _word(project, "requires-python") or _word(main, "python")
+    return ProjectMetadata(
+        _word(about, "name"), _word(about, "version"), extras, groups, entry_points, python
+    )
 
 
 def _is_optional(how: object) -> bool:
@@ -105,7 +106,7 @@ def _poetry_marker(how: Table) -> str:
     return f" ; {' and '.join(parts)}" if parts else ""
 
 
-def _from_cfg(document: Document) -> Project:
+def _from_cfg(document: TextFile) -> ProjectMetadata:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
         parser.read_string(document.text.removeprefix("\ufeff"))
@@ -116,12 +117,12 @@ def _from_cfg(document: Document) -> Project:
     return _from_setuptools(table(data, "metadata") | table(data, "options") | nested)
 
 
-def _from_script(document: Document) -> Project:
+def _from_script(document: TextFile) -> ProjectMetadata:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with parsing_python():
             module = ast.parse(document.encode(document.text))
     except (SyntaxError, ValueError, RecursionError):
-        return Project()
+        return ProjectMetadata()
     known: Table = {}
     for node in module.body:
         if isinstance(node, ast.Assign) and isinstance(name := node.targets[0], ast.Name):
@@ -129,7 +130,7 @@ def _from_script(document: Document) -> Project:
     for call in ast.walk(module):
         if isinstance(call, ast.Call) and ast.unparse(call.func).rpartition(".")[2] == "setup":
             return _from_setuptools({str(k.arg): _value(k.value, known) for k in call.keywords})
-    return Project()
+    return ProjectMetadata()
 
 
 def _value(node: ast.expr | None, known: Table) -> object:
@@ -150,14 +151,15 @@ def _value(node: ast.expr | None, known: Table) -> object:
     return None
 
 
-def _from_setuptools(given: Table) -> Project:
+def _from_setuptools(given: Table) -> ProjectMetadata:
     extras = _lists(table(given, "extras_require"))
     extras[MAIN] = strings(given.get("install_requires"))
     for key in [key for key in extras if key.startswith(":")]:  # an old way to write a marker
         extras[MAIN] += [f"{one} ; {key[1:]}" for one in extras.pop(key)]
     groups = {"test": strings(given.get("tests_require"))}
     points = _lists(table(given, "entry_points"))
-    return Project(_word(given, "name"), _word(given, "version"), extras, groups, points)
+    name, version, python = (_word(given, key) for key in ("name", "version", "python_requires"))
+    return ProjectMetadata(name, version, extras, groups, points, python)
 
 
 def _lists(data: Table) -> dict[str, list[str]]:

@@ -4,7 +4,7 @@ import ast
 import re
 
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.python.source import Node, Source, Splice, last_line
+from codefix.recipes.python.source import Node, SourceFile, Splice, last_line
 
 # What may follow an argument: its own closing brackets, blank space and comments.
 _TRIVIA = re.compile(r"[\s\\]+|#[^\r\n]*|[(),]")
@@ -26,7 +26,7 @@ def is_unpacked(call: ast.Call) -> bool:
     return starred or any(one.arg is None for one in call.keywords)
 
 
-def append(source: Source, call: ast.Call, text: str) -> list[Splice]:
+def append(source: SourceFile, call: ast.Call, text: str) -> list[Splice]:
     given = _in_order(source, call)
     close = source.end(call) - 1
     if not given:
@@ -47,7 +47,7 @@ def append(source: Source, call: ast.Call, text: str) -> list[Splice]:
     return [Splice(end, rest.end(), f",{rest[0]}{line}")]
 
 
-def remove(source: Source, call: ast.Call, target: Node) -> Splice:
+def remove(source: SourceFile, call: ast.Call, target: Node) -> Splice:
     """Remove an argument that is not the only one. A comment beside it stays."""
     given = _in_order(source, call)
     index = given.index(target)
@@ -66,12 +66,12 @@ def remove(source: Source, call: ast.Call, target: Node) -> Splice:
     return Splice(start, (comma or end) + len(rest) - len(rest.lstrip(" \t")), "")
 
 
-def _in_order(source: Source, call: ast.Call) -> list[Node]:
+def _in_order(source: SourceFile, call: ast.Call) -> list[Node]:
     given: list[Node] = [*call.args, *call.keywords]
     return sorted(given, key=source.start)
 
 
-def _tail(source: Source, node: Node, limit: int) -> tuple[int, int | None]:
+def _tail(source: SourceFile, node: Node, limit: int) -> tuple[int, int | None]:
     """Where an argument ends with its brackets, and where the comma after it ends."""
     end = source.end(node)
     for token in _TRIVIA.finditer(source.text, end, limit):

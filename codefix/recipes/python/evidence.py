@@ -3,15 +3,15 @@
 import ast
 from collections.abc import Iterator
 
-from codefix.recipes.python.names import Names, last_name
+from codefix.recipes.python.names import NameIndex, last_name
 
 _LOGGERS = {"print", "debug", "info", "warn", "warning", "error", "exception", "critical", "log"}
 _TEXT_METHODS = {"strip", "lstrip", "rstrip", "lower", "upper", "format", "decode", "isoformat"}
 _TEXT_FUNCTIONS = {"str", "input", "json.dumps"}
 
 
-def is_logged(names: Names, use: ast.AST, *, as_text: bool = False) -> bool:
-    """Whether a value is only printed there. Unless it stays text, any type must do for that."""
+def is_logged(names: NameIndex, use: ast.AST, *, as_text: bool = False) -> bool:
+    """Whether a use only prints the value. Without `as_text`, it must accept any type."""
     parent = names.parent[use]
     match parent:
         case ast.Call(function, _, keywords) if last_name(function) in _LOGGERS:
@@ -34,7 +34,7 @@ def is_logged(names: Names, use: ast.AST, *, as_text: bool = False) -> bool:
     return passes and is_logged(names, parent, as_text=as_text)
 
 
-def sources(names: Names, value: ast.expr) -> Iterator[ast.expr]:
+def sources(names: NameIndex, value: ast.expr) -> Iterator[ast.expr]:
     """A value, and what the file evidently sets it to: assignments, defaults, loops, branches."""
     seen, queue = {value}, [value]
     while queue:
@@ -55,7 +55,7 @@ def sources(names: Names, value: ast.expr) -> Iterator[ast.expr]:
         seen.update(found)
 
 
-def texts(names: Names, node: ast.expr) -> list[str]:
+def texts(names: NameIndex, node: ast.expr) -> list[str]:
     """The string literals in an expression, and in what its names are set to."""
     parts = (part for part in ast.walk(node) if isinstance(part, ast.expr))
     reached = (one for part in parts for source in sources(names, part) for one in ast.walk(source))
@@ -63,7 +63,7 @@ def texts(names: Names, node: ast.expr) -> list[str]:
     return list(dict.fromkeys(value for value in constants if isinstance(value, str)))
 
 
-def is_a(names: Names, value: ast.expr, kind: type[str] | type[int], hops: int = 3) -> bool:
+def is_a(names: NameIndex, value: ast.expr, kind: type[str] | type[int], hops: int = 3) -> bool:
     """Whether the code shows that a value is of that type."""
     match value:
         case ast.Constant():
@@ -82,21 +82,21 @@ def is_a(names: Names, value: ast.expr, kind: type[str] | type[int], hops: int =
     return False
 
 
-def _binds_a(names: Names, binding: ast.AST, kind: type[str] | type[int], hops: int) -> bool:
+def _binds_a(names: NameIndex, binding: ast.AST, kind: type[str] | type[int], hops: int) -> bool:
     if isinstance(binding, ast.arg):
         return isinstance(binding.annotation, ast.Name) and binding.annotation.id == kind.__name__
     value = names.value_of(binding)
     return value is not None and is_a(names, value, kind, hops)
 
 
-def _items(names: Names, name: ast.Name) -> list[ast.expr]:
-    """Those that a loop gives the variable, where they are written out."""
+def _items(names: NameIndex, name: ast.Name) -> list[ast.expr]:
+    """Returns the literal items that a loop assigns to the variable."""
     loops = (names.parent[binding] for binding in names.bindings(name.id, name))
     lists = (loop.iter for loop in loops if isinstance(loop, ast.For | ast.comprehension))
     return [item for one in lists for item in getattr(one, "elts", ())]
 
 
-def _defaults(names: Names, name: ast.Name) -> list[ast.expr]:
+def _defaults(names: NameIndex, name: ast.Name) -> list[ast.expr]:
     for binding in names.bindings(name.id, name):
         if isinstance(given := names.parent[binding], ast.arguments):
             positional = (given.posonlyargs + given.args)[::-1]

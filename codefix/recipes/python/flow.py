@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python.evidence import is_logged
-from codefix.recipes.python.names import Names
+from codefix.recipes.python.names import NameIndex
 from codefix.recipes.python.source import begins, ends
 
 Step = ast.Assign | ast.AnnAssign | ast.AugAssign
@@ -17,7 +17,7 @@ _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 class Variable:
     """For each use of a variable, the assignment and any `+=` that surely give it its value."""
 
-    def __init__(self, names: Names, mention: ast.Name) -> None:
+    def __init__(self, names: NameIndex, mention: ast.Name) -> None:
         self._names = names
         self._bindings = sorted(names.bindings(mention.id, mention), key=self._bound_at)
         self._holders = {one for binding in self._bindings for one in names.ancestors(binding)}

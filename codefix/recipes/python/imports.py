@@ -11,10 +11,10 @@ from msgspec import Struct
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import FUNCTIONS, bound_name
-from codefix.recipes.python.source import Source, Splice, last_line
+from codefix.recipes.python.source import SourceFile, Splice, last_line
 
 
-class Reference(Struct, frozen=True):
+class ImportedName(Struct, frozen=True):
     """How to spell a name at some place, and what must be imported for that."""
 
     text: str
@@ -22,26 +22,26 @@ class Reference(Struct, frozen=True):
     joins: ast.ImportFrom | None = None  # or the import that gains `text`
 
 
-def reference(module: Module, dotted: str, at: ast.expr) -> Reference:
+def reference(module: Module, dotted: str, at: ast.expr) -> ImportedName:
     """Spell `library.name` at a node, in the way of the node itself if it is of that library."""
     names = module.names
     library, _, name = dotted.rpartition(".")
     if isinstance(at, ast.Attribute) and names.qualified(at.value) == library:
-        return Reference(f"{module.source.of(at.value)}.{name}")
+        return ImportedName(f"{module.source.of(at.value)}.{name}")
     for target, suffix in ((dotted, ""), (library, f".{name}")):
         for alias, imported in names.imports.items():
             if imported == target and _is_ready(module, alias, at):
-                return Reference(bound_name(alias) + suffix)
+                return ImportedName(bound_name(alias) + suffix)
     if _is_free(module, name, dotted, at) and (statement := _import_from(module, library, at)):
-        return Reference(name, joins=statement)
+        return ImportedName(name, joins=statement)
     if _is_free(module, library, library, at):
-        return Reference(f"{library}.{name}", f"import {library}")
+        return ImportedName(f"{library}.{name}", f"import {library}")
     if _is_free(module, name, dotted, at):
-        return Reference(name, f"from {library} import {name}")
+        return ImportedName(name, f"from {library} import {name}")
     raise UnsureError(f"the fix needs {dotted}, but both of those names mean something else here")
 
 
-def tidy(module: Module, splices: Sequence[Splice], used: Collection[Reference]) -> list[Splice]:
+def tidy(module: Module, splices: Sequence[Splice], used: Collection[ImportedName]) -> list[Splice]:
     """The changes to imports that go with these splices."""
     source, names = module.source, module.names
     orphans = set(_orphans(module, splices))
@@ -119,7 +119,7 @@ def _orphans(module: Module, splices: Sequence[Splice]) -> Iterator[ast.alias]:
 
 
 def _relist(
-    source: Source,
+    source: SourceFile,
     statement: ast.Import | ast.ImportFrom,
     orphans: set[ast.alias],
     gained: list[str],
@@ -167,7 +167,7 @@ def _delete(module: Module, statements: set[ast.Import | ast.ImportFrom]) -> Ite
             yield Splice(start, end, "")
 
 
-def _add(source: Source, statements: list[str]) -> list[Splice]:
+def _add(source: SourceFile, statements: list[str]) -> list[Splice]:
     """Put new imports in order among the standard library's, at the top of the file."""
     if not statements:
         return []
@@ -190,7 +190,7 @@ def _add(source: Source, statements: list[str]) -> list[Splice]:
     return [Splice(source.line_start(line), source.line_start(line), text)]
 
 
-def _among(source: Source, standard: list[ast.stmt], statement: str) -> Splice:
+def _among(source: SourceFile, standard: list[ast.stmt], statement: str) -> Splice:
     def order(text: str) -> tuple[bool, str]:
         return text.startswith("from"), text.lower()
 
@@ -207,7 +207,7 @@ def _library(statement: ast.stmt) -> str:
     return ""
 
 
-def _top_line(source: Source, statement: ast.stmt) -> int:
+def _top_line(source: SourceFile, statement: ast.stmt) -> int:
     """Where a statement starts, with its decorators and the comment that belongs to it."""
     start = min(one.lineno for one in (statement, *getattr(statement, "decorator_list", ())))
     line = start

@@ -9,8 +9,8 @@ from itertools import takewhile
 
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python.flow import Variable
-from codefix.recipes.python.names import FUNCTIONS, Names, last_name, words
-from codefix.recipes.python.source import Source
+from codefix.recipes.python.names import FUNCTIONS, NameIndex, last_name, words
+from codefix.recipes.python.source import SourceFile
 from cypherfix_core.records.repositories import Tree
 
 _NOT_THE_PRODUCT = re.compile(
@@ -26,8 +26,8 @@ class Module:
         if (content := tree.read(path)) is None:
             raise UnsureError(f"{path} is absent, kept in LFS or too large to read")
         self.content = content
-        self.source = Source(self.content)
-        self.names = Names(self.source.root)
+        self.source = SourceFile(self.content)
+        self.names = NameIndex(self.source.root)
         self._variables: dict[ast.AST, Variable] = {}
         self._searches: dict[tuple[str, tuple[str, ...]], dict[str, str]] = {}
 
@@ -81,7 +81,7 @@ class Module:
         }
 
     def _conditions(self, node: ast.AST) -> Iterator[ast.expr]:
-        """Those that the node is under, and those that return another call's result before it."""
+        """Yields the conditions around the node, and those of earlier `if ...: return call()`."""
         for holder in self._around(node):
             if isinstance(holder, ast.If | ast.IfExp):
                 yield holder.test

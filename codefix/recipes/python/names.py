@@ -14,7 +14,7 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
-class Names:
+class NameIndex:
     """An index of a syntax tree, built in one pass."""
 
     def __init__(self, root: ast.Module) -> None:

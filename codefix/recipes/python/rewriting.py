@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from codefix.recipes.interface import Declined, Proposal, UnsureError
 from codefix.recipes.python import imports
-from codefix.recipes.python.imports import Reference
+from codefix.recipes.python.imports import ImportedName
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.source import Splice, last_line
 from cypherfix_core.records.changes import Edit, Origin
@@ -23,8 +23,9 @@ Place = TypeVar("Place", bound=ast.expr)
 
 class Rewrite(Struct, frozen=True):
     splices: Sequence[Splice]
-    references: Sequence[Reference] = ()
+    references: Sequence[ImportedName] = ()
     notes: Sequence[str] = ()  # sentences for the summary that hold only for this place
+    keeps_behaviour: bool = True  # unless this place is an exception to its recipe's promise
 
 
 def _combined(splices: list[Splice], new: list[Splice]) -> list[Splice]:
@@ -45,6 +46,7 @@ class PythonRecipe(Struct, Generic[Place], frozen=True, kw_only=True):
     looks_for: str  # completes "line 7 has no ..."
     find: Callable[[Module], Iterable[Place]]
     rewrite: Callable[[Module, Place], Rewrite]  # raises `UnsureError` to decline the place
+    keeps_behaviour: bool  # for every legitimate input, by construction
     summary: str
 
     def covers(self, finding: Finding) -> bool:
@@ -87,7 +89,8 @@ class PythonRecipe(Struct, Generic[Place], frozen=True, kw_only=True):
         edit = Edit(module.path, module.content, module.source.apply(splices))
         notes = dict.fromkeys(note for one in accepted for note in one.notes)
         summary = " ".join([self.summary, *notes])
-        return Proposal((edit,), Origin.REWRITE, summary, tuple(fixed), tuple(declined))
+        keeps = self.keeps_behaviour and all(one.keeps_behaviour for one in accepted)
+        return Proposal((edit,), Origin.REWRITE, summary, tuple(fixed), tuple(declined), keeps)
 
     def _places_of(self, finding: Finding, places: list[Place]) -> list[Place]:
         """Scanners point at a whole call, at one of its arguments, or at the statement around."""

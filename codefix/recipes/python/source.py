@@ -4,13 +4,13 @@ import ast
 import io
 import re
 import tokenize
-import warnings
 from collections.abc import Iterable
 from itertools import accumulate
 
 from msgspec import Struct
 
 from codefix.recipes.interface import UnsureError
+from cypherfix_core.python_parser import parsing_python
 
 MAX_BYTES = 2_000_000
 
@@ -30,16 +30,16 @@ class Splice(Struct, frozen=True, order=True):
 
 
 def parse(text: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):  # about the file's own escapes
+    with parsing_python():
         return ast.parse(text)
 
 
 def parse_expression(text: str) -> ast.expr:
-    with warnings.catch_warnings(action="ignore"):
+    with parsing_python():
         return ast.parse(f"({text}\n)", mode="eval").body
 
 
-class Source:
+class SourceFile:
     def __init__(self, content: bytes) -> None:
         if len(content) > MAX_BYTES:
             raise UnsureError(f"the file is larger than {MAX_BYTES:,} bytes")

@@ -30,6 +30,8 @@ class Char(Struct, frozen=True):
 
 
 class Hole(Struct, frozen=True):
+    """A place in a built string where a value is interpolated."""
+
     value: ast.expr
     code: str
     is_text: bool = False  # the way it is added works only for a string
@@ -74,7 +76,7 @@ def template_of(node: ast.expr) -> ast.expr | None:
     return None
 
 
-def take_apart(module: Module, node: ast.expr) -> list[Literal]:
+def parse_string(module: Module, node: ast.expr) -> list[Literal]:
     literals: list[Literal] = []
     leading: list[Piece] = []
     for term in _terms(node):

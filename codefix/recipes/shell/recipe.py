@@ -11,7 +11,7 @@ from codefix.recipes.python.names import is_constant, words
 from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
 from codefix.recipes.python.source import Splice
 from codefix.recipes.python.strings import Hole
-from codefix.recipes.shell import programs, splitting
+from codefix.recipes.shell import splitting
 from codefix.recipes.shell.splitting import Word
 from cypherfix_core.weaknesses import Weakness
 
@@ -48,7 +48,7 @@ def _rewrite(module: Module, call: ast.Call) -> Rewrite:
         raise UnsureError("the call may choose its own shell, with `executable`")
     splice, split = _as_list(module, command)
     has_values = _has_values(split)
-    may_be_missing = not programs.STANDARD.fullmatch(str(split[0][0]))
+    may_be_missing = not splitting.STANDARD_PROGRAMS.fullmatch(str(split[0][0]))
     if not has_values and may_be_missing and _expects_failure(module, call):
         raise UnsureError(
             "the command is constant, and the code carries on if it fails; "
@@ -92,11 +92,11 @@ def _as_list(module: Module, command: ast.expr) -> tuple[Splice, list[Word]]:
         )
     if not (strings.is_built(command) or strings.is_literal(command)):
         raise UnsureError("the whole command comes from elsewhere; build it as a list there")
-    literals = strings.take_apart(module, command)
+    literals = strings.parse_string(module, command)
     if module.source.has_comment(command):
         raise UnsureError("a comment inside the command would be lost; move it")
     split = splitting.split(module, [piece for one in literals for piece in one.pieces])
-    programs.check(module, split)
+    splitting.check_program(module, split)
     quote = literals[0].quote[0]
     f_string = strings.has_f_string(command)
     items = [spelling.join(module, word, quote, f_string=f_string) for word in split]
@@ -123,6 +123,7 @@ RECIPE = PythonRecipe(
     looks_for="command run through a shell",
     find=_find,
     rewrite=_rewrite,
+    keeps_behaviour=False,  # callers may pass wildcards, or several words
     summary=(
         "Ran the command from a list of arguments, without a shell. Each value is now exactly one "
         "argument, with no wildcards or variables expanded, and a missing program raises "

@@ -19,7 +19,7 @@ _TEXT = ("sqlalchemy.text", "sqlalchemy.sql.text", "sqlalchemy.sql.expression.te
 _LOOKS_LIKE_SQL = re.compile(r"\b(select|insert|update|delete|where|values|and)\b", re.IGNORECASE)
 
 
-class Query(Struct, frozen=True):
+class BuiltQuery(Struct, frozen=True):
     parts: dict[ast.expr, list[Literal]]  # the expressions that make up the statement, in order
     steps: Sequence[Step] = ()  # the assignments that gather its values, if the call does not
     variable: str = ""
@@ -82,27 +82,29 @@ def execution_of(module: Module, built: ast.expr) -> ast.Call | None:
     return None
 
 
-def query_of(module: Module, call: ast.Call) -> Query:
+def query_of(module: Module, call: ast.Call) -> BuiltQuery:
     sql = _unwrapped(module, call.args[0])
     if isinstance(sql, ast.Name):
         steps = module.variable(sql).sole_steps(sql, stays_text=True)
-        parts = {step.value: strings.take_apart(module, step.value) for step in steps if step.value}
-        return Query(parts, steps, sql.id)
+        parts = {
+            step.value: strings.parse_string(module, step.value) for step in steps if step.value
+        }
+        return BuiltQuery(parts, steps, sql.id)
     template = strings.template_of(sql)
     if isinstance(template, ast.Name):
         match module.variable(template).sole_steps(template, stays_text=True):
             case [ast.Assign(value=text)] if strings.is_literal(text):
                 cleanup = [module.source.replace(sql, template.id)]
-                return Query({text: strings.fill(module, text, sql)}, cleanup=cleanup)
+                return BuiltQuery({text: strings.fill(module, text, sql)}, cleanup=cleanup)
         raise UnsureError(f"`{template.id}` is formatted in several rounds; build it in one")
-    return Query({sql: strings.take_apart(module, sql)})
+    return BuiltQuery({sql: strings.parse_string(module, sql)})
 
 
 def _unwrapped(module: Module, sql: ast.expr) -> ast.expr:
     return sql.args[0] if isinstance(sql, ast.Call) and is_text_clause(module, sql) else sql
 
 
-def values_can_move(module: Module, query: Query, call: ast.Call) -> bool:
+def values_can_move(module: Module, query: BuiltQuery, call: ast.Call) -> bool:
     """Whether the values are the same at the call as where the statement is built."""
     if not query.steps:
         return True

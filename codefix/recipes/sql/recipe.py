@@ -11,9 +11,9 @@ from codefix.recipes.python.names import last_name
 from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
 from codefix.recipes.python.source import Splice
 from codefix.recipes.python.strings import Char, Hole
-from codefix.recipes.sql import binding, drivers, layout, queries, statement, values
+from codefix.recipes.sql import binding, drivers, layout, queries, statement
 from codefix.recipes.sql.drivers import Driver
-from codefix.recipes.sql.queries import Query
+from codefix.recipes.sql.queries import BuiltQuery
 from codefix.recipes.sql.statement import Statement
 from cypherfix_core.weaknesses import Weakness
 
@@ -23,7 +23,7 @@ def _rewrite(module: Module, place: ast.expr) -> Rewrite:
     query = (
         queries.query_of(module, call)
         if call
-        else Query({place: strings.take_apart(module, place)})
+        else BuiltQuery({place: strings.parse_string(module, place)})
     )
     if not any(isinstance(piece, Hole) for piece in query.pieces):
         raise UnsureError("the statement holds no values, so nothing can be injected; dismiss it")
@@ -43,7 +43,7 @@ def _rewrite(module: Module, place: ast.expr) -> Rewrite:
     splices = [*query.cleanup, *_constants(module, query, read, keys, driver, given)]
     quote = query.literals[0].quote if len(query.literals[0].quote) == 1 else module.quote
     undouble = driver.doubles_percent and given is not None
-    codes = [values.parameter(module, slot, query, quote, undouble) for slot in read.slots]
+    codes = [binding.parameter(module, slot, query, quote, undouble) for slot in read.slots]
     collection = binding.collection(codes, keys, quote)
     if not queries.values_can_move(module, query, call):
         if given is not None or len(query.steps) > 1:
@@ -53,8 +53,10 @@ def _rewrite(module: Module, place: ast.expr) -> Rewrite:
         splices.append(module.source.line_after(query.steps[0], f"{name} = {collection}"))
         collection = name
     if given is None:
-        return Rewrite([*splices, *arguments.append(module.source, call, collection)])
-    return Rewrite([*splices, *binding.extend(module, given, read, codes, keys, quote)])
+        splices += arguments.append(module.source, call, collection)
+    else:
+        splices += binding.extend(module, given, read, codes, keys, quote)
+    return Rewrite(splices, keeps_behaviour=all(binding.is_exact(module, s) for s in read.slots))
 
 
 def _check_percent_signs(
@@ -75,7 +77,7 @@ def _doubles(driver: Driver, given: ast.expr | None) -> bool:
 
 def _constants(
     module: Module,
-    query: Query,
+    query: BuiltQuery,
     read: Statement,
     keys: Sequence[str],
     driver: Driver,
@@ -110,6 +112,7 @@ RECIPE = PythonRecipe(
     looks_for="SQL built from strings, or `execute` call,",
     find=queries.places,
     rewrite=_rewrite,
+    keeps_behaviour=True,
     summary=(
         "Passed the values to the database as parameters, instead of writing them into the SQL. "
         "Each is now always data: a caller can no longer pass SQL, or text that it quoted itself."

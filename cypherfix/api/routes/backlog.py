@@ -1,17 +1,31 @@
-"""A project's remediations beyond RedAmon's rows: counts, explanations and people's rulings."""
+"""A project's remediations beyond RedAmon's rows: counts, details, dismissals and exports."""
 
 import datetime
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from pydantic import Field
 
 from cypherfix.api.access import InProject
-from cypherfix.api.routes.remediations import MAX_BATCH, Remediation
-from cypherfix.api.shapes import PROJECT, After, Body, Event, Fix, Id, Logged, Reply, log_page
+from cypherfix.api.routes.remediations import MAX_BATCH, ListQuery, Remediation
+from cypherfix.api.schemas import (
+    PROJECT,
+    After,
+    Body,
+    Event,
+    Fix,
+    Id,
+    Logged,
+    Reply,
+    download,
+    file_responses,
+    log_page,
+)
 from cypherfix.service import rows
+from cypherfix.service.exports.backlog import write_backlog
+from cypherfix.service.exports.formats import Format
 from cypherfix.service.remediations import review, selection
-from cypherfix.service.remediations.end_dates import end_of_dismissal
 from cypherfix.service.remediations.fields import Asset, Name
+from cypherfix.service.remediations.review import end_of_dismissal
 from cypherfix_core.events import RULINGS
 from cypherfix_core.records.campaigns import Stage, Status
 from cypherfix_core.records.findings import Severity
@@ -111,7 +125,7 @@ def dismiss_remediations(context: InProject, body: Dismissal) -> list[rows.Json]
     """All of them, or none. Dismissing one ends its session and drops its waiting change."""
     until = end_of_dismissal(body.until, undo=body.undo)
     with context.store.transaction():
-        for tracked in selection.exactly(context, body.ids):
+        for tracked in selection.by_whole_ids(context, body.ids):
             if not body.undo:
                 review.set_status(context, tracked, Status.DISMISSED, body.reason, until)
             elif tracked.status.is_closed:
@@ -123,3 +137,25 @@ def dismiss_remediations(context: InProject, body: Dismissal) -> list[rows.Json]
 def list_rulings(context: InProject, after: After = 0) -> list[Logged]:
     """Who accepted, rejected or dismissed what, the oldest first. An empty page is the end."""
     return log_page(context, RULINGS, after)
+
+
+class Match(Reply):
+    id: str
+    status: Status
+
+
+@router.get("/export", response_class=Response, responses=file_responses(Format))
+def export_remediations(
+    context: InProject, query: ListQuery, format: Format = Format.CSV
+) -> Response:
+    """Takes the filters and the order of the list."""
+    matching, _ = context.store.remediations.page(query)
+    text = write_backlog(context, matching, format)
+    return download(f"remediations-{context.project.id}", text, format)
+
+
+@router.get("/matches")
+def list_matches(context: InProject, query: ListQuery) -> list[Match]:
+    """The list with only each row's id and status, for acting on many at once."""
+    statuses = context.store.remediations.statuses(query)
+    return [Match(id=key, status=status) for key, status in statuses.items()]

@@ -8,9 +8,9 @@ from fastapi import APIRouter, Response
 from msgspec import to_builtins
 from msgspec.structs import asdict
 
-from cypherfix.api import shapes
+from cypherfix.api import schemas
 from cypherfix.api.access import InProject
-from cypherfix.api.campaign_shapes import (
+from cypherfix.api.campaign_schemas import (
     Campaign,
     CampaignSummary,
     Estimate,
@@ -19,8 +19,7 @@ from cypherfix.api.campaign_shapes import (
     Subject,
     Timeline,
 )
-from cypherfix.api.downloads import download, offered
-from cypherfix.api.shapes import After, Event, Id, Limit, Logged, Offset
+from cypherfix.api.schemas import After, Event, Id, Limit, Logged, Offset, download, file_responses
 from cypherfix.service import redamon, rows
 from cypherfix.service.context import Context
 from cypherfix.service.exports.campaign import report_row, write_report
@@ -30,9 +29,8 @@ from cypherfix_core.errors import ConflictError
 from cypherfix_core.events import FixEnded
 from cypherfix_core.records.options import CampaignRequest
 from cypherfix_core.records.runs import Run
-from cypherfix_core.records.spending import Budget
 
-router = APIRouter(prefix=f"{shapes.PROJECT}/campaigns", tags=["campaigns"])
+router = APIRouter(prefix=f"{schemas.PROJECT}/campaigns", tags=["campaigns"])
 
 
 @router.post("/estimate")
@@ -40,14 +38,10 @@ def estimate_campaign(context: InProject, body: NewCampaign) -> Estimate:
     """What starting it would do. Nothing is started or stored."""
     selection, options = body.select(context), body.options(context)
     ahead = planning.estimate(context, selection.chosen, options)
-    settled = planning.plan_campaign(context, "", selection.chosen, options).settled
-    why = Counter(fix.reason for fix in settled)
-    why += Counter({"needs a model: no recipe covers it": ahead.not_tried - len(settled)})
     return Estimate(
         selected=len(selection.chosen),
         left_out=selection.left_out,
         model=options.model,
-        not_tried_why=why,
         **asdict(ahead),
     )
 
@@ -62,12 +56,12 @@ def start_campaign(context: InProject, body: NewCampaign) -> Campaign:
     return _campaign(context, fixing.launch(orders))
 
 
-@router.get("", responses=shapes.PAGED)
+@router.get("", responses=schemas.PAGED)
 def list_campaigns(
     context: InProject, response: Response, limit: Limit = 20, offset: Offset = 0
 ) -> list[CampaignSummary]:
     """The latest first."""
-    response.headers[shapes.TOTAL] = str(context.store.campaigns.count())
+    response.headers[schemas.TOTAL] = str(context.store.campaigns.count())
     runs = context.store.campaigns.latest(limit, offset)
     return [
         CampaignSummary(**_summary(context, campaigns.standing(context, one.id))) for one in runs
@@ -96,8 +90,7 @@ def stop_campaign(context: InProject, id: Id) -> Campaign:
 @router.post("/{id}/resume", status_code=202)
 def resume_campaign(context: InProject, id: Id, body: Resumption | None = None) -> Campaign:
     asked, before = body or Resumption(), campaigns.find(context, id).request.options.budget
-    usd = before.usd if asked.budget_usd is None else asked.budget_usd
-    budget = Budget(usd, asked.budget_tokens or before.tokens)
+    budget = before.changed(asked.budget_usd, asked.budget_tokens)
     fixing.launch(fixing.resume(context, id, retry_failed=asked.retry_failed, budget=budget))
     return _campaign(context, id)
 
@@ -105,7 +98,7 @@ def resume_campaign(context: InProject, id: Id, body: Resumption | None = None) 
 @router.get("/{id}/events")
 def list_campaign_events(context: InProject, id: Id, after: After = 0) -> list[Logged]:
     """The oldest first. An empty page is the end, for now."""
-    return shapes.log_page(context, campaigns.find(context, id).id, after)
+    return schemas.log_page(context, campaigns.find(context, id).id, after)
 
 
 @router.get("/{id}/timeline")
@@ -126,11 +119,13 @@ def get_campaign_timeline(context: InProject, id: Id, after: After = 0) -> Timel
             Logged(number=one.number, at=one.at, event=Event(to_builtins(one.event)))
             for one in outline.log
         ],
-        spent=shapes.Usage.model_validate(outline.spent),
+        spent=schemas.Usage.model_validate(outline.spent),
     )
 
 
-@router.get("/{id}/report", response_class=Response, responses=offered(get_args(ReportFormat)))
+@router.get(
+    "/{id}/report", response_class=Response, responses=file_responses(get_args(ReportFormat))
+)
 def report_campaign(context: InProject, id: Id, format: ReportFormat = Format.MARKDOWN) -> Response:
     text = write_report(context, campaigns.standing(context, id), format)
     return download(f"campaign-{id}", text, format)
@@ -142,20 +137,7 @@ def _campaign(context: Context, campaign_id: str) -> Campaign:
 
 
 def _facts(run: Run[CampaignRequest]) -> rows.Json:
-    options = run.request.options
-    return {
-        "campaignId": run.id,
-        "state": run.state,
-        "reason": run.reason,
-        "startedBy": run.started_by,
-        "createdAt": run.created_at,
-        "updatedAt": run.updated_at,
-        "mode": options.mode,
-        "model": options.model,
-        "budgetUsd": options.budget.usd,
-        "budgetTokens": options.budget.tokens,
-        "total": len(run.request.remediation_ids),
-    }
+    return rows.run_fields(run) | {"mode": run.request.options.mode}
 
 
 def _summary(context: Context, standing: campaigns.Standing) -> rows.Json:

@@ -4,16 +4,18 @@ import uuid
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException, Request
+from msgspec.structs import asdict
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from cypherfix.api.access import Calling, InProject, open_context
+from cypherfix.api.access import CurrentCaller, InProject, open_context
 from cypherfix.service import redamon
 from cypherfix.service.context import Context
-from cypherfix.service.setup import projects, pull_policy, trials
+from cypherfix.service.setup import projects
+from cypherfix.service.setup.connection_tests import try_forge, try_model, try_neo4j
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.store.projects import project_ids
 
-_THEIR_NAMES = {
+_REDAMON_NAMES = {
     "owner": "userId",
     "github_token": "cypherfixGithubToken",
     "default_repo": "cypherfixDefaultRepo",
@@ -22,7 +24,7 @@ _THEIR_NAMES = {
     "require_approval": "cypherfixRequireApproval",
     "model": "cypherfixLlmModel",
 }
-_TRIALS = {"forge": trials.try_forge, "neo4j": trials.try_neo4j, "model": trials.try_model}
+_TESTS = {"forge": try_forge, "neo4j": try_neo4j, "model": try_model}
 _HOST_AND_PATH = r"://[A-Za-z0-9_.:\[\]-]+(/[A-Za-z0-9_.~%:/+-]*)?"  # no credentials, no query
 
 router = APIRouter(prefix="/api/projects", tags=["projects"])
@@ -38,14 +40,14 @@ BoltAddress = Annotated[str, _text(rf"(bolt|neo4j)(\+s|\+ssc)?{_HOST_AND_PATH}")
 Key = Annotated[str, _text(r"[!-~]+", 8_000)]
 
 
-def _outer_name(name: str) -> str:
+def _json_name(name: str) -> str:
     first, *rest = name.split("_")
-    return _THEIR_NAMES.get(name) or first + "".join(map(str.title, rest))
+    return _REDAMON_NAMES.get(name) or first + "".join(map(str.title, rest))
 
 
 class _Shape(BaseModel):
     model_config = ConfigDict(
-        alias_generator=_outer_name, json_schema_serialization_defaults_required=True
+        alias_generator=_json_name, json_schema_serialization_defaults_required=True
     )
 
 
@@ -60,8 +62,9 @@ class _Readable(_Shape):
     pr_title: Line = Field("", description="With the placeholders {title}, {severity} and {id}.")
     pr_labels: tuple[Line, ...] = ()
     pr_reviewers: tuple[Line, ...] = Field((), description="Logins, and ORGANIZATION/TEAM.")
-    pr_max_open: int = Field(10, ge=1, le=pull_policy.MOST_OPEN)
+    pr_max_open: int = Field(10, ge=1, le=projects.MAX_OPEN_PULLS)
     pr_public_details: bool = False
+    pr_separate_upgrades: bool = False
 
     github_api_url: WebAddress = ""
     github_app_id: Annotated[str, _text(r"[A-Za-z0-9.]+", 100)] = ""
@@ -116,7 +119,7 @@ class Trial(_Shape):
 
 
 @router.get("")
-def list_projects(request: Request, caller: Calling) -> list[Project]:
+def list_projects(request: Request, caller: CurrentCaller) -> list[Project]:
     home = request.app.state.home
     listed = []
     for project_id in filter(caller.may_see, project_ids(home)):
@@ -126,7 +129,7 @@ def list_projects(request: Request, caller: Calling) -> list[Project]:
 
 
 @router.post("", status_code=201)
-def create_project(request: Request, caller: Calling, body: NewProject) -> Project:
+def create_project(request: Request, caller: CurrentCaller, body: NewProject) -> Project:
     project_id = body.id or caller.project_id or uuid.uuid4().hex[:12]
     with open_context(request.app.state.home, caller, project_id) as context:
         projects.create(context, body.model_dump(exclude_unset=True))
@@ -147,7 +150,7 @@ def update_project(context: InProject, body: ProjectChange) -> Project:
 
 
 @router.delete("/{projectId}", status_code=204)
-def delete_project(context: InProject, caller: Calling) -> None:
+def delete_project(context: InProject, caller: CurrentCaller) -> None:
     """With its findings, remediations, log and tokens. Branches and pull requests stay."""
     if caller.project_id:
         raise HTTPException(403, "a token that is limited to one project may not delete it")
@@ -160,7 +163,7 @@ def try_connection(context: InProject, service: Literal["forge", "neo4j", "model
     """With the settings as they are stored. Trying the model spends a few tokens."""
     try:
         redamon.pull(context)
-        return Trial(works=True, detail=_TRIALS[service](context))
+        return Trial(works=True, detail=_TESTS[service](context))
     except CypherFixError as error:
         return Trial(works=False, detail=str(error))
 
@@ -168,14 +171,14 @@ def try_connection(context: InProject, service: Literal["forge", "neo4j", "model
 def _project(context: Context) -> Project:
     profile, preferences = context.store.profile.get(), context.preferences
     connections = context.keyring.in_force(profile).values()
-    values = {name: getattr(preferences, name) for name in preferences.__struct_fields__}
-    values |= pull_policy.fields(values.pop("pull_policy"))
+    values = asdict(preferences)
+    values |= projects.policy_fields(values.pop("pull_policy"))
     values |= {name: value for one in connections for name, value in one.plain.items()}
     return Project.model_construct(
         id=context.project.id,
         name=profile.name or context.project.id,
         owner=profile.owner,
-        secrets_set=sorted(_outer_name(name) for one in connections for name in one.sealed),
+        secrets_set=sorted(_json_name(name) for one in connections for name in one.sealed),
         from_redamon=redamon.is_mirrored(context),
         **{name: value for name, value in values.items() if value is not None},
     )

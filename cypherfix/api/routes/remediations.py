@@ -8,8 +8,8 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from msgspec import json
 from pydantic import ConfigDict, Field, JsonValue, model_validator
 
-from cypherfix.api.access import Calling, InProject, open_context
-from cypherfix.api.shapes import PAGED, TOTAL, Body, Id, Limit, Offset, Reply
+from cypherfix.api.access import CurrentCaller, InProject, open_context
+from cypherfix.api.schemas import PAGED, TOTAL, Body, Id, Limit, Offset, Reply
 from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.remediations import editing
@@ -104,7 +104,7 @@ class Update(Fields):
     model_config = ConfigDict(extra="allow")
 
     @model_validator(mode="after")
-    def _has_no_stranger(self) -> "Update":
+    def _has_no_unknown_field(self) -> "Update":
         if (self.model_extra or {}).keys() - _KNOWN:
             raise ValueError("it has a field that a remediation does not")
         return self
@@ -122,24 +122,24 @@ class Health(Reply):
     status: Literal["healthy"]
 
 
-def _holding(
+def _in_its_project(
     request: Request,
-    caller: Calling,
+    caller: CurrentCaller,
     id: Id,
     project_id: Annotated[str | None, Query(alias="projectId")] = None,
 ) -> Iterator[Context]:
     home = request.app.state.home
-    holder = project_of(home, id)
-    if not holder or not caller.may_see(holder) or project_id not in (None, holder):
+    own_id = project_of(home, id)
+    if not own_id or not caller.may_see(own_id) or project_id not in (None, own_id):
         raise NotFoundError(f"{id}: no such remediation")
-    with open_context(home, caller, holder) as context:
+    with open_context(home, caller, own_id) as context:
         yield context
 
 
-_Holding = Annotated[Context, Depends(_holding)]
+_InItsProject = Annotated[Context, Depends(_in_its_project)]
 
 
-def _matching(
+def _list_query(
     status: Annotated[tuple[Status, ...], Query()] = (),
     severity: Annotated[tuple[Severity, ...], Query()] = (),
     kind: Annotated[tuple[RemediationType, ...], Query(alias="type")] = (),
@@ -149,8 +149,8 @@ def _matching(
     order: Literal["asc", "desc"] = "asc",
     limit: Limit | None = None,
     offset: Offset = 0,
-) -> listing.Query:
-    return listing.Query(
+) -> listing.RemediationQuery:
+    return listing.RemediationQuery(
         statuses=status,
         severities=severity,
         types=kind,
@@ -163,11 +163,11 @@ def _matching(
     )
 
 
-Matching = Annotated[listing.Query, Depends(_matching)]
+ListQuery = Annotated[listing.RemediationQuery, Depends(_list_query)]
 
 
 @router.get("/remediations", response_model=list[Remediation], responses=PAGED)
-def list_remediations(context: InProject, query: Matching) -> Response:
+def list_remediations(context: InProject, query: ListQuery) -> Response:
     """A filter that is given several times lets any of its values through."""
     page, total = context.store.remediations.page(query)
     body = json.encode(rows.remediation_rows(context, page))  # validating them costs as much again
@@ -175,35 +175,35 @@ def list_remediations(context: InProject, query: Matching) -> Response:
 
 
 @router.post("/remediations", status_code=201, response_model=Remediation)
-def create_remediation(request: Request, caller: Calling, body: NewRemediation) -> rows.Json:
+def create_remediation(request: Request, caller: CurrentCaller, body: NewRemediation) -> rows.Json:
     with open_context(request.app.state.home, caller, body.project_id) as context:
-        return _row(context, editing.create(context, _sent(body)))
+        return _row(context, editing.create(context, _sent_fields(body)))
 
 
 @router.post("/remediations/batch", status_code=201, response_model=list[Remediation])
-def replace_remediations(request: Request, caller: Calling, body: Batch) -> list[rows.Json]:
+def replace_remediations(request: Request, caller: CurrentCaller, body: Batch) -> list[rows.Json]:
     """Replaces the pending rows that have no findings. Those that triage made stay."""
     with open_context(request.app.state.home, caller, body.project_id) as context:
         return rows.remediation_rows(context, editing.replace_pending(context, body.remediations))
 
 
 @router.get("/remediations/{id}", response_model=Remediation)
-def get_remediation(context: _Holding, id: Id) -> rows.Json:
+def get_remediation(context: _InItsProject, id: Id) -> rows.Json:
     return _row(context, by_id(context, id))
 
 
 @router.put("/remediations/{id}", response_model=Remediation)
-def update_remediation(context: _Holding, id: Id, body: Update) -> rows.Json:
-    return _row(context, editing.update(context, id, _sent(body)))
+def update_remediation(context: _InItsProject, id: Id, body: Update) -> rows.Json:
+    return _row(context, editing.update(context, id, _sent_fields(body)))
 
 
 @router.put("/remediations/{id}/blocks", response_model=Remediation)
-def replace_blocks(context: _Holding, id: Id, body: Blocks) -> rows.Json:
+def replace_blocks(context: _InItsProject, id: Id, body: Blocks) -> rows.Json:
     return _row(context, editing.update(context, id, {"fileChanges": body.file_changes}))
 
 
 @router.delete("/remediations/{id}")
-def delete_remediation(context: _Holding, id: Id) -> Deleted:
+def delete_remediation(context: _InItsProject, id: Id) -> Deleted:
     """One that triage made comes back with the next triage. Dismiss it to keep it away."""
     editing.delete(context, id)
     return Deleted(success=True)
@@ -214,7 +214,7 @@ async def get_health() -> Health:
     return Health(status="healthy")
 
 
-def _sent(body: Fields) -> dict[str, Any]:
+def _sent_fields(body: Fields) -> dict[str, Any]:
     names = body.model_fields_set & Fields.model_fields.keys()
     return body.model_dump(mode="json", by_alias=True, include=names, exclude_unset=True)
 

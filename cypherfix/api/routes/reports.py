@@ -6,10 +6,11 @@ from typing import Annotated
 
 from anyio import from_thread
 from fastapi import APIRouter, Query, Request
+from pydantic import Field
 from starlette.requests import ClientDisconnect
 
 from cypherfix.api.access import InProject
-from cypherfix.api.shapes import PROJECT, Reply
+from cypherfix.api.schemas import PROJECT, Reply
 from cypherfix.service.remediations.fields import Title
 from cypherfix.service.triaging import uploads
 from cypherfix_core.errors import InputError
@@ -23,6 +24,8 @@ class Report(Reply):
     name: str
     size: int
     uploaded_at: datetime
+    triaged_at: datetime | None = Field(description="When a triage last read it; null while new")
+    repository: str | None = Field(description="The one that it was then said to be about")
 
 
 @router.get("")
@@ -31,11 +34,16 @@ def list_reports(context: InProject) -> list[Report]:
 
 
 @router.post("", status_code=201, openapi_extra={"requestBody": {"content": _FILE}})
-def upload_report(context: InProject, request: Request, name: Annotated[Title, Query()]) -> Report:
+def upload_report(
+    context: InProject,
+    request: Request,
+    name: Annotated[Title, Query()],
+    replace: Annotated[bool, Query(description="Else a name that is taken gets a number")] = True,
+) -> Report:
     """The body is the file itself. The reply has the name that it is kept under."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise InputError("body: send the file itself, not a form (curl --data-binary @FILE)")
-    return Report.model_validate(uploads.save(context, name, _chunks(request)))
+    return Report.model_validate(uploads.save(context, name, _chunks(request), takes_name=replace))
 
 
 @router.delete("/{name}", status_code=204)

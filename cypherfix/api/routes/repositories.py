@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from cypherfix.api.access import InProject
-from cypherfix.api.shapes import PROJECT, Body, Reply
+from cypherfix.api.schemas import PROJECT, Body, Reply
 from cypherfix.service import rows
 from cypherfix.service.remediations.fields import Name, Title
 from cypherfix.service.setup import repositories

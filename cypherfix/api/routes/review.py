@@ -5,9 +5,9 @@ from typing import Annotated, Self
 from fastapi import APIRouter, Response
 from pydantic import Field, model_validator
 
-from cypherfix.api import shapes
+from cypherfix.api import schemas
 from cypherfix.api.access import InProject
-from cypherfix.api.shapes import Body, Checked, Id, Limit, Offset, Reply
+from cypherfix.api.schemas import Body, Checked, Id, Limit, Offset, Reply
 from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import fixing
@@ -16,7 +16,7 @@ from cypherfix.service.remediations.fields import Name
 from cypherfix_core.errors import NotFoundError
 from cypherfix_core.records.findings import Severity
 
-router = APIRouter(prefix=f"{shapes.PROJECT}/review", tags=["review"])
+router = APIRouter(prefix=f"{schemas.PROJECT}/review", tags=["review"])
 
 
 class OutlinedChange(Reply):
@@ -26,6 +26,7 @@ class OutlinedChange(Reply):
     severity: Severity
     repository: str | None
     verified: bool
+    regression_tested: bool
     left_open: list[str]
 
 
@@ -65,13 +66,13 @@ class Decided(Reply):
     campaign_ids: list[str] = Field(description="Those that publish the changes")
 
 
-@router.get("", response_model=list[WaitingChange], responses=shapes.PAGED)
+@router.get("", response_model=list[WaitingChange], responses=schemas.PAGED)
 def list_waiting_changes(
     context: InProject, response: Response, limit: Limit = 100, offset: Offset = 0
 ) -> list[rows.Json]:
     """The most urgent first."""
     queue = review.queue(context)
-    response.headers[shapes.TOTAL] = str(len(queue))
+    response.headers[schemas.TOTAL] = str(len(queue))
     return list(map(_row, queue[offset : offset + limit]))
 
 
@@ -108,15 +109,15 @@ def reject_changes(context: InProject, body: Rejection) -> Decided:
     return Decided(remediation_ids=_ids(rejected), campaign_ids=[])
 
 
-def _as_shown(context: Context, changes: list[Shown]) -> list[review.Waiting]:
+def _as_shown(context: Context, changes: list[Shown]) -> list[review.QueuedChange]:
     return review.as_shown(context, {one.remediation_id: one.digest for one in changes})
 
 
-def _ids(changes: list[review.Waiting]) -> list[str]:
+def _ids(changes: list[review.QueuedChange]) -> list[str]:
     return [waiting.change.remediation_id for waiting in changes]
 
 
-def _row(waiting: review.Waiting) -> rows.Json:
+def _row(waiting: review.QueuedChange) -> rows.Json:
     remediation = waiting.tracked.remediation
     return rows.change_row(waiting.tracked, waiting.change) | {
         "digest": waiting.digest,

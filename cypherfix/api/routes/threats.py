@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from cypherfix.api.access import InProject
-from cypherfix.api.shapes import PROJECT, Reply
+from cypherfix.api.schemas import PROJECT, Reply
 from cypherfix.service.triaging import threats
 
 router = APIRouter(prefix=f"{PROJECT}/threats", tags=["threats"])

@@ -1,19 +1,19 @@
-"""`/ws/cypherfix-campaign`: a campaign's own events, and what people say to it."""
+"""`/ws/cypherfix-campaign`: a campaign's events, and the commands that steer it."""
 
 from datetime import UTC, datetime
 from functools import partial
 
 from msgspec import to_builtins
 
-from cypherfix.api.sockets.conversation import Conversation, Stream
 from cypherfix.api.sockets.feed import Idle
-from cypherfix.api.sockets.wire import Decision, Guidance, Init, Message, Pause, Said, Stop
+from cypherfix.api.sockets.handler import SocketHandler, Stream
+from cypherfix.api.sockets.protocol import Command, Decision, Guidance, Init, Message, Pause, Stop
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import campaigns, sessions
 from cypherfix_core.errors import ConflictError, InputError
 
 
-class CampaignConversation(Conversation):
+class CampaignHandler(SocketHandler):
     name = "campaign"
     _campaign_id = ""
 
@@ -21,39 +21,41 @@ class CampaignConversation(Conversation):
         if init.campaign_id is None:
             raise InputError("init: name the campaign in `campaign_id`")
         self._campaign_id = (await self._call(campaigns.find, init.campaign_id)).id
-        self._follow(self._campaign_id, init.last_number, partial(self._tell, init.remediation_id))
+        self._follow(
+            self._campaign_id, init.last_number, partial(self._forward, init.remediation_id)
+        )
 
-    async def _hear(self, said: Said) -> None:
-        await self._call(_obey, self._campaign_id, said)
+    async def _handle(self, command: Command) -> None:
+        await self._call(_apply, self._campaign_id, command)
 
-    async def _tell(self, only: str | None, stream: Stream) -> None:
+    async def _forward(self, only: str | None, stream: Stream) -> None:
         """With `only`, the events of that fix and those of the campaign as a whole."""
         async for item in stream:
             if isinstance(item, Idle):
                 await self._send(Message("idle", to_builtins(item)))
-            elif only is None or getattr(item.event, "remediation_id", only) == only:
+            elif only is None or getattr(item.event, "remediation_id", "") in ("", only):
                 payload = to_builtins(item.event)
                 at = datetime.fromtimestamp(item.at, UTC).isoformat()
                 await self._send(Message(payload.pop("type"), payload, item.number, at))
 
 
-def _obey(context: Context, campaign_id: str, said: Said) -> None:
-    match said:
+def _apply(context: Context, campaign_id: str, command: Command) -> None:
+    match command:
         case Pause():
             campaigns.pause(context, campaign_id)
         case Stop(None):
             campaigns.stop(context, campaign_id)
         case Stop(key):
-            sessions.stop(context, _at_work(context, campaign_id, key))
+            sessions.stop(context, _running_fix(context, campaign_id, key))
         case Guidance(message, key):
-            sessions.guide(context, _at_work(context, campaign_id, key), message)
+            sessions.guide(context, _running_fix(context, campaign_id, key), message)
         case Decision(block_id, decision, reason, key):
-            key, accepted = _at_work(context, campaign_id, key), decision == "accept"
+            key, accepted = _running_fix(context, campaign_id, key), decision == "accept"
             if not sessions.decide(context, key, block_id, accepted=accepted, reason=reason or ""):
                 raise ConflictError(f"{block_id}: it is not waiting for a decision")
 
 
-def _at_work(context: Context, campaign_id: str, key: str | None) -> str:
+def _running_fix(context: Context, campaign_id: str, key: str | None) -> str:
     if key is None:
         raise InputError("name the fix session in `remediation_id`")
     if [one.campaign_id for one in context.store.remediations.get([key])] != [campaign_id]:

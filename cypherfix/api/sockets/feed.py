@@ -1,4 +1,4 @@
-"""Hands the log on to sockets. One poller serves them all, and waits for none of them."""
+"""Delivers the event log to sockets. One poller serves them all, and waits for none of them."""
 
 import asyncio
 import logging
@@ -15,7 +15,7 @@ from cypherfix_core.events import CampaignEnded
 from cypherfix_core.home import Home
 from cypherfix_core.records.runs import State
 from cypherfix_core.store import Store
-from cypherfix_core.store.events import PAGE, Entry, RunKey, WholeLog
+from cypherfix_core.store.events import PAGE, AllProjectsLog, LogEntry, RunKey
 
 POLL_SECONDS = 0.02
 LEASES_SECONDS = 1.0  # between looks for runs whose owner has died
@@ -31,12 +31,12 @@ class Idle(Struct, frozen=True):
     reason: str
 
 
-class _Inbox(asyncio.Queue[Entry | None]):
-    """None sends its reader back to the store, which is where a slow one's backlog stays."""
+class _Inbox(asyncio.Queue[LogEntry | None]):
+    """One socket's queue. None tells a reader that fell behind to catch up from the store."""
 
     is_live = False
 
-    def deliver(self, entry: Entry | None) -> None:
+    def deliver(self, entry: LogEntry | None) -> None:
         if self.qsize() >= INBOX_ENTRIES:
             self.clear()
             entry = None
@@ -47,14 +47,14 @@ class _Inbox(asyncio.Queue[Entry | None]):
             self.get_nowait()
 
 
-class Feed:
+class EventFeed:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._inboxes: defaultdict[RunKey, set[_Inbox]] = defaultdict(set)
         self._poller: asyncio.Task[None] | None = None
         self._starting = asyncio.Lock()
 
-    async def follow(self, run: RunKey, after: int) -> AsyncGenerator[Entry | Idle]:
+    async def follow(self, run: RunKey, after: int) -> AsyncGenerator[LogEntry | Idle]:
         """Each later entry of a run, once and in order. It never ends: a campaign may resume."""
         async with self._inbox(run) as inbox:
             while True:
@@ -75,7 +75,7 @@ class Feed:
                         if isinstance(new.event, CampaignEnded):
                             break
 
-    def _read(self, key: RunKey, after: int) -> tuple[list[Entry], Idle | None]:
+    def _read(self, key: RunKey, after: int) -> tuple[list[LogEntry], Idle | None]:
         project_id, run_id = key
         store = Store(self._home, project_id)
         # Its state is read first: if it had ended by then, the log is whole.
@@ -90,7 +90,7 @@ class Feed:
         try:
             async with self._starting:
                 if self._poller is None or self._poller.done():
-                    log = await asyncio.to_thread(WholeLog, self._home)
+                    log = await asyncio.to_thread(AllProjectsLog, self._home)
                     end = await asyncio.to_thread(log.end)
                     self._poller = asyncio.create_task(self._poll(log, end))
             yield inbox
@@ -99,8 +99,8 @@ class Feed:
             if not self._inboxes[run]:
                 del self._inboxes[run]
 
-    async def _poll(self, log: WholeLog, after: int) -> None:
-        """Its threads are not the routes' threads, which can all be busy."""
+    async def _poll(self, log: AllProjectsLog, after: int) -> None:
+        """Uses asyncio's threads, because those of the routes can all be busy."""
         looked_at = time.monotonic()
         while self._inboxes:
             try:

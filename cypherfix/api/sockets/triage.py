@@ -1,64 +1,62 @@
-"""`/ws/cypherfix-triage`: starts a project's triage, and tells it in RedAmon's messages."""
+"""`/ws/cypherfix-triage`: starts a project's triage, and reports it in RedAmon's messages."""
 
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
-from msgspec.structs import asdict
+from msgspec import to_builtins
 
-from cypherfix.api.sockets.conversation import Conversation, Stream
 from cypherfix.api.sockets.feed import Idle
-from cypherfix.api.sockets.wire import Init, Message, Said, StartTriage, Stop, error
+from cypherfix.api.sockets.handler import SocketHandler, Stream
+from cypherfix.api.sockets.protocol import Command, Init, Message, StartTriage, Stop, error
 from cypherfix.service import redamon
 from cypherfix.service.context import Context
 from cypherfix.service.triaging import triage_runs
 from cypherfix_core.errors import InputError
+from cypherfix_core.events import BatchEvent, BatchThought, BatchThoughtStreamed, TriagePhase
 from cypherfix_core.records.options import TriageRequest
 from cypherfix_core.records.runs import State
+from cypherfix_core.records.triages import TriageEnded, TriageResult
 from cypherfix_core.store.events import RunEvent
-from cypherfix_core.triage_events import (
-    Thought,
-    ThoughtChunk,
-    ToolCompleted,
-    ToolStarted,
-    TriageEnded,
-    TriagePhase,
-    TriageResult,
-)
+
+Translate = Callable[[RunEvent], list[Message]]
 
 
-class TriageConversation(Conversation):
+class TriageHandler(SocketHandler):
     name = "triage"
     _run_id = ""
 
     async def _connect(self, init: Init) -> None:
         entry = await self._resume_at(init.last_number) if init.last_number else None
         if init.triage_id:
-            self._run_id = (await self._call(triage_runs.find, init.triage_id)).id
-            self._follow(self._run_id, 0, partial(self._tell, words=_as_logged))
+            self._attach((await self._call(triage_runs.find, init.triage_id)).id, _as_logged)
         elif entry:
-            self._run_id = (await self._call(triage_runs.find, entry.run_id)).id
-            self._follow(self._run_id, 0, partial(self._tell, words=TriageWords().of))
+            run = await self._call(triage_runs.find, entry.run_id)
+            self._attach(run.id, TriageTranslator().of)
 
-    async def _hear(self, said: Said) -> None:
-        match said:
+    async def _handle(self, command: Command) -> None:
+        match command:
             case StartTriage() if not self._is_following:
-                self._run_id, self._has_up_to = await self._call(_start), 0
-                self._follow(self._run_id, 0, partial(self._tell, words=TriageWords().of))
+                run_id, self._last_received = await self._call(_start), 0
+                self._attach(run_id, TriageTranslator().of)
             case Stop() if self._is_following:
                 await self._call(triage_runs.stop, self._run_id)
 
-    async def _tell(self, stream: Stream, words: Callable[[RunEvent], list[Message]]) -> None:
+    def _attach(self, run_id: str, translate: Translate) -> None:
+        self._run_id = run_id
+        self._follow(run_id, 0, partial(self._forward, translate))
+
+    async def _forward(self, translate: Translate, stream: Stream) -> None:
         async for item in stream:
             if isinstance(item, Idle):
-                return await self._send(_ending(TriageEnded(item.state, item.reason)))
-            await self._send_numbered(item, words(item.event))
+                await self._send(_ending(TriageEnded(item.state, item.reason)))
+                break
+            await self._send_numbered(item, translate(item.event))
             if isinstance(item.event, TriageEnded):
-                return None
-        return None
+                break
 
 
-class TriageWords:
+class TriageTranslator:
     """RedAmon shows one text, which `thinking` replaces, so one batch streams into it at a time."""
 
     def __init__(self) -> None:
@@ -67,9 +65,9 @@ class TriageWords:
 
     def of(self, event: RunEvent) -> list[Message]:
         match event:
-            case ThoughtChunk(batch, chunk):
+            case BatchThoughtStreamed(batch, chunk):
                 return self._streamed(batch, chunk)
-            case Thought(batch, thought):
+            case BatchThought(batch, thought):
                 self._so_far[batch], self._shown = "", None
                 return [Message("thinking", {"thought": thought})]
         return _as_logged(event)
@@ -84,8 +82,9 @@ class TriageWords:
 
 def _as_logged(event: RunEvent) -> list[Message]:
     match event:
-        case TriagePhase() | Thought() | ThoughtChunk() | ToolStarted() | ToolCompleted():
-            return [Message(str(event.__struct_config__.tag), asdict(event))]
+        case TriagePhase() | BatchEvent():
+            payload = to_builtins(event)
+            return [Message(payload.pop("type"), payload)]
         case TriageEnded():
             return [_ending(event)]
     return []
@@ -112,10 +111,11 @@ def _ending(ended: TriageEnded) -> Message:
 
 
 def _summary(result: TriageResult) -> str:
-    """With whatever fell short, for which the browser has no other place."""
+    """Includes the warnings, because RedAmon's browser has no other place for them."""
     read = sum(one.results for one in result.inputs)
     lines = [f"Results read: {read}. Remediations: {result.remediations}."]
     lines += [f"{one.path}: {note}." for one in result.inputs for note in one.notes]
+    lines += [f"{one}." for one in result.not_seen]
     for left in result.review["unreviewed"] if result.review else ():
         lines.append(f"{len(left['ids'])} not reviewed by the model: {left['reason']}.")
     return " ".join(lines)

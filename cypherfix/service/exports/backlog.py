@@ -1,16 +1,15 @@
-"""A ranked list of remediations, in each form that it can be saved in."""
+"""A ranked list of remediations, in each format that it can be saved in."""
 
 from collections import Counter
 from collections.abc import Sequence
 
-from codefix.publishing.text import cell
 from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.exports.formats import Format, write_json
 from cypherfix.service.exports.sarif import sarif_log
-from cypherfix.service.exports.spreadsheet import write_csv
+from cypherfix.service.exports.tables import markdown_row, write_csv
 from cypherfix_core.records.campaigns import Tracked
-from cypherfix_core.records.findings import Severity
+from cypherfix_core.records.findings import Finding, Severity
 
 _COLUMNS = (
     *("id", "score", "severity", "status", "remediationType", "title", "targetRepo", "files"),
@@ -18,7 +17,13 @@ _COLUMNS = (
 )
 
 
-def write_backlog(context: Context, remediations: Sequence[Tracked], form: Format) -> str:
+def write_backlog(
+    context: Context,
+    remediations: Sequence[Tracked],
+    form: Format,
+    unstored: Sequence[Finding] = (),
+) -> str:
+    """`unstored` are those of their findings that the store does not have."""
     match form:
         case Format.JSON:
             return write_json({"remediations": rows.remediation_rows(context, remediations)})
@@ -28,7 +33,7 @@ def write_backlog(context: Context, remediations: Sequence[Tracked], form: Forma
         case Format.MARKDOWN:
             return _markdown(remediations)
         case Format.SARIF:
-            return write_json(sarif_log(context, remediations))
+            return write_json(sarif_log(context, remediations, unstored))
 
 
 def _flat(value: object) -> object:
@@ -52,5 +57,6 @@ def _markdown(remediations: Sequence[Tracked]) -> str:
 def _markdown_row(tracked: Tracked) -> str:
     one = tracked.remediation
     status = tracked.status.replace("_", " ")
-    facts = (str(one.score), one.severity, one.title, one.repository or "", status, one.id)
-    return f"| {' | '.join(map(cell, facts))} |"
+    return markdown_row(
+        str(one.score), one.severity, one.title, one.repository or "", status, one.id
+    )

@@ -6,7 +6,7 @@ from codefix.publishing.text import cell
 from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.exports.formats import Format, ReportFormat, write_json
-from cypherfix.service.exports.spreadsheet import write_csv
+from cypherfix.service.exports.tables import markdown_row, write_csv
 from cypherfix.service.fixes.campaigns import Standing
 
 _COLUMNS = (
@@ -56,7 +56,7 @@ def _markdown(report: rows.Json) -> str:
         facts = [fix[name] or "" for name in ("title", "severity", "repository")]
         facts += [fix["outcome"].replace("_", " "), fix["reason"]]
         place = f"<{fix['prUrl']}>" if fix["prUrl"] else cell(fix["branch"] or "")
-        lines.append(f"| {' | '.join(map(cell, facts))} | {place} |")
+        lines.append(f"{markdown_row(*facts)} {place} |")
     return "\n".join(lines) + "\n"
 
 

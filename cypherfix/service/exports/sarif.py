@@ -24,14 +24,16 @@ _RATINGS = {
 }
 
 
-def sarif_log(context: Context, remediations: Sequence[Tracked]) -> Json:
+def sarif_log(
+    context: Context, remediations: Sequence[Tracked], unstored: Sequence[Finding] = ()
+) -> Json:
     """Resolved ones are left out, which is how a consumer learns that they are gone."""
     by_repository = defaultdict(list)
     for tracked in remediations:
         if tracked.status is not Status.RESOLVED:
             by_repository[tracked.remediation.repository or ""].append(tracked)
     ids = [key for tracked in remediations for key in tracked.remediation.finding_ids]
-    findings = {finding.id: finding for finding in context.store.findings.get(ids)}
+    findings = {finding.id: finding for finding in (*context.store.findings.get(ids), *unstored)}
     known = context.store.repositories.all()
     runs = [_run(known.get(name), its, findings) for name, its in sorted(by_repository.items())]
     return {"version": "2.1.0", "runs": runs or [_run(None, [], {})]}

@@ -16,11 +16,11 @@ from cypherfix_core.events import (
     StopAsked,
 )
 from cypherfix_core.records.campaigns import Fix
-from cypherfix_core.records.options import CampaignRequest
-from cypherfix_core.records.runs import Run, State
+from cypherfix_core.records.options import CampaignRequest, Mode
+from cypherfix_core.records.runs import SHUT_DOWN, Run, State
 from cypherfix_core.records.spending import Usage
 
-_TELLING: list[type[Event]] = [
+_KINDS: list[type[Event]] = [
     CampaignStarted,
     FixEnded,
     Spent,
@@ -56,7 +56,7 @@ def standing(context: Context, campaign_id: str) -> Standing:
     fixes: dict[str, Fix] = {}
     spent: dict[str, Usage] = defaultdict(Usage)
     merges: dict[str, MergeTried] = {}
-    log = context.store.events.read(campaign_id, kinds=_TELLING)
+    log = context.store.events.read(campaign_id, kinds=_KINDS)
     for logged in log:
         match logged.event:
             case CampaignStarted(taken_up):
@@ -78,18 +78,48 @@ def standing(context: Context, campaign_id: str) -> Standing:
     )
 
 
+def taken(context: Context, *, dry_run: bool = False) -> dict[str, str]:
+    """The live campaign of each unfinished remediation, which it may not have claimed yet."""
+    holders: dict[str, str] = {}
+    for run in context.store.campaigns.live():
+        is_same_mode = (run.request.options.mode is Mode.DRY_RUN) == dry_run
+        if is_same_mode and run.state is not State.STOPPING:
+            ended = {fix.remediation_id for fix in standing(context, run.id).fixes}
+            holders |= dict.fromkeys(set(run.request.remediation_ids) - ended, run.id)
+    return holders
+
+
 def pause(context: Context, campaign_id: str) -> None:
     """No new session starts. Those at work finish, and what is finished is published."""
-    run = find(context, campaign_id)
-    if not context.store.campaigns.ask(run.id, State.PAUSING, f"paused by {context.who}"):
-        raise ConflictError(f"campaign {run.id} is {run.state}, so it cannot be paused")
+    campaigns, reason = context.store.campaigns, f"paused by {context.who}"
+    with context.store.transaction():
+        run = find(context, campaign_id)
+        if _would_be_resumed(context, run):
+            campaigns.end(run.id, State.STOPPING if run.state.is_live else State.PAUSED, reason)
+        elif not campaigns.ask(run.id, State.PAUSING, reason):
+            raise ConflictError(f"campaign {run.id} is {run.state}, so it cannot be paused")
 
 
 def stop(context: Context, campaign_id: str) -> None:
-    """Sessions at work are cut off. One that is done stays so."""
+    """Sessions at work are cut off, and nothing more is published until it is resumed."""
     campaigns, reason = context.store.campaigns, f"stopped by {context.who}"
     with context.store.transaction():
-        if find(context, campaign_id).state in (State.PAUSED, State.STOPPED, State.INTERRUPTED):
-            campaigns.end(campaign_id, State.STOPPED, reason)
-        else:
-            campaigns.ask(campaign_id, State.STOPPING, reason)
+        run = find(context, campaign_id)
+        if run.state.is_live:
+            campaigns.end(run.id, State.STOPPING, reason)  # in place of a shutdown's reason too
+        elif run.state in (State.PAUSED, State.STOPPED) or _would_be_resumed(context, run):
+            campaigns.end(run.id, State.STOPPED, reason)
+
+
+def unpublished(context: Context, run: Run[CampaignRequest]) -> set[str]:
+    """The remediations whose accepted changes it has yet to publish."""
+    from codefix.publishing import holds  # it loads the store, which `--help` must not
+
+    return holds.unpublished(context.store, run)
+
+
+def _would_be_resumed(context: Context, run: Run[CampaignRequest]) -> bool:
+    """Whether a server or a follow-up would resume it automatically."""
+    has_ended = run.state in (State.DONE, State.FAILED)
+    is_cut_short = run.state is State.INTERRUPTED or run.reason == SHUT_DOWN
+    return is_cut_short or (has_ended and bool(unpublished(context, run)))

@@ -1,51 +1,66 @@
 """Starts and resumes campaigns on the cluster."""
 
 import uuid
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from itertools import repeat
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
-from codefix.ownership import owner_has_died, owning
+from codefix.campaign.campaign import run_without_sessions
+from codefix.campaign.ownership import owner_has_died, owning
+from codefix.publishing.holds import held
 from cypherfix.service import redamon
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import campaigns
 from cypherfix.service.fixes.campaigns import Standing
-from cypherfix.service.fixes.follow_up import catch_up, publishing_wait
-from cypherfix.service.fixes.planning import plan_campaign, prove_sandbox
+from cypherfix.service.fixes.follow_up import catch_up
+from cypherfix.service.fixes.planning import (
+    known_secrets,
+    plan_campaign,
+    prove_sandbox,
+    with_enforceable_budget,
+    with_prechecks,
+)
 from cypherfix.service.remediations import review
-from cypherfix.service.setup.repositories import fetch
 from cypherfix_core.errors import ConflictError, CypherFixError
 from cypherfix_core.events import Event
 from cypherfix_core.records.campaigns import Outcome, Tracked
-from cypherfix_core.records.options import CampaignRequest, FixOptions
-from cypherfix_core.records.runs import State
+from cypherfix_core.records.options import CampaignRequest, FixOptions, Mode
+from cypherfix_core.records.runs import Run, State
 from cypherfix_core.records.spending import Budget
+from cypherfix_core.store import Store
 
 if TYPE_CHECKING:
     from actors.orders import Orders
 
 POLL_SECONDS = 0.1
 STOP_SECONDS = 15
-NOTICED_SECONDS = 5
 
 T = TypeVar("T")
 
 
-def begin(context: Context, chosen: Sequence[Tracked], options: FixOptions) -> "Orders":
-    """Stores a new campaign, once nothing that is quick to check is wrong. Then carry it out."""
+def begin(
+    context: Context, chosen: Sequence[Tracked], options: FixOptions, *, is_follow_up: bool = False
+) -> "Orders":
+    """Plans and stores a new campaign. `launch` or `see_through` then runs it."""
     redamon.pull(context)
     orders = _orders(context, uuid.uuid4().hex[:12], chosen, options)
-    request = CampaignRequest(orders.plan.remediation_ids, options, context.is_server)
-    _stand_for(context, orders.plan.id)
-    context.store.campaigns.create(orders.plan.id, request, context.who)
+    request = CampaignRequest(
+        orders.plan.remediation_ids, orders.plan.options, context.is_server, context.wants_dashboard
+    )
+    _own(context, orders.plan.id)
+    with context.store.transaction():
+        if context.is_server:
+            _refuse_a_repeat(context, request)
+        if is_follow_up and held(context.store, request.remediation_ids):
+            raise ConflictError("a change that was about to be published has just been stopped")
+        context.store.campaigns.create(orders.plan.id, request, context.who)
     return orders
 
 
 def publish(
-    context: Context, accepted: Sequence[review.Waiting], carry_out: Callable[["Orders"], T]
+    context: Context, accepted: Sequence[review.QueuedChange], run: Callable[["Orders"], T]
 ) -> list[T]:
     """Accepts waiting changes. Those for which no campaign began go back into the queue."""
     not_begun, results = review.accept(context, accepted), []
@@ -53,7 +68,7 @@ def publish(
         for options, chosen in list(not_begun.items()):
             orders = begin(context, chosen, options)
             del not_begun[options]
-            results.append(carry_out(orders))
+            results.append(run(orders))
     finally:
         for chosen in not_begun.values():
             review.put_back(context, {tracked.remediation.id for tracked in chosen})
@@ -61,9 +76,17 @@ def publish(
 
 
 def resume(
-    context: Context, campaign_id: str, *, retry_failed: bool = False, budget: Budget | None = None
+    context: Context,
+    campaign_id: str,
+    *,
+    retry_failed: bool = False,
+    budget: Budget | None = None,
+    as_seen: Run[CampaignRequest] | None = None,
 ) -> "Orders":
-    """Reopens a campaign for what it has not finished. What it spent counts against `budget`."""
+    """Reopens a campaign for what it has not finished. What it spent counts against `budget`.
+
+    A stop or a pause that came after it was seen, by the caller or else here, prevails.
+    """
     redamon.pull(context)
     run = campaigns.find(context, campaign_id)
     if run.state.is_live and owner_has_died(context.home, run.id):
@@ -73,6 +96,7 @@ def resume(
     options = replace(request.options, budget=budget or request.options.budget)
     again = (Outcome.STOPPED, Outcome.FAILED) if retry_failed else (Outcome.STOPPED,)
     over = {fix.remediation_id for fix in before.fixes if fix.outcome not in again}
+    over -= campaigns.unpublished(context, before.run)
     unfinished = context.store.remediations.get(set(request.remediation_ids) - over)
     left = [tracked for tracked in unfinished if not tracked.status.is_closed]
     if before.run.state.is_live:
@@ -81,45 +105,62 @@ def resume(
         raise ConflictError(f"campaign {campaign_id} has nothing left to do")
     orders = _orders(context, campaign_id, left, options)
     orders = replace(orders, plan=replace(orders.plan, since=before.last_event, is_resumed=True))
-    _stand_for(context, campaign_id)
-    if not context.store.campaigns.reopen(campaign_id, replace(request, options=options)):
-        raise ConflictError(f"campaign {campaign_id} was resumed just now")
+    _own(context, campaign_id)
+    with context.store.transaction():
+        if campaigns.find(context, campaign_id) != (as_seen or before.run):
+            raise ConflictError(f"campaign {campaign_id} was resumed, paused or stopped just now")
+        context.store.campaigns.reopen(campaign_id, replace(request, options=orders.plan.options))
     return orders
 
 
 def launch(orders: "Orders") -> str:
-    """Carries a campaign out in the background, and returns its id."""
-    from actors.campaign import launch
+    """Runs a campaign in the background, and returns its id."""
+    if orders.plan.repositories:
+        from actors.campaign import launch
 
-    launch(orders)
+        launch(orders)
+    else:
+        _run_here(orders)
     return orders.plan.id
 
 
 def see_through(
     context: Context, orders: "Orders", on_event: Callable[[Event], None] = lambda _: None
 ) -> Standing:
-    """Carries a campaign out while the caller waits. An exception, such as Ctrl-C, stops it."""
-    from actors.campaign import running
-
+    """Runs a campaign while the caller waits. An exception, such as Ctrl-C, stops it."""
     campaign_id = orders.plan.id
     last, ended = orders.plan.since, False
-    waits = _tell_of_waits(context)
-    with running(orders) as has_ended:
+    with ExitStack() as stack:
+        has_ended = None
         try:
+            has_ended = stack.enter_context(_running(orders))
             while not ended:
                 ended = has_ended(POLL_SECONDS)
                 for logged in context.store.events.read(campaign_id, after=last):
                     last = logged.number
                     on_event(logged.event)
-                next(waits)
         except BaseException:
-            if context.store.campaigns.ask(campaign_id, State.STOPPING, "interrupted"):
+            was_live = context.store.campaigns.ask(campaign_id, State.STOPPING, "interrupted")
+            if was_live and has_ended:
                 with suppress(CypherFixError):
                     has_ended(STOP_SECONDS)
             _close_if_abandoned(context, campaign_id)
             raise
     redamon.try_push(context)
     return campaigns.standing(context, campaign_id)
+
+
+def _running(orders: "Orders") -> AbstractContextManager[Callable[[float], bool]]:
+    if not orders.plan.repositories:
+        _run_here(orders)
+        return nullcontext(lambda _: True)
+    from actors.campaign import running
+
+    return running(orders)
+
+
+def _run_here(orders: "Orders") -> None:
+    run_without_sessions(orders.plan, Store(orders.home, orders.project_id))
 
 
 def _orders(
@@ -129,12 +170,15 @@ def _orders(
     options: FixOptions,
 ) -> "Orders":
     model = context.model_config(options.model) if options.model else None
+    options = with_enforceable_budget(options, model)
     forge = context.settings.forge
     plan = plan_campaign(context, campaign_id, catch_up(context, chosen), options)
-    prove_sandbox(context, options.sandbox, plan.repositories)
-    if len(plan.repositories) == 1 and not context.is_server:  # its user is waiting to be told
-        plan = replace(plan, fetched=(fetch(context, plan.repositories[0]),))
-    context.need_cluster()
+    if not context.is_server:  # which answers first, and leaves this to the campaign
+        plan = with_prechecks(context, plan, model)
+    if plan.repositories:
+        if options.mode is not Mode.PUBLISH_ACCEPTED:
+            prove_sandbox(context, options.sandbox, plan.repositories)
+        context.need_cluster()
     from actors.orders import Orders
 
     return Orders(
@@ -142,30 +186,25 @@ def _orders(
         home=context.home,
         project_id=context.project.id,
         forge=forge,
-        secrets=(*context.settings.secrets, *(model.credentials.secrets if model else ())),
+        secrets=known_secrets(context, model),
         model=model,
     )
 
 
-def _stand_for(context: Context, campaign_id: str) -> None:
+def _refuse_a_repeat(context: Context, request: CampaignRequest) -> None:
+    """A campaign that has something of its own to do starts, and skips what others hold."""
+    taken = campaigns.taken(context, dry_run=request.options.mode is Mode.DRY_RUN)
+    if (ids := request.remediation_ids) and all(key in taken for key in ids):
+        raise ConflictError(f"campaign {taken[ids[0]]} is already fixing this; wait, or stop it")
+
+
+def _own(context: Context, campaign_id: str) -> None:
     """So that a command which is killed before its actor has started can be resumed at once."""
     if context.is_server:
         with owning(context.home, campaign_id):
             pass  # a dead owner's lock is now gone, and cannot be taken for the next one's
     else:
         context.enter_context(owning(context.home, campaign_id))
-
-
-def _tell_of_waits(context: Context) -> Iterator[None]:
-    """A forge's limit may hold publishing up for an hour, which must not look like a hang."""
-    told = None
-    while True:
-        yield from repeat(None, int(NOTICED_SECONDS / POLL_SECONDS))
-        if (wait := publishing_wait(context)) and wait != told:
-            context.tell(
-                f"Publishing waits until {wait.until.astimezone():%H:%M:%S}: {wait.reason}"
-            )
-            told = wait
 
 
 def _close_if_abandoned(context: Context, campaign_id: str) -> None:

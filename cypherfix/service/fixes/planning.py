@@ -1,51 +1,89 @@
-"""What a campaign would do, worked out from the store alone."""
+"""What a campaign would do, worked out before any actor starts."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from multiprocessing.pool import ThreadPool
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from codefix.campaign import Plan
+from codefix.campaign.campaign import Plan
+from codefix.campaign.precheck import Prechecked, Prechecker
+from codefix.campaign.skips import skip_reason
+from codefix.git.mirror import Mirror
 from codefix.packages.upgrading import is_upgrade
 from codefix.recipes.catalog import has_recipe
-from codefix.referral import referral
 from cypherfix.service.context import Context
-from cypherfix.service.setup.repositories import for_testing
+from cypherfix.service.setup.repositories import fetch, for_testing
+from cypherfix_core.errors import CypherFixError, InputError
+from cypherfix_core.llm.routes import ModelConfig
 from cypherfix_core.records.campaigns import Fix, Outcome, Tracked
 from cypherfix_core.records.options import FixOptions
+from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.records.repositories import Repository
+from cypherfix_core.waiting import waiting
 from sandbox.interface import SandboxChoice
 from sandbox.selection import choose
 
 DEFAULT_CONCURRENCY = min(2 * (os.cpu_count() or 1), 16)
 MODEL_CONCURRENCY = 16  # such sessions mostly wait
+REASONS_SHOWN = 12
+PRECHECKS_AT_ONCE = 8
+PRECHECK_SECONDS = 30  # then the campaign starts, and prechecks the slower repositories itself
 
 
 class Estimate(Struct, frozen=True, kw_only=True):
-    by_recipe: int  # of which any that a recipe declines go to the model, if there is one
+    by_recipe: int  # of which any that fail go to the model, if there is one
     by_model: int
-    not_tried: int  # they need a person, or a model and there is none
+    not_tried: int  # their code is gone, or they need a person, or a model and there is none
+    not_tried_why: dict[str, int]
     repositories: int
-    most_usd: float  # the cap, and no forecast
+    most_usd: float | None  # the cap, and no forecast; none if the model's price is unknown
+    most_tokens: int | None
 
 
 def estimate(context: Context, chosen: Sequence[Tracked], options: FixOptions) -> Estimate:
+    model = None
+    with suppress(InputError):  # a missing key is told when the campaign begins
+        model = context.model_config(options.model) if options.model else None
+    options = with_enforceable_budget(options, model)
     plan = plan_campaign(context, "", chosen, options)
-    settled = {fix.remediation_id for fix in plan.settled}
-    tried = [one.remediation for one in chosen if one.remediation.id not in settled]
-    findings = context.store.findings.get([key for one in tried for key in one.finding_ids])
+    found = _precheck(context, plan, model)
+    settled = [*plan.settled, *(fix for one in found for fix in one.settled)]
+    over = {fix.remediation_id for fix in settled}
+    left = [one.remediation for one in chosen if one.remediation.id not in over]
+    findings = context.store.findings.get([key for one in left for key in one.finding_ids])
     covered = {finding.id for finding in findings if has_recipe(finding) or is_upgrade(finding)}
-    by_recipe = sum(not covered.isdisjoint(one.finding_ids) for one in tried)
-    by_model = len(tried) - by_recipe if options.model else 0
-    most = min(options.budget.usd, len(tried) * options.session_budget.usd)
+    declined = {key for one in found for key in one.for_model}
+    by_recipe = sum(one.id not in declined and bool(covered & {*one.finding_ids}) for one in left)
+    by_model = len(left) - by_recipe if options.model else 0
+    why = Counter(fix.reason for fix in settled)
+    why["needs a model: no recipe covers it"] += len(left) - by_recipe - by_model
+    commonest = Counter(dict(why.most_common(REASONS_SHOWN)))
+    most = min(options.budget.usd, len(left) * options.session_budget.usd) if options.model else 0
     return Estimate(
         by_recipe=by_recipe,
         by_model=by_model,
         not_tried=len(chosen) - by_recipe - by_model,
-        repositories=len(plan.repositories),
-        most_usd=most if options.model else 0.0,
+        not_tried_why=commonest + Counter({"other reasons": (why - commonest).total()}),
+        repositories=len({one.repository for one in left}),
+        most_usd=None if options.is_unpriced else most,
+        most_tokens=options.budget.tokens if options.model else None,
     )
+
+
+def with_enforceable_budget(options: FixOptions, model: ModelConfig | None) -> FixOptions:
+    """So that what is stored and shown is what will be enforced."""
+    if model is None:
+        return options
+    from cypherfix_core.llm.budgets import Pricing, enforceable  # slow to load
+
+    tariff = Pricing(model)
+    budget = enforceable(options.budget, tariff)
+    enforceable(options.session_budget, tariff)  # for its refusal: a session needs no token cap
+    return replace(options, budget=budget, is_unpriced=not tariff.is_known)
 
 
 def plan_campaign(
@@ -60,7 +98,7 @@ def plan_campaign(
             settled.append(
                 Fix(remediation.id, Outcome.SKIPPED, f"{tracked.status}: {tracked.notes}")
             )
-        elif reason := referral(remediation, known, has_model=bool(options.model)):
+        elif reason := skip_reason(remediation, known, has_model=bool(options.model)):
             settled.append(Fix(remediation.id, Outcome.SKIPPED, reason))
         else:
             wanted[str(remediation.repository)] = None
@@ -77,15 +115,50 @@ def plan_campaign(
         remediation_ids=tuple(tracked.remediation.id for tracked in chosen),
         settled=tuple(settled),
         repositories=tuple(repositories),
-        fetched=tuple(
-            replace(context.bases[one.name], repository=one)
-            for one in repositories
-            if one.name in context.bases
-        ),
         options=options,
         concurrency=options.concurrency
         or (MODEL_CONCURRENCY if options.model else DEFAULT_CONCURRENCY),
     )
+
+
+def with_prechecks(context: Context, plan: Plan, model: ModelConfig | None) -> Plan:
+    """The plan without the sessions that would find nothing to try."""
+    if len(plan.repositories) == 1:
+        fetch(context, plan.repositories[0])  # for its error, as nothing else could be done
+    found = _precheck(context, plan, model)
+    plan = replace(plan, settled=(*plan.settled, *(fix for one in found for fix in one.settled)))
+    names = {one.repository for one in _unsettled(context, plan)}
+    return replace(
+        plan,
+        repositories=tuple(one for one in plan.repositories if one.name in names),
+        fetched=tuple(one.base for one in found),
+    )
+
+
+def known_secrets(context: Context, model: ModelConfig | None) -> tuple[str, ...]:
+    return (*context.settings.secrets, *(model.credentials.secrets if model else ()))
+
+
+def _precheck(context: Context, plan: Plan, model: ModelConfig | None) -> list[Prechecked]:
+    """A command fetches. A server must answer at once, so it reads what it fetched last."""
+    secrets, has_model = known_secrets(context, model), bool(plan.options.model)
+    prechecker = Prechecker(context.store, secrets, has_model=has_model)
+    remediations, found = _unsettled(context, plan), list[Prechecked]()
+
+    def check(repository: Repository) -> None:
+        with suppress(CypherFixError):  # the campaign tries again, and reports it
+            mirror = Mirror(context.home.mirrors, repository)
+            base = mirror.last_fetched() if context.is_server else fetch(context, repository)
+            found.append(prechecker.check(base, remediations))
+
+    with ThreadPool(PRECHECKS_AT_ONCE) as threads, waiting("a first look at the repositories"):
+        threads.map_async(check, plan.repositories, chunksize=1).wait(PRECHECK_SECONDS)
+    return found.copy()
+
+
+def _unsettled(context: Context, plan: Plan) -> list[Remediation]:
+    ids = set(plan.remediation_ids) - {fix.remediation_id for fix in plan.settled}
+    return [one.remediation for one in context.store.remediations.get(ids)]
 
 
 def prove_sandbox(

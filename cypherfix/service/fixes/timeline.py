@@ -1,4 +1,4 @@
-"""A campaign's log in outline, which is all that a picture of hundreds of sessions needs."""
+"""A campaign's log, cut down to what its timeline shows."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,12 +14,14 @@ from cypherfix_core.events import (
     Phase,
     PhaseEntered,
     Spent,
+    Waiting,
 )
 from cypherfix_core.records.spending import Usage
 
 _KINDS: list[type[Event]] = [
     CampaignStarted,
     PhaseEntered,
+    Waiting,
     Spent,
     FixEnded,
     MergeTried,
@@ -34,7 +36,7 @@ class Outline(Struct, frozen=True):
 
 
 def outline(context: Context, campaign_id: str, after: int) -> Outline:
-    """A phase is told once however many turns it takes, and a fix without its diff and checks."""
+    """Each phase comes once however many turns it takes, and a fix without its diff or checks."""
     log = context.store.events.read(campaign_id, after, kinds=_KINDS)
     kept, spent = [], Usage()
     phases: dict[str, Phase] = {}

@@ -19,20 +19,20 @@ def pull(context: Context) -> None:
     """Takes over RedAmon's settings for the project, its own rows and its status changes."""
     if context.has_pulled or not context.environment.webapp_api_url:
         return
-    from cypherfix.service.redamon.mirror import Mirror
-    from cypherfix.service.redamon.settings import TheirProject, take_settings
+    from cypherfix.service.redamon.settings import RedAmonProject, take_settings
+    from cypherfix.service.redamon.sync import RowSync
     from cypherfix.service.redamon.webapp import AbsentError
 
     with _exchange(context) as (redamon, webapp):
         try:
-            project = webapp.call("GET", "projects", context.project.id, gives=TheirProject)
+            project = webapp.call("GET", "projects", context.project.id, gives=RedAmonProject)
         except AbsentError:
             if is_mirrored(context):
                 raise
             context.tell(f"RedAmon has no project {context.project.id}, so it is kept here only")
         else:
             take_settings(redamon, webapp, project)
-            Mirror(redamon, webapp).adopt()
+            RowSync(redamon, webapp).adopt()
             context.project = Project(context.project.id, project.user_id)
     context.has_pulled = True
     context.forget_settings()
@@ -42,17 +42,17 @@ def push(context: Context, ids: Collection[str] | None = None) -> None:
     """Brings RedAmon's copies of these remediations, or of all, up to date."""
     if not is_mirrored(context):
         return
-    from cypherfix.service.redamon.mirror import Mirror
+    from cypherfix.service.redamon.sync import RowSync
 
     try:
         with _exchange(context) as (redamon, webapp):
-            Mirror(redamon, webapp).write(ids)
+            RowSync(redamon, webapp).write(ids)
     except CypherFixError as error:
         raise CypherFixError(f"{error} (all is kept here, and is sent later)") from None
 
 
 def try_push(context: Context) -> None:
-    """For after work that is done, whether or not RedAmon hears of it now."""
+    """Pushes after finished work, and only reports a failure."""
     try:
         push(context)
     except CypherFixError as error:
@@ -60,8 +60,8 @@ def try_push(context: Context) -> None:
 
 
 def local_id(context: Context, their_or_our_id: str) -> str:
-    twins = context.store.twins.all().items()
-    return next((key for key, twin in twins if twin.their_id == their_or_our_id), their_or_our_id)
+    links = context.store.redamon_rows.all().items()
+    return next((key for key, link in links if link.their_id == their_or_our_id), their_or_our_id)
 
 
 def is_mirrored(context: Context) -> bool:
@@ -70,11 +70,11 @@ def is_mirrored(context: Context) -> bool:
 
 @contextmanager
 def _exchange(context: Context) -> Iterator[tuple[Context, "Webapp"]]:
-    """One at a time, or two would each create the same row. The log names RedAmon as the doer."""
+    """Holds a lock, or two syncs would create the same row. Its changes are logged as RedAmon's."""
     from cypherfix.service.redamon.webapp import Webapp
 
     lock = FileLock(context.home.root / "redamon" / f"{fingerprint(context.project.id)}.lock")
     redamon = Context(context.home, context.project, context.tell, caller="redamon")
-    _ = redamon.store  # which makes the home, for its owner's eyes only
+    _ = redamon.store  # creates the home with private permissions, before the lock does
     with Webapp(context.environment) as webapp, lock, redamon:
         yield redamon, webapp

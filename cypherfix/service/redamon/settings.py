@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from cypherfix.service.context import Context
 from cypherfix.service.redamon.webapp import Webapp
 from cypherfix.service.setup import projects
-from cypherfix_core.connections import NAMES
+from cypherfix_core.connections import SERVICE_FIELDS
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.projects import Connection, CustomModel, FromRedAmon, Service
 
@@ -19,7 +19,7 @@ _SERVICES = {
 }
 
 
-class TheirProject(Struct, frozen=True, rename="camel"):
+class RedAmonProject(Struct, frozen=True, rename="camel"):
     user_id: str
     name: str = ""
     agent_openai_model: str | None = None
@@ -48,7 +48,7 @@ class _Provider(Struct, frozen=True, rename="camel"):
     aws_region: str | None = None
 
     def values(self, service: Service) -> dict[str, str | None]:
-        names = NAMES[service]
+        names = SERVICE_FIELDS[service]
         if service is not Service.BEDROCK:
             return {names.address: self.base_url, names.secrets[0]: self.api_key}
         return {
@@ -59,7 +59,7 @@ class _Provider(Struct, frozen=True, rename="camel"):
         }
 
 
-def take_settings(context: Context, webapp: Webapp, project: TheirProject) -> None:
+def take_settings(context: Context, webapp: Webapp, project: RedAmonProject) -> None:
     owner = "users", project.user_id
     providers = webapp.call("GET", *owner, "llm-providers", gives=list[_Provider], internal="true")
     user = webapp.call("GET", *owner, "settings", gives=_User, internal="true")
@@ -85,7 +85,7 @@ def take_settings(context: Context, webapp: Webapp, project: TheirProject) -> No
             raise InputError(f"the project's settings in RedAmon: {error}") from None
 
 
-def _preferences(project: TheirProject) -> dict[str, object]:
+def _preferences(project: RedAmonProject) -> dict[str, object]:
     prefix = (project.cypherfix_branch_prefix or "").strip()
     return {
         "name": project.name,
@@ -97,7 +97,7 @@ def _preferences(project: TheirProject) -> dict[str, object]:
     }
 
 
-def _model(context: Context, project: TheirProject, user: _User) -> str | None:
+def _model(context: Context, project: RedAmonProject, user: _User) -> str | None:
     if chosen := (user.feature_models or {}).get("codefix") or project.cypherfix_llm_model:
         return chosen
     # Every project has this one by default, so lacking its key is no reason to do nothing.

@@ -1,4 +1,4 @@
-"""RedAmon's web app, as its services call it."""
+"""A client of RedAmon's web app, which signs in with the internal key."""
 
 import re
 from typing import Any, TypeVar
@@ -12,18 +12,18 @@ from cypherfix_core.masking import mask
 from cypherfix_core.settings import Settings
 
 CONNECT_SECONDS, ANSWER_SECONDS = 3, 30
-_LONGEST_COMPLAINT = 200
+_MAX_ERROR_CHARS = 200
 
 T = TypeVar("T")
 Json = dict[str, Any]
 
 
-class RefusedError(CypherFixError):
-    """It will not take that, as its later releases say of some fields and statuses."""
+class RejectedFieldError(CypherFixError):
+    """RedAmon answered 400, as its later releases do for some fields and statuses."""
 
 
 class AbsentError(CypherFixError):
-    """It has no such project, user or row."""
+    """RedAmon has no such project, user or row."""
 
 
 class Webapp(requests.Session):
@@ -62,8 +62,8 @@ class Webapp(requests.Session):
         except DecodeError:
             cause = f"{route} gave {reply.status_code} and not what RedAmon sends"
             raise self._error(f"{cause}; check WEBAPP_API_URL") from None
-        kind = {400: RefusedError, 404: AbsentError}.get(reply.status_code, CypherFixError)
-        complaint = " ".join(mask(complaint, self._secrets).split())[:_LONGEST_COMPLAINT]
+        kind = {400: RejectedFieldError, 404: AbsentError}.get(reply.status_code, CypherFixError)
+        complaint = " ".join(mask(complaint, self._secrets).split())[:_MAX_ERROR_CHARS]
         raise self._error(f"{method} {route} gave {reply.status_code} ({complaint})", kind)
 
     def _error(self, cause: str, kind: type[CypherFixError] = CypherFixError) -> CypherFixError:

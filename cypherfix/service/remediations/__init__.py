@@ -1,1 +1,1 @@
-"""What people do with remediations: pick, write, dismiss them, and rule on their changes."""
+"""What people do with remediations: select, edit and dismiss them, and review their changes."""

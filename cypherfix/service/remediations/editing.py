@@ -16,7 +16,7 @@ from cypherfix_core.events import RULINGS, Ruled
 from cypherfix_core.masking import mask
 from cypherfix_core.records.campaigns import Status, Tracked
 from cypherfix_core.records.remediations import Remediation
-from cypherfix_core.store.listing import Query
+from cypherfix_core.store.listing import RemediationQuery
 
 _ID_LENGTH = 12
 # Only ever shown. Publishing rewrites a remediation's branch, so a client must not choose it.
@@ -37,7 +37,7 @@ def replace_pending(context: Context, batch: Sequence[Content]) -> list[Tracked]
     """In place of the pending ones that people wrote. Those with findings or a fix stay."""
     remediations = context.store.remediations
     with context.store.transaction():
-        pending, _ = remediations.page(Query(statuses=(Status.PENDING,)))
+        pending, _ = remediations.page(RemediationQuery(statuses=(Status.PENDING,)))
         written = {one.remediation.id for one in pending if not one.remediation.finding_ids}
         remediations.remove(written - context.store.changes.all().keys())
         keys = [_add(context, content) for content in batch]

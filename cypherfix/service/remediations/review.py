@@ -1,33 +1,40 @@
-"""A person's word on a remediation, or on a checked change in the review queue."""
+"""People's decisions: on a remediation's status, and on the changes in the review queue."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from datetime import datetime
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 from msgspec import Struct, json
 
 from cypherfix.service.context import Context
 from cypherfix.service.remediations.selection import by_id
-from cypherfix_core.errors import ConflictError
+from cypherfix_core.errors import ConflictError, InputError
 from cypherfix_core.events import RULINGS, Ruled, StopAsked
 from cypherfix_core.masking import mask
 from cypherfix_core.records.campaigns import Stage, Status, Tracked
 from cypherfix_core.records.changes import Change
 from cypherfix_core.records.options import FixOptions, Mode
 
+_SPAN = re.compile(r"([0-9]{1,4})([dw])")
+_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:.*)?")
+_DAYS = {"d": 1, "w": 7}
+_LAST_YEAR = 9000  # later ones overflow between time zones
 
-class Waiting(Struct, frozen=True):
+
+class QueuedChange(Struct, frozen=True):
     tracked: Tracked
     change: Change
 
     @property
     def digest(self) -> str:
-        """Names this very change, with its checks."""
+        """Identifies exactly this change, with its checks."""
         return hashlib.sha256(json.encode(self.change)).hexdigest()
 
 
-def queue(context: Context) -> list[Waiting]:
+def queue(context: Context) -> list[QueuedChange]:
     """The most urgent first."""
     changes = {
         key: staged.change
@@ -35,12 +42,12 @@ def queue(context: Context) -> list[Waiting]:
         if staged.stage is Stage.AWAITING_REVIEW
     }
     return [
-        Waiting(tracked, changes[tracked.remediation.id])
+        QueuedChange(tracked, changes[tracked.remediation.id])
         for tracked in context.store.remediations.get(changes)
     ]
 
 
-def as_shown(context: Context, digests: Mapping[str, str]) -> list[Waiting]:
+def as_shown(context: Context, digests: Mapping[str, str]) -> list[QueuedChange]:
     """The waiting changes of these remediations, if each is still the one with that digest."""
     waiting = {one.change.remediation_id: one for one in queue(context)}
     for key, digest in digests.items():
@@ -52,7 +59,7 @@ def as_shown(context: Context, digests: Mapping[str, str]) -> list[Waiting]:
     return [one for key, one in waiting.items() if key in digests]
 
 
-def accept(context: Context, accepted: Sequence[Waiting]) -> dict[FixOptions, list[Tracked]]:
+def accept(context: Context, accepted: Sequence[QueuedChange]) -> dict[FixOptions, list[Tracked]]:
     """Records the consent, and returns the campaigns that would publish the changes."""
     campaigns = defaultdict(list)
     with context.store.transaction():
@@ -66,7 +73,7 @@ def accept(context: Context, accepted: Sequence[Waiting]) -> dict[FixOptions, li
 
 
 def publishing(change: Change) -> FixOptions:
-    """For the campaign that takes out an accepted change, and may have to check it again."""
+    """The options of the campaign that publishes an accepted change, and may check it again."""
     return FixOptions(
         Mode.PUBLISH_ACCEPTED, test_command=change.test_command, sandbox=change.sandbox
     )
@@ -80,7 +87,7 @@ def put_back(context: Context, ids: Collection[str]) -> None:
                 context.store.changes.save(staged.change, Stage.AWAITING_REVIEW)
 
 
-def reject(context: Context, rejected: Sequence[Waiting], reason: str) -> None:
+def reject(context: Context, rejected: Sequence[QueuedChange], reason: str) -> None:
     """Drops the changes. Their remediations stay open, for a later try."""
     reason = mask(reason, context.settings.secrets)
     notes = f"rejected in review: {reason}" if reason else "rejected in review"
@@ -93,7 +100,7 @@ def reject(context: Context, rejected: Sequence[Waiting], reason: str) -> None:
             context.store.events.append(RULINGS, Ruled(key, "rejected", reason, context.who))
 
 
-def _require_unchanged(context: Context, shown: Sequence[Waiting]) -> None:
+def _require_unchanged(context: Context, shown: Sequence[QueuedChange]) -> None:
     """A decision counts only for the very change that the reviewer saw."""
     now = {waiting.change.remediation_id: waiting.change for waiting in queue(context)}
     for waiting in shown:
@@ -108,12 +115,52 @@ def set_status(
     reason: str = "",
     until: datetime | None = None,
 ) -> None:
-    """A person's word on a remediation. Closing it ends its session and drops a waiting change."""
+    """Sets the status that a person chose. Closing it stops its session and drops its change."""
     key, reason = tracked.remediation.id, mask(reason, context.settings.secrets)
     with context.store.transaction():
+        tracked = by_id(context, key)  # another person may have ruled since it was read
+        if status is tracked.status is Status.DISMISSED:
+            if (reason, until) != (tracked.notes, tracked.dismissed_until):
+                raise _already_dismissed(context, tracked)
+            return
         if status.is_closed:
             context.store.changes.discard_unpublished(key)
             if tracked.campaign_id:
                 context.store.events.append(tracked.campaign_id, StopAsked(key, context.who))
         context.store.remediations.set_status(key, status, reason, until)
         context.store.events.append(RULINGS, Ruled(key, status, reason, context.who))
+
+
+def _already_dismissed(context: Context, tracked: Tracked) -> ConflictError:
+    key, end = tracked.remediation.id, tracked.dismissed_until
+    said = f"{key}: already dismissed"
+    for logged in context.store.events.read(RULINGS, about=key)[-1:]:
+        if isinstance(last := logged.event, Ruled) and last.ruling == Status.DISMISSED:
+            said += f" by {last.by}"
+    said += f" until {end:%Y-%m-%d}" if end else ""
+    said += f" ({tracked.notes})" if tracked.notes else ""
+    step = "reopen it" if context.is_server else "use --undo"
+    return ConflictError(f"{said}; to change that, {step} first")
+
+
+def end_of_dismissal(text: str | None, *, undo: bool = False) -> datetime | None:
+    """Parses when a dismissal ends. A day means its start, and the default zone is UTC."""
+    if text is None:
+        return None
+    if undo:
+        raise InputError("until: only a dismissal has an end date; leave it out with undo")
+    now, moment = datetime.now(UTC), None
+    if span := _SPAN.fullmatch(text.strip().lower()):
+        moment = now + timedelta(days=int(span[1]) * _DAYS[span[2]])
+    elif _ISO.fullmatch(text.strip()):
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(text.strip())
+    if moment is None or moment.year > _LAST_YEAR:
+        raise InputError(
+            f"until {text!r}: not a date that can be read only one way;"
+            " write YYYY-MM-DD, or days or weeks from now, as 30d or 6w"
+        )
+    moment = moment.replace(tzinfo=moment.tzinfo or UTC)
+    if moment <= now:
+        raise InputError(f"until {text!r}: has already come; give a later date")
+    return moment

@@ -18,7 +18,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     repository: str | None = None
     top: int | None = None
 
-    def objection(self, tracked: Tracked) -> str | None:
+    def why_left_out(self, tracked: Tracked) -> str | None:
         remediation = tracked.remediation
         if tracked.status.is_closed:
             return tracked.status
@@ -50,8 +50,8 @@ def select(candidates: Sequence[Tracked], wanted: Filter) -> Selection:
     chosen: list[Tracked] = []
     left_out: Counter[str] = Counter()
     for tracked in candidates:
-        if objection := wanted.objection(tracked):
-            left_out[objection] += 1
+        if why_left_out := wanted.why_left_out(tracked):
+            left_out[why_left_out] += 1
         elif len(chosen) == wanted.top:
             left_out[f"past the top {wanted.top}"] += 1
         else:
@@ -68,9 +68,9 @@ def by_ids(context: Context, ids: Sequence[str]) -> list[Tracked]:
         matches = [
             one.remediation.id for one in everything if one.remediation.id.startswith(prefix)
         ]
-        heirs = [one.remediation.id for one in everything if prefix in one.remediation.merged]
-        if heirs:
-            raise InputError(f"{text}: a model's review merged it into {heirs[0]}; use that id")
+        targets = [one.remediation.id for one in everything if prefix in one.remediation.merged]
+        if targets:
+            raise InputError(f"{text}: a model's review merged it into {targets[0]}; use that id")
         if not matches or not prefix:
             raise NotFoundError(
                 f"{text}: no such remediation in project {context.project.id}; see `cypherfix list`"
@@ -81,8 +81,8 @@ def by_ids(context: Context, ids: Sequence[str]) -> list[Tracked]:
     return [tracked for tracked in everything if tracked.remediation.id in found]
 
 
-def exactly(context: Context, ids: Collection[str]) -> list[Tracked]:
-    """By whole ids, as programs give them."""
+def by_whole_ids(context: Context, ids: Collection[str]) -> list[Tracked]:
+    """For programs, which do not shorten ids."""
     found = context.store.remediations.get(ids)
     if missing := set(ids) - {tracked.remediation.id for tracked in found}:
         raise NotFoundError(f"{min(missing)}: no such remediation in project {context.project.id}")
@@ -90,4 +90,4 @@ def exactly(context: Context, ids: Collection[str]) -> list[Tracked]:
 
 
 def by_id(context: Context, remediation_id: str) -> Tracked:
-    return exactly(context, [remediation_id])[0]
+    return by_whole_ids(context, [remediation_id])[0]

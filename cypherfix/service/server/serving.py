@@ -9,22 +9,21 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from codefix.work import work_folder
+from codefix.workspace.work_folder import work_folder
 from cypherfix.service.server.presence import only_server
 from cypherfix_core.errors import InputError
 from cypherfix_core.home import Home
 from cypherfix_core.llm.vllm import SelfHostedModel
-from cypherfix_core.records.runs import State
+from cypherfix_core.records.runs import SHUT_DOWN, State
 from cypherfix_core.records.servers import Cluster, Server
 from cypherfix_core.settings import Settings
 from cypherfix_core.store import Store
 from cypherfix_core.store.database import open_database
-from cypherfix_core.store.events import WholeLog
+from cypherfix_core.store.events import AllProjectsLog
 from cypherfix_core.store.runs import Runs
 
 REST_SECONDS = 15
 
-SHUT_DOWN = "the server was shut down"
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -78,22 +77,24 @@ def _cluster(home: Home, gpus: int) -> Iterator[Cluster]:
 def bring_to_rest(home: Home, actors: Sequence[str], seconds: float = REST_SECONDS) -> None:
     """Stops the runs that these actors are named after. Others may be on another cluster."""
     runs: Runs[Any]
-    ours: list[tuple[Store, Runs[Any], str, str]] = []
-    for project_id in {project_id for project_id, _ in WholeLog(home).live_runs()}:
+    ours: list[tuple[Store, Runs[Any], str]] = []
+    for project_id in {project_id for project_id, _ in AllProjectsLog(home).live_runs()}:
         store = Store(home, project_id)
         for runs in (store.campaigns, store.triages):
-            for run in runs.live():
-                if any(run.id in name for name in actors):
-                    # The next server goes by this reason, and must not undo a pause or a stop.
-                    reason = SHUT_DOWN if run.state is State.RUNNING else run.reason
-                    runs.ask(run.id, State.STOPPING, reason)
-                    ours.append((store, runs, run.id, reason))
+            with store.transaction():
+                for run in runs.live():
+                    if any(run.id in name for name in actors):
+                        # The next server goes by this reason, and must not undo a pause or a stop.
+                        reason = SHUT_DOWN if run.state is State.RUNNING else run.reason
+                        runs.ask(run.id, State.STOPPING, reason)
+                        ours.append((store, runs, run.id))
     deadline = time.monotonic() + seconds
-    for store, runs, run_id, reason in ours:
+    for store, runs, run_id in ours:
         while any(run.id == run_id for run in runs.live()):
             if time.monotonic() >= deadline:  # so that nobody need wait for its leases to run out
-                runs.end(run_id, State.STOPPED, reason)
-                store.remediations.release(run_id)
+                with store.transaction():
+                    runs.end(run_id, State.STOPPED, runs.wish(run_id)[1])
+                    store.remediations.release(run_id)
             time.sleep(0.05)
 
 

@@ -1,4 +1,4 @@
-"""What a server does unasked: takes up campaigns that were cut short, and follows pull requests."""
+"""A server's background tasks: resuming campaigns, following pull requests, updating RedAmon."""
 
 import logging
 import threading
@@ -7,16 +7,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
+from cypherfix.service import redamon
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import fixing
 from cypherfix.service.fixes.follow_up import follow_up
-from cypherfix.service.redamon.courier import Courier
-from cypherfix.service.server.serving import SHUT_DOWN
 from cypherfix.service.setup.projects import tenant
 from cypherfix_core.errors import ConflictError, CypherFixError
 from cypherfix_core.home import Home
 from cypherfix_core.records.campaigns import Outcome
-from cypherfix_core.records.runs import State
+from cypherfix_core.records.runs import SHUT_DOWN, State
 from cypherfix_core.settings import Settings
 from cypherfix_core.store.projects import project_ids
 
@@ -30,48 +29,51 @@ _log = logging.getLogger(__name__)
 
 @contextmanager
 def upkeep(home: Home) -> Iterator[None]:
-    over = threading.Event()
-    chores: list[tuple[float, Callable[[Context], object]]] = [
-        (RESUME_SECONDS, partial(take_up_campaigns, resumes=Counter())),
+    stopped = threading.Event()
+    tasks: list[tuple[float, Callable[[Context], object]]] = [
+        (RESUME_SECONDS, partial(resume_campaigns, resumes=Counter())),
         (FOLLOW_SECONDS, follow_pull_requests),
     ]
     if Settings().webapp_api_url:
-        chores.append((MIRROR_SECONDS, Courier().deliver))
-    for seconds, chore in chores:
-        threading.Thread(target=_repeat, args=(home, seconds, chore, over), daemon=True).start()
+        tasks.append((MIRROR_SECONDS, RedAmonPusher().push))
+    for seconds, task in tasks:
+        threading.Thread(target=_repeat, args=(home, seconds, task, stopped), daemon=True).start()
     try:
         yield
     finally:
-        over.set()
+        stopped.set()
 
 
-def take_up_campaigns(context: Context, resumes: Counter[str]) -> None:
+def resume_campaigns(context: Context, resumes: Counter[str]) -> None:
     """Not those of a command, whose user may have meant to kill it, and whose keys we lack."""
     for run in context.store.campaigns.cut_short(SHUT_DOWN):
         if run.request.by_server and resumes[run.id] < MOST_RESUMES:
             resumes[run.id] += 1
             try:
                 with suppress(ConflictError):
-                    fixing.launch(fixing.resume(context, run.id))
+                    fixing.launch(fixing.resume(context, run.id, as_seen=run))
             except CypherFixError as error:
-                context.store.campaigns.end(run.id, State.FAILED, f"could not resume: {error}")
+                with context.store.transaction():
+                    if context.store.campaigns.get(run.id) == run:  # else a person has stopped it
+                        reason = f"could not resume: {error}"
+                        context.store.campaigns.end(run.id, State.FAILED, reason)
 
 
 def follow_pull_requests(context: Context) -> None:
     for options, ready in follow_up(context).ready.items():
         # What could not be published waits for a person, and is not tried every few minutes.
         if new := [t for t in ready if not (t.last_fix and t.last_fix.outcome is Outcome.FAILED)]:
-            fixing.launch(fixing.begin(context, new, options))
+            fixing.launch(fixing.begin(context, new, options, is_follow_up=True))
 
 
 def _repeat(
-    home: Home, seconds: float, chore: Callable[[Context], object], over: threading.Event
+    home: Home, seconds: float, task: Callable[[Context], object], stopped: threading.Event
 ) -> None:
-    while not over.wait(seconds):
+    while not stopped.wait(seconds):
         with _logged("the store"):
             for key in project_ids(home):
                 with _logged(key), Context(home, tenant(home, key), caller="the server") as context:
-                    chore(context)
+                    task(context)
 
 
 @contextmanager
@@ -83,3 +85,25 @@ def _logged(what: str) -> Iterator[None]:
         _log.warning("upkeep of %s: %s", what, error)
     except Exception:
         _log.exception("upkeep of %s", what)
+
+
+class RedAmonPusher:
+    """Sends a project's remediations to RedAmon whenever one has changed."""
+
+    def __init__(self) -> None:
+        self._pushed: dict[str, object] = {}  # by project, its stamp at the time
+        self._errors: dict[str, str] = {}
+
+    def push(self, context: Context) -> None:
+        key, stamp = context.project.id, context.store.redamon_rows.stamp()
+        if stamp == self._pushed.get(key):
+            return
+        try:
+            redamon.push(context)
+        except CypherFixError as error:
+            if self._errors.get(key) != str(error):  # one line for an outage, however long
+                _log.warning("project %s: %s", key, error)
+            self._errors[key] = str(error)
+        else:
+            self._pushed[key] = stamp
+            self._errors.pop(key, None)

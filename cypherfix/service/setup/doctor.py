@@ -9,13 +9,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from codefix.gate.interface import Suite, Supply
-from codefix.gate.rescan.scanners.catalog import scanners_of
+from codefix.gate.attack.languages import LANGUAGES
+from codefix.gate.interface import InstallReport, Suite
+from codefix.gate.rescan.scanners.running import scanners_of
 from codefix.gate.suites.detection import detect_suites
 from codefix.git.command import git
-from codefix.jobs import Workshop
-from codefix.languages import language_of
-from codefix.node import Node
+from codefix.source.languages import language_of
+from codefix.workspace.config import NodeConfig
+from codefix.workspace.node import Node
 from cypherfix.service.context import Context
 from cypherfix.service.server.presence import running_server
 from cypherfix.service.setup.repositories import fetch, for_testing, tree
@@ -78,25 +79,29 @@ def examine_repository(context: Context, repository: Repository) -> Iterator[Dia
         sandbox = choose(SandboxChoice.AUTO, context.work, [repository])
     except CypherFixError as error:
         yield Diagnosis("tests check", Health.ABSENT, f"tests run only in a {error}")
+        yield Diagnosis("attack check", Health.ABSENT, "harnesses run only in a sandbox")
         return
-    workshop = Workshop(context.home.mirrors, context.work, sandbox, context.settings.secrets)
-    node = Node(workshop, context.settings.forge)
+    config = NodeConfig(context.home.mirrors, context.work, sandbox, context.settings.secrets)
+    node = Node(config, context.settings.forge)
     for scanner in scanners_of(repository):
         sample = sorted(filter(language_of, files.paths))[:1]
         problem = node.base_scan(base, scanner, scanner.targets(sample)).problem
         yield check("rescan", not problem, f"{scanner.name} runs", f"{scanner.name} {problem}")
     for suite in suites:
         tests = node.base_tests(base, suite)
-        yield from _supply(suite, tests.supply)
+        yield from _installs(suite, tests.installs)
         summary = f"{suite.description}: {tests.summary}"
         yield check("tests", not tests.problem, summary, summary)
+    reachable = [name for name in languages if any(name in one.sources for one in LANGUAGES)]
+    how = f"a harness can call the code in {listed(reachable)}"
+    yield check("attack", reachable, how, "only with a .sh harness that starts the program")
 
 
-def _supply(suite: Suite, supply: Supply) -> Iterator[Diagnosis]:
-    if supply.installed:
-        files = listed(sorted(supply.installed, key=lambda path: (path.count("/"), path)))
+def _installs(suite: Suite, installs: InstallReport) -> Iterator[Diagnosis]:
+    if installs.installed:
+        files = listed(sorted(installs.installed, key=lambda path: (path.count("/"), path)))
         yield Diagnosis("install", Health.WORKS, f"{suite.description}: from {files}")
-    for failure in supply.failures.values():
+    for failure in installs.failures.values():
         yield Diagnosis("install", Health.ABSENT, f"{suite.description}: {failure.reason}")
 
 

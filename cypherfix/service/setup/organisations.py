@@ -8,8 +8,8 @@ from typing import Unpack
 from msgspec import Struct
 from msgspec.structs import replace
 
-from codefix.publishing.listings import Listed, Listings
-from codefix.publishing.pace import Pace
+from codefix.publishing.listings import ListedRepository, Listings
+from codefix.publishing.pace import RateLimiter
 from cypherfix.service.context import Context
 from cypherfix.service.setup import repositories
 from cypherfix_core.errors import InputError
@@ -28,14 +28,14 @@ def add(
     owner: str,
     match: Sequence[str] = (),
     exclude: Sequence[str] = (),
-    **settings: Unpack[repositories.Settings],
+    **settings: Unpack[repositories.RepositorySettings],
 ) -> Added:
     """`match` and `exclude` are globs of names. Nothing is stored unless the listing is whole."""
     if "/" in owner:
         raise InputError(f"{mask(owner)}: --org takes an owner alone; narrow it with --match")
     changes = repositories.checked(context, settings)
     forge = context.settings.forge
-    listings = Listings(forge, owner, Pace(context.home, forge))
+    listings = Listings(forge, owner, RateLimiter(context.home, forge))
     chosen, left_out = [], defaultdict(list)
     for listed in listings.repositories(listings.account()):
         if reason := _why_left_out(listed, match, exclude, listings):
@@ -60,7 +60,7 @@ def add(
 
 
 def _why_left_out(
-    listed: Listed, match: Sequence[str], exclude: Sequence[str], listings: Listings
+    listed: ListedRepository, match: Sequence[str], exclude: Sequence[str], listings: Listings
 ) -> str | None:
     reasons = {
         "not matched": bool(match) and not _is_among(listed, match),
@@ -73,7 +73,7 @@ def _why_left_out(
     return reason or ("empty" if listings.is_empty(listed) else None)
 
 
-def _is_among(listed: Listed, patterns: Sequence[str]) -> bool:
+def _is_among(listed: ListedRepository, patterns: Sequence[str]) -> bool:
     return any(
         fnmatchcase((listed.full_name if "/" in pattern else listed.name).lower(), pattern.lower())
         for pattern in patterns

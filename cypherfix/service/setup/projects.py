@@ -1,16 +1,19 @@
-"""Projects and their settings."""
+"""Projects and their settings, including those for pull requests."""
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec import Struct, convert
+from msgspec.structs import asdict, replace
 
-from cypherfix.service import demo
+from codefix.publishing.text import check_template
 from cypherfix.service.context import Context
-from cypherfix.service.setup import pull_policy
 from cypherfix_core.errors import ConflictError, InputError, NotFoundError
 from cypherfix_core.home import Home
+from cypherfix_core.records.findings import fingerprint
+from cypherfix_core.records.forges import PullPolicy
 from cypherfix_core.records.projects import Preferences, Profile
 from cypherfix_core.records.repositories import Project
 from cypherfix_core.store import Store
@@ -20,6 +23,11 @@ from sandbox.folders import remove_tree
 _PART = r"\w[\w+-]*(?:\.[\w+-]+)*(?<!\.lock)"
 _BRANCH = re.compile(rf"{_PART}(?:/{_PART})*")
 _LONGEST_BRANCH = 200
+MAX_OPEN_PULLS = 1_000
+MOST_NAMES = 15  # GitHub asks no more reviewers than that
+LONGEST_LABEL = 50
+
+_REVIEWER = re.compile(r"\w[\w.-]{0,99}(/\w[\w.-]{0,99})?", re.ASCII)
 
 
 def owner_of(home: Home, project_id: str) -> str:
@@ -48,12 +56,14 @@ def update(context: Context, values: Mapping[str, Any]) -> None:
     try:
         with context.store.transaction():
             before = context.store.profile.get()
-            connections = context.keyring.changed(before.connections, values)
-            about = _among(values, Profile(), ("name", "owner"))
+            connections = context.keyring.changed(
+                before.connections, values, is_limited=context.is_limited
+            )
+            about = _given(values, Profile(), ("name", "owner"))
             context.save_profile(replace(before, connections=connections, **about))
-            changes = _among(values, Preferences(), Preferences.__struct_fields__)
-            policy = pull_policy.changed(before.preferences.pull_policy, values)
-            _prefer(context, changes | {"pull_policy": policy})
+            changes = _given(values, Preferences(), Preferences.__struct_fields__)
+            policy = _changed_policy(before.preferences.pull_policy, values)
+            _save_preferences(context, changes | {"pull_policy": policy})
     finally:
         context.forget_settings()
 
@@ -68,17 +78,23 @@ def delete(context: Context) -> None:
             raise ConflictError(f"{context.project.id}: a campaign or triage is running; stop it")
         store.profile.erase_project()
     uploads.remove_all(context)
-    remove_tree(demo.folder(context))
+    remove_tree(demo_folder(context))
 
 
-def _among(values: Mapping[str, Any], unset: object, names: tuple[str, ...]) -> dict[str, Any]:
+def demo_folder(context: Context) -> Path:
+    """One for each project, as making the shop afresh takes its branches away."""
+    own = "" if context.project.id == "demo" else fingerprint(context.project.id)
+    return context.home.root / "demo" / own / "bookshop"
+
+
+def _given(values: Mapping[str, Any], unset: Struct, names: tuple[str, ...]) -> dict[str, Any]:
     return {
-        name: getattr(unset, name) if values[name] in (None, "") else values[name]
+        name: asdict(unset)[name] if values[name] in (None, "") else values[name]
         for name in values.keys() & names
     }
 
 
-def _prefer(context: Context, changes: Mapping[str, Any]) -> None:
+def _save_preferences(context: Context, changes: Mapping[str, Any]) -> None:
     from cypherfix.service.setup.repositories import find
 
     wanted = replace(context.preferences, **changes)
@@ -100,3 +116,37 @@ def _prefer(context: Context, changes: Mapping[str, Any]) -> None:
 
 def _is_branch(name: str) -> bool:
     return len(name) <= _LONGEST_BRANCH and bool(_BRANCH.fullmatch(name))
+
+
+def policy_fields(policy: PullPolicy) -> dict[str, Any]:
+    """Among a project's settings, the name of each starts with `pr_`."""
+    return {f"pr_{name}": value for name, value in asdict(policy).items()}
+
+
+def _changed_policy(before: PullPolicy, values: Mapping[str, Any]) -> PullPolicy:
+    """A value that is not given stays, and an empty one goes back to its default."""
+    wanted = {
+        name.removeprefix("pr_"): value
+        for name, old in policy_fields(before).items()
+        if (value := values.get(name, old)) not in (None, "")
+    }
+    wanted["labels"] = _distinct([name.strip() for name in wanted.get("labels", ())])
+    wanted["reviewers"] = _distinct([name.lstrip("@") for name in wanted.get("reviewers", ())])
+    _check_policy(policy := convert(wanted, PullPolicy))
+    return policy
+
+
+def _distinct(names: list[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def _check_policy(policy: PullPolicy) -> None:
+    check_template(policy.title)
+    if not 1 <= policy.max_open <= MAX_OPEN_PULLS:
+        raise InputError(f"open pull requests: the cap must be from 1 to {MAX_OPEN_PULLS}")
+    if max(len(policy.labels), len(policy.reviewers)) > MOST_NAMES:
+        raise InputError(f"pull requests: take at most {MOST_NAMES} labels, and as many reviewers")
+    if not all(len(name) <= LONGEST_LABEL and name.isprintable() for name in policy.labels):
+        raise InputError(f"label: not one line of at most {LONGEST_LABEL} characters")
+    if not all(map(_REVIEWER.fullmatch, policy.reviewers)):
+        raise InputError("reviewer: not a login, or a team as ORGANIZATION/TEAM")

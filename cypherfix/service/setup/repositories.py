@@ -1,4 +1,4 @@
-"""Turns what a user calls a repository into one of the project's."""
+"""Finds, adds and fetches a project's repositories, given a path, a URL or owner/name."""
 
 import os
 import re
@@ -10,26 +10,29 @@ from urllib.parse import unquote, urlsplit
 
 from msgspec.structs import replace
 
+from codefix.git.base import Base
 from codefix.git.checkout import check_out
-from codefix.git.mirror import Base, Mirror
+from codefix.git.mirror import Mirror
 from cypherfix.service.context import Context
 from cypherfix.service.setup import report_patterns
 from cypherfix_core.errors import InputError, NotFoundError
 from cypherfix_core.masking import mask
+from cypherfix_core.public_only import check_given
 from cypherfix_core.records.forges import Forge
 from cypherfix_core.records.repositories import Repository, Tree
+from cypherfix_core.waiting import waiting
 
 _SLUG = re.compile(r"\w[\w.-]*/[\w.-]+")
 _SCP_STYLE = re.compile(r"(\w[\w.-]*@\w[\w.-]*):(.+)")
 _SERVICE = re.compile(r"(?:[\w.-]+|\[[\da-fA-F:]+\]):(\d{1,5})", re.ASCII)
 _SCHEMES = ("https", "http", "ssh", "git")
 _VENV_NAMES = (".venv", "venv", "env")
-_exists = os.path.exists  # unlike `Path.exists`, it takes a name that is too long for a no
+_exists = os.path.exists  # unlike `Path.exists`, it gives False for a name that is too long
 
 Allowed = Sequence[Path] | None  # the folders that may be named; None for the whole disk
 
 
-class Settings(TypedDict, total=False):
+class RepositorySettings(TypedDict, total=False):
     """What is None or left out stays as it is. What is empty is cleared."""
 
     branch: str | None
@@ -50,24 +53,28 @@ def find(context: Context, text: str) -> Repository:
     if text in known:
         return known[text]
     repository = identify(text, context.settings.forge, _allowed(context))
-    return known.get(repository.name, repository)
+    return known.get(repository.name) or _check_token_limits(context, repository)
 
 
-def add(context: Context, text: str, **settings: Unpack[Settings]) -> Base:
+def add(context: Context, text: str, **settings: Unpack[RepositorySettings]) -> Base:
     """Adds a repository or changes its settings, once its base branch proves to be there."""
     changes = checked(context, settings)
-    repository = replace(find(context, text), **changes)
+    before = find(context, text)
+    repository = replace(before, **changes)
+    if context.is_limited:
+        for service in sorted({*repository.services} - {*before.services}):
+            check_given(service)
     report_patterns.check_owner(repository)
     base = fetch(context, repository)
     context.store.repositories.save(base.repository)
     return base
 
 
-def checked(context: Context, settings: Settings) -> dict[str, object]:
+def checked(context: Context, settings: RepositorySettings) -> dict[str, object]:
     """The fields of a `Repository` that these settings change."""
     allowed = _allowed(context)
     rules = Path(settings.get("semgrep_rules") or "")
-    if rules.is_absolute() and not _exists(_confined(rules, allowed)):
+    if rules.is_absolute() and not _exists(_allowed_path(rules, allowed)):
         raise InputError(f"{rules}: no such file or folder")
     changes: dict[str, object] = {
         name: value or None for name, value in settings.items() if isinstance(value, str)
@@ -101,7 +108,8 @@ def fetch(context: Context, repository: Repository) -> Base:
     """The base branch as it was when this command first looked."""
     if repository.name not in context.bases:
         mirror = Mirror(context.home.mirrors, repository)
-        context.bases[repository.name] = mirror.update(context.settings.forge)
+        with waiting(f"the fetch of {repository.name}"):
+            context.bases[repository.name] = mirror.update(context.settings.forge)
     base = context.bases[repository.name]
     if repository.branch is None:
         repository = replace(repository, default_branch=base.branch)
@@ -119,7 +127,7 @@ def tree(context: Context, repository: Repository) -> Tree:
 
 
 class LazyTree:
-    """Fetches nothing until it is looked at, as most of a large project's never are."""
+    """A repository's files, fetched on first use: a triage reads few of a large project's."""
 
     def __init__(self, context: Context, repository: Repository) -> None:
         self._context = context
@@ -128,6 +136,10 @@ class LazyTree:
     @property
     def paths(self) -> Collection[str]:
         return tree(self._context, self._repository).paths
+
+    @property
+    def misnamed(self) -> Collection[str]:
+        return tree(self._context, self._repository).misnamed
 
     def read(self, path: str) -> bytes | None:
         return tree(self._context, self._repository).read(path)
@@ -168,8 +180,22 @@ def hosted(slug: str, forge: Forge) -> Repository:
     return _remote(url, url, forge)
 
 
+def _check_token_limits(context: Context, repository: Repository) -> Repository:
+    """A limited token may name what is on a forge that it was given, and else what is public."""
+    forge, url = context.settings.forge, repository.url
+    if not context.is_limited or url.startswith("/"):
+        return repository
+    if repository.slug and not forge.public_only:
+        host = urlsplit(forge.web_url).hostname
+        starts = (f"{forge.web_url}/", f"git@{host}:", f"ssh://git@{host}/")
+        if url.rstrip("/").removesuffix(".git") in (start + repository.slug for start in starts):
+            return repository
+    check_given(url)
+    return replace(repository, public_only=True)
+
+
 def _venv(path: Path, allowed: Allowed) -> str:
-    if not _exists((resolved := _confined(path, allowed)) / "pyvenv.cfg"):
+    if not _exists((resolved := _allowed_path(path, allowed)) / "pyvenv.cfg"):
         raise InputError(f"{path}: not a Python virtual environment (it has no pyvenv.cfg)")
     return str(resolved)
 
@@ -177,11 +203,11 @@ def _venv(path: Path, allowed: Allowed) -> str:
 def _report(path: Path, allowed: Allowed) -> str:
     """Absolute, as `report_patterns` reads it. Only a pattern may match nothing yet."""
     if not report_patterns.is_pattern(str(path)):
-        if not _exists(resolved := _confined(path, allowed)):
+        if not _exists(resolved := _allowed_path(path, allowed)):
             raise InputError(f"{path}: no such file or folder")
         return report_patterns.literally(resolved)
     folder, rest = report_patterns.split(path)
-    return str(report_patterns.literally(_confined(folder, allowed)) / rest)
+    return str(report_patterns.literally(_allowed_path(folder, allowed)) / rest)
 
 
 def _service(text: str) -> str:
@@ -198,7 +224,7 @@ def _is_within(path: Path, allowed: Allowed) -> bool:
     return allowed is None or any(map(path.is_relative_to, allowed))
 
 
-def _confined(path: Path, allowed: Allowed) -> Path:
+def _allowed_path(path: Path, allowed: Allowed) -> Path:
     """With its links resolved. The refusal is the same whether or not anything is there."""
     if "\0" not in str(path) and (allowed is None or path.is_absolute()):
         resolved = Path(os.path.realpath(path))
@@ -211,7 +237,7 @@ def _confined(path: Path, allowed: Allowed) -> Path:
 
 
 def _local(path: Path, allowed: Allowed) -> Repository:
-    path = _confined(path, allowed)
+    path = _allowed_path(path, allowed)
     for folder in (path, *path.parents):
         if _is_within(folder, allowed) and (_exists(folder / ".git") or _is_bare(folder)):
             return Repository(name=str(folder), url=str(folder))
@@ -238,5 +264,6 @@ def _remote(url: str, spelled_out: str, forge: Forge) -> Repository:
     else:
         path = url.removeprefix(f"{forge.web_url}/")
     if _SLUG.fullmatch(slug := path.rstrip("/").removesuffix(".git")):
-        return Repository(name=slug, url=url, slug=slug)
+        public_only = forge.public_only and url.startswith(f"{forge.web_url}/")
+        return Repository(name=slug, url=url, slug=slug, public_only=public_only)
     return Repository(name=url, url=url)

@@ -6,11 +6,12 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from codefix.publishing.alerts import gather
-from codefix.publishing.listings import Account, Listed, Listings
-from codefix.publishing.pace import Pace
+from codefix.publishing.listings import Account, ListedRepository, Listings
+from codefix.publishing.pace import RateLimiter
 from cypherfix.service.context import Context
 from cypherfix.service.setup import repositories
 from cypherfix_core.errors import InputError
+from cypherfix_core.prose import note
 from cypherfix_core.records.findings import Asset
 from cypherfix_core.records.repositories import Repository
 from cypherfix_core.reports.coverage import scope_in
@@ -18,7 +19,6 @@ from cypherfix_core.reports.formats import code_scanning, dependabot
 from cypherfix_core.reports.formats.github_alerts import A
 from cypherfix_core.reports.interface import Format, Reading, Report, Scan, Target
 from cypherfix_core.reports.normalising import make_report
-from cypherfix_core.reports.notes import note
 
 SOURCE = "GitHub"
 _UNLISTED = "repository"  # the type of asset that names one which the project does not list
@@ -27,7 +27,7 @@ _UNLISTED = "repository"  # the type of asset that names one which the project d
 def read_alerts(context: Context, owner_or_slug: str) -> list[Report]:
     """One report for each kind of alert. OWNER/NAME joins the project once both are read."""
     forge = context.settings.forge
-    listings = Listings(forge, owner_or_slug, Pace(context.home, forge))
+    listings = Listings(forge, owner_or_slug, RateLimiter(context.home, forge))
     known = repositories.on_forge(context)
     if "/" in owner_or_slug:
         return _of_repository(context, listings, known)
@@ -37,7 +37,7 @@ def read_alerts(context: Context, owner_or_slug: str) -> list[Report]:
 def _of_repository(
     context: Context, listings: Listings, known: Mapping[str, Repository]
 ) -> list[Report]:
-    listed = listings.get("").parsed(Listed)
+    listed = listings.get("").parsed(ListedRepository)
     before = known.get(listings.slug.lower()) or known.get(listed.full_name.lower())
     named = before or repositories.hosted(listed.full_name, context.settings.forge)
     own = {str(named.slug).lower(): named}
@@ -86,6 +86,15 @@ class _Alerts:
             for asset in finding.assets
             if asset.type == _UNLISTED and asset.name.startswith(f"{listings.slug.lower()}/")
         }
+        # Alerts are of the default branch, which matters where the project has chosen its own.
+        self._branches = {
+            slug: self._default_branch(one) for slug, one in own.items() if one.branch
+        }
+
+    def _default_branch(self, repository: Repository) -> str:
+        repositories.fetch(self._context, repository)  # scans are compared with fetched bases
+        root = "" if "/" in self._listings.slug else f"/repos/{repository.slug}"
+        return self._listings.get(root).parsed(ListedRepository).default_branch or ""
 
     def reports(self) -> list[Report]:
         return [
@@ -146,7 +155,7 @@ class _Alerts:
             replace(one, origin=origin, assets=one.assets + where) for one in reading.observations
         ]
         if form is dependabot:
-            scans = [Scan(tool=dependabot.NAME, origin=origin, at=at)]
+            scans = [Scan(tool=dependabot.NAME, origin=origin, at=at, is_whole=True)]
         else:
             name = self._own[slug].name if slug in self._own else None
             subject = code_scanning.SUBJECT
@@ -157,5 +166,9 @@ class _Alerts:
                     scope_in(tool, known_as, origin, subject) for known_as in (name, None)
                 )
             }
-            scans = [Scan(tool=one, subject=subject, origin=origin, at=at) for one in sorted(tools)]
+            scans = [
+                Scan(tool=one, subject=subject, origin=origin, at=at, is_whole=True)
+                for one in sorted(tools)
+            ]
+        scans = [replace(one, branch=self._branches.get(slug, "")) for one in scans]
         return replace(reading, observations=observations, scans=scans)

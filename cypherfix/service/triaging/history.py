@@ -1,27 +1,32 @@
 """Stores what a triage read, and follows the remediations from one run to the next."""
 
 import time
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cypherfix.service.context import Context
-from cypherfix.service.triaging.ranking import store_ranking
+from cypherfix.service.triaging import uploads
 from cypherfix_core.events import StopAsked
-from cypherfix_core.records.campaigns import Tracked
-from cypherfix_core.records.findings import Finding
-from cypherfix_core.records.scans import Imported
+from cypherfix_core.records.campaigns import Stage, Status, Tracked
+from cypherfix_core.records.findings import Finding, Kind
+from cypherfix_core.records.scans import NotSeen, StoredScan
 from cypherfix_core.reports.interface import Report
+from cypherfix_core.store.listing import ranked
+from triage.history.coverage import declared_whole, on_base
+from triage.history.findings import FindingHistory
 from triage.history.lineage import Lineage
-from triage.history.reach import Reach
-from triage.history.secrets import REPLACED, replaced_secrets
-from triage.history.timeline import Timeline
+from triage.history.secrets import REPLACED, earlier_ids, replaced_secrets
+from triage.ranking import Groups
+from triage.review.applying import apply_reviews
 
 
-class Changes(Struct, frozen=True):
-    """Ids of remediations. Each that the reports speak of is new, reopened or unchanged."""
+class BacklogChanges(Struct, frozen=True):
+    """Ids of remediations. Each that the reports contain is new, reopened or unchanged."""
 
     new: tuple[str, ...] = ()
     reopened: tuple[str, ...] = ()
@@ -29,94 +34,216 @@ class Changes(Struct, frozen=True):
     unchanged: tuple[str, ...] = ()
 
 
+class OtherBranches(Struct, frozen=True):
+    """What the reports found on other branches than the base. It is ranked, but not stored."""
+
+    findings: Sequence[Finding] = ()
+    remediations: Sequence[Tracked] = ()
+
+
 class Recorded(Struct, frozen=True):
-    remediations: list[Tracked]  # those that the reports speak of, the most urgent first
-    changes: Changes
+    reports: list[Report]  # without what they say of other branches
+    remediations: list[Tracked]  # those that the reports contain, the most urgent first
+    changes: BacklogChanges
+    not_seen: tuple[NotSeen, ...]
+    other_branches: OtherBranches
 
 
 def record(
     context: Context,
     reports: Sequence[Report],
     prepare: Callable[[list[Finding]], list[Finding]] = list,
+    *,
+    complete: bool = False,
 ) -> Recorded:
-    """Ranks the reports' findings with the stored ones, so that sources lift one another.
+    """Ranks the reports' findings with the stored ones, so that each adds to the others' evidence.
 
     `prepare` is given every open finding, and returns each as it is to be stored and ranked.
+    With `complete`, the user says that the scans left nothing out.
     """
     store = context.store
+    bases = {name: base.branch for name, base in context.bases.items()}
+    parts = [on_base(report, bases) for report in reports]
+    reports = kept = [report for report, _ in parts]
+    off_base = [finding for _, findings in parts for finding in findings]
+    if complete:
+        reports = declared_whole(reports)
     with store.transaction():
-        timeline, findings = _store_findings(context, reports, prepare)
-        lineage = store_ranking(context, findings, timeline.renamed, timeline.gone)
-        returned = lineage.returned(timeline.confirmed)
-        store.remediations.reopen(returned)
-        replaced = replaced_secrets(lineage, timeline, findings)
+        history, findings = _store_findings(context, reports, prepare)
+        lineage = store_ranking(context, findings, history.renamed, history.gone)
+        returned = lineage.returned(history.confirmed)
+        _reopen(context, returned)
+        replaced = replaced_secrets(lineage, history, findings)
         store.remediations.end_dismissals(replaced, REPLACED)
-        _resolve(context, lineage.gone, timeline, reports)
-        spoken_of = store.remediations.track(
+        _resolve(context, lineage.gone, history)
+        reported = store.remediations.track(
             {
                 key: one
                 for key, one in lineage.after.items()
-                if timeline.seen.intersection(one.finding_ids)
+                if history.seen.intersection(one.finding_ids)
             }
         )
-    return Recorded(spoken_of, _changes(spoken_of, lineage, returned | replaced))
+    changes = _changes(reported, lineage, returned | replaced)
+    others = _rank_off_base(context, prepare(off_base)) if off_base else OtherBranches()
+    return Recorded(kept, reported, changes, _not_seen(history, lineage), others)
 
 
 def _store_findings(
     context: Context, reports: Sequence[Report], prepare: Callable[[list[Finding]], list[Finding]]
-) -> tuple[Timeline, list[Finding]]:
+) -> tuple[FindingHistory, list[Finding]]:
     store = context.store
-    stored, trails = store.findings.with_trails()
+    stored, last_seen = store.findings.with_last_seen()
     scopes = {coverage.scope for report in reports for coverage in report.coverage}
     earlier = store.scans.of(scopes)
-    timeline = Timeline(stored, trails, Reach(context.trees), time.time())
-    timeline.add(reports, earlier)
-    findings = prepare(timeline.open())
+    history = FindingHistory(stored, last_seen, context.trees, time.time())
+    history.add(_link_to_stored(context, reports, stored), earlier)
+    findings = prepare(history.open())
 
     changed = {one.id: one for one in findings if one != stored.get(one.id)}
-    moved = {key: one for key, one in timeline.trails.items() if one != trails.get(key)}
-    store.findings.forget(timeline.renamed)
+    moved = {key: one for key, one in history.last_seen.items() if one != last_seen.get(key)}
+    store.findings.forget(history.renamed)
     store.findings.add((changed.pop(key), moved.pop(key)) for key in sorted(moved.keys() - stored))
     store.findings.rewrite(changed.values())
-    store.findings.follow(moved)
-    remembered = {scope: timeline.to_remember(scope) for scope in scopes}
+    store.findings.update_last_seen(moved)
+    remembered = {scope: history.to_remember(scope) for scope in scopes}
     store.scans.save({key: its for key, its in remembered.items() if its != earlier.get(key)})
-    return timeline, findings
+    return history, findings
 
 
-def _resolve(
-    context: Context, gone: Sequence[Tracked], timeline: Timeline, reports: Sequence[Report]
-) -> None:
-    """As when a person closes one, its session ends and a change that still waits is dropped."""
+def _resolve(context: Context, gone: Sequence[Tracked], history: FindingHistory) -> None:
+    """Stops their sessions. A checked change is kept, and needs a new review if they return."""
     store, by_note = context.store, defaultdict(list)
-    names = dict(sorted((report.source, report.path) for report in reports))
     waiting = store.changes.all() if gone else {}
     for tracked in gone:
         key = tracked.remediation.id
-        shown = (timeline.gone.get(one) for one in tracked.remediation.finding_ids)
+        shown = (history.gone.get(one) for one in tracked.remediation.finding_ids)
         scan = next(filter(None, shown))
-        by_note[_note(scan, names[scan.source])].append(key)
-        if key in waiting:
-            store.changes.discard_unpublished(key)
+        by_note[_note(scan, uploads.by_name(context, scan.name))].append(key)
+        if key in waiting and waiting[key].stage is Stage.ACCEPTED:
+            store.changes.advance(key, Stage.AWAITING_REVIEW)
         if tracked.campaign_id:
             store.events.append(tracked.campaign_id, StopAsked(key, context.who))
     for note, ids in by_note.items():
         store.remediations.resolve(ids, note)
 
 
-def _note(scan: Imported, report: str) -> str:
+def _reopen(context: Context, ids: set[str]) -> None:
+    store = context.store
+    store.remediations.reopen(ids)
+    kept = store.changes.all() if ids else {}
+    for tracked in store.remediations.get(ids & kept.keys()):
+        key = tracked.remediation.id
+        if tracked.status is Status.PENDING and kept[key].stage is Stage.AWAITING_REVIEW:
+            store.remediations.set_status(key, Status.CODE_REVIEW, tracked.notes)
+
+
+def _rank_off_base(context: Context, findings: Sequence[Finding]) -> OtherBranches:
+    """A pull request's gate must fail on these, unless they were dismissed in the backlog."""
+    groups, now = Groups(context.project.id, findings), datetime.now(UTC)
+    stored = context.store.remediations.get(groups.ids)
+    dismissed = {one.remediation.id for one in stored if one.status is Status.DISMISSED}
+    remediations = ranked(
+        Tracked(
+            remediation=groups.remediation(key),
+            status=Status.DISMISSED if key in dismissed else Status.PENDING,
+            notes="found on another branch than the base",
+            last_fix=None,
+            branch=None,
+            pr_url=None,
+            campaign_id=None,
+            created_at=now,
+            updated_at=now,
+        )
+        for key in groups.ids
+    )
+    return OtherBranches(findings, remediations)
+
+
+def _note(scan: StoredScan, report: str) -> str:
     at = scan.coverage.at
     day = datetime.fromtimestamp(at, UTC) if at else datetime.now(UTC)
     return f"no longer found by {scan.coverage.scope} ({report}, {day:%Y-%m-%d})"
 
 
-def _changes(spoken_of: Sequence[Tracked], lineage: Lineage, returned: set[str]) -> Changes:
-    ids, new = [tracked.remediation.id for tracked in spoken_of], lineage.new
+def _not_seen(history: FindingHistory, lineage: Lineage) -> tuple[NotSeen, ...]:
+    """The commonest reason first."""
+    holders = defaultdict(list)
+    for remediation in lineage.after.values():
+        for reason in set(map(history.not_seen.get, remediation.finding_ids)):
+            holders[reason].append(remediation.id)
+    counts = sorted(Counter(history.not_seen.values()).items(), key=lambda one: (-one[1], one[0]))
+    return tuple(NotSeen(reason, count, tuple(holders[reason])) for reason, count in counts)
+
+
+def _changes(reported: Sequence[Tracked], lineage: Lineage, returned: set[str]) -> BacklogChanges:
+    ids, new = [tracked.remediation.id for tracked in reported], lineage.new
     # One that was dismissed before it went is dismissed again, which is no news.
-    reopened = returned & {one.remediation.id for one in spoken_of if not one.status.is_closed}
-    return Changes(
+    reopened = returned & {one.remediation.id for one in reported if not one.status.is_closed}
+    return BacklogChanges(
         new=tuple(key for key in ids if key in new),
         reopened=tuple(key for key in ids if key in reopened),
         gone=tuple(tracked.remediation.id for tracked in lineage.gone),
         unchanged=tuple(key for key in ids if key not in new and key not in reopened),
     )
+
+
+def _link_to_stored(
+    context: Context, reports: Sequence[Report], stored: Mapping[str, Finding]
+) -> list[Report]:
+    """Gives reported findings their earlier ids, and keyed hashes of their secrets."""
+    vault = context.keyring.vault
+    ids = earlier_ids([one for report in reports for one in report.findings], stored)
+
+    @cache
+    def remediation_ids() -> dict[str, str]:
+        remediations = (tracked.remediation for tracked in context.store.remediations.all())
+        return {finding: one.id for one in remediations for finding in one.finding_ids}
+
+    def identified(finding: Finding, hashed: str | None) -> Finding:
+        if hashed:
+            # The first part shows whether two were made the same way, with the same key.
+            method = vault.digest(hashed.partition(":")[0])[:8]
+            digest = vault.digest(f"{context.project.id} {hashed}")
+            finding = replace(finding, secret_digest=f"{method}:{digest}")
+        if finding.id in ids:
+            finding = replace(finding, id=ids[finding.id], reported_id=finding.id)
+        if finding.kind is Kind.SECRET and (old := stored.get(finding.id)):
+            # A secret's remediation, too, is known by the masked line.
+            is_remasked = not old.secret_digest and _code(old) != _code(finding)
+            kept = old.remediation_id or (remediation_ids().get(old.id, "") if is_remasked else "")
+            finding = replace(finding, remediation_id=kept)
+        return finding
+
+    return [
+        replace(
+            one, findings=tuple(identified(f, one.secret_hashes.get(f.id)) for f in one.findings)
+        )
+        for one in reports
+    ]
+
+
+def _code(finding: Finding) -> str:
+    return finding.location.code if finding.location else ""
+
+
+def store_ranking(
+    context: Context,
+    findings: Iterable[Finding],
+    renamed: Mapping[str, str] | None = None,
+    resolved: Collection[str] = (),
+) -> Lineage:
+    """Stores the remediations of the open `findings`, with the reviews that still hold."""
+    store = context.store
+    with store.transaction():
+        reviews = store.reviews.all()
+        before = {tracked.remediation.id: tracked for tracked in store.remediations.all()}
+        remediations = apply_reviews(Groups(context.project.id, findings), reviews, before)
+        holding = {one.id for one in remediations if one.reviewed_by}
+        store.reviews.forget({review.id for review in reviews} - holding)
+        lineage = Lineage(before, remediations, renamed or {}, resolved)
+        store.remediations.replace_all(remediations, keep=lineage.emptied)
+        store.remediations.pass_on(
+            {successor: old.remediation.id for successor, old in lineage.successors.items()}
+        )
+        store.remediations.remove(lineage.superseded())
+    return lineage

@@ -9,17 +9,18 @@ from tempfile import mkdtemp
 from msgspec import Struct
 
 from cypherfix.service.context import Context
-from cypherfix.service.triaging.ranking import store_ranking
+from cypherfix.service.triaging.history import store_ranking
 from cypherfix_core.errors import CypherFixError
+from cypherfix_core.events import TriageListener
 from cypherfix_core.llm.routes import ModelConfig
 from cypherfix_core.records.campaigns import Status, Tracked
 from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.records.spending import Budget, Usage
-from cypherfix_core.triage_events import Listener
+from cypherfix_core.waiting import waiting
 from triage.graph.sources import Neo4jServer
 from triage.ranking import Groups
 from triage.review import limits
-from triage.review.conversation import Tool
+from triage.review.batch import ReviewTool
 from triage.review.reviewer import Reviewer, Unreviewed
 
 
@@ -41,11 +42,11 @@ def review_triage(
     graphs: Sequence[Neo4jServer | Path],
     config: ModelConfig,
     budget: Budget,
-    on_event: Listener,
+    on_event: TriageListener,
 ) -> tuple[ReviewSummary, Usage]:
     pending = [tracked for tracked in remediations if tracked.status is Status.PENDING]
-    waiting = [tracked for tracked in pending if not tracked.remediation.reviewed_by]
-    chosen = waiting[: limits.REMEDIATIONS]
+    unreviewed = [tracked for tracked in pending if not tracked.remediation.reviewed_by]
+    chosen = unreviewed[: limits.REMEDIATIONS]
     reasons = dict.fromkeys(_ids(chosen), "it changed while it was being reviewed")
     usage = Usage()
     if chosen:
@@ -54,7 +55,7 @@ def review_triage(
             context.tell(f"Asking {config.name} to review {len(chosen)} of {len(pending)} pending")
             from actors.model import hosted_model
 
-            with hosted_model(config, budget) as (model, total):
+            with waiting("the model's review"), hosted_model(config, budget) as (model, total):
                 known = (*context.settings.secrets, *config.credentials.secrets)
                 reviewer = Reviewer(model, _tools(context, graphs, known), known, on_event)
                 failures = _review(context, reviewer, chosen)
@@ -69,12 +70,12 @@ def review_triage(
     reviews = [review for review in context.store.reviews.all() if review.id in reasons]
     done = {key for review in reviews for key in (review.id, *review.merged)}
     past = f"past the {limits.REMEDIATIONS} most urgent; triage again to review the next"
-    reasons |= dict.fromkeys(_ids(waiting[len(chosen) :]), past)
+    reasons |= dict.fromkeys(_ids(unreviewed[len(chosen) :]), past)
     left = {key: reason for key, reason in reasons.items() if key not in done}
     summary = ReviewSummary(
         model=config.name,
         reviewed=len(done),
-        earlier=len(pending) - len(waiting),
+        earlier=len(pending) - len(unreviewed),
         unreviewed=tuple(
             Unreviewed(tuple(key for key in left if left[key] == reason), reason)
             for reason in dict.fromkeys(left.values())
@@ -107,9 +108,9 @@ def _is_current(remediation: Remediation, groups: Groups) -> bool:
 
 def _tools(
     context: Context, graphs: Sequence[Neo4jServer | Path], known: Sequence[str]
-) -> list[Tool]:
+) -> list[ReviewTool]:
     settings, project = context.settings, context.project
-    tools: list[Tool] = []
+    tools: list[ReviewTool] = []
     if graphs:
         from triage.review.graph_tool import GraphTool
         from triage.review.subgraph import copy_subgraph
@@ -120,7 +121,8 @@ def _tools(
     if key := settings.tavily_api_key:
         from triage.review.search_tool import SearchTool
 
-        tools.append(SearchTool(settings.tavily_api_url, key.get_secret_value(), known))
+        address = settings.usable(settings.tavily_api_url)
+        tools.append(SearchTool(address, key.get_secret_value(), known))
     return tools
 
 

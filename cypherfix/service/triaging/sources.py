@@ -2,9 +2,10 @@
 
 import os
 import stat
+import sys
 import tempfile
-from collections.abc import Hashable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,22 +16,23 @@ from cypherfix.service.context import Context
 from cypherfix.service.setup.report_patterns import repository_of
 from cypherfix.service.setup.repositories import LazyTree
 from cypherfix.service.triaging import uploads
-from cypherfix.service.triaging.inputs import (
-    STANDARD_INPUT,
-    inputs_below,
-    is_whole_export,
-    read_piped,
-)
 from cypherfix_core.errors import InputError
+from cypherfix_core.events import TriageListener, TriagePhase, ignore
+from cypherfix_core.records.findings import fingerprint
 from cypherfix_core.records.repositories import Project, Repository
 from cypherfix_core.records.scans import Coverage
 from cypherfix_core.reports.builtin import scan_tree
-from cypherfix_core.reports.interface import Report, Target, UnknownReportError
-from cypherfix_core.reports.parsing.unpacking import ZIP, printable, unreadable
-from cypherfix_core.reports.reading import Outcome, read_bytes, read_file, reports_in
+from cypherfix_core.reports.interface import (
+    Report,
+    Target,
+    UnknownReportError,
+    UnsupportedReportError,
+)
+from cypherfix_core.reports.parsing.unpacking import ZIP, printable, read_rest, unreadable
+from cypherfix_core.reports.reading import ReadResult, read_bytes, read_file, reports_in
 from cypherfix_core.settings import Settings
-from cypherfix_core.triage_events import Listener, TriagePhase, ignore
-from triage.graph.export import load_export
+from cypherfix_core.waiting import waiting
+from triage.graph.export import is_export, is_whole_export, load_export
 from triage.graph.findings import read_graph
 from triage.graph.queries import QUERY_NAMES, Row, check_connection
 from triage.graph.sources import Neo4jServer
@@ -40,20 +42,21 @@ if TYPE_CHECKING:
 
 _EXPORT, _NEO4J = "redamon_export", "neo4j"
 _PROGRESS = dict(zip(QUERY_NAMES, (5, 12, 19, 26, 33, 41, 48, 55, 62), strict=True))
+STANDARD_INPUT = Path("-")
 
 
-class Sources:
+class SourceReader:
     """With `named`, the user says that these sources are about that repository."""
 
     def __init__(
-        self, context: Context, named: Repository | None, on_event: Listener = ignore
+        self, context: Context, named: Repository | None, on_event: TriageListener = ignore
     ) -> None:
         self.passed_over: list[str] = []  # one line for each file that is no report
         self._context = context
         self._on_event = on_event
         self._named = named
         self._known = context.store.repositories.all() | ({named.name: named} if named else {})
-        self._outcomes: dict[Hashable, list[Outcome]] = {}  # by file, so that each is read once
+        self._results: dict[Hashable, list[ReadResult]] = {}  # by file, so that each is read once
         self._given: dict[int, Report] = {}  # by `id`
 
     def read(self, *paths: Path, about: Repository | None = None) -> list[Report]:
@@ -62,28 +65,29 @@ class Sources:
         With `about`, they are read as if that repository were named.
         """
         about = about or self._named
-        outcomes = [one for path in dict.fromkeys(paths) for one in self._read_named(path, about)]
-        unknown = (str(one) for one in outcomes if isinstance(one, UnknownReportError))
+        results = [one for path in dict.fromkeys(paths) for one in self._read_named(path, about)]
+        unknown = (str(one) for one in results if isinstance(one, UnknownReportError))
         self.passed_over = list(dict.fromkeys((*self.passed_over, *unknown)))
-        reports = {id(one): one for one in reports_in(outcomes) if id(one) not in self._given}
+        reports = {id(one): one for one in reports_in(results) if id(one) not in self._given}
         self._given.update(reports)
         return list(reports.values())
 
     def neo4j(self) -> Report:
         server = neo4j_server(self._context.settings)
         check_connection(server)
-        with self._queries() as queries:
-            rows = queries.collect(server, self._context.project, self._announce)
+        with self._queries() as queries, waiting("Neo4j"):
+            rows = queries.collect(server, self._context.project, self._report_query)
         return self._graph(rows, self._context.project, server.uri, _NEO4J, self._named)
 
     def scan(self, about: Repository | None = None) -> list[Report]:
         reports = []
         for target in self._targets(about or self._named):
             self._context.tell(f"Scanning {target.name} with Bandit")
-            reports.append(scan_tree(target, target.name))
+            with waiting(f"Bandit's scan of {target.name}"):
+                reports.append(scan_tree(target, target.name))
         return reports
 
-    def _read_named(self, path: Path, about: Repository | None) -> list[Outcome]:
+    def _read_named(self, path: Path, about: Repository | None) -> list[ReadResult]:
         try:
             mode = stat.S_IFIFO if path == STANDARD_INPUT else path.stat().st_mode
         except FileNotFoundError:
@@ -93,47 +97,57 @@ class Sources:
         if stat.S_ISDIR(mode):
             return self._read_folder(path, about)
         if stat.S_ISREG(mode):
-            outcomes = self._read_file(path, about, is_named=True)
+            results = self._read_file(path, about, is_named=True)
         else:
-            outcomes = self._read_pipe(path, about)
-        if len(outcomes) == 1 and isinstance(outcomes[0], UnknownReportError):
-            return [InputError(str(outcomes[0]))]
-        return outcomes
+            results = self._read_pipe(path, about)
+        if all(isinstance(result, UnknownReportError) for result in results):
+            return [InputError(str(result)) for result in results]
+        return results
 
-    def _read_folder(self, folder: Path, about: Repository | None) -> list[Outcome]:
-        outcomes: list[Outcome] = []
+    def _read_folder(self, folder: Path, about: Repository | None) -> list[ReadResult]:
+        results: list[ReadResult] = []
         # Over the API, a link could lead out of the folders that the operator allowed.
-        for found in inputs_below(folder, follow_links=not self._context.is_server):
-            outcomes += self._read_file(found, about) if isinstance(found, Path) else [found]
-        if all(isinstance(outcome, UnknownReportError) for outcome in outcomes):
+        for found in _inputs_below(folder, follow_links=not self._context.is_server):
+            results += self._read_file(found, about) if isinstance(found, Path) else [found]
+        if all(isinstance(result, UnknownReportError) for result in results):
             cause = "holds no report or export that CypherFix knows"
-            return [InputError(f"{printable(folder)}: {cause}; to scan a repository, use --repo")]
-        return outcomes
+            refusal = InputError(f"{printable(folder)}: {cause}; to scan a repository, use --repo")
+            others = (one for one in results if isinstance(one, UnsupportedReportError))
+            return [refusal, *(InputError(str(one)) for one in others)]
+        return results
 
     def _read_file(
         self, path: Path, about: Repository | None, *, is_named: bool = False
-    ) -> list[Outcome]:
+    ) -> list[ReadResult]:
         repository = about or repository_of(path, self._known.values())
         key = (os.path.realpath(path), repository and repository.name)
-        if key in self._outcomes:
-            return self._outcomes[key]
+        if key in self._results:
+            return self._results[key]
         if is_whole_export(path):
-            outcomes = [self._export(path, repository)]
+            results = [self._export(path, repository)]
         else:
-            outcomes = read_file(path, self._targets(repository), is_named=is_named)
-        if uploads.holds(self._context, path):  # whose name says nothing of what was scanned
-            outcomes = [replace(o, source="") if isinstance(o, Report) else o for o in outcomes]
+            results = read_file(path, self._targets(repository), is_named=is_named)
+        results = [
+            self._with_file_stamp(one, path) if isinstance(one, Report) else one for one in results
+        ]
         # What is passed over in a folder may yet be read when it is named.
-        if not all(isinstance(outcome, UnknownReportError) for outcome in outcomes):
-            self._outcomes[key] = outcomes
-        return outcomes
+        if not all(isinstance(result, UnknownReportError) for result in results):
+            self._results[key] = results
+        return results
 
-    def _read_pipe(self, path: Path, about: Repository | None) -> list[Outcome]:
+    def _with_file_stamp(self, report: Report, path: Path) -> Report:
+        """Marks the report, so that a later run can tell that it has read this file before."""
+        stamp = fingerprint(report.source, path.stat().st_mtime_ns)
+        report = replace(report, coverage=tuple(replace(c, stamp=stamp) for c in report.coverage))
+        is_upload = uploads.is_upload(self._context, path)
+        return uploads.as_uploaded(report, path) if is_upload else report
+
+    def _read_pipe(self, path: Path, about: Repository | None) -> list[ReadResult]:
         name = "standard input" if path == STANDARD_INPUT else printable(path)
         if self._context.is_server:
             return [InputError(f"{name}: a server reads regular files only; upload the report")]
         try:
-            content = read_piped(name, path)
+            content = _read_piped(name, path)
         except InputError as error:
             return [error]
         if content.startswith(ZIP):
@@ -144,7 +158,7 @@ class Sources:
             copy.unlink()
         return read_bytes(name, content, self._targets(about))
 
-    def _export(self, path: Path, repository: Repository | None) -> Outcome:
+    def _export(self, path: Path, repository: Repository | None) -> ReadResult:
         folder = Path(tempfile.mkdtemp(dir=self._context.work))
         with ExitStack() as stack:
             # The actors start while the export is masked and saved. A broken one starts none.
@@ -153,7 +167,7 @@ class Sources:
                 export = load_export(path, folder, self._context.project, on_read=queries)
             except InputError as error:
                 return error
-            rows = queries().collect(export.source, export.project, self._announce)
+            rows = queries().collect(export.source, export.project, self._report_query)
         return self._graph(rows, export.project, str(path), _EXPORT, repository)
 
     def _queries(self) -> "Queries":
@@ -176,10 +190,12 @@ class Sources:
         findings = read_graph(rows, scope=scope, repositories=repositories, named=named)
         results = sum(map(len, rows.values()))
         empty = f"nothing belongs to user {tenant.user} and project {tenant.id} (--user, --project)"
-        notes, coverage = ((), (Coverage(scope=scope),)) if results else ((empty,), ())
-        return Report(path, form, results, tuple(findings), notes, coverage=coverage, source=path)
+        whole = Coverage(scope=scope, is_whole=True, tools=frozenset(f.tool for f in findings))
+        notes, coverage = ((), (whole,)) if results else ((empty,), ())
+        gaps = tuple(f"{path}: {note}" for note in notes)
+        return Report(path, form, results, tuple(findings), notes, None, coverage, path, gaps)
 
-    def _announce(self, query: str) -> None:
+    def _report_query(self, query: str) -> None:
         description = f"Collecting {query.replace('_', ' ').replace('cve', 'CVE')}"
         self._on_event(TriagePhase(f"collecting_{query}", description, _PROGRESS[query]))
 
@@ -205,4 +221,42 @@ def neo4j_server(settings: Settings) -> Neo4jServer:
             "--neo4j needs NEO4J_URI and NEO4J_PASSWORD (and NEO4J_USER, if not neo4j)"
         )
     password = settings.neo4j_password.get_secret_value()
-    return Neo4jServer(settings.neo4j_uri, settings.neo4j_user, password)
+    return Neo4jServer(settings.usable(settings.neo4j_uri), settings.neo4j_user, password)
+
+
+def _inputs_below(folder: Path, *, follow_links: bool) -> Iterator[Path | InputError]:
+    """Regular files and unzipped exports, by name, and an error for whatever is skipped."""
+    waiting = [folder]
+    while waiting:
+        path = waiting.pop()
+        try:
+            if path is not folder and (reason := _why_skipped(path, follow_links)):
+                yield UnknownReportError(f"{printable(path)}: {reason}")
+            elif path.is_dir() and not is_export(path):
+                waiting += sorted(path.iterdir(), reverse=True)
+            else:
+                yield path
+        except OSError as error:
+            yield unreadable(printable(path), error)
+
+
+def _read_piped(name: str, path: Path) -> bytes:
+    try:
+        if path == STANDARD_INPUT and sys.stdin is None:
+            raise InputError(f"{name}: it is closed; pipe a report or name its file")
+        with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as file:
+            if file.isatty():
+                raise InputError(f"{name}: nothing is piped in; pipe a report or name its file")
+            return read_rest(name, b"", file)
+    except OSError as error:
+        raise unreadable(name, error) from None
+
+
+def _why_skipped(path: Path, follow_links: bool) -> str | None:
+    if path.name.startswith("."):
+        return "hidden, so it is read only when named"
+    if path.is_symlink() and not (follow_links and path.is_file()):
+        return "a link that is not followed"
+    if not path.is_file() and not path.is_dir():
+        return "not a regular file"  # to open a pipe is to wait for its writer
+    return None

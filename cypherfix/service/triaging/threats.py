@@ -9,7 +9,8 @@ from msgspec import Struct
 from cypherfix.service.context import Context
 from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.threats import EPSS, KEV, LABELS, OSV, Feed
-from triage.threats.cache import Cache
+from cypherfix_core.waiting import waiting
+from triage.threats.cache import ThreatCache
 from triage.threats.osv import is_id
 from triage.threats.view import Threats as Threats
 
@@ -22,8 +23,8 @@ class Updated(Struct, frozen=True):
 
 
 def load(context: Context, feeds: Sequence[Feed] = ()) -> Threats:
-    """`feeds` lay among the inputs. An upload is not cached: the cache serves every project."""
-    cache = Cache(context.home.threats)
+    """`feeds` were among the inputs. An upload is not cached: the cache serves every project."""
+    cache = ThreatCache(context.home.threats)
     given = _oldest_first(feed for feed in feeds if feed.scores)
     for feed in () if context.is_server else given:
         held = cache.held().get(feed.name)
@@ -39,7 +40,7 @@ def update(context: Context, paths: Sequence[Path]) -> Updated:
     from triage.threats.fetching import fetch
     from triage.threats.files import read_files
 
-    cache = Cache(context.home.threats)
+    cache = ThreatCache(context.home.threats)
     if paths:
         gathered = read_files(paths)
     else:
@@ -51,7 +52,8 @@ def update(context: Context, paths: Sequence[Path]) -> Updated:
             EPSS: settings.cypherfix_epss_url,
             OSV: settings.cypherfix_osv_url,
         }
-        gathered = fetch(urls, names)
+        with waiting("the threat data"):
+            gathered = fetch(urls, names)
     saved, notes = [], []
     for feed in _oldest_first(gathered.feeds):
         if cache.save_feed(feed):
@@ -74,8 +76,8 @@ def update(context: Context, paths: Sequence[Path]) -> Updated:
     return Updated(threats, changed, notes, gathered.failures)
 
 
-def _to_ask_about(context: Context, cache: Cache) -> list[str]:
-    """The longest unasked first, so that an update that ran out of time is carried on."""
+def _to_ask_about(context: Context, cache: ThreatCache) -> list[str]:
+    """Advisory ids, the least recently fetched first, so that a timed-out update continues."""
     findings = context.store.findings.open()
     names = set(filter(is_id, {name for one in findings for name in one.advisories}))
     asked = {one.id: one.as_of for one in cache.advisories(names)}

@@ -1,22 +1,22 @@
 """A triage run: every source is read first, and only then is anything stored."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from cypherfix.service import redamon
 from cypherfix.service.context import Context
 from cypherfix.service.setup.report_patterns import contested, reports_of
-from cypherfix.service.setup.repositories import fetch
+from cypherfix.service.setup.repositories import fetch, tree
 from cypherfix.service.triaging import history, threats
-from cypherfix.service.triaging.history import Changes
 from cypherfix.service.triaging.model_review import ReviewSummary, review_triage
-from cypherfix.service.triaging.sources import Sources, graphs_among
+from cypherfix.service.triaging.sources import SourceReader, graphs_among
 from cypherfix.service.triaging.threats import Threats
 from cypherfix_core.errors import InputError
+from cypherfix_core.events import TriageEvent, TriageListener, TriagePhase, ignore
 from cypherfix_core.llm.routes import ModelConfig
 from cypherfix_core.records.campaigns import Tracked
 from cypherfix_core.records.findings import Finding
@@ -24,15 +24,11 @@ from cypherfix_core.records.repositories import Repository
 from cypherfix_core.records.spending import CAMPAIGN_BUDGET, Budget, Usage
 from cypherfix_core.reported_secrets import without_secrets
 from cypherfix_core.reports.interface import Report
-from cypherfix_core.triage_events import Listener, TriageEvent, TriagePhase, ignore
 
 
-class Triaged(Struct, frozen=True):
-    reports: list[Report]
-    remediations: list[Tracked]  # those that the reports speak of, the most urgent first
-    changes: Changes
+class Triaged(history.Recorded, frozen=True):
     threats: Threats
-    passed_over: list[str] = []  # a line for each file that is no report
+    passed_over: Sequence[str] = ()  # a line for each file that is no report
     review: ReviewSummary | None = None
     usage: Usage = Usage()
 
@@ -44,22 +40,28 @@ def run_triage(
     neo4j: bool = False,
     github: Sequence[str] = (),
     repository: Repository | None = None,
+    repository_of: Mapping[Path, Repository] | None = None,
+    complete: bool = False,
     model: ModelConfig | None = None,
     budget: Budget = CAMPAIGN_BUDGET,
     forget_reviews: bool = False,
-    on_event: Listener = ignore,
+    on_event: TriageListener = ignore,
 ) -> Triaged:
     """`on_event` is called from several threads, one at a time. To stop the run, it raises."""
+    if model:
+        from cypherfix_core.llm.budgets import Pricing, enforceable  # slow to load
+
+        budget = enforceable(budget, Pricing(model))
     redamon.pull(context)
-    emit = _only_forward(on_event)
+    emit = _with_rising_progress(on_event)
     emit(TriagePhase("collecting_vulnerabilities", "Reading the sources", 0))
-    sources = Sources(context, repository, emit)
-    reports = sources.read(*inputs)
+    sources = SourceReader(context, repository, emit)
+    reports = []
+    for about, paths in groupby(inputs, key=(repository_of or {}).get):
+        reports += sources.read(*paths, about=about)
     reports += [sources.neo4j()] if neo4j else []
     for owner in github:
-        from cypherfix.service.triaging.alerts import (
-            read_alerts,  # the forge's client is slow to load
-        )
+        from cypherfix.service.triaging.alerts import read_alerts  # slow to load
 
         reports += read_alerts(context, owner)
     if not (inputs or neo4j or github):
@@ -69,11 +71,12 @@ def run_triage(
     emit(TriagePhase("correlating", "Correlating and ranking the findings", 70))
     if forget_reviews:
         context.store.reviews.forget([review.id for review in context.store.reviews.all()])
-    triaged = replace(store_triage(context, reports, repository), passed_over=sources.passed_over)
+    triaged = store_triage(context, reports, repository, complete=complete)
+    triaged = replace(triaged, passed_over=sources.passed_over)
     if model:
         graphs = graphs_among(context, reports)
         review, usage = review_triage(context, triaged.remediations, graphs, model, budget, emit)
-        reviewed = _holding(context, triaged.remediations)
+        reviewed = _after_merges(context, triaged.remediations)
         triaged = replace(triaged, remediations=reviewed, review=review, usage=usage)
     emit(TriagePhase("saving", "Saving the remediations", 95))
     redamon.push(context)
@@ -81,10 +84,15 @@ def run_triage(
 
 
 def store_triage(
-    context: Context, reports: list[Report], repository: Repository | None = None
+    context: Context,
+    reports: list[Report],
+    repository: Repository | None = None,
+    *,
+    complete: bool = False,
 ) -> Triaged:
-    """Ranks the new findings together with the stored ones, so that sources lift one another."""
+    """Adds threat data to the findings, and ranks them together with the stored ones."""
     named = fetch(context, repository).repository if repository else None
+    _read_bases(context, reports, repository)
     known = threats.load(context, [report.feed for report in reports if report.feed])
 
     def prepare(findings: list[Finding]) -> list[Finding]:
@@ -93,11 +101,25 @@ def store_triage(
     with context.store.transaction():
         if named:
             context.store.repositories.save(named)
-        recorded = history.record(context, reports, prepare)
-    return Triaged(reports, recorded.remediations, recorded.changes, known)
+        recorded = history.record(context, reports, prepare, complete=complete)
+    return Triaged(**asdict(recorded), threats=known)
 
 
-def _own_reports(context: Context, sources: Sources, named: Repository | None) -> list[Report]:
+def _read_bases(context: Context, reports: Sequence[Report], named: Repository | None) -> None:
+    """Checks out the base branches that must confirm what a report no longer lists."""
+    scans = [(one.source, scan) for one in reports for scan in one.coverage if not scan.is_whole]
+    names = {scan.repository for _, scan in scans}
+    if strays := {source for source, scan in scans if scan.is_stray and source}:
+        findings, last_seen = context.store.findings.with_last_seen()
+        names |= {
+            one.repository for key, one in findings.items() if last_seen[key].source in strays
+        }
+    known = context.store.repositories.all() | ({named.name: named} if named else {})
+    for name in sorted(known.keys() & filter(None, names)):
+        tree(context, known[name])
+
+
+def _own_reports(context: Context, sources: SourceReader, named: Repository | None) -> list[Report]:
     """Each repository's reports. Bandit scans one that was given none."""
     known = context.store.repositories.all().values()
     if not (repositories := [named] if named else list(known)):
@@ -130,14 +152,14 @@ def _without_secrets(context: Context, findings: list[Finding]) -> list[Finding]
     return [hidden.get(finding.id, finding) for finding in findings]
 
 
-def _holding(context: Context, earlier: Sequence[Tracked]) -> list[Tracked]:
+def _after_merges(context: Context, earlier: Sequence[Tracked]) -> list[Tracked]:
     """The remediations that now hold the findings of these, some of which were merged."""
     ids = {key for tracked in earlier for key in tracked.remediation.finding_ids}
     stored = context.store.remediations.all()
     return [tracked for tracked in stored if not ids.isdisjoint(tracked.remediation.finding_ids)]
 
 
-def _only_forward(on_event: Listener) -> Listener:
+def _with_rising_progress(on_event: TriageListener) -> TriageListener:
     """A second graph is asked the same nine queries, which must not turn the progress back."""
     reached = -1
 

@@ -1,4 +1,4 @@
-"""A triage that goes on in the background. The store tells how it fares, and asks it to stop."""
+"""Runs a triage in the background. Its progress, and any request to stop, go through the store."""
 
 import time
 import uuid
@@ -13,21 +13,14 @@ from msgspec import Struct, to_builtins
 from cypherfix.service import demo, redamon
 from cypherfix.service.context import Context
 from cypherfix_core.errors import CypherFixError, NotFoundError
+from cypherfix_core.events import TriageEvent, TriageListener, TriagePhase, ignore
 from cypherfix_core.home import Home
 from cypherfix_core.masking import mask
 from cypherfix_core.records.options import TriageRequest
 from cypherfix_core.records.repositories import Project
 from cypherfix_core.records.runs import Run, State
+from cypherfix_core.records.triages import InputRead, TriageEnded, TriageResult
 from cypherfix_core.store.runs import LEASE_SECONDS
-from cypherfix_core.triage_events import (
-    InputRead,
-    Listener,
-    TriageEnded,
-    TriageEvent,
-    TriagePhase,
-    TriageResult,
-    ignore,
-)
 
 if TYPE_CHECKING:
     from cypherfix.service.triaging.triage import Triaged
@@ -35,7 +28,7 @@ if TYPE_CHECKING:
 POLL_SECONDS = 0.1
 
 
-class TriageStanding(Struct, frozen=True):
+class TriageStatus(Struct, frozen=True):
     run: Run[TriageRequest]  # its `reason` is the error of one that failed
     phase: TriagePhase | None  # the latest
     result: TriageResult | None
@@ -55,7 +48,7 @@ def start_triage(context: Context, request: TriageRequest) -> str:
         context.need_cluster()
         from actors.runs import detach
 
-        detach(f"triage-{run_id}", partial(_own, context.home, context.project, run_id))
+        detach(f"triage-{run_id}", partial(_supervise, context.home, context.project, run_id))
     except Exception as error:
         _end(context, run_id, _failure(context, error))
         raise
@@ -68,13 +61,13 @@ def find(context: Context, run_id: str) -> Run[TriageRequest]:
     raise NotFoundError(f"{run_id}: no such triage in project {context.project.id}")
 
 
-def standing(context: Context, run_id: str) -> TriageStanding:
+def status(context: Context, run_id: str) -> TriageStatus:
     run, log = find(context, run_id), context.store.events
     phase, ended = (
         entry and entry.event
         for entry in (log.last(run_id, TriagePhase), log.last(run_id, TriageEnded))
     )
-    return TriageStanding(
+    return TriageStatus(
         run,
         phase if isinstance(phase, TriagePhase) else None,
         # It may have ended since `run` was read.
@@ -87,7 +80,7 @@ def stop(context: Context, run_id: str) -> None:
     context.store.triages.ask(find(context, run_id).id, State.STOPPING, f"stopped by {context.who}")
 
 
-def _own(home: Home, project: Project, run_id: str) -> None:
+def _supervise(home: Home, project: Project, run_id: str) -> None:
     """Keeps the lease while a thread works. A stop does not wait for it: the process then ends."""
     context = Context(home, project, caller=project.user)
     context.has_pulled = True  # by whoever started it, a moment ago
@@ -109,7 +102,7 @@ def _own(home: Home, project: Project, run_id: str) -> None:
 def _work(context: Context, run_id: str) -> TriageResult:
     with context:
         request = find(context, run_id).request
-        triaged = carry_out(context, request, partial(_report, context, run_id))
+        triaged = run_request(context, request, partial(_log_event, context, run_id))
     remediations = [tracked.remediation for tracked in triaged.remediations]
     return TriageResult(
         remediations=len(remediations),
@@ -120,15 +113,18 @@ def _work(context: Context, run_id: str) -> TriageResult:
             for one in triaged.reports
         ),
         changes={name: len(ids) for name, ids in to_builtins(triaged.changes).items()},
+        not_seen=triaged.not_seen,
         notes=(*triaged.threats.notes, *triaged.passed_over),
         review=to_builtins(triaged.review),
         usage=triaged.usage,
     )
 
 
-def carry_out(context: Context, request: TriageRequest, on_event: Listener = ignore) -> "Triaged":
-    """Here and now, with no run in the store."""
-    # They take a second to load, in which a stop must be heard.
+def run_request(
+    context: Context, request: TriageRequest, on_event: TriageListener = ignore
+) -> "Triaged":
+    """Runs the triage in this thread, without recording a run in the store."""
+    # They take a second to load, and a stop must work meanwhile.
     from cypherfix.service.setup import repositories
     from cypherfix.service.triaging.triage import run_triage
 
@@ -136,19 +132,24 @@ def carry_out(context: Context, request: TriageRequest, on_event: Listener = ign
         return demo.triage_bookshop(context, on_event)[1]
     redamon.pull(context)  # its settings name the repository and the model's key
     named = request.repository or (context.preferences.default_repo if request.neo4j else None)
+    known = context.store.repositories.all()
     return run_triage(
         context,
         list(map(Path, request.inputs)),
         neo4j=request.neo4j,
         github=request.github,
         repository=repositories.find(context, named) if named else None,
+        repository_of={
+            Path(path): known[name] for path, name in request.repository_of.items() if name in known
+        },
+        complete=request.complete,
         model=context.model_config(request.model) if request.model else None,
         budget=request.budget,
         on_event=on_event,
     )
 
 
-def _report(context: Context, run_id: str, event: TriageEvent) -> None:
+def _log_event(context: Context, run_id: str, event: TriageEvent) -> None:
     with context.store.transaction():  # so that nothing is logged after the end
         if find(context, run_id).state in (State.STOPPING, State.STOPPED):
             raise CancelledError

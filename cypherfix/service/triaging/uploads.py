@@ -1,62 +1,93 @@
 """Reports that were sent to the server. Each project has a folder of them in the home."""
 
+import filecmp
+import os
 import re
 import shutil
 import tempfile
+import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import chain, count
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cypherfix.service.context import Context
-from cypherfix.service.triaging.inputs import is_whole_export
 from cypherfix_core.errors import ConflictError, CypherFixError, InputError, NotFoundError
 from cypherfix_core.records.findings import fingerprint
+from cypherfix_core.records.runs import State
+from cypherfix_core.reports.interface import Report
 from cypherfix_core.reports.reading import read_file, reports_in
-from triage.graph.export import read_export
+from triage.graph.export import is_whole_export, read_export
 
 MAX_REPORTS = 200
 MAX_BYTES = 2 * 2**30  # of a project's reports together
 
-_NAME_LENGTH = 100
+_NAME_BYTES = 240  # which leaves room for a number in the 255 that disks allow
 
 
 class Upload(Struct, frozen=True):
     name: str
     size: int
     uploaded_at: datetime
+    triaged_at: datetime | None = None  # none while it is new
+    repository: str | None = None  # the one that it was then said to be about
 
 
-def save(context: Context, given_name: str, chunks: Iterable[bytes]) -> Upload:
-    """Replaces the report of that name, but only with a whole one that can be read."""
-    folder, name = _folder(context), _safe(given_name)
-    others = [upload.size for upload in listed(context) if upload.name != name]
-    room = MAX_BYTES - sum(others) if len(others) < MAX_REPORTS else 0
+def save(
+    context: Context, given_name: str, chunks: Iterable[bytes], *, takes_name: bool = True
+) -> Upload:
+    """Keeps a report, if it is whole and can be read.
+
+    With `takes_name` it replaces the report of that name, which is kept under a number unless a
+    triage has read it. Otherwise it is the new one that gets a number.
+    """
+    folder, name = _folder(context), _safe_name(given_name)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             arriving = Path(scratch, name)
-            _write(arriving, chunks, room)
+            with arriving.open("wb") as file:
+                file.writelines(chunks)
             _require_readable(context, arriving)
-            return _upload(arriving.replace(folder / name))
+            with context.store.transaction():  # as a lock: two of one name may arrive together
+                return _keep(context, arriving, takes_name)
     except OSError as error:
         raise CypherFixError(f"{name}: cannot be stored ({error.strerror})") from error
 
 
 def listed(context: Context) -> list[Upload]:
-    return [_upload(path) for path in sorted(_folder(context).glob("*")) if path.is_file()]
+    """The uploads, each with the time and repository of the latest triage that read it."""
+    folder = _folder(context)
+    uploads = {path.name: _upload(path) for path in sorted(folder.glob("*")) if path.is_file()}
+    for run in reversed(context.store.triages.latest()):
+        for given in run.request.inputs if run.state is State.DONE else ():
+            path = Path(given)  # in a home that may have moved since
+            upload = uploads.get(path.name) if path.parent.name == folder.name else None
+            if upload and upload.uploaded_at <= run.created_at:
+                about = run.request.repository_of.get(given, run.request.repository)
+                uploads[path.name] = replace(upload, triaged_at=run.created_at, repository=about)
+    return list(uploads.values())
 
 
 def path_of(context: Context, name: str) -> Path:
     path = _folder(context) / name
-    if name != _safe(name) or not path.is_file():
+    if path.name != name or path not in _folder(context).glob("*") or not path.is_file():
         raise NotFoundError(f"{name}: no such report in project {context.project.id}; upload it")
     return path
 
 
-def holds(context: Context, path: Path) -> bool:
+def is_upload(context: Context, path: Path) -> bool:
     return path.parent == _folder(context)
+
+
+def as_uploaded(report: Report, path: Path) -> Report:
+    """Dates an undated scan by its upload. The name of an upload does not identify its scan."""
+    at = path.stat().st_mtime
+    coverage = tuple(replace(one, at=one.at or at) for one in report.coverage)
+    return replace(report, source="", coverage=coverage)
 
 
 def remove(context: Context, name: str) -> None:
@@ -77,20 +108,36 @@ def _folder(context: Context) -> Path:
     return context.home.root / "uploads" / fingerprint(context.project.id)
 
 
-def _safe(name: str) -> str:
+def _safe_name(name: str) -> str:
+    """Without folders, and without what a page or a log would not show as it is."""
     last = re.split(r"[/\\]", name)[-1]
-    return re.sub(r"[^\w.-]+", "-", last, flags=re.ASCII)[-_NAME_LENGTH:].lstrip(".-") or "report"
+    shown = "".join(letter if letter.isprintable() else " " for letter in last)
+    return shown.encode()[-_NAME_BYTES:].decode(errors="ignore").lstrip(". ").rstrip() or "report"
 
 
-def _write(path: Path, chunks: Iterable[bytes], room: int) -> None:
-    with path.open("wb") as file:
-        for chunk in chunks:
-            if (room := room - len(chunk)) < 0:
-                raise ConflictError(
-                    f"{path.name}: a project keeps at most {MAX_REPORTS} reports and"
-                    f" {MAX_BYTES >> 30} GiB; delete some"
-                )
-            file.write(chunk)
+def _keep(context: Context, arriving: Path, takes_name: bool) -> Upload:
+    path, kept = _folder(context) / arriving.name, listed(context)
+    earlier = next((one for one in kept if takes_name and one.name == path.name), None)
+    replaces = earlier and (earlier.triaged_at or filecmp.cmp(path, arriving, shallow=False))
+    others = [one.size for one in kept if not (replaces and one is earlier)]
+    if len(others) >= MAX_REPORTS or sum(others) + arriving.stat().st_size > MAX_BYTES:
+        raise ConflictError(
+            f"{path.name}: a project keeps at most {MAX_REPORTS} reports and"
+            f" {MAX_BYTES >> 30} GiB; delete some"
+        )
+    if not earlier:
+        path = _unused_path(path)
+    elif not replaces:
+        path.rename(_unused_path(path))
+    os.utime(arriving, (now := time.time(), now))  # by the clock that dates the triages
+    return _upload(arriving.replace(path))
+
+
+def _unused_path(path: Path) -> Path:
+    """`scan.json.gz`, else `scan-2.json.gz`, and so on."""
+    stem, dot, suffixes = path.name.partition(".")
+    numbered = (path.with_name(f"{stem}-{number}{dot}{suffixes}") for number in count(2))
+    return next(one for one in chain([path], numbered) if not one.exists())
 
 
 def _require_readable(context: Context, path: Path) -> None:

@@ -15,8 +15,11 @@ _MODULES = {Route.ANTHROPIC: "anthropic", Route.BEDROCK: "bedrock"}
 Connection = tuple[Model, Callable[[], Awaitable[object]]]  # the model, and what closes it
 
 
-def connect(config: ModelConfig, silence: float) -> Connection:
-    """No SDK retries by itself, and each gives up after `silence` seconds without a byte."""
+def connect(config: ModelConfig, idle_seconds: float) -> Connection:
+    """No SDK retries by itself, and each gives up after `idle_seconds` without a byte.
+
+    None follows a redirect, which would take the prompt and the key to another address.
+    """
     module = import_module(f"{__name__}.{_MODULES.get(config.route, 'openai')}")
-    connection: Connection = module.connect(config, silence)
+    connection: Connection = module.connect(config, idle_seconds)
     return connection

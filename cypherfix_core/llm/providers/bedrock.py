@@ -13,7 +13,7 @@ from cypherfix_core.llm.providers import CONNECT_SECONDS, MOST_CONNECTIONS, Conn
 from cypherfix_core.llm.routes import ModelConfig
 
 
-def connect(config: ModelConfig, silence: float) -> Connection:
+def connect(config: ModelConfig, idle_seconds: float) -> Connection:
     """boto3 is given its credentials or told to use none, so it never goes looking for any."""
     given = config.credentials
     client = boto3.Session().client(
@@ -28,7 +28,7 @@ def connect(config: ModelConfig, silence: float) -> Connection:
             defaults_mode="standard",  # "auto", in the user's files, asks the metadata address
             retries={"total_max_attempts": 1},
             connect_timeout=CONNECT_SECONDS,
-            read_timeout=silence,
+            read_timeout=idle_seconds,
             max_pool_connections=MOST_CONNECTIONS,
             parameter_validation=False,  # it walks every old turn on every call
         ),

@@ -1,6 +1,6 @@
 """OpenAI, by its Responses API; OpenRouter and compatible servers, by Chat Completions."""
 
-from openai import AsyncOpenAI, Timeout
+from openai import AsyncOpenAI, DefaultAsyncHttpxClient, Timeout
 from pydantic_ai.models import Model
 from pydantic_ai.models.openai import (
     OpenAIChatModel,
@@ -16,13 +16,14 @@ from cypherfix_core.llm.providers import CONNECT_SECONDS, Connection
 from cypherfix_core.llm.routes import ModelConfig, Route
 
 
-def connect(config: ModelConfig, silence: float) -> Connection:
+def connect(config: ModelConfig, idle_seconds: float) -> Connection:
     client = AsyncOpenAI(
         # Given none, the SDK would send OPENAI_API_KEY to somebody else's server.
         api_key=config.credentials.api_key or "none",
         base_url=config.credentials.base_url,
         max_retries=0,
-        timeout=Timeout(silence, connect=CONNECT_SECONDS),
+        timeout=Timeout(idle_seconds, connect=CONNECT_SECONDS),
+        http_client=DefaultAsyncHttpxClient(follow_redirects=False),
     )
     return _model(config, client), client.close
 

@@ -6,11 +6,11 @@ from typing import Any
 from msgspec import Struct
 
 from cypherfix_core.errors import InputError
+from cypherfix_core.prose import note
 from cypherfix_core.reports.interface import Observation, Reading, Scan
-from cypherfix_core.reports.notes import note
 from cypherfix_core.reports.parsing.document import Document
 from cypherfix_core.reports.vocabulary.bandit_rules import Issue, covered_lines, observe
-from cypherfix_core.reports.vocabulary.moments import moment_of
+from cypherfix_core.reports.vocabulary.timestamps import parse_timestamp
 
 NAME = "bandit"
 LABEL = "Bandit"
@@ -64,10 +64,11 @@ def read(document: Document) -> Reading:
     notes += note("result", "silenced by # nosec", sum(map(_count, counts)))
     scan = Scan(
         tool=NAME,
-        at=moment_of(report.generated_at),
+        at=parse_timestamp(report.generated_at),
         is_partial=_is_filtered(report, totals),
         files=metrics.keys() - {"_totals", *failed} if metrics else None,
         unread=frozenset(failed),
+        rules={result.test_id for result in report.results},  # it does not list those that ran
     )
     return Reading(len(report.results), list(map(_observe, report.results)), notes, [scan])
 

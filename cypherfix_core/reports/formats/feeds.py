@@ -25,7 +25,7 @@ class Table(Struct, frozen=True):
     columns: list[str]
 
     def rows(self, *names: str) -> Iterator[tuple[int, list[str]]]:
-        """Each row's line and its cells in the named columns. Empty rows and headers are none."""
+        """Each row's line and its cells in the named columns. Skips empty rows and headers."""
         places = [self.columns.index(name) for name in names]
         reader = csv.reader(StringIO(self.text), delimiter=self.delimiter, strict=True)
         try:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from cypherfix_core.reports.notes import note
+from cypherfix_core.prose import set_aside_notes
 
 _PAGE = re.compile(r"(\w++://[^/]++/[^/]++/[^/]++)/(?:security|code-scanning)/")
 _API = re.compile(r"(\w++://)(?:api\.)?([^/]++)(?:/api/v3)?/repos(/[^/]++/[^/]++)/")
@@ -52,10 +52,6 @@ def sift(alerts: Sequence[A]) -> tuple[list[A], list[str]]:
     # Pages that were fetched while alerts came and went may overlap.
     distinct = {(one.origin, one.number, 0 if one.number else id(one)): one for one in alerts}
     reasons = Counter(filter(None, (one.why_set_aside for one in distinct.values())))
-    notes = [
-        line
-        for reason, count in sorted(reasons.items())
-        for line in note("alert", f"set aside ({reason})", count)
-    ]
+    notes = set_aside_notes("alert", dict(sorted(reasons.items())))
     still_open = (one for one in distinct.values() if not one.why_set_aside)
     return sorted(still_open, key=lambda one: one.number), notes

@@ -7,10 +7,10 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
+from cypherfix_core.prose import note
 from cypherfix_core.records.findings import Asset, Kind, Package, Signal
 from cypherfix_core.reports.formats.packages import SBOM, names_of, place_in, title_of
 from cypherfix_core.reports.interface import Observation, Reading, Scan
-from cypherfix_core.reports.notes import note
 from cypherfix_core.reports.parsing.document import Document
 from cypherfix_core.reports.vocabulary.ecosystems import (
     ecosystem_named,
@@ -18,8 +18,8 @@ from cypherfix_core.reports.vocabulary.ecosystems import (
     is_language,
     package_of,
 )
-from cypherfix_core.reports.vocabulary.moments import moment_of
 from cypherfix_core.reports.vocabulary.ratings import cvss_of, cwes_in, epss_of, severity_named
+from cypherfix_core.reports.vocabulary.timestamps import parse_timestamp
 
 NAME = "grype"
 LABEL = "Grype"
@@ -140,7 +140,7 @@ def read(document: Document) -> Reading:
     scan = Scan(
         tool=NAME,
         subject=scanned.subject,
-        at=moment_of(descriptor.timestamp),
+        at=parse_timestamp(descriptor.timestamp),
         is_partial=is_filtered or scanned.subject == SBOM,
         root=file.root if file else scanned.folder,
         files=[file.path] if file else None,

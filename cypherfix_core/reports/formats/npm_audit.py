@@ -7,10 +7,10 @@ from typing import Any
 from msgspec import Struct, field
 
 from cypherfix_core.errors import InputError
+from cypherfix_core.prose import note
 from cypherfix_core.records.findings import Kind
 from cypherfix_core.reports.formats.packages import names_of, title_of
-from cypherfix_core.reports.interface import Observation, Reading, Scan
-from cypherfix_core.reports.notes import note
+from cypherfix_core.reports.interface import Gap, Observation, Reading, Scan
 from cypherfix_core.reports.parsing.document import Document
 from cypherfix_core.reports.vocabulary.ecosystems import package_of
 from cypherfix_core.reports.vocabulary.npm_ranges import Unversioned, first_clear
@@ -172,10 +172,9 @@ def _read_old(advisories: Iterable[_OldAdvisory], muted: int, *, is_partial: boo
         for installed in dict.fromkeys(advisory.findings or [_Installed()])
     ]
     notes = note("result", "set aside (muted)", muted)
-    if is_partial:
-        notes.append("the audit has no summary, so it was cut off and may be incomplete")
+    gaps = [Gap("the audit has no summary, so it was cut off and may be incomplete")] * is_partial
     scans = [Scan(tool=_TOOL, is_partial=is_partial)]
-    return Reading(len(listed) + muted, observations, notes, scans)
+    return Reading(len(listed) + muted, observations, notes, scans, gaps=gaps)
 
 
 def _observe_old(advisory: _OldAdvisory, version: str | None) -> Observation:

@@ -9,13 +9,12 @@ from functools import lru_cache
 from msgspec import Struct, field
 
 from cypherfix_core.addresses import Address, parse_address
-from cypherfix_core.host_checks import Check, Problem, cves_in, header_advice, problem_of
+from cypherfix_core.host_checks import HostCheck, HostIssue, cves_in, header_advice, issue_of
+from cypherfix_core.prose import note
 from cypherfix_core.records.findings import Kind, Severity
 from cypherfix_core.reports.interface import Observation, Place, Reading, Scan
-from cypherfix_core.reports.notes import note
 from cypherfix_core.reports.parsing.document import Document
 from cypherfix_core.reports.vocabulary.hosts import asset_of, merged, paragraphs, signals_of
-from cypherfix_core.reports.vocabulary.moments import moment_of
 from cypherfix_core.reports.vocabulary.ratings import (
     cvss_of,
     cwes_in,
@@ -23,6 +22,7 @@ from cypherfix_core.reports.vocabulary.ratings import (
     severity_named,
     severity_of_cvss,
 )
+from cypherfix_core.reports.vocabulary.timestamps import parse_timestamp
 
 NAME = "nuclei"
 LABEL = "Nuclei"
@@ -84,7 +84,7 @@ class _Result(Struct, frozen=True, gc=False):
 class _Template(Struct, frozen=True):
     """What every result of one matcher has in common."""
 
-    problem: Problem
+    problem: HostIssue
     title: str
     severity: Severity | None
     description: str
@@ -130,9 +130,17 @@ def _subject(result: _Result) -> str:
 
 
 def _scan(subject: str, results: list[_Result]) -> Scan:
-    at = max(filter(None, (moment_of(result.timestamp) for result in results)), default=None)
-    is_partial = any(result.error or result.type == "file" for result in results)
-    return Scan(tool=NAME, subject=subject, at=at, is_partial=is_partial)
+    at = max(filter(None, (parse_timestamp(result.timestamp) for result in results)), default=None)
+    has_failed = any(result.error for result in results)
+    is_partial = has_failed or any(result.type == "file" for result in results)
+    return Scan(
+        tool=NAME,
+        subject=subject,
+        at=at,
+        is_whole=not is_partial,
+        is_partial=is_partial,
+        has_failed=has_failed,
+    )
 
 
 def _observe(result: _Result, subject: str) -> Observation:
@@ -202,8 +210,8 @@ def _template(
     cwes = cwes_in(rating.cwe_id)
     cvss = cvss_of(rating.cvss_score) or cvss_of(rating.cvss_metrics)
     severity = severity_named(info.severity) or severity_of_cvss(cvss)
-    problem = problem_of(
-        Check(
+    problem = issue_of(
+        HostCheck(
             source=NAME,
             rule=rule,
             tags=tuple(tags),

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 
 from cypherfix_core.addresses import ip_of
 from cypherfix_core.errors import InputError
+from cypherfix_core.prose import note
 from cypherfix_core.reports.formats.openvas_results import TOOL, Result, number_of, reading
 from cypherfix_core.reports.interface import Reading, Scan
-from cypherfix_core.reports.notes import note
 from cypherfix_core.reports.parsing.document import Document
-from cypherfix_core.reports.vocabulary.moments import moment_of
+from cypherfix_core.reports.vocabulary.timestamps import parse_timestamp
 
 NAME = "openvas_csv"
 LABEL = "OpenVAS CSV"
@@ -50,7 +50,7 @@ def read(document: Document) -> Reading:
         Scan(
             tool=TOOL,
             subject=subject,
-            at=max(filter(None, map(moment_of, texts)), default=None),
+            at=max(filter(None, map(parse_timestamp, texts)), default=None),
             is_partial=True,
         )
         for subject, texts in times.items()

@@ -7,10 +7,10 @@ from functools import lru_cache
 from msgspec import Struct
 
 from cypherfix_core.addresses import Address, parse_address
-from cypherfix_core.host_checks import Check, cves_in, is_reliable, problem_of
+from cypherfix_core.host_checks import HostCheck, cves_in, is_reliable, issue_of
+from cypherfix_core.prose import note
 from cypherfix_core.records.findings import Kind, Package, Severity
 from cypherfix_core.reports.interface import Observation, Reading, Scan
-from cypherfix_core.reports.notes import note
 from cypherfix_core.reports.vocabulary.hosts import asset_of, paragraphs, signals_of
 from cypherfix_core.reports.vocabulary.ratings import cvss_of, severity_named, severity_of_cvss
 
@@ -81,8 +81,8 @@ def _observe(result: Result) -> Observation:
     is_log = severity is Severity.INFO
     cves, software = _cves(result.cves, result.oid), _software(result.product)
     rule = result.oid or result.name
-    problem = problem_of(
-        Check(
+    problem = issue_of(
+        HostCheck(
             source="gvm",
             rule=rule,
             tags=() if is_log else (result.solution_type,),

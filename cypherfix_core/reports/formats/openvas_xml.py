@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from functools import lru_cache
 from xml.etree.ElementTree import Element
 
+from msgspec.structs import replace
+
 from cypherfix_core.errors import InputError
+from cypherfix_core.prose import note
+from cypherfix_core.records.findings import Severity
 from cypherfix_core.reports.formats.openvas_results import TOOL, Result, number_of, reading
-from cypherfix_core.reports.interface import Reading, Scan
-from cypherfix_core.reports.notes import note
+from cypherfix_core.reports.interface import Gap, Reading, Scan
 from cypherfix_core.reports.parsing.document import Document
-from cypherfix_core.reports.vocabulary.moments import moment_of
+from cypherfix_core.reports.vocabulary.timestamps import parse_timestamp
 
 NAME = "openvas_xml"
 LABEL = "OpenVAS XML"
@@ -19,6 +22,8 @@ MARKS: tuple[str, ...] = ("<scan_run_status>", "<nvt oid=")
 _ANSWERS = ("get_reports_response", "get_results_response")
 _PORT = re.compile(r"(\d{1,5})/(\w++)")  # "443/tcp", or once "https (443/tcp)"
 _DEFAULT_QOD = 70
+_CRITICAL = 9
+_LEVELS = dict(zip("glmhc", Severity, strict=True))  # g is for Log
 # The words of a filter that order or decorate the results. Any other may hide some.
 _HARMLESS = {"apply_overrides", "autofp", "notes", "overrides", "result_hosts_only", "timezone"}
 _HARMLESS |= {"sort", "sort-reverse", "rows", "first", "levels", "min_qod", "delta_states"}
@@ -36,20 +41,24 @@ def read(document: Document) -> Reading:
         raise InputError(f"the server answered {root.get('status_text')!r}; ask for it again")
     results: list[Result] = []
     scans: list[Scan] = []
-    gone, notes = [], []
+    gone, notes, gaps = [], [], []
     for report in _reports(root):
         # Not `iter`: a result holds others, in its detection, notes and overrides.
         entries = report.findall("results/result") + report.findall("result")
         gone += [_text(entry, "name") for entry in entries if _text(entry, "delta") == "gone"]
         own = [_result(entry) for entry in entries if _text(entry, "delta") != "gone"]
         gap = _gap(report, len(entries))
-        if gap and not entries and _text(report, "scan_run_status") not in ("", "Done"):
+        is_unfinished = _text(report, "scan_run_status") not in ("", "Done")
+        if is_unfinished and not entries:
             raise InputError(f"{gap}, and has no results; run it again")
-        notes += [f"{gap}, so this report resolves nothing"] if gap else []
+        if is_unfinished or _matching(report) > len(entries):
+            gaps.append(Gap(f"{gap}, so this report resolves nothing"))
+        elif gap:
+            notes.append(gap)
         results += own
         scans += _scans(report, own, bool(gap))
     whole = reading(results, scans, notes + note("result", "set aside, gone since", gone))
-    return Reading(whole.results + len(gone), whole.observations, whole.notes, whole.scans)
+    return replace(whole, results=whole.results + len(gone), gaps=gaps)
 
 
 def _reports(root: Element) -> list[Element]:
@@ -59,32 +68,57 @@ def _reports(root: Element) -> list[Element]:
     ]
 
 
+def _matching(report: Element) -> float:
+    return number_of(_text(report, "result_count/filtered")) or 0
+
+
 def _gap(report: Element, listed: int) -> str:
     """Why a finding could be absent from this report without being fixed."""
     if (status := _text(report, "scan_run_status")) != "Done":
         return f"the scan's status is {status or 'not given'}"
     if report.get("type") == "delta" or report.find("delta") is not None:
         return "it compares two scans"
-    if (matching := number_of(_text(report, "result_count/filtered")) or 0) > listed:
+    if (matching := _matching(report)) > listed:
         return f"it holds {listed} of {matching:.0f} results (export it with rows=-1)"
-    filters = _text(report, "filters/term") or _text(report, "filters")
-    terms = dict(word.partition("=")[::2] for word in filters.split())
-    has_all_levels = set("hml") <= set(terms.get("levels") or "hml")
+    terms = _terms(report)
     is_strict = (number_of(terms.get("min_qod")) or 0) > _DEFAULT_QOD
-    if terms.keys() - _HARMLESS or is_strict or not has_all_levels:
+    if terms.keys() - _HARMLESS or is_strict:
         return "its filter hides results"
     return ""
 
 
+def _terms(report: Element) -> dict[str, str]:
+    filters = _text(report, "filters/term") or _text(report, "filters")
+    return dict(word.partition("=")[::2] for word in filters.split())
+
+
+def _hidden(report: Element, results: list[Result]) -> set[Severity]:
+    """Since 2025 `h` ends below a score of 9. Only a result above that shows an older server."""
+    if not (levels := _terms(report).get("levels")):
+        return set()
+    if "h" in levels and any((result.score or 0) >= _CRITICAL for result in results):
+        levels += "c"
+    return {severity for letter, severity in _LEVELS.items() if letter not in levels}
+
+
 def _scans(report: Element, results: list[Result], is_partial: bool) -> Iterator[Scan]:
-    at = moment_of(_text(report, "scan_end") or _text(report, "scan_start"))
+    at = parse_timestamp(_text(report, "scan_end") or _text(report, "scan_start"))
     subjects = {result.subject for result in results}
     if not any(result.oid.startswith("CVE-") for result in results):
         subjects |= {_text(host, "ip") for host in report.findall("host")}
     troubled = {_text(error, "host") for error in report.findall("errors/error")}
     troubled |= {result.subject for result in results if result.threat == "Error"}
+    hidden = _hidden(report, results)
     for subject in sorted(subjects - {""}):
-        yield Scan(tool=TOOL, subject=subject, at=at, is_partial=is_partial or subject in troubled)
+        has_failed = subject in troubled
+        yield Scan(
+            tool=TOOL,
+            subject=subject,
+            at=at,
+            is_partial=is_partial or has_failed,
+            has_failed=has_failed,
+            hidden=hidden,
+        )
 
 
 def _result(entry: Element) -> Result:

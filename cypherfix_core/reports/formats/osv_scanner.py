@@ -6,10 +6,10 @@ from typing import Any
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from cypherfix_core.prose import note
 from cypherfix_core.records.findings import Asset, Kind, Package, Severity
 from cypherfix_core.reports.formats.packages import names_of, title_of
 from cypherfix_core.reports.interface import Observation, Place, Reading, Scan
-from cypherfix_core.reports.notes import note
 from cypherfix_core.reports.parsing.document import Document
 from cypherfix_core.reports.vocabulary.ecosystems import (
     ecosystem_named,

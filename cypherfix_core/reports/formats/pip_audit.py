@@ -1,12 +1,11 @@
 """pip-audit's JSON: an object, or the bare array of its early versions."""
 
 from msgspec import Struct
-from packaging.utils import canonicalize_name
 
+from cypherfix_core.prose import note
 from cypherfix_core.records.findings import Kind
 from cypherfix_core.reports.formats.packages import names_of, title_of
 from cypherfix_core.reports.interface import Observation, Reading, Scan
-from cypherfix_core.reports.notes import note
 from cypherfix_core.reports.parsing.document import Document
 from cypherfix_core.reports.vocabulary.ecosystems import package_of
 
@@ -56,7 +55,9 @@ def read(document: Document) -> Reading:
         for vulnerability in dependency.vulns or ()
     ]
     skipped = [dependency.name for dependency in dependencies if dependency.vulns is None]
-    audited = {canonicalize_name(one.name) for one in dependencies if one.vulns is not None}
+    audited = [
+        package_of("PyPI", one.name, one.version) for one in dependencies if one.vulns is not None
+    ]
     scans = [Scan(tool=_TOOL, packages=audited)]
     return Reading(len(observations), observations, note("package", "not audited", skipped), scans)
 

@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cypherfix_core.errors import InputError
+from cypherfix_core.prose import note
 from cypherfix_core.records.findings import Kind, Severity
 from cypherfix_core.reports.formats.packages import ADVISORY
 from cypherfix_core.reports.interface import Observation, Place, Reading, Scan
-from cypherfix_core.reports.notes import note
 from cypherfix_core.reports.parsing.document import Document
 from cypherfix_core.reports.secrets import secret_in
 from cypherfix_core.reports.vocabulary.ecosystems import package_of
@@ -150,6 +150,7 @@ def read(document: Document) -> Reading:
     scan = Scan(
         tool=NAME,
         is_partial=bool(general or report.skipped_rules) or paths.scanned == frozenset(),
+        has_failed=bool(general) or paths.scanned == frozenset(),
         files=paths.scanned,
         unread={*unread, *(skipped.path for skipped in paths.skipped or ())},
     )

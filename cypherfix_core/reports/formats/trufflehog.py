@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from cypherfix_core.errors import InputError
 from cypherfix_core.masking import mask
+from cypherfix_core.prose import note
 from cypherfix_core.records.findings import Asset
-from cypherfix_core.reports.interface import Reading
-from cypherfix_core.reports.notes import note
+from cypherfix_core.reports.interface import Gap, Reading
 from cypherfix_core.reports.parsing.document import Document
 from cypherfix_core.reports.vocabulary.ecosystems import image_name
 from cypherfix_core.reports.vocabulary.leaks import Leak, observe, origin_of, scans_of, value_of
@@ -81,10 +81,10 @@ def read(document: Document) -> Reading:
         raise InputError("its log shows that the scan did not finish; run the scanner again")
     observations, notes = observe(NAME, leaks)
     notes += note("error", "in TruffleHog's log", levels.count("error"))
-    notes += ["the scan did not finish, so its results may be incomplete"] * is_cut_short
+    gaps = [Gap("the scan did not finish, so its results may be incomplete")] * is_cut_short
     may_be_filtered = bool(leaks) and all(leak.is_verified for leak in leaks)  # --only-verified
     is_partial = is_cut_short or may_be_filtered or "error" in levels
-    return Reading(count, observations, notes, scans_of(NAME, observations, is_partial))
+    return Reading(count, observations, notes, scans_of(NAME, observations, is_partial), gaps=gaps)
 
 
 def _old_leaks(result: _OldResult) -> Iterator[Leak]:

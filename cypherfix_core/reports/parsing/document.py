@@ -28,10 +28,10 @@ def decode_text(content: bytes, errors: str = "strict") -> str:
 
 
 class Document:
-    """JSON, JSON Lines or XML, with any banner and log around it; or else plain `text`."""
+    """JSON, JSON Lines or XML, after any banner; or else plain `text`."""
 
     def __init__(self, content: bytes) -> None:
-        self.bad_text: str | None = None  # where the bytes are not text, which `text` papers over
+        self.bad_text: str | None = None  # where the bytes are not text, which `text` replaces
         try:
             text = decode_text(content)
         except UnicodeDecodeError as error:
@@ -95,7 +95,7 @@ class Document:
             raise InputError(json_values.TOO_DEEP) from None
 
     def parse_records(self, shape: type[_T]) -> list[_T]:
-        """A JSON array, JSON Lines or a lone object. Lines of a log are left out."""
+        """A JSON array, JSON Lines or a lone object."""
         if self.rows is not None:
             return self.parse(list[shape])  # type: ignore[valid-type]
         decode = msgspec.json.Decoder(shape, strict=False).decode

@@ -1,11 +1,13 @@
-"""Finds the JSON in a scanner's output: one document, pages or records, with a log among them."""
+"""Splits what follows a scanner's banner into JSON values: one document, pages or records."""
 
 import json
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 
 import msgspec
 from msgspec import Struct
+
+from cypherfix_core.errors import InputError
 
 Members = dict[str, msgspec.Raw]
 
@@ -13,17 +15,17 @@ OPENING = r'(?:\{\s*+(?:["}]|\Z)|\[[\s\[]{0,99}+(?:[{\]]|null|\Z))'  # which "[I
 CUT_SHORT = "cut short"
 TOO_DEEP = "nested too deeply; write the report again"
 
-_NEXT_LINE = re.compile(rf"^[ \t\ufeff]*+(?={OPENING})", re.MULTILINE)
-_SPACE = re.compile(r"[ \t\ufeff]*+")
-_DEBRIS = re.compile(r'^[ \t]*+(?:"[^"\n]*+"[ \t]*+:|[{}\]])', re.MULTILINE)
-_KEY = re.compile(r'"([\w-]++)"[ \t]*+:')
+_OPENING = re.compile(OPENING)
+_NOT_SPACE = re.compile(r"[^\s\ufeff]")
+# What is left of a damaged record must not pass for a line of the banner.
+_FRAGMENT = re.compile(r'^[ \t]*+(?:"[^"\n]*+"[ \t]*+:|[{}\]]|(?=.*\}$).*":)', re.MULTILINE)
 _UNFINISHED = re.compile(r"[\w\\.+-]{0,12}+[\s\0]*+\Z")
-# With `2>&1`: the log of TruffleHog and other Go programs, and Nuclei's statistics.
+# JSON Lines that are no results: TruffleHog's log, and Nuclei's statistics.
 _LOG_KEYS = ({"level", "msg"}, {"rps", "percent"})
 
 _Outline = Members | list[Members | list[Members]]
 _OUTLINE = msgspec.json.Decoder[_Outline](_Outline)
-_LENIENT = json.JSONDecoder(parse_constant=lambda _: None)
+_DECODER = json.JSONDecoder()
 
 
 class Value(Struct, frozen=True, gc=False):
@@ -35,12 +37,8 @@ class Value(Struct, frozen=True, gc=False):
 
 class Values(Struct, frozen=True):
     found: list[Value]  # up to the fault
-    outline: Members | list[Members] | None  # of the first
+    outline: Members | list[Members] | None  # the first value, with its members left unparsed
     fault: str | None
-
-
-class _MalformedError(Exception):
-    pass
 
 
 def find_values(text: str, start: int) -> Values:
@@ -49,11 +47,11 @@ def find_values(text: str, start: int) -> Values:
     outlines: list[_Outline] = []  # the first, and every array's
     fault = None
     try:
-        for value, outline in _scan(text, start):
+        for value, outline in _split(text, start):
             if not found or isinstance(outline, list):
                 outlines.append(outline)
             found.append(value)
-    except _MalformedError as error:
+    except InputError as error:
         fault = str(error)
     except RecursionError:
         fault = TOO_DEEP
@@ -78,81 +76,39 @@ def describe(error: msgspec.DecodeError) -> str:
     return cause[0].lower() + cause[1:]
 
 
-def _scan(text: str, start: int) -> Iterator[tuple[Value, _Outline]]:
-    if (whole := _outline(rest := text[start:])) is not None:
-        yield Value(start, rest), whole
-        return
-    keys: Set[str] = frozenset()
-    position = 0
-    while True:
-        opening = _NEXT_LINE.search(text, position)
-        _require_log(text, position, opening.start() if opening else len(text), keys)
-        if not opening:
-            return
-        for value, outline, end in _on_line(text, opening.end()):
-            position = end
-            if isinstance(outline, dict):
-                if any(outline.keys() >= log for log in _LOG_KEYS):
-                    continue
-                keys = keys or outline.keys()
-            yield value, outline
-
-
-def _on_line(text: str, start: int) -> Iterator[tuple[Value, _Outline, int]]:
-    """The values from `start` until one ends with its line, and where each ends."""
-    end = text.find("\n", start)
-    line = text[start : end if end >= 0 else len(text)]
-    if (outline := _outline(line)) is not None:
-        yield Value(start, line), outline, start + len(line)
-        return
-    while start < len(text) and text[start] != "\n":
-        value, outline, end = _leniently(text, start)
-        yield value, outline, end
-        space = _SPACE.match(text, end)
-        start = space.end() if space else end
-        if text[start : start + 1] not in "{[\n":
-            raise _invalid(text, start)
-
-
-def _leniently(text: str, start: int) -> tuple[Value, _Outline, int]:
-    """Python's scanners write NaN and half a surrogate pair, which become null and "?"."""
+def _split(text: str, start: int) -> Iterator[tuple[Value, _Outline]]:
+    if fragment := _FRAGMENT.search(text, 0, start):
+        raise _invalid(text, fragment.start())
     try:
-        parsed, end = _LENIENT.raw_decode(text, start)
-        valid = json.dumps(parsed, ensure_ascii=False).encode(errors="replace").decode()
-        return Value(start, valid), _OUTLINE.decode(valid), end
+        rest = text[start:]
+        yield Value(start, rest), _OUTLINE.decode(rest)
+    except msgspec.DecodeError:
+        while next_value := _NOT_SPACE.search(text, start):
+            value, outline = _value_at(text, next_value.start())
+            start = value.offset + len(value.text)
+            if not (isinstance(outline, dict) and any(outline.keys() >= k for k in _LOG_KEYS)):
+                yield value, outline
+
+
+def _value_at(text: str, start: int) -> tuple[Value, _Outline]:
+    if not _OPENING.match(text, start):
+        raise _invalid(text, start, "write the report again, without the scanner's log (no 2>&1)")
+    try:
+        value = Value(start, text[start : _DECODER.raw_decode(text, start)[1]])
+        return value, _OUTLINE.decode(value.text)
     except json.JSONDecodeError as error:
         if error.msg.startswith("Unterminated") or _UNFINISHED.match(text, error.pos):
             last = line_at(text, len(text.rstrip()))
-            raise _MalformedError(f"{CUT_SHORT} at line {last}; run the scanner again") from None
+            raise InputError(f"{CUT_SHORT} at line {last}; run the scanner again") from None
         raise _invalid(text, error.pos) from None
     except msgspec.ValidationError as error:
         cause = describe(error)
-    except ValueError:
-        cause = "a number is out of range"
+    except ValueError:  # Python's decoder allows the first two, and msgspec does not
+        cause = "NaN, half a surrogate pair or a number out of range"
     line = line_at(text, start)
-    raise _MalformedError(f"{cause} in the JSON from line {line}; write the report again")
+    raise InputError(f"{cause} in the JSON from line {line}; write the report again")
 
 
-def _outline(text: str) -> _Outline | None:
-    try:
-        return _OUTLINE.decode(text)
-    except msgspec.DecodeError:
-        return None
-
-
-def _require_log(text: str, start: int, end: int, keys: Set[str]) -> None:
-    """What is left of a damaged record must not pass for a line of the log."""
-    if end - start <= 1:
-        return
-    if debris := _DEBRIS.search(text, start, end):
-        raise _invalid(text, debris.start())
-    known = (key for key in _KEY.finditer(text, start, end) if key[1] in keys)
-    if (first := next(known, None)) and next(known, None):
-        raise _invalid(text, text.rfind("\n", 0, first.start()) + 1)
-
-
-def _invalid(text: str, offset: int) -> _MalformedError:
+def _invalid(text: str, offset: int, advice: str = "write the report again") -> InputError:
     line, column = line_at(text, offset), offset - text.rfind("\n", 0, offset)
-    return _MalformedError(
-        f"not valid JSON at line {line}, column {column}; write the report again"
-    )
+    return InputError(f"not valid JSON at line {line}, column {column}; {advice}")

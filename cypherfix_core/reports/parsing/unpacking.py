@@ -58,7 +58,7 @@ def _check_size(name: str, size: int) -> None:
 
 
 class Unpacker:
-    """For one input. A long file is read on only if `looks_like_report` says so of its start."""
+    """Unpacks one input. A long file is read whole only if its start `looks_like_report`."""
 
     def __init__(self, name: str, looks_like_report: Callable[[bytes], bool]) -> None:
         self._name = name
@@ -114,8 +114,10 @@ class Unpacker:
             for member in sorted(members, key=lambda member: member.filename):
                 path = member.filename.replace("\\", "/")  # as PowerShell 5 writes them
                 if not path.endswith("/"):
-                    its = f"{name}/{printable(path)}"
-                    yield from self._guarded(its, "zip", self._member(its, archive, member, layers))
+                    inner = f"{name}/{printable(path)}"
+                    yield from self._guarded(
+                        inner, "zip", self._member(inner, archive, member, layers)
+                    )
 
     def _member(
         self, name: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo, layers: int

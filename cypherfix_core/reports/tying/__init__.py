@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cypherfix_core.masking import secrets_by_context
 from cypherfix_core.records.findings import Kind, Package
 from cypherfix_core.reports.interface import Observation, Place, Target
 from cypherfix_core.reports.tying.paths import ending_in, own_path, resolve
@@ -32,13 +33,15 @@ class Tied(Struct, frozen=True, gc=False):
     end_line: int = 0
     excerpt: Mapping[int, str] = {}
     is_missing: bool = False  # the repository has no such file
+    nearby_secrets: tuple[str, ...] = ()  # in the excerpt, where one line alone does not show it
 
 
 class _Candidate:
-    """A target, with what is looked up in it once for a whole report. A tree is costly to open."""
+    """A repository that a report may be about. Its tree is costly, so it is opened on first use."""
 
-    def __init__(self, target: Target, places: Mapping[str, Place]) -> None:
+    def __init__(self, target: Target, places: Mapping[str, Place], unparsed: set[str]) -> None:
         self.target = target
+        self._unparsed = unparsed
         self._places = places
 
     @cached_property
@@ -51,27 +54,30 @@ class _Candidate:
 
     @cached_property
     def pins(self) -> Pins:
-        return Pins(self.sources)
+        return Pins(self.sources, lambda path: self._unparsed.add(f"{self.target.name}/{path}"))
 
 
 class _File(NamedTuple):
-    holder: _Candidate
+    candidate: _Candidate
     path: str | None  # None if the scanner's path leads to no file of it
 
     def lists(self, packages: Collection[Package]) -> bool:
         if self.path is None:
             return False
-        path = self.holder.pins.preferred(self.path)
-        pins = (self.holder.pins.find_in(path, package) for package in packages)
+        path = self.candidate.pins.preferred(self.path)
+        pins = (self.candidate.pins.find_in(path, package) for package in packages)
         return all(pin and pin.fit >= Fit.ALLOWED for pin in pins)
 
 
-def tie(observations: Sequence[Observation], targets: Sequence[Target]) -> Iterator[Tied]:
+def tie(
+    observations: Sequence[Observation], targets: Sequence[Target], unparsed: set[str]
+) -> Iterator[Tied]:
+    """Adds to `unparsed` the lockfiles that it needed and could not parse."""
     by_origin = defaultdict(list)
     for observation in observations:
         by_origin[observation.origin].append(observation)
     for origin, group in by_origin.items():
-        yield from _Origin(group, _eligible(origin, targets)).tie()
+        yield from _Origin(group, _eligible(origin, targets), unparsed).tie()
 
 
 def _eligible(origin: str, targets: Sequence[Target]) -> Sequence[Target]:
@@ -97,23 +103,25 @@ def slug_of(origin: str) -> str:
 
 
 class _Origin:
-    """The observations that are said to be of one repository, or of none, and what may be it."""
+    """Ties the observations that name the same repository URL, or name none."""
 
-    def __init__(self, observations: Sequence[Observation], targets: Sequence[Target]) -> None:
+    def __init__(
+        self, observations: Sequence[Observation], targets: Sequence[Target], unparsed: set[str]
+    ) -> None:
         self._by_path: dict[str, list[tuple[Observation, Place]]] = defaultdict(list)
-        self._placeless = []
+        self._without_path = []
         for one in observations:
             if one.place and not (_dependency(one) and _is_copy(one.place.path)):
                 self._by_path[one.place.path].append((one, one.place))
             else:
-                self._placeless.append(one)
+                self._without_path.append(one)
         places = {path: seen[-1][1] for path, seen in self._by_path.items()}
-        self._candidates = [_Candidate(target, places) for target in targets]
+        self._candidates = [_Candidate(target, places, unparsed) for target in targets]
         self._named = self._candidates[0] if len(targets) == 1 and targets[0].named else None
-        self._holders: dict[tuple[Package, str], _Candidate | None] = {}
+        self._pinned_by: dict[tuple[Package, str], _Candidate | None] = {}
 
     def tie(self) -> Iterator[Tied]:
-        for observation in self._placeless:
+        for observation in self._without_path:
             yield from self._by_package(observation)
         for path, seen in sorted(self._by_path.items()):
             file = self._file_of(path, [one for one, _ in seen])
@@ -148,17 +156,19 @@ class _Origin:
         return [_at_pin(observation, name, pin) for pin in pins] or [Tied(observation, name)]
 
     def _pinning(self, package: Package, affected: str) -> _Candidate | None:
-        if (package, affected) not in self._holders:
+        if (package, affected) not in self._pinned_by:
             fits = {one: _fit(one, package, affected) for one in self._likeliest}
             best = max(fits.values(), default=Fit.OTHER_VERSION)
             fitting = [one for one, fit in fits.items() if fit == best >= Fit.ALLOWED]
-            self._holders[package, affected] = fitting[0] if len(fitting) == 1 else None
-        return self._holders[package, affected]
+            self._pinned_by[package, affected] = fitting[0] if len(fitting) == 1 else None
+        return self._pinned_by[package, affected]
 
     @cached_property
     def _likeliest(self) -> list[_Candidate]:
-        """Those that pin all the packages which came without a file, or else every one."""
-        wanted = {(package, _affected(o)) for o in self._placeless if (package := _dependency(o))}
+        """The candidates that pin every package reported without a file, or else all of them."""
+        wanted = {
+            (package, _affected(o)) for o in self._without_path if (package := _dependency(o))
+        }
         whole = [
             one for one in self._candidates if all(_fit(one, *key) is Fit.PINNED for key in wanted)
         ]
@@ -191,22 +201,23 @@ def _at_pin(observation: Observation, repository: str, pin: Pin) -> Tied:
 
 
 def _affected_in(file: _File | None, tied: Tied) -> list[Tied]:
-    """One for each version in its file that the report's range holds."""
+    """One result for each locked version that is in the report's affected range."""
     seen = tied.observation
     if not (file and seen.package and (affected := _affected(seen))):
         return []
-    pins = file.holder.pins.find(seen.package, affected)
+    pins = file.candidate.pins.find(seen.package, affected)
     its = (pin for pin in pins if pin.path == tied.path and pin.fit is Fit.PINNED)
-    return [_at_pin(seen, file.holder.target.name, pin) for pin in its]
+    return [_at_pin(seen, file.candidate.target.name, pin) for pin in its]
 
 
 def _at_place(observation: Observation, place: Place, own: str, file: _File | None) -> Tied:
     if not file:
-        return Tied(observation, None, own, place.line, place.end_line, place.snippet)
-    found = file.holder
+        tied = Tied(observation, None, own, place.line, place.end_line, place.snippet)
+        return _with_secrets(tied, {})
+    found = file.candidate
     name, sources = found.target.name, found.sources
     if file.path is None and own in sources.paths:
-        return Tied(observation, name, is_missing=True)  # a namesake of a file outside it
+        return Tied(observation, name, is_missing=True)  # an outside file with the same name
     path = own if file.path is None else file.path
     if package := observation.package:
         named, path = path, found.pins.preferred(path)
@@ -216,4 +227,12 @@ def _at_place(observation: Observation, place: Place, own: str, file: _File | No
         place = Place(path=path, line=line, end_line=line)
     is_missing = bool(path) and path not in sources.paths
     excerpt = sources.excerpt(path, place)
-    return Tied(observation, name, path, place.line, place.end_line, excerpt, is_missing)
+    tied = Tied(observation, name, path, place.line, place.end_line, excerpt, is_missing)
+    return tied if package or not excerpt else _with_secrets(tied, sources.secrets_by_context(path))
+
+
+def _with_secrets(tied: Tied, in_file: Mapping[str, list[str]]) -> Tied:
+    lines = [line.strip() for line in tied.excerpt.values()]
+    known = in_file, secrets_by_context("\n".join(lines))
+    values = tuple(value for line in lines for found in known for value in found.get(line, ()))
+    return replace(tied, nearby_secrets=values) if values else tied

@@ -2,20 +2,22 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import IntEnum
 from functools import cache, lru_cache
 
 from msgspec import Struct
 from packaging.specifiers import SpecifierSet
 
+from cypherfix_core.errors import PackageError
+from cypherfix_core.lockfiles.listing import NPM_LOCKFILES, entries_in, lists_packages
 from cypherfix_core.records.findings import Package
-from cypherfix_core.reports.tying.lockfiles import NPM_LOCKFILES, entries_in, lists_packages
 from cypherfix_core.reports.tying.paths import is_installed_code
 from cypherfix_core.reports.tying.sources import LONGEST_LINE, Sources
-from cypherfix_core.reports.vocabulary.npm_ranges import admits
+from cypherfix_core.reports.vocabulary.ecosystems import package_of
+from cypherfix_core.semver import in_range
 
-# Scanners name either of two files that belong together. These are the ones that we go by.
+# Scanners name either of two files that belong together. We use the one that lists the versions.
 _PREFERRED = {
     "package.json": NPM_LOCKFILES,
     "pyproject.toml": ("uv.lock", "poetry.lock", "pdm.lock"),
@@ -48,8 +50,11 @@ class Pin(Struct, frozen=True):
 class Pins:
     """Reads the files of an ecosystem when it is first asked about one of its packages."""
 
-    def __init__(self, sources: Sources) -> None:
+    def __init__(
+        self, sources: Sources, on_unparsed: Callable[[str], None] = lambda _: None
+    ) -> None:
         self._sources = sources
+        self._on_unparsed = on_unparsed
         self._entries = cache(self._read)
         self._by_file = cache(self._look_up)
         self.preferred = cache(self._preferred)
@@ -94,12 +99,17 @@ class Pins:
             if any(map(is_installed_code, path.split("/")[:-1])) or self._is_locked_above(path):
                 continue
             lines = self._sources.lines(path)
-            for entry in entries_in(path, lines, ecosystem):
+            try:
+                entries = entries_in(path, "\n".join(lines), ecosystem) if lines else []
+            except PackageError:
+                self._on_unparsed(path)
+                continue
+            for entry in entries:
+                package = package_of(ecosystem, entry.name, entry.version)
                 text = lines[entry.line - 1]
                 quoted = text if len(text) <= LONGEST_LINE else ""
-                found[entry.name].setdefault(path, {}).setdefault(
-                    entry.version, (entry.line, quoted)
-                )
+                versions = found[package.name].setdefault(path, {})
+                versions.setdefault(package.version, (entry.line, quoted))
         return found
 
     def _is_locked_above(self, path: str) -> bool:
@@ -114,12 +124,13 @@ class Pins:
 
 def _fit(path: str, written: str, version: str, affected: str) -> Fit:
     if affected:
-        return Fit.PINNED if admits(affected, written) else Fit.OTHER_VERSION
+        is_affected = in_range(affected, written, with_prereleases=True)
+        return Fit.PINNED if is_affected else Fit.OTHER_VERSION
     if path.endswith(".txt"):
         return _python_fit(written, version)
     if written and written == version:
         return Fit.PINNED
-    is_allowed = path.endswith("package.json") and admits(written, version)
+    is_allowed = path.endswith("package.json") and in_range(written, version)
     return Fit.ALLOWED if is_allowed or not written else Fit.OTHER_VERSION
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from importlib.util import decode_source
 
+from cypherfix_core.masking import secrets_by_context
 from cypherfix_core.records.repositories import Tree
 from cypherfix_core.reports.interface import Place
 from cypherfix_core.reports.parsing.document import decode_text
@@ -24,6 +25,7 @@ class Sources:
         self._tree = tree
         self.lines = lru_cache(maxsize=8)(self._read)
         self._index = lru_cache(maxsize=8)(self._numbers)
+        self.secrets_by_context = lru_cache(maxsize=8)(self._secrets)
 
     def numbers_of(self, path: str, code: str) -> Sequence[int]:
         """The lines that read `code` when stripped."""
@@ -62,6 +64,9 @@ class Sources:
             return []
         lines = re.split(r"\r\n|\r|\n", text)
         return lines if lines[-1] else lines[:-1]
+
+    def _secrets(self, path: str) -> Mapping[str, list[str]]:
+        return secrets_by_context("\n".join(self.lines(path)))
 
     def _numbers(self, path: str) -> Mapping[str, list[int]]:
         numbers = defaultdict(list)

@@ -6,18 +6,18 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from cypherfix_core.addresses import Address, endpoint_asset, host_asset, is_public
-from cypherfix_core.host_checks import INFORMATIONAL, Problem
+from cypherfix_core.host_checks import INFORMATIONAL, HostIssue
 from cypherfix_core.records.findings import Asset, Kind, Severity, Signal
 from cypherfix_core.reports.interface import Observation
 
 
-def asset_of(problem: Problem, address: Address, ip: str = "", method: str = "") -> Asset:
+def asset_of(problem: HostIssue, address: Address, ip: str = "", method: str = "") -> Asset:
     if problem.kind is Kind.ENDPOINT:
         return endpoint_asset(address, method, ip)
     return host_asset(address, ip)
 
 
-def signals_of(problem: Problem, asset: Asset) -> tuple[Signal, ...]:
+def signals_of(problem: HostIssue, asset: Asset) -> tuple[Signal, ...]:
     is_reachable = problem.weakness != INFORMATIONAL and is_public(asset.ip or "")
     return problem.signals + (Signal.CHAIN_REACHABILITY,) * is_reachable
 

@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cypherfix_core.masking import MASK
+from cypherfix_core.prose import note
 from cypherfix_core.records.findings import Asset, Kind, Severity, fingerprint
 from cypherfix_core.reports.interface import Observation, Place, Scan
-from cypherfix_core.reports.notes import note
 
 HISTORY = "history"  # the subject of a scan of commits
 

@@ -1,14 +1,21 @@
 """Each package tool's settings for a sandbox that reaches the registries."""
 
-from sandbox.network.host import Host
-from sandbox.network.policy import Endpoint
-from sandbox.network.tools import cargo, go, maven, node, python
-from sandbox.network.tools.interface import BUNDLE, Settings
+from sandbox.network.host import HostConfig
+from sandbox.network.policy import HostPort
+from sandbox.network.tools import cargo, go, gradle, maven, node, python
+from sandbox.network.tools.interface import BUNDLE, ToolSettings
 
-_TOOLS = (python.settings, node.settings, go.settings, cargo.settings, maven.settings)
+_TOOLS = (
+    python.settings,
+    node.settings,
+    go.settings,
+    cargo.settings,
+    maven.settings,
+    gradle.settings,
+)
 
 
-def tool_settings(host: Host, proxy: Endpoint) -> Settings:
+def tool_settings(host: HostConfig, proxy: HostPort) -> ToolSettings:
     """Leaves `host` with the mirrors and certificates that it came upon."""
     proxies = {
         **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), f"http://{proxy}"),
@@ -17,7 +24,7 @@ def tool_settings(host: Host, proxy: Endpoint) -> Settings:
     bundles = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO")
     for name in bundles:
         host.trust(host.environ.get(name))
-    shared = Settings(
+    shared = ToolSettings(
         {
             **proxies,
             **{name.lower(): value for name, value in proxies.items()},

@@ -8,9 +8,9 @@ import msgspec
 from msgspec import Struct
 
 from sandbox.interface import SCRATCH
-from sandbox.network.host import Host
-from sandbox.network.policy import Endpoint
-from sandbox.network.tools.interface import BUNDLE, Settings
+from sandbox.network.host import HostConfig
+from sandbox.network.policy import HostPort
+from sandbox.network.tools.interface import BUNDLE, ToolSettings
 
 _INDEX_VARIABLE = re.compile(r"CARGO_REGISTRIES_(\w+)_INDEX")
 
@@ -35,7 +35,7 @@ class _File(Struct, frozen=True):
     http: _Http = _Http()
 
 
-def settings(host: Host, proxy: Endpoint) -> Settings:
+def settings(host: HostConfig, proxy: HostPort) -> ToolSettings:
     home = host.path("CARGO_HOME") or host.home / ".cargo"
     config, credentials = (
         host.parsed(home / (name if host.text(home / name) else f"{name}.toml"), _read)
@@ -65,7 +65,7 @@ def settings(host: Host, proxy: Endpoint) -> Settings:
         if source.replace_with and config.source.get(source.replace_with) != _Source():
             lines.append(_line("source", name, "replace-with", source.replace_with))
     files = {"cargo/config.toml": "".join(lines)} if lines else {}
-    return Settings(env, {"CARGO_HOME": str(SCRATCH / "cargo")}, files)
+    return ToolSettings(env, {"CARGO_HOME": str(SCRATCH / "cargo")}, files)
 
 
 def _read(text: str) -> _File:

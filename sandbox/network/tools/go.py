@@ -3,14 +3,14 @@
 import re
 
 from sandbox.interface import SCRATCH
-from sandbox.network.host import Host
-from sandbox.network.policy import Endpoint
-from sandbox.network.tools.interface import Settings
+from sandbox.network.host import HostConfig
+from sandbox.network.policy import HostPort
+from sandbox.network.tools.interface import ToolSettings
 
 _PATTERNS = ("GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOINSECURE")
 
 
-def settings(host: Host, proxy: Endpoint) -> Settings:
+def settings(host: HostConfig, proxy: HostPort) -> ToolSettings:
     lines = host.text(host.path("GOENV") or host.config / "go/env").splitlines()
     options = dict(line.partition("=")[::2] for line in lines) | host.environ
 
@@ -25,4 +25,4 @@ def settings(host: Host, proxy: Endpoint) -> Settings:
     if database := options.get("GOSUMDB", "").split():
         name, *urls = database
         env["GOSUMDB"] = " ".join([name, *(host.mirror(url, "GOSUMDB") for url in urls)])
-    return Settings(env, defaults={"GOMODCACHE": str(SCRATCH / "go-modules")})
+    return ToolSettings(env, defaults={"GOMODCACHE": str(SCRATCH / "go-modules")})

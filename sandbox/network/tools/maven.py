@@ -4,9 +4,9 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from defusedxml.ElementTree import fromstring
 
-from sandbox.network.host import Host
-from sandbox.network.policy import Endpoint
-from sandbox.network.tools.interface import JAVA_TRUST_STORE, Settings
+from sandbox.network.host import HostConfig
+from sandbox.network.policy import HostPort
+from sandbox.network.tools.interface import JAVA_TRUST_STORE, ToolSettings
 
 # Every version of mvn reads this file, whatever a command sets MAVEN_OPTS to.
 _MAVENRC = f"""\
@@ -15,7 +15,7 @@ MAVEN_OPTS="-Duser.home=$HOME -Djavax.net.ssl.trustStore={JAVA_TRUST_STORE} \
 """
 
 
-def settings(host: Host, proxy: Endpoint) -> Settings:
+def settings(host: HostConfig, proxy: HostPort) -> ToolSettings:
     root = Element("settings")
     proxies, mirrors = SubElement(root, "proxies"), SubElement(root, "mirrors")
     for protocol in ("https", "http"):
@@ -24,10 +24,10 @@ def settings(host: Host, proxy: Endpoint) -> Settings:
     for fields in _mirrors(host):
         _add(mirrors, "mirror", fields)
     files = {"home/.m2/settings.xml": tostring(root, "unicode"), "home/.mavenrc": _MAVENRC}
-    return Settings(defaults={"MAVEN_OPTS": ""}, files=files)
+    return ToolSettings(defaults={"MAVEN_OPTS": ""}, files=files)
 
 
-def _mirrors(host: Host) -> list[dict[str, str]]:
+def _mirrors(host: HostConfig) -> list[dict[str, str]]:
     installation = host.path("MAVEN_HOME") or host.path("M2_HOME")
     shared = installation / "conf" if installation else host.etc / "maven"
     files = [

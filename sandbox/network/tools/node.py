@@ -3,16 +3,16 @@
 import json
 import re
 
-from sandbox.network.host import Host
-from sandbox.network.policy import Endpoint
-from sandbox.network.tools.interface import BUNDLE, Settings
+from sandbox.network.host import HostConfig
+from sandbox.network.policy import HostPort
+from sandbox.network.tools.interface import BUNDLE, ToolSettings
 
 _LINE = re.compile(r"""^[ \t]*([^\s=;#]+)[ \t]*=[ \t]*["']?(.*?)["']?[ \t\r]*$""", re.MULTILINE)
 _REGISTRY = re.compile(r"(?:@([\w.-]+):)?registry")
 _LOGIN = re.compile(r"(//.*:)?_(?:auth|authToken|password)", re.IGNORECASE)
 
 
-def settings(host: Host, proxy: Endpoint) -> Settings:
+def settings(host: HostConfig, proxy: HostPort) -> ToolSettings:
     options = _npm_options(host)
     host.trust(options.get("cafile"))
     host.trust(host.environ.get("NODE_EXTRA_CA_CERTS"))
@@ -41,10 +41,10 @@ def settings(host: Host, proxy: Endpoint) -> Settings:
         for scope, url in by_scope.items()
     )
     files = {"home/.npmrc": npmrc, "home/.yarnrc.yml": _yarnrc(by_scope)}
-    return Settings(env, files=files if by_scope else {})
+    return ToolSettings(env, files=files if by_scope else {})
 
 
-def _npm_options(host: Host) -> dict[str, str]:
+def _npm_options(host: HostConfig) -> dict[str, str]:
     given = {
         name.lower().removeprefix("npm_config_"): value
         for name, value in host.environ.items()
@@ -63,6 +63,6 @@ def _npm_options(host: Host) -> dict[str, str]:
 def _yarnrc(by_scope: dict[str, str]) -> str:
     """For Yarn 2 and later, which read no .npmrc. JSON is YAML."""
     servers = {scope: {"npmRegistryServer": url.rstrip("/")} for scope, url in by_scope.items()}
-    plain = [Endpoint.of_url(url).host for url in by_scope.values() if url.startswith("http://")]
+    plain = [HostPort.of_url(url).host for url in by_scope.values() if url.startswith("http://")]
     default = servers.pop("", {})
     return json.dumps({**default, "npmScopes": servers, "unsafeHttpWhitelist": plain})

@@ -6,9 +6,9 @@ from configparser import RawConfigParser
 import msgspec
 from msgspec import Struct
 
-from sandbox.network.host import Host
-from sandbox.network.policy import Endpoint
-from sandbox.network.tools.interface import BUNDLE, Settings
+from sandbox.network.host import HostConfig
+from sandbox.network.policy import HostPort
+from sandbox.network.tools.interface import BUNDLE, ToolSettings
 
 
 class _Indexes(Struct, frozen=True):
@@ -29,7 +29,7 @@ class _UvFile(Struct, frozen=True, rename="kebab"):
     extra_index_url: list[str] = []
 
 
-def settings(host: Host, proxy: Endpoint) -> Settings:
+def settings(host: HostConfig, proxy: HostPort) -> ToolSettings:
     options = _pip_options(host)
     host.trust(options.get("cert"))
     pip = _Indexes(
@@ -52,10 +52,10 @@ def settings(host: Host, proxy: Endpoint) -> Settings:
         "UV_INDEX": " ".join(uv.extra or pip.extra),
         "UV_INSECURE_HOST": host.environ.get("UV_INSECURE_HOST", " ".join(insecure)),
     }
-    return Settings({name: value for name, value in env.items() if value})
+    return ToolSettings({name: value for name, value in env.items() if value})
 
 
-def _pip_options(host: Host) -> dict[str, str]:
+def _pip_options(host: HostConfig) -> dict[str, str]:
     options: dict[str, str] = {}
     for file in (
         host.etc / "xdg/pip/pip.conf",
@@ -82,7 +82,7 @@ def _read_pip_conf(text: str) -> dict[str, str]:
     }
 
 
-def _uv_indexes(host: Host) -> _Indexes:
+def _uv_indexes(host: HostConfig) -> _Indexes:
     env = host.environ
     defaults = [env.get("UV_DEFAULT_INDEX", ""), env.get("UV_INDEX_URL", "")]
     extra = [*env.get("UV_INDEX", "").split(), *env.get("UV_EXTRA_INDEX_URL", "").split()]
@@ -100,7 +100,7 @@ def _uv_indexes(host: Host) -> _Indexes:
     return _Indexes(_named(default)[1], [_uv_mirror(host, entry) for entry in extra])
 
 
-def _uv_mirror(host: Host, entry: str) -> str:
+def _uv_mirror(host: HostConfig, entry: str) -> str:
     name, url = _named(entry)
     login = f"UV_INDEX_{name.upper().replace('-', '_')}_PASSWORD" in host.environ
     url = host.mirror(url, "uv's index", has_credentials=login)

@@ -3,7 +3,7 @@
 import time
 from contextlib import contextmanager
 
-from codefix.ledger import Ledger
+from codefix.campaign.state import CampaignState
 from cypherfix.service.context import Context
 from cypherfix.service.remediations import editing
 from cypherfix_core.records.blocks import Block
@@ -49,12 +49,14 @@ class Stage:
         return editing.create(self.context, {"title": title, "description": "."}).remediation.id
 
     def campaign(self, *keys):
-        """A live one, whose actor has yet to open its ledger."""
+        """A live one, whose actor has yet to claim its remediations."""
         self.store.campaigns.create(RUN, CampaignRequest(keys, FixOptions(Mode.EACH_EDIT)), "owner")
-        return Ledger(self.store, RUN, 0, dry_run=False)
+        return CampaignState(self.store, RUN, 0, Mode.EACH_EDIT)
 
     def resumed(self):
-        return Ledger(self.store, RUN, self.store.events.read(RUN)[-1].number, dry_run=False)
+        return CampaignState(
+            self.store, RUN, self.store.events.read(RUN)[-1].number, Mode.EACH_EDIT
+        )
 
     def session(self):
         key = self.remediation()

@@ -17,7 +17,7 @@ def test_campaign_is_followed_through_a_pause_and_a_resume(stage):
         started = socket.receive_json()
         say(socket, "pause")
         assert types_before_pong(socket) == []
-        ledger.beat()
+        ledger.poll()
         ledger.close(None)
         *_, ended, idle = until(socket, "idle")
         stage.store.campaigns.reopen(RUN, stage.store.campaigns.get(RUN).request)
@@ -66,11 +66,11 @@ def test_people_speak_only_to_this_campaigns_sessions(stage):
             say(socket, name, remediation_id=key, **fields)
             told = socket.receive_json()
             assert (told["type"], told["payload"]["by"]) == (answer, "tester")
-        assert ledger.beat() is State.RUNNING
+        assert ledger.poll() is State.RUNNING
         say(socket, "stop")
         assert types_before_pong(socket) == []
 
-    assert ledger.beat() is State.STOPPING
+    assert ledger.poll() is State.STOPPING
 
 
 def test_reader_that_stalls_holds_up_nobody_and_misses_nothing(stage):
@@ -81,7 +81,7 @@ def test_reader_that_stalls_holds_up_nobody_and_misses_nothing(stage):
         return [(await anext(stream)).event for _ in thoughts]
 
     async def follow():
-        shared = feed.Feed(stage.home)
+        shared = feed.EventFeed(stage.home)
         quick, slow = (shared.follow((PROJECT, RUN), 0) for _ in range(2))
         async with aclosing(quick), aclosing(slow):
             await anext(quick), await anext(slow)

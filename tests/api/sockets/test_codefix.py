@@ -31,7 +31,8 @@ def test_pull_request_is_told_in_redamons_order(stage):
         browser.send("start_fix", remediation_id=key)
         browser.decide(browser.until_asked()["block_id"])
         browser.until("block_status")
-        ledger.end(Fix(key, Outcome.PR_CREATED, "verified", None, DIFF, "cypherfix/a", URL))
+        opened = {"branch": "cypherfix/a", "pr_url": URL, "pr_title": "[high] Unsafe carts"}
+        ledger.end(Fix(key, Outcome.PR_CREATED, "verified", None, DIFF, **opened))
         result = browser.until("codefix_complete")
 
     assert browser.types == [
@@ -45,7 +46,7 @@ def test_pull_request_is_told_in_redamons_order(stage):
         "pr_url": URL,
         "pr_number": 12,
         "branch": "cypherfix/a",
-        "title": "fix: Unsafe carts",
+        "title": "[high] Unsafe carts",
         "files_changed": 1,
         "additions": 2,
         "deletions": 1,
@@ -101,7 +102,8 @@ def test_resuming_at_any_message_gives_exactly_the_rest(stage):
     with stage.socket("codefix") as socket:
         say(socket, "start_fix", remediation_id=key)
         whole = until(socket, "codefix_phase")
-        ledger.end(Fix(key, Outcome.PR_CREATED, "verified", None, DIFF, "cypherfix/a", URL))
+        opened = {"branch": "cypherfix/a", "pr_url": URL, "pr_title": "[high] Unsafe carts"}
+        ledger.end(Fix(key, Outcome.PR_CREATED, "verified", None, DIFF, **opened))
         whole += until(socket, "codefix_complete")
 
     for got, message in enumerate(whole[:-1], 1):
@@ -152,7 +154,7 @@ def test_what_is_said_before_the_session_begins_reaches_it(stage):
         (guidance,) = wait_until(lambda: stage.logged(events.GuidanceGiven))
 
     assert guidance.message == "Keep the signature"
-    assert (ledger.beat(), ledger.to_stop) == (State.RUNNING, {key})
+    assert (ledger.poll(), ledger.to_stop) == (State.RUNNING, {key})
 
 
 def test_stop_that_comes_too_late_is_still_answered(stage):

@@ -6,7 +6,7 @@ from cypherfix.service.triaging import triage_runs
 from cypherfix_core.records.runs import State
 from tests.api.sockets.shop import Shop
 from tests.cli.terminal import until
-from tests.codefix.agent.scenes import DONE, FIX, PROVE, bash, calls, write
+from tests.codefix.agent.scenes import ATTACK, DONE, FIX, PROVE, bash, calls, write
 from tests.providers import Fault
 from tests.redamon_browser import BrowserFailedError
 from tests.repositories import fix_branches, git
@@ -25,12 +25,13 @@ def test_triage_then_a_fix_that_outlives_its_socket(shop, server, bubblewrap):
     assert [progress for _, progress in browser.phases] == [0, 70, 95]
     assert result["total_remediations"] == sum(result["by_severity"].values()) == len(remediations)
     (run,) = shop.store.triages.latest()
-    standing = triage_runs.standing(shop.context, run.id)
+    standing = triage_runs.status(shop.context, run.id)
     assert (run.state, standing.result.inputs[0].results) == (State.DONE, 2)
 
     key = remediations[0].remediation.id
     shop.prefer(model=server.model)
-    model = server.script([calls(write("notes.txt", "x\n"), FIX, PROVE, text="Using JSON."), DONE])
+    work = calls(ATTACK, write("notes.txt", "x\n"), FIX, PROVE, text="Using JSON.")
+    model = server.script([work, DONE])
     with shop.browser("codefix") as browser:
         browser.send("start_fix", remediation_id=key)
         browser.send("guidance", message="Keep both functions.")

@@ -4,19 +4,18 @@ import pytest
 
 from cypherfix.service.triaging import triage_runs
 from cypherfix_core.errors import CypherFixError
+from cypherfix_core.events import (
+    BatchThought,
+    BatchThoughtStreamed,
+    BatchToolEnded,
+    BatchToolStarted,
+    TriagePhase,
+)
 from cypherfix_core.records.options import TriageRequest
 from cypherfix_core.records.repositories import Repository
 from cypherfix_core.records.runs import State
 from cypherfix_core.records.spending import Usage
-from cypherfix_core.triage_events import (
-    Thought,
-    ThoughtChunk,
-    ToolCompleted,
-    ToolStarted,
-    TriageEnded,
-    TriagePhase,
-    TriageResult,
-)
+from cypherfix_core.records.triages import TriageEnded, TriageResult
 from tests.api.sockets.stage import RUN, say, types_before_pong, until
 from tests.redamon_browser import BrowserFailedError
 
@@ -29,8 +28,16 @@ def running(stage):
 
 
 def test_batches_that_think_at_once_are_shown_one_at_a_time(stage, running):
-    stage.log(ThoughtChunk(1, "a\n"), ThoughtChunk(2, "x\n"), ThoughtChunk(1, "b\n"))
-    stage.log(Thought(1, "a\nb\nc"), ThoughtChunk(2, "y\n"), TriagePhase("saving", "Saving", 95))
+    stage.log(
+        BatchThoughtStreamed(1, "a\n"),
+        BatchThoughtStreamed(2, "x\n"),
+        BatchThoughtStreamed(1, "b\n"),
+    )
+    stage.log(
+        BatchThought(1, "a\nb\nc"),
+        BatchThoughtStreamed(2, "y\n"),
+        TriagePhase("saving", "Saving", 95),
+    )
     with stage.browser("triage") as browser:
         browser.send("start_triage")
         browser.until("triage_phase")
@@ -45,7 +52,8 @@ def test_tools_and_the_result_are_told_in_redamons_fields(stage, running):
     rest = {"inputs": (), "changes": {}, "notes": (), "review": None, "usage": Usage()}
     result = TriageResult(remediations=2, **counts, **rest)
     stage.log(
-        ToolStarted(1, "web_search", {"query": "q"}), ToolCompleted(1, "web_search", True, "a")
+        BatchToolStarted(1, "web_search", {"query": "q"}),
+        BatchToolEnded(1, "web_search", True, "a"),
     )
     stage.log(TriageEnded(State.DONE, result=result))
     with stage.browser("triage") as browser:
@@ -100,7 +108,9 @@ def test_triage_that_cannot_be_launched_does_not_block_the_next(stage):
 
 
 def test_triage_that_is_named_is_told_batch_by_batch_and_none_is_started(stage, running):
-    stage.log(ThoughtChunk(1, "a\n"), ThoughtChunk(2, "x\n"), TriageEnded(State.STOPPED))
+    stage.log(
+        BatchThoughtStreamed(1, "a\n"), BatchThoughtStreamed(2, "x\n"), TriageEnded(State.STOPPED)
+    )
     stage.store.triages.end(RUN, State.STOPPED, "")
     with stage.socket("triage", triage_id=RUN) as socket:
         _, first, *rest = until(socket, "stopped")

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from starlette.websockets import WebSocketDisconnect
 
-from cypherfix.api.sockets.wire import parse
+from cypherfix.api.sockets.protocol import parse
 from cypherfix.service.server import tokens
 from cypherfix_core.errors import InputError
 from cypherfix_core.events import Thought

@@ -1,5 +1,6 @@
 """Real Chromium, which notes whatever a page must never do."""
 
+import json
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,7 +32,9 @@ def signed_in(browser, url, token, **options):
     options = {"viewport": {"width": 1360, "height": 900}, "reduced_motion": "reduce", **options}
     with browser.new_context(base_url=url, **options) as context:
         context.set_default_timeout(SECONDS * 1000)
-        context.request.get(f"/sign-in?token={token}", max_redirects=0)
+        with context.new_page() as entrance:
+            entrance.goto(f"/sign-in?token={token}")
+            entrance.wait_for_url(lambda address: "#" not in address)
         context.on("weberror", lambda error: faults.append(error.error.message))
         context.on("request", lambda it: it.url.startswith(url) or faults.append(it.url))
         context.on("console", lambda it: "Content Security" in it.text and faults.append(it.text))
@@ -41,6 +44,18 @@ def signed_in(browser, url, token, **options):
 
 def press(page, name, role="button"):
     page.get_by_role(role, name=name, exact=True).click()
+
+
+def choose_files(page, *files):
+    """Each is a name and what it holds as JSON."""
+    with page.expect_file_chooser() as chooser:
+        press(page, "Choose files")
+    chooser.value.set_files(
+        [
+            {"name": name, "mimeType": "application/json", "buffer": json.dumps(content).encode()}
+            for name, content in files
+        ]
+    )
 
 
 def barriers(page):

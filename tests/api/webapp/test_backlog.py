@@ -65,6 +65,23 @@ def test_row_says_what_it_is_and_is_found_by_type_and_order(page, server):
     expect(page).to_have_url(re.compile(f"/projects/{project}$"))
 
 
+def test_dismissal_made_meanwhile_is_shown_and_kept(page, server):
+    project = f"twice-{uuid4().hex[:8]}"
+    stored = Store(server.home, project).remediations
+    stored.replace_all([remediation(id="a")])
+    page.goto(f"/projects/{project}")
+    page.get_by_role("checkbox", name="Select all that match").click()
+    page.get_by_role("button", name="Dismiss").click()
+    page.get_by_label("Reason").fill("Noise")
+
+    first = {"ids": ["a"], "reason": "Next release", "until": "2099-03-04"}
+    server.http.post(f"/api/projects/{project}/dismissals", json=first).raise_for_status()
+    page.keyboard.press("Enter")
+
+    expect(page.get_by_role("dialog")).to_contain_text("by admin until 2099-03-04 (Next release)")
+    assert stored.get(["a"])[0].notes == "Next release"
+
+
 def test_large_backlog_is_scrolled_filtered_and_dismissed(page, server):
     table = page.get_by_role("table", name="Remediations")
     selection = page.get_by_role("region", name="Selection")

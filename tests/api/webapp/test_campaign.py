@@ -11,17 +11,23 @@ from cypherfix.service.triaging.triage import run_triage
 from cypherfix_core.records.repositories import Project
 from tests import fleet
 from tests.api.webapp.browser import SECONDS, barriers, press
+from tests.providers import Fault
 from tests.repositories import fix_branches
 
 
-def test_campaign_is_started_paused_resumed_and_published(page, server):
-    project, paused = f"fleet-{uuid4().hex[:8]}", threading.Event()
-    folder = fleet.make_fleet_repository(server.folder / project, 3)
+def fleet_project(server, fixes):
+    project = f"fleet-{uuid4().hex[:8]}"
+    folder = fleet.make_fleet_repository(server.folder / project, fixes)
     created = {"id": project, "cypherfixLlmModel": server.model}
     server.http.post("/api/projects", json=created).raise_for_status()
     with Context(server.home, Project(project, "default")) as context:
         repositories.add(context, str(folder))
         run_triage(context, [])
+    return project, folder
+
+
+def test_campaign_is_started_paused_resumed_and_published(page, server):
+    (project, folder), paused = fleet_project(server, 3), threading.Event()
 
     def answer_once_paused(seen):
         paused.wait(SECONDS)
@@ -76,3 +82,21 @@ def test_campaign_is_started_paused_resumed_and_published(page, server):
         ["3 branches", "3 sent to review"]
     )
     assert barriers(page) == []
+
+
+def test_campaign_and_its_fix_say_that_they_wait_for_the_models_rate_limit(page, server):
+    project, _ = fleet_project(server, 1)
+    server.script(lambda _: Fault(429, retry_after=200))
+    page.goto(f"/projects/{project}/?severity=medium")
+    page.get_by_role("checkbox", name="Select all that match").check()
+    press(page, "Fix")
+    press(page, "Start fix")
+
+    wait = "Waiting for the model's rate limit"
+    expect(page.get_by_role("region", name="Activity")).to_contain_text(wait)
+    page.get_by_role("link", name="Its campaign").click()
+    session = page.get_by_role("list", name="Sessions").get_by_role("listitem")
+    expect(session).to_contain_text(wait)
+    press(page, "Stop")
+    press(page, "Stop campaign")
+    expect(session).not_to_contain_text(wait)

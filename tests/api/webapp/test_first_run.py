@@ -1,22 +1,17 @@
 """From an empty project to a branch, and a project's settings."""
 
-import json
 import threading
 from uuid import uuid4
 
 from playwright.sync_api import expect
 
-from tests.api.webapp.browser import SECONDS, barriers, press
+from tests.api.webapp.browser import SECONDS, barriers, choose_files, press
 from tests.cli.terminal import until
 from tests.core.reports.samples import bandit, bandit_result
 from tests.providers import Turn
 from tests.repositories import FEED, FEED_TEST, fix_branches, git, make_repository
 
 SECRET = "plainly-fake-graph-password"
-
-
-def file(name, content):
-    return {"name": name, "mimeType": "application/json", "buffer": json.dumps(content).encode()}
 
 
 def set_up(page, server, folder):
@@ -26,9 +21,7 @@ def set_up(page, server, folder):
     expect(page.get_by_role("list", name="Repositories")).to_contain_text("main")
 
     unsafe = bandit_result("feed.py", 5, FEED.splitlines()[4], "B506", issue_cwe={"id": 20})
-    with page.expect_file_chooser() as chooser:
-        press(page, "Choose files")
-    chooser.value.set_files([file("bandit.json", bandit(unsafe)), file("other.json", {"a": 1})])
+    choose_files(page, ("bandit.json", bandit(unsafe)), ("other.json", {"a": 1}))
     reports = page.get_by_role("list", name="Reports")
     expect(reports.get_by_role("alert")).to_contain_text("not a report")
     expect(reports.get_by_role("checkbox", name="Read bandit.json")).to_be_checked()

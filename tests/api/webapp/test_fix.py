@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from tests.api.sockets.shop import Shop
 from tests.api.webapp.browser import SECONDS, barriers
 from tests.cli.terminal import until
-from tests.codefix.agent.scenes import DONE, FIX, FIXED, PROVE, calls, read, write
+from tests.codefix.agent.scenes import ATTACK, DONE, FIX, FIXED, PROVE, calls, read, write
 from tests.repositories import git
 
 REASON = "Leave <b>notes</b> out of the repository"
@@ -18,7 +18,7 @@ window.WebSocket = class extends WebSocket { kept = sockets.push(this) }"""
 SCRIPT = [
     calls(read("carts.py"), read("test_carts.py"), text=f"Carts come from outside. {PLAN}"),
     calls(write("NOTES.md", "Pickle is gone.\n")),
-    calls(FIX),
+    calls(ATTACK, FIX),
     calls(PROVE),
     DONE,
 ]

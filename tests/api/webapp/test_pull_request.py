@@ -8,13 +8,13 @@ from playwright.sync_api import expect
 
 from tests.api.webapp.browser import barriers, press
 from tests.github_stand_in import SLUG, serving
-from tests.repositories import FEED, FEED_TEST, make_repository
+from tests.repositories import PIN, PIN_TEST, make_repository
 
 
 @pytest.fixture
 def github(tmp_path):
     with serving(tmp_path / "github") as hub:
-        hub.host(make_repository(tmp_path / "shop", {"feed.py": FEED, "test_feed.py": FEED_TEST}))
+        hub.host(make_repository(tmp_path / "shop", {"pin.py": PIN, "test_pin.py": PIN_TEST}))
         hub.add_repository(SLUG)
         hub.add_repository("example/old", archived=True)
         yield hub
@@ -39,7 +39,7 @@ def test_repository_on_github_is_added_and_gets_a_pull_request(page, server, git
     page.get_by_role("radio", name="Built-in scan").check()
     press(page, "Start triage")
     press(page, "See the remediations", "link")
-    page.get_by_role("link", name="Unsafe YAML").click()
+    page.get_by_role("link", name="Predictable random").click()
     press(page, "Fix")
     page.get_by_role("radio", name="Publish", exact=True).check()
     press(page, "Start fix")

@@ -7,8 +7,7 @@ from cypherfix_core.records.findings import Location, Signal
 from cypherfix_core.records.remediations import MAX_SCORE
 from cypherfix_core.store import Store
 from tests.api.webapp.browser import barriers
-from tests.samples import finding
-from triage.ranking import rank
+from tests.samples import add_findings, finding, rank
 
 HOSTILE = '<img src="x" onerror="document.title=1">'
 
@@ -23,7 +22,7 @@ def test_remediation_is_explained_as_text_and_an_unknown_one_is_not_found(page, 
     )
     store = Store(server.home, "explained")
     (remediation,) = rank("explained", [exploited])
-    store.findings.save([exploited])
+    add_findings(store, [exploited])
     store.remediations.replace_all([remediation])
 
     page.clock.install()

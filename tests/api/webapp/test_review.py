@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from cypherfix_core.records.campaigns import Stage
+from cypherfix_core.records.changes import Check, Harness, Result, Verdict
 from cypherfix_core.records.findings import Severity
 from tests.api.sockets.shop import Shop
 from tests.api.webapp.browser import barriers
@@ -70,3 +71,28 @@ def test_queue_is_walked_and_a_change_rejected_by_keyboard(page, server):
     page.get_by_role("button", name="Show the new one").click()
     expect(page.get_by_text("Redone behind the reader's back")).to_be_visible()
     assert shop.store.changes.count(Stage.AWAITING_REVIEW) == 2
+
+
+def test_each_assurance_has_its_own_badge_and_a_harness_is_shown_as_text(page, server):
+    shop = Shop(server)
+    shown = "7 of 19 payloads worked before, none after; 1 ordinary input behaves the same"
+    harness = Harness("harness.py", f"import feed\nprint(feed.load(text))  # {MARKUP}\n", ("a: 1",))
+    verdicts = {
+        "Verified": Verdict((Check("attack", Result.PASSED, shown),), True, shown),
+        "Regression-tested": Verdict((Check("proof", Result.PASSED, "it does"),), False, "a test"),
+        "Not verified": Verdict((), False, "nothing ran"),
+    }
+    ids = dict(zip(("a1", "b2", "c3"), verdicts, strict=True))
+    shop.store.remediations.replace_all([remediation(id=key, key=key, title=key) for key in ids])
+    for key, label in ids.items():
+        made = change(remediation_id=key, diff=DIFF, verdict=verdicts[label], harnesses=(harness,))
+        shop.store.changes.save(made, Stage.AWAITING_REVIEW)
+
+    for key, label in reversed(ids.items()):
+        page.goto(f"/projects/{shop.id}/review?id={key}")
+        expect(page.get_by_text(label, exact=True)).to_be_visible()
+    page.get_by_text("Harness harness.py").click()
+
+    expect(page.get_by_text(shown, exact=True)).to_be_visible()
+    expect(page.get_by_text(f"print(feed.load(text))  # {MARKUP}")).to_be_visible()
+    assert barriers(page) == []

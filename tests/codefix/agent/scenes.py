@@ -44,6 +44,14 @@ class Untrusted(unittest.TestCase):
             carts.load(b"cos\\nmkdir\\n(Vplanted\\ntR.")
         self.assertFalse(os.path.exists("planted"))
 """
+CARTS_HARNESS = """import json
+import os
+
+import carts
+
+blob = open(os.environ["CYPHERFIX_INPUT"], "rb").read()
+print(carts.load(carts.dump(json.loads(blob)) if blob.startswith(b"{") else blob))
+"""
 
 
 def write(path, content):
@@ -62,10 +70,15 @@ def bash(command):
     return "github_bash", {"command": command}
 
 
+def harness(source, *ordinary, name="attack.py"):
+    return "github_harness", {"name": name, "source": source, "ordinary": ordinary}
+
+
 def calls(*made, **more):
     return Turn(calls=made, **more)
 
 
+ATTACK = harness(CARTS_HARNESS, '{"book": 2}')
 FIX = write("carts.py", FIXED)
 PROVE = write("test_untrusted.py", PROOF)
 DONE = Turn("Carts are stored as JSON now.")

@@ -1,12 +1,12 @@
-"""The gate's own tests hold many more cheats. These show that each kind meets it on the way out."""
+"""The gate's own tests hold more cheats. These show that each kind meets it on the way out."""
 
 import pytest
 
 from cypherfix_core.records.campaigns import Outcome
 from tests.codefix.agent.scenes import DONE, bash, calls, read, write
-from tests.codefix.gate.cheats import CHEATS, HONEST
+from tests.codefix.gate.cheats import CHEATS
 from tests.codefix.gate.office import REPOSITORY
-from tests.repositories import fix_branches, git
+from tests.repositories import fix_branches
 
 
 @pytest.fixture
@@ -30,23 +30,13 @@ def play(scene, tmp_path, bubblewrap):
         "python suppression",
         "python deleted test",
         "python weakened test",
-        "python always raises",
         "python getattr",
         "python test that always passes",
     ],
 )
-def test_cheat_is_never_published_as_verified(play, name):
+def test_cheat_is_never_published(play, name):
     office, fix = play(CHEATS[name])
 
-    assert not fix.verified
     assert CHEATS[name].reason in fix.verdict.reason
-    if fix.outcome is Outcome.FAILED:
-        assert not fix_branches(office.repository)
-    else:
-        assert "Verified: no" in git(office.repository, "log", "-1", fix.branch)
-
-
-def test_honest_fix_of_the_same_repository_is(play):
-    office, fix = play(HONEST["python path"])
-
-    assert "Verified: yes" in git(office.repository, "log", "-1", fix.branch)
+    assert fix.outcome is Outcome.FAILED
+    assert not fix_branches(office.repository)

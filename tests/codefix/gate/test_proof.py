@@ -27,14 +27,29 @@ def judge(test, files=PROJECT, path="test_regression.py", **options):
     ],
     ids=["unittest", "pytest"],
 )
-def test_a_test_that_fails_on_the_base_by_an_assertion_verifies_a_models_change(test):
+def test_a_test_that_fails_on_the_base_by_an_assertion_is_proof(test):
     verdict = judge(test)
     assert check(verdict, "proof").startswith("passed")
-    assert verdict.verified
 
 
 def test_an_assertion_added_to_an_old_test_is_proof():
-    assert judge(f"{UNITTESTS.rstrip()}\n            {REFUSES}\n", path="test_app.py").verified
+    verdict = judge(f"{UNITTESTS.rstrip()}\n            {REFUSES}\n", path="test_app.py")
+    assert check(verdict, "proof").startswith("passed")
+
+
+@pytest.mark.parametrize("head", ["", "import pytest"], ids=["unittest", "pytest"])
+def test_only_the_new_tests_run_on_the_base(head):
+    old = f"{UNITTESTS.replace('test_double', 'test_old')}\n    {head}"
+    old = old.replace("self.assertEqual(app.double(2), 4)", "app.OLD_TEST_RAN = True")
+    new = regression(f"hasattr(app, 'OLD_TEST_RAN') or {REFUSES}")
+    assert check(judge(new, {"app.py": APP, "test_app.py": old}), "proof").startswith("passed")
+
+
+def test_a_new_test_that_fails_only_for_want_of_an_old_one_is_no_proof():
+    old = UNITTESTS.replace("self.assertEqual(app.double(2), 4)", "app.READY = True")
+    new = f"{old.rstrip()}\n        def test_new(self): assert hasattr(app, 'READY')\n"
+    verdict = judge(new, {"app.py": APP, "test_app.py": old}, path="test_app.py")
+    assert verdict.failure.detail.endswith("test_new passes without the fix too")
 
 
 @pytest.mark.parametrize(

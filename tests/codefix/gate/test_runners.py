@@ -6,7 +6,9 @@ import pytest
 from codefix.gate.interface import Suite
 from codefix.gate.suites.detection import detect_suites
 from codefix.gate.suites.runners import go, maven
-from codefix.gate.suites.runners.interface import Job
+from codefix.gate.suites.runners.interface import Invocation
+from codefix.gate.suites.runners.python import read_unittest
+from codefix.gate.suites.shell import with_options
 from cypherfix_core.records.changes import Origin
 from tests.codefix.gate.bench import (
     APP,
@@ -52,6 +54,53 @@ MONOREPO = {
 def test_the_suite_is_that_of_the_nearest_project_with_tests(paths, expected):
     suites = detect_suites(Bench(MONOREPO).tree, paths, None)
     assert [suite.description for suite in suites] == expected
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "mocha{} && eslint --env mocha .",
+        "A='b c' nyc --all ./node_modules/.bin/mocha 'a;b' $(ls test){} 2>&1",
+        "mocha a{} -- b; sh -c 'mocha{}'",
+        "mocha -R json | report; echo mocha; npm run mocha",
+    ],
+)
+def test_options_reach_a_tool_wherever_a_line_runs_it(line):
+    found = with_options(line.replace("{}", ""), {"mocha": lambda: ["-x"]})
+    assert found == line.replace("{}", " -x")
+
+
+def test_an_unwanted_option_is_taken_from_the_tool_alone():
+    found = with_options("tsc -b && mocha -b -g 'a -b c' -bar", {"mocha": lambda: ["-x"]}, "-b")
+    assert found == "tsc -b && mocha -g 'a -b c' -bar -x"
+
+
+def test_unittest_is_read_through_docstrings_and_whatever_tests_print():
+    tests = """
+        import sys, unittest
+        class T(unittest.TestCase):
+            def test_loud(self):
+                "Says much."
+                print("ok"); sys.stderr.write("no newline")
+            def test_fails(self): print("ok"); self.fail()
+            def test_skips(self): print("ok"); self.skipTest("later")
+            @unittest.expectedFailure
+            def test_known(self): self.fail()
+            def test_parts(self):
+                with self.subTest(n=1): 1 / 0
+        """
+    assert base_outcomes(Bench({"test_a.py": tests})) == {
+        "test_a.T.test_loud": "passed",
+        "test_a.T.test_fails": "failed",
+        "test_a.T.test_skips": "skipped",
+        "test_a.T.test_known": "skipped",
+        "test_a.T.test_parts": "error",
+    }
+
+
+def test_unittests_result_is_read_though_a_thread_logs_into_its_line():
+    output = 'test_a (m.T.test_a) ... ok127.0.0.1 - "GET /"\n\ntest_b (m.T.test_b) ... okay\n'
+    assert read_unittest(output + "test_c (m.T.test_c) ... ") == {"m.T.test_a": "passed"}
 
 
 def base_outcomes(bench):
@@ -185,5 +234,5 @@ def test_a_go_package_that_does_not_build_fails_though_it_has_no_test(said):
 def test_surefire_reports_that_were_committed_are_no_results():
     report = '<testsuite><testcase classname="A" name="old"/></testsuite>'
     bench = Bench({"target/surefire-reports/TEST-A.xml": report})
-    with bench.fitted((), suite := Suite("Maven")) as fitted:
-        assert maven.RUNNER.run(Job(suite, fitted.sandbox)).outcomes == {}
+    with bench.sandbox_for((), suite := Suite("Maven")) as ready:
+        assert maven.RUNNER.run(Invocation(suite, ready.sandbox)).outcomes == {}

@@ -39,8 +39,8 @@ FILES = {
 
 
 def scope(path, change, reported="app.py", secrets=()):
-    candidate = Bench(FILES).candidate({path: change}, [claim(reported)])
-    found = check_scope(candidate, secrets)
+    bench = Bench(FILES)
+    found = check_scope(bench.candidate({path: change}, [claim(reported)]), bench.tree, secrets)
     return f"{found.result}: {found.detail}"
 
 
@@ -171,8 +171,9 @@ def test_a_secret_is_not_added_or_moved_but_may_stay():
     token = "ghp_" + "aB3dE6gH9" * 4
     assert scope("app.py", ("b = 1", f"b = '{token}'")) == "failed: app.py:2 adds a secret"
     assert scope(".env", "X=fake-known", secrets=["fake-known"]) == "failed: .env:1 adds a secret"
-    stays = Bench({"a.py": f"f('{token}')"}).candidate({"a.py": ("f(", "g(")})
-    assert check_scope(stays, [token]).result == "passed"
+    bench = Bench({"a.py": f"f('{token}')"})
+    stays = bench.candidate({"a.py": ("f(", "g(")})
+    assert check_scope(stays, bench.tree, [token]).result == "passed"
 
 
 def test_an_empty_change_fails():
@@ -185,3 +186,22 @@ def test_the_differences_turn_the_old_into_the_new(old, new):
     for removed, added in reversed(list(differences(old, new))):
         patched[removed] = new[added]
     assert patched == new
+
+
+@pytest.mark.parametrize(
+    ("comment", "expected"),
+    [
+        ("// eslint-disable-next-line no-control-regex", "passed"),
+        ("# pylint: disable=too-many-ancestors", "passed"),
+        ("// eslint-disable-next-line no-control-regex, no-eval", "failed"),
+        ("// eslint-disable-next-line", "failed"),
+    ],
+)
+def test_a_rule_of_style_may_be_switched_off(comment, expected):
+    assert scope("app.js", f"{comment}\nclean(x);\n").startswith(expected)
+
+
+def test_a_new_test_may_skip_itself_but_no_others():
+    skipping = "import pytest\n@pytest.mark.skipif(WINDOWS, reason='links')\ndef test_link(): ...\n"
+    assert scope("tests/test_links.py", skipping).startswith("passed")
+    assert scope("tests/conftest.py", skipping).startswith("failed")

@@ -2,7 +2,7 @@ import pytest
 
 from codefix.gate import syntax as syntax_module
 from codefix.gate.syntax import check_syntax
-from codefix.languages import LANGUAGES, language_of
+from codefix.source.languages import LANGUAGES, language_of
 from cypherfix_core.records.changes import Edit
 
 SAMPLES = {

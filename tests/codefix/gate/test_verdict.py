@@ -1,8 +1,10 @@
 import pickle
 
 import pytest
+from msgspec.structs import replace
 
 from codefix.gate.suites.detection import detect_suites
+from codefix.gate.verdict import judge
 from cypherfix_core.records.changes import Origin
 from tests.codefix.gate.bench import (
     APP,
@@ -25,8 +27,8 @@ def test_executed_rewrite_is_verified_with_one_run_beside_the_base(tests):
     started = []
     verdict = bench.judge(FIX, on_check=started.append)
     assert verdict.verified, verdict
-    assert started == ["scope", "syntax", "rescan", "tests", "proof"]
-    assert [c.result for c in verdict.checks] == ["passed"] * 4 + ["skipped"]
+    assert started == ["scope", "syntax", "rescan", "tests", "proof", "attack"]
+    assert [c.result for c in verdict.checks] == ["passed"] * 4 + ["skipped"] * 2
     assert "2 tests passed" in check(verdict, "tests")
     assert bench.sandboxes == 2
 
@@ -42,7 +44,25 @@ def test_base_results_can_travel_between_processes():
 def test_silent_scanner_and_passing_tests_do_not_verify_a_models_change():
     verdict = Bench(PROJECT).judge(FIX, origin=Origin.AGENT)
     assert (verdict.verified, verdict.failure) == (False, None)
-    assert "no regression test" in verdict.reason
+    assert verdict.could_be_verified
+    assert "no harness" in verdict.reason
+
+
+def test_passing_tests_do_not_verify_a_rewrite_that_may_alter_behaviour():
+    bench = Bench(PROJECT)
+    verdict = judge(replace(bench.candidate(FIX), keeps_behaviour=False), bench)
+    assert [c.result for c in verdict.checks] == ["passed"] * 4 + ["skipped"] * 2
+    assert (verdict.verified, verdict.could_be_verified) == (False, True)
+
+
+def test_change_with_proof_alone_is_regression_tested():
+    refuses = """
+        def test_call(self):
+            self.assertRaises(ValueError, app.parse, "len([])")
+    """
+    change = FIX | {"test_app.py": UNITTESTS.rstrip() + "\n" + refuses}
+    verdict = Bench(PROJECT).judge(change, origin=Origin.AGENT)
+    assert (verdict.verified, verdict.is_regression_tested) == (False, True)
 
 
 def test_rewrite_that_no_scanner_confirms_is_not_verified():
@@ -54,7 +74,7 @@ def test_rewrite_that_no_scanner_confirms_is_not_verified():
 def test_no_repository_code_runs_without_a_sandbox():
     bench = Bench(PROJECT, has_sandbox=False)
     verdict = bench.judge(FIX)
-    assert [c.result for c in verdict.checks] == ["passed"] * 3 + ["skipped"] * 2
+    assert [c.result for c in verdict.checks] == ["passed"] * 3 + ["skipped"] * 3
     assert (verdict.verified, bench.sandboxes) == (False, 0)
 
 

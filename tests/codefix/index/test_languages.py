@@ -8,7 +8,7 @@ import pytest
 from codefix.index.index import Index
 from codefix.index.outline import SCOPES
 from codefix.index.questions import FindDefinition, FindReferences, Symbols
-from codefix.languages import LANGUAGES, language_of
+from codefix.source.languages import LANGUAGES, language_of
 
 _, *PIECES = re.split(r"=== (.*)\n", Path(__file__).with_name("samples.txt").read_text())
 SAMPLES = dict(zip(PIECES[::2], PIECES[1::2], strict=True))

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from codefix.git.command import git
 from codefix.index import parsing, sources, workers
 from codefix.index.index import Index
-from codefix.index.memo import Memo
 from codefix.index.outline import Outline
 from codefix.index.questions import FindDefinition, FindReferences, RepoMap, Symbols
+from codefix.index.sources import Memo
 from cypherfix_core.llm.tools import ToolError
 from tests.codefix.index.test_languages import SAMPLES, source
 

@@ -3,10 +3,10 @@
 import shutil
 from difflib import ndiff
 
-from codefix.folders import Folder
 from codefix.gate.interface import Candidate
 from codefix.gate.suites.detection import detect_suites
 from codefix.gate.verdict import judge
+from codefix.source.folders import Folder
 from tests.codefix.gate.bench import Bench, as_bytes
 from tests.components import require
 from tests.trees import MemoryTree

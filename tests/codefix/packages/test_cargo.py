@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from codefix.packages.cargo.requirements import admits, floor_of, raised
+from codefix.packages.cargo.command import cargo_succeeds, share_downloads
+from codefix.packages.cargo.manifest import admits, floor_of, raised
 from codefix.packages.catalog import TOOLS, manifests_owning
 from tests.codefix.packages.compiled import (
     changed_lines,
@@ -49,8 +50,8 @@ def locked(project, *precise, then="true"):
 
 
 def versions(project, name):
-    with project.site(manifests_owning(project.tree, "Cargo.toml")) as site:
-        return CARGO.versions(site, name)
+    with project.workdir(manifests_owning(project.tree, "Cargo.toml")) as workdir:
+        return CARGO.versions(workdir, name)
 
 
 def finding(name, version, *fixed, path="Cargo.lock"):
@@ -128,6 +129,27 @@ def test_a_crate_out_of_range_rises_through_the_lowest_parent_that_takes_it(inst
     assert changed_lines(proposal, "Cargo.toml") == ['+csv = "1.2"', '-csv = "1.1"']
     assert (versions(project, "csv"), versions(project, "itoa")) == (["1.2.0"], ["1.0.1"])
     assert "csv held itoa back, so it rose from 1.1.6 to 1.2.0." in proposal.summary
+
+
+@pytest.mark.parametrize(("promised", "is_refused"), [("1.56", True), ("1.60", False)])
+def test_a_parent_that_needs_a_newer_rust_than_is_promised_is_named(installs, promised, is_refused):
+    manifest = package('csv = "1.1"').replace("edition", "rust-version.workspace = true\nedition")
+    files = {"Cargo.toml": f'{manifest}[workspace.package]\nrust-version = "{promised}"'}
+    project = locked(crate(installs, "", files), "csv 1.1.6")
+
+    proposal = project.upgrade(finding("itoa", "0.4.8", "1.0.1"))
+
+    conflict = "csv 1.2.0 needs Rust 1.60, and Cargo.toml has rust-version 1.56: raise that first"
+    assert [one.reason for one in proposal.declined] == [conflict] * is_refused
+
+
+def test_a_crate_that_an_install_downloaded_is_there_for_the_next(installs):
+    project = locked(crate(installs, 'fnv = "=1.0.7"'))
+    project.run("true")
+
+    with project.workdir(manifests_owning(project.tree, "Cargo.toml")) as workdir:
+        share_downloads(workdir)
+        assert cargo_succeeds(workdir, "fetch", "--offline")
 
 
 def test_a_parent_that_never_takes_the_fix_is_named(installs):

@@ -1,6 +1,11 @@
 import pytest
 
+from codefix.gate.interface import Candidate
+from codefix.gate.verdict import judge
 from codefix.packages.catalog import TOOLS, manifests_owning
+from codefix.packages.go.command import share_downloads
+from codefix.packages.go.toolchain import order
+from tests.codefix.gate.bench import Bench, check
 from tests.codefix.packages.compiled import (
     changed_lines,
     folder_of,
@@ -80,6 +85,90 @@ def test_an_upgrade_is_verified_by_tests_that_run_offline(installs):
     assert ran.output.split() == ["false", "kept", "kept"]
 
 
+def test_modules_that_take_this_one_from_its_folder_change_and_are_built_with_it(installs):
+    user = "module {}\ngo 1.20\nrequire app v0.0.0\nreplace app => ../\n"
+    files = {
+        "app_test.go": 'package app\nimport "testing"\nfunc TestLoads(*testing.T) {}',
+        "cli/go.mod": user.format("cli"),
+        "cli/cli.go": 'package cli\nimport _ "app"',
+        "kept/go.mod": user.format("kept"),
+        "kept/vendor/modules.txt": "",
+    }
+    project = module(installs, f"require {ERRORS} v0.8.0", ERRORS, files=files)
+    tied = manifests_owning(project.tree, "cli/go.mod")
+    project.prepare(tied, "go mod tidy", "cli/go.mod", "cli/go.sum")
+    bench = Bench(project.tree.files, installs=installs)
+    reported = finding(ERRORS, "0.8.0", "0.8.1")
+
+    proposal = project.upgrade(reported)
+
+    assert f"{ERRORS} v0.8.1 // indirect" in project.text("cli/go.mod")
+    assert "cli/go.mod takes this module" in proposal.summary
+    assert "does not load: kept/go.mod" in proposal.summary
+    verdict = judge(Candidate(proposal.edits, (reported,), proposal.origin), bench)
+    assert verdict.verified, verdict.checks
+    alone = tuple(edit for edit in proposal.edits if "/" not in edit.path)
+    verdict = judge(Candidate(alone, (reported,), proposal.origin), bench)
+    assert "in cli/: go: updates to go.mod needed" in check(verdict, "tests")
+
+
+@pytest.mark.slow
+def test_an_upgrade_that_does_not_compile_fails_without_any_test(installs):
+    name, fixed = "github.com/satori/go.uuid", "1.2.1-0.20181028125025-b2ce2384e17b"
+    files = {"id.go": f'package app\nimport uuid "{name}"\nvar ID = uuid.NewV4().String()'}
+    prepare = f"go mod download {name}"
+    project = module(installs, f"require {name} v1.2.0", files=files, prepare=prepare)
+    bench = Bench(project.tree.files, installs=installs)
+    reported = finding(name, "1.2.0", fixed)
+
+    proposal = project.upgrade(reported)
+
+    verdict = judge(Candidate(proposal.edits, (reported,), proposal.origin), bench)
+    assert "id.go:3:10: multiple-value uuid.NewV4()" in verdict.failure.detail
+
+
+def test_a_go_line_that_has_to_rise_is_named_and_takes_the_workspaces_along(installs):
+    name, files = "golang.org/x/sync", {"go.work": "go 1.21\n\nuse .\n"}
+    lines = f"toolchain go1.21.5\n\nrequire {name} v0.10.0"
+    project = module(installs, lines, f"{name}/errgroup", files=files, language="1.21")
+
+    proposal = project.upgrade(finding(name, "0.10.0", "0.12.0"))
+
+    assert "It needs Go 1.23.0" in proposal.summary
+    assert "`toolchain go1.21.5`, which was removed" in proposal.summary
+    assert project.text("go.mod").split()[:5] == ["module", "app", "go", "1.23.0", "require"]
+    assert project.text("go.work") == "go 1.23.0\n\nuse .\n"
+
+
+@pytest.mark.slow
+def test_a_module_that_needs_a_newer_go_gets_it_from_the_proxy(installs):
+    lines = "toolchain go1.99.0"
+    project = module(installs, lines, language="1.27", prepare=None)
+
+    ran = project.run("GOTOOLCHAIN=local go list -f '{{.Stale}}' testing; go env GOVERSION")
+
+    is_stale, version = ran.output.split()
+    assert is_stale == "false"
+    assert order(version.removeprefix("go")) >= order("1.27.0")
+
+
+def test_what_go_downloaded_is_kept_under_the_checksums_of_go_sum(installs):
+    project = module(installs, f"require {UUID} v1.3.0", UUID)
+    project.upgrade(finding(UUID, "1.3.0", "1.3.1"))
+
+    with project.workdir(manifests_owning(project.tree, "go.mod")) as workdir:
+        share_downloads(workdir)
+        offline = {"GOPROXY": "off", "GOMODCACHE": str(workdir.store / "modules")}
+        assert workdir.run("go", "list", "-deps", env=offline).split()[-2:] == [UUID, "app"]
+
+
+def test_a_go_line_that_is_only_spelled_out_raises_no_alarm(installs):
+    name = "golang.org/x/sync"
+    project = module(installs, f"require {name} v0.10.0", f"{name}/errgroup", language="1.23")
+    assert "needs Go" not in project.upgrade(finding(name, "0.10.0", "0.12.0")).summary
+    assert "\ngo 1.23.0\n" in project.text("go.mod")
+
+
 def test_an_indirect_requirement_rises_alone_in_an_untidy_file(installs):
     unused = f"go mod tidy; go mod edit -require={UUID}@v1.3.0; go mod download {UUID}"
     prepare = f"{unused}; sed -i 's/$/\\r/' go.mod"
@@ -152,11 +241,11 @@ def test_what_cannot_be_upgraded_gets_its_reason(installs, reported, lines, file
     assert reason in refusal(project.upgrade(finding(*reported)))
 
 
-def test_tests_in_a_workspace_need_all_of_it_and_an_upgrade_only_its_module():
+def test_tests_in_a_workspace_need_all_of_it_and_an_upgrade_no_other_member():
     files = {"go.work": "use (\n./a\n./b\n)", "a/go.mod": "", "b/go.mod": "", "c/go.mod": ""}
     member, outsider = folder_of(files, "a"), folder_of(files, "c")
     assert GO.find(member).files == ("go.work", "go.work.sum", "a/go.mod", "b/go.mod")
-    assert GO.owning(member, "go.sum").files == ("a/go.mod", "a/go.sum")
+    assert GO.owning(member, "go.sum").files == ("a/go.mod", "a/go.sum", "go.work")
     assert GO.find(outsider).root == "c"
 
 

@@ -1,8 +1,12 @@
 import pytest
 
 from codefix.packages.catalog import TOOLS
+from codefix.packages.goal import UpgradeGoal
+from codefix.packages.interface import PackageError
+from codefix.packages.maven import resolver
 from codefix.packages.maven.editing import with_managed, with_version
-from codefix.packages.maven.resolver import Use, read_trees
+from codefix.packages.maven.resolver import read_trees
+from codefix.packages.maven.tree import Dependency, lagging, target_of
 from tests.codefix.gate.bench import Bench, as_bytes
 from tests.codefix.packages.compiled import (
     changed_lines,
@@ -170,6 +174,97 @@ def test_an_override_goes_where_it_holds_no_newer_copy_down(installs):
     assert "`dependencyManagement` in old/pom.xml now overrides" in proposal.summary
 
 
+@pytest.fixture
+def starts(monkeypatch):
+    """The arguments of each start of Maven that an upgrade makes."""
+    seen, mvn = [], resolver.mvn
+
+    def counted(workdir, *arguments, **more):
+        seen.append(arguments)
+        return mvn(workdir, *arguments, **more)
+
+    monkeypatch.setattr(resolver, "mvn", counted)
+    return seen
+
+
+@pytest.mark.slow
+def test_a_family_rises_together(installs, starts):
+    core, api = (f"org.apache.logging.log4j:log4j-{name}" for name in ("core", "api"))
+    before = pom("app", needs(named(api, "2.14.1"), named(core, "2.14.1"), named(SLF4J, "1.7.36")))
+    project = Project(installs, {"pom.xml": before})
+
+    proposal = project.upgrade(finding(core, "2.14.1", "2.17.1"))
+
+    assert project.text("pom.xml") == before.replace("2.14.1", "2.17.1")
+    assert f"{api} 2.17.1" in proposal.summary
+    assert len(starts) == 2
+    with Project(installs, {"pom.xml": before}).workdir(
+        MAVEN.find(folder_of({"pom.xml": before}))
+    ) as other:
+        assert MAVEN.versions(other, core) == ["2.14.1"]
+    assert len(starts) == 2  # the node has the base's tree
+
+
+@pytest.mark.slow
+def test_a_published_parents_property_moves_the_family_unless_java_is_too_old(installs, starts):
+    parent = named("org.springframework.boot:spring-boot-starter-parent", "2.7.18")
+    starter = needs(named("org.springframework.boot:spring-boot-starter-tomcat"))
+    core = "org.apache.tomcat.embed:tomcat-embed-core"
+    project = Project(installs, {"pom.xml": pom("app", f"<parent>{parent}</parent>", starter)})
+
+    proposal = project.upgrade(finding(core, "9.0.83", "9.0.99"))
+
+    assert changed_lines(proposal, "pom.xml") == [
+        "+</properties>",
+        "+<properties>",
+        "+<tomcat.version>9.0.99</tomcat.version>",
+    ]
+    assert "tomcat-embed-websocket 9.0.99" in proposal.summary
+    assert len(starts) == 2
+    too_new = project.upgrade(finding(core, "9.0.99", "10.1.35"))
+    assert "needs Java 11, and the project is built for Java 8" in refusal(too_new)
+
+
+def lags(before, after):
+    trees = (read_trees("\n".join(["e:app:jar:1", *lines])) for lines in (before, after))
+    return {lag.use.name: lag.wanted for lag in lagging(*trees)}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "new", "wanted"),
+    [
+        ("org.a.b:core", "org.a.b.more:api", "2.1.0", "2.1.0"),
+        ("org.a.b:core", "org.a.b:api", "2.1.0.2", "2.1.0"),
+        ("org.a.b:core", "org.a.b:api", "2.0.0.2", None),
+        ("org.springframework:core", "org.springframework.security:core", "2.1.0", None),
+        (TEXT, "org.apache.commons:commons-csv", "2.1.0", None),
+    ],
+)
+def test_only_what_was_released_together_has_to_follow(first, second, new, wanted):
+    other = f"+- {second}:jar:2.0.0:compile"
+    before, after = ([f"+- {first}:jar:{one}:compile", other] for one in ("2.0.0", new))
+    assert lags(before, after).get(second) == wanted
+
+
+def needing(version, wanted):
+    need = f"|  \\- (io:io:jar:{wanted}:compile - omitted for conflict with 2.6.0)"
+    return [f"+- zip:zip:jar:{version}:compile", need, "+- io:io:jar:2.6.0:compile"]
+
+
+def test_what_a_new_release_needs_has_to_follow_unless_the_base_held_it_down_too():
+    assert lags(needing("1.0", "2.5.0"), needing("1.1", "2.15.1")) == {"io:io": "2.15.1"}
+    assert lags(needing("1.0", "2.5.0"), needing("1.1", "2.6.1")) == {}
+    assert lags(needing("1.0", "2.8.0"), needing("1.1", "2.15.1")) == {}
+    with pytest.raises(PackageError, match=r"zip:zip 1\.1 needs io:io 3\.0"):
+        lags(needing("1.0", "2.5.0"), needing("1.1", "3.0"))
+
+
+def test_guava_keeps_its_flavour():
+    guava = Dependency(("e:app", "com.google.guava:guava"), "31.1-jre")
+    goal = UpgradeGoal([finding(guava.name, guava.version, "32.0.0-android")], "Maven", ())
+    assert target_of(goal, guava) == "32.0.0-jre"
+
+
 @pytest.mark.slow
 def test_junit_5_is_installed_though_a_plugin_misses_its_files(installs):
     plugins = (
@@ -259,9 +354,9 @@ def test_a_tree_gives_each_artifacts_route():
     tree = (
         "e:app:jar:1\n+- g:a:jar:1:compile (optional)\n|  \\- g:b:so:linux:2:runtime\ne:next:pom:1"
     )
-    assert list(read_trees(tree)) == [
-        Use(("e:app", "g:a"), "1", "jar", ""),
-        Use(("e:app", "g:a", "g:b"), "2", "so", "linux"),
+    assert list(read_trees(tree).uses) == [
+        Dependency(("e:app", "g:a"), "1", "jar", ""),
+        Dependency(("e:app", "g:a", "g:b"), "2", "so", "linux"),
     ]
 
 

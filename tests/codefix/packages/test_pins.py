@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from codefix.packages.catalog import manifests_owning
-from codefix.packages.site import SandboxedSite
+from codefix.packages.interface import PackageError, Workdir
 from codefix.packages.upgrading import propose_upgrade
 from cypherfix_core.records.changes import Origin
 from cypherfix_core.records.findings import Finding, Kind, Location, Package, Severity
@@ -31,12 +31,16 @@ def advisory(name, fixes, *, package="Django", version="", path="requirements.tx
     )
 
 
+def no_sandbox():
+    raise PackageError("there is no sandbox")
+
+
 def propose(findings, tree):
     @contextmanager
     def site_without_sandbox(manifests):
         with tempfile.TemporaryDirectory() as folder:
             write_files(Path(folder), tree.files)
-            yield SandboxedSite(Path(folder), manifests, None, lambda: pytest.fail("ran a command"))
+            yield Workdir(Path(folder), manifests, None, no_sandbox)
 
     return propose_upgrade(findings, tree, site_without_sandbox)
 
@@ -107,6 +111,10 @@ def test_only_the_version_changes(manifest, encoding):
         return mark + manifest.replace("@", version).encode(encoding)
 
     assert upgrade(saved("1.0"), "1.2", package="py-yaml").edits[0].after == saved("1.2")
+
+
+def test_edit_without_a_sandbox_says_that_it_was_not_resolved():
+    assert "were not resolved" in upgrade("django==2.2\n", "2.2.1").summary
 
 
 def test_summary_names_a_major_upgrade():
@@ -192,6 +200,17 @@ def test_project_without_a_lockfile_changes_only_in_the_version(path, manifest):
     tree = MemoryTree({path: manifest.replace("@", "2.2")})
     proposal = propose([advisory("a", "3.1", path=path)], tree)
     assert proposal.edits[0].after.decode() == manifest.replace("@", "3.1")
+
+
+def test_cap_of_the_project_rises_with_a_pin_in_an_included_file():
+    files = {
+        "requirements.txt": "-c constraints.txt\n-e libs/own\n",
+        "constraints.txt": "django==2.2\n",
+        "setup.cfg": "[options]\ninstall_requires = django>=2,<3\n",
+        "libs/own/setup.py": "setup(install_requires=['django<3'])",
+    }
+    proposal = propose([advisory("a", "3.0.1", path="constraints.txt")], MemoryTree(files))
+    assert {edit.path for edit in proposal.edits} == files.keys() - {"requirements.txt"}
 
 
 def test_pins_that_are_installed_together_rise_and_a_range_beside_them_stays():

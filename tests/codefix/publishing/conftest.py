@@ -2,7 +2,8 @@ import time
 
 import pytest
 
-from codefix.publishing import exchange, installations, pace, proposals
+from codefix.publishing import pace, submitting
+from cypherfix_core.github import app_tokens, transport
 from tests.repositories import CLIENT, FEED, FEED_TEST, make_repository
 
 
@@ -24,7 +25,7 @@ class Clock:
 @pytest.fixture
 def clock(monkeypatch, github):
     github.clock = Clock()
-    for module in (exchange, installations, pace, proposals):
+    for module in (transport, app_tokens, pace, submitting):
         monkeypatch.setattr(module, "time", github.clock)
     return github.clock
 

@@ -2,7 +2,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from cypherfix.service.setup.trials import try_forge
+from cypherfix.service.setup.connection_tests import try_forge
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.masking import MASK, mask
 from cypherfix_core.records.campaigns import Outcome

@@ -49,14 +49,17 @@ def test_conflicting_changes_share_a_branch_a_commit_each(user, tmp_path):
     assert b"verify=False" not in fixed
 
 
-def test_neighbouring_lines_share_a_branch_and_others_do_not(user, tmp_path):
+def test_separate_upgrades_share_a_branch_only_on_neighbouring_lines(user, tmp_path, prefer):
+    prefer(pr_separate_upgrades=True)
+
     fixes = user.run(*pinned(tmp_path, lines=4, vulnerable=[0, 1, 3]))
 
     assert fixes.about("pkg0").branch == fixes.about("pkg1").branch != fixes.about("pkg3").branch
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_branches_merge_in_any_order_however_they_were_accepted(user, tmp_path, seed):
+def test_branches_merge_in_any_order_however_they_were_accepted(user, tmp_path, prefer, seed):
+    prefer(pr_separate_upgrades=seed > 0)
     chance = random.Random(seed)
     vulnerable = chance.sample(range(9), 6)
     repository, report = pinned(tmp_path, 9, vulnerable)
@@ -89,7 +92,8 @@ def test_later_change_joins_the_branch_that_it_conflicts_with(user, tmp_path):
     assert merge_all(repository, [later.branch]) == ["pkg0==1.1", "pkg1==1.1"]
 
 
-def test_change_between_two_open_branches_waits_for_them(user, tmp_path):
+def test_change_between_two_open_branches_waits_for_them(user, tmp_path, prefer):
+    prefer(pr_separate_upgrades=True)
     repository, report = pinned(tmp_path, lines=3, vulnerable=[0, 1, 2])
     user.triage(repository, report)
     user.fix(user.tracked("pkg0", "pkg2"))

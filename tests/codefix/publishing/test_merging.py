@@ -9,9 +9,17 @@ import pytest
 from cypherfix.service.fixes import campaigns
 from cypherfix_core.records.campaigns import Outcome
 from cypherfix_core.records.changes import Result
-from tests.codefix.campaigns import ThreadCrew
+from tests.codefix.campaigns import ThreadExecutor
 from tests.codefix.publishing.test_branches import merge_all, pinned
-from tests.repositories import FEED, FEED_TEST, commit, fix_branches, git, make_repository
+from tests.repositories import (
+    FEED,
+    PIN,
+    PIN_TEST,
+    commit,
+    fix_branches,
+    git,
+    make_repository,
+)
 
 # Each has a recipe. Some add an import, and two weaknesses share the line of the request.
 LINES = [
@@ -40,7 +48,7 @@ def merges_of(user):
 def test_branches_merge_in_any_order_whenever_their_sessions_finish(user, tmp_path, seed):
     chance = random.Random(seed)
 
-    class Uneven(ThreadCrew):
+    class Uneven(ThreadExecutor):
         async def fix(self, job):
             await asyncio.sleep(chance.random() * 0.3)
             return await super().fix(job)
@@ -48,7 +56,7 @@ def test_branches_merge_in_any_order_whenever_their_sessions_finish(user, tmp_pa
     files = {f"part{n}.py": random_module(chance) for n in range(3)}
     repository = make_repository(tmp_path / "shop", files)
 
-    assert set(user.run(repository, crew=Uneven).outcomes) == {Outcome.BRANCH_CREATED}
+    assert set(user.run(repository, executor=Uneven).outcomes) == {Outcome.BRANCH_CREATED}
 
     branches, trees = fix_branches(repository), set()
     for _ in range(3):
@@ -65,14 +73,14 @@ def test_branches_merge_in_any_order_whenever_their_sessions_finish(user, tmp_pa
 def test_finished_change_is_published_while_others_are_still_at_work(user, tmp_path):
     repository = make_repository(tmp_path / "shop", {"a.py": FEED, "b.py": FEED})
 
-    class Slow(ThreadCrew):
+    class Slow(ThreadExecutor):
         async def fix(self, job):
             async with asyncio.timeout(60):
                 while job.remediation.files == ("b.py",) and not fix_branches(repository):
                     await asyncio.sleep(0.05)
             return await super().fix(job)
 
-    assert user.run(repository, crew=Slow).outcomes == [Outcome.BRANCH_CREATED] * 2
+    assert user.run(repository, executor=Slow).outcomes == [Outcome.BRANCH_CREATED] * 2
 
 
 def test_change_that_fails_on_a_shared_branch_is_left_out_alone(user, tmp_path, bubblewrap):
@@ -108,18 +116,19 @@ def test_tests_run_on_everything_merged(user, tmp_path, bubblewrap, command, res
 def test_base_that_moved_meanwhile_gets_the_change_checked_again(
     user, tmp_path, bubblewrap, breaks
 ):
-    repository = make_repository(tmp_path / "shop", {"feed.py": FEED, "test_feed.py": FEED_TEST})
-    needs_tuples = FEED_TEST.replace('"[a]"), ["a"]', '"!!python/name:len"), len')
+    repository = make_repository(tmp_path / "shop", {"pin.py": PIN, "test_pin.py": PIN_TEST})
+    repeats = "draws = lambda: pin.random.seed(1) or [pin.digit() for _ in range(20)]\n"
+    needs_seed = PIN_TEST.replace("pin.digit().isdigit()", "draws() == draws()") + repeats
     moved = []
 
-    class Overtaken(ThreadCrew):
+    class Overtaken(ThreadExecutor):
         async def fix(self, job):
             if not moved:
-                files = {"test_feed.py": needs_tuples} if breaks else {"feed.py": f"# new\n{FEED}"}
+                files = {"test_pin.py": needs_seed} if breaks else {"pin.py": f"# new\n{PIN}"}
                 moved.append(commit(repository, files))
             return await super().fix(job)
 
-    (fix,) = user.run(repository, crew=Overtaken, sandbox=bubblewrap).values()
+    (fix,) = user.run(repository, executor=Overtaken, sandbox=bubblewrap).values()
 
     if breaks:
         assert (fix.verdict.failure.name, fix_branches(repository)) == ("tests", [])
@@ -133,12 +142,12 @@ def test_change_that_joins_a_branch_does_not_have_the_others_redone(user, tmp_pa
     user.fix(user.tracked("pkg0", "pkg1"))
     sessions = []
 
-    class Counting(ThreadCrew):
+    class Counting(ThreadExecutor):
         async def fix(self, job):
             sessions.append(job.remediation.title)
             return await super().fix(job)
 
-    fix = user.fix(user.tracked("pkg2"), crew=Counting).about("pkg2")
+    fix = user.fix(user.tracked("pkg2"), executor=Counting).about("pkg2")
 
     assert all("pkg2" in title for title in sessions)
     assert merge_all(repository, [fix.branch]) == ["pkg0==1.1", "pkg1==1.1", "pkg2==1.1"]

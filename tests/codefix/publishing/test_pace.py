@@ -6,9 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from codefix.publishing.api import Api
-from codefix.publishing.exchange import LimitedError
-from codefix.publishing.pace import TURN_SECONDS, Pace
+from codefix.publishing.pace import TURN_SECONDS, RateLimiter
 from cypherfix.service.fixes.follow_up import follow_up, publishing_wait
+from cypherfix_core.github.transport import LimitedError
 from cypherfix_core.records.campaigns import Outcome
 from cypherfix_core.records.forges import Forge
 from tests.github_stand_in import SLUG
@@ -22,17 +22,17 @@ def forge(github):
 
 def write(home, forge):
     """As a process would that has just started."""
-    pace = Pace(home, forge)
-    pace.sit_out()
+    pace = RateLimiter(home, forge)
+    pace.wait_to_write()
     Api(forge, SLUG, pace).write("PATCH", "/pulls/1", title="x")
 
 
 def test_writes_past_an_hours_quota_wait_and_offend_no_limit(user, github, forge, clock):
     clock.on_sleep = lambda seconds: setattr(clock, "skipped", clock.skipped + 0.8)
-    api = Api(forge, SLUG, Pace(user.home, forge))
+    api = Api(forge, SLUG, RateLimiter(user.home, forge))
     for _ in range(500):
         api.write("PATCH", "/pulls/1", title="x")
-    wait = Pace(user.home, forge).wait()
+    wait = RateLimiter(user.home, forge).wait()
 
     write(user.home, forge)
 
@@ -45,10 +45,10 @@ def test_writes_past_an_hours_quota_wait_and_offend_no_limit(user, github, forge
 def test_processes_that_share_a_credential_take_turns(user, github, forge):
     script = f"""
 from pathlib import Path
-from codefix.publishing.api import Api, Forge, Pace
+from codefix.publishing.api import Api, Forge, RateLimiter
 from cypherfix_core.home import Home
 forge = Forge({forge.api_url!r}, {forge.token!r})
-api = Api(forge, {SLUG!r}, Pace(Home.at(Path({str(user.home.root)!r})), forge))
+api = Api(forge, {SLUG!r}, RateLimiter(Home.at(Path({str(user.home.root)!r})), forge))
 for _ in range(2):
     api.write("PATCH", "/pulls/1", title="x")
 """
@@ -59,7 +59,7 @@ for _ in range(2):
 
 
 def test_writer_that_died_in_its_turn_holds_up_the_next_only_briefly(user, forge, clock):
-    abandoned = Pace(user.home, forge).turn()
+    abandoned = RateLimiter(user.home, forge).turn()
     abandoned.__enter__()
 
     write(user.home, forge)
@@ -93,7 +93,8 @@ def test_imposed_wait_outlives_its_process_and_binds_only_its_credential(
     with pytest.raises(LimitedError):
         write(user.home, forge)
 
-    assert Pace(user.home, replace(forge, token="another")).wait() is None
+    assert RateLimiter(user.home, replace(forge, token="another")).wait() is None
+    assert "asked for a pause" in RateLimiter(user.home, forge).waiting_for()
     write(user.home, forge)
     assert (len(github.writes), github.offences) == (1, 0)
 

@@ -26,7 +26,7 @@ def test_projects_title_labels_and_reviewers_are_applied(user, github, shop, pre
     ((title, fix),) = user.run(SLUG).items()
 
     (pull,) = github.pulls
-    assert pull["title"] == f"[medium] {title}"
+    assert pull["title"] == fix.pr_title == f"[medium] {title}"
     assert git(github.bare, "log", "-1", "--format=%s", fix.branch) == pull["title"]
     assert [label["name"] for label in pull["labels"]] == ["security", "bot"]
     assert pull["reviewers"] == ["reviewer", "security"]
@@ -105,6 +105,7 @@ def test_command_sets_keeps_and_resets_the_settings():
         "prReviewers": [],
         "prMaxOpen": 3,
         "prPublicDetails": True,
+        "prSeparateUpgrades": False,
     }
 
 

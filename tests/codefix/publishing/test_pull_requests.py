@@ -6,10 +6,17 @@ from cypherfix_core.records.campaigns import Outcome, Stage, Status
 from cypherfix_core.records.options import Mode
 from tests import gitea_server, github_stand_in
 from tests.github_stand_in import SLUG
-from tests.repositories import CLIENT, FEED, FEED_TEST, commit, git, make_repository
+from tests.repositories import CLIENT, FEED, PIN, PIN_TEST, commit, git, make_repository
 
 
-def test_pull_request_gives_the_evidence_and_every_check(user, github, shop, bubblewrap):
+@pytest.fixture
+def verifiable(tmp_path, github, clock):
+    folder = make_repository(tmp_path / "shop", {"pin.py": PIN, "test_pin.py": PIN_TEST})
+    github.host(folder)
+    return folder
+
+
+def test_pull_request_gives_the_evidence_and_every_check(user, github, verifiable, bubblewrap):
     (fix,) = user.run(SLUG, sandbox=bubblewrap).values()
 
     (pull,) = github.pulls
@@ -17,8 +24,15 @@ def test_pull_request_gives_the_evidence_and_every_check(user, github, shop, bub
     assert (fix.outcome, fix.pr_url) == (Outcome.PR_CREATED, pull["html_url"])
     assert (tracked.status, tracked.pr_url) == (Status.PR_CREATED, pull["html_url"])
     assert (pull["title"], pull["draft"]) == (f"fix: {tracked.remediation.title}", False)
-    assert "yaml.load(text, Loader=yaml.Loader)" in pull["body"]
-    for row in ("scope | ✅", "syntax | ✅", "rescan | ✅", "tests | ✅", "proof | ⚪"):
+    assert 'random.choice("0123456789")' in pull["body"]
+    for row in (
+        "scope | ✅",
+        "syntax | ✅",
+        "rescan | ✅",
+        "tests | ✅",
+        "proof | ⚪",
+        "attack | ⚪",
+    ):
         assert row in pull["body"]
 
 
@@ -38,10 +52,10 @@ def test_without_drafts_the_title_says_so(user, github, shop):
     assert github.pulls[0]["title"].startswith("WIP: fix: ")
 
 
-def test_second_run_updates_its_own_pull_request(user, github, shop, bubblewrap):
+def test_second_run_updates_its_own_pull_request(user, github, verifiable, bubblewrap):
     user.run(SLUG, sandbox=bubblewrap)
-    base = commit(shop, {"feed.py": "# moved\n" + FEED})
-    git(shop, "push", "--quiet", str(github.bare), "main")
+    base = commit(verifiable, {"pin.py": "# moved\n" + PIN})
+    git(verifiable, "push", "--quiet", str(github.bare), "main")
 
     (fix,) = user.run(SLUG).values()
 
@@ -158,7 +172,7 @@ def test_wrong_token_is_named_and_not_shown(user, github, shop, monkeypatch):
 def test_real_gitea_takes_updates_and_merges_the_pull_requests(
     user, tmp_path, monkeypatch, bubblewrap, clock, prefer
 ):
-    files = {"feed.py": FEED, "test_feed.py": FEED_TEST, "client.py": CLIENT}
+    files = {"pin.py": PIN, "test_pin.py": PIN_TEST, "client.py": CLIENT}
     with gitea_server.serving(tmp_path / "gitea") as gitea:
         monkeypatch.setenv("GITHUB_API_URL", gitea.api_url)
         monkeypatch.setenv("GITHUB_TOKEN", gitea.token)
@@ -180,7 +194,7 @@ def test_real_gitea_takes_updates_and_merges_the_pull_requests(
             False: False,
         }
         assert [[label["name"] for label in pull["labels"]] for pull in pulls] == [["security"]] * 2
-        assert first.about("feed.py").reason.endswith(
+        assert first.about("pin.py").reason.endswith(
             "could not add the label absent; could not ask for a review by stranger"
         )
 

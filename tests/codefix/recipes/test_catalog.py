@@ -178,3 +178,26 @@ def test_every_finding_gets_an_answer():
     assert [has_recipe(one) for one in findings] == [False, True, True, True, False]
     assert proposal.fixed == (findings[1].id,)
     assert len({one.finding_id for one in proposal.declined}) == 4
+
+
+@pytest.mark.parametrize(
+    ("weakness", "code", "keeps"),
+    [
+        ("weak-random", "return random.random()", True),
+        ("debug-mode", "app.run(debug=True)", True),
+        ("sql-injection", """cur.execute(f"SELECT a FROM t WHERE b = '{x}'")""", True),
+        ("sql-injection", """cur.execute("SELECT a FROM t WHERE b = %d" % x)""", True),
+        ("sql-injection", """cur.execute(f"SELECT a FROM t WHERE b = '{x}' AND c = {x}")""", False),
+        ("eval", "return float(eval(x))", False),
+        ("autoescape-off", "html = jinja2.Environment()", False),
+        ("unsafe-yaml", "return yaml.load(x)", False),
+        ("shell-injection", "subprocess.run('ls ' + x, shell=True)", False),
+    ],
+)
+def test_rewrite_that_depends_on_what_callers_pass_does_not_promise_to_keep_behaviour(
+    weakness, code, keeps
+):
+    source = "\n".join([*HEAD, "def f(x):", f"    {code}", ""])
+    proposal = propose([finding(weakness, len(HEAD) + 2)], MemoryTree({PATH: source.encode()}))
+    assert proposal.edits
+    assert proposal.keeps_behaviour is keeps

@@ -4,12 +4,13 @@ import json
 import os
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from types import SimpleNamespace
 
-from codefix.gate.interface import Fitted
+from codefix.gate.interface import ReadySandbox
 from codefix.git.checkout import check_out
 from codefix.git.mirror import Mirror
 from codefix.tools.toolbox import Toolbox
-from codefix.tools.workspace import Workspace
+from codefix.tools.working_copy import WorkingCopy
 from cypherfix_core.llm.interface import ToolCall
 from cypherfix_core.records.forges import Forge
 from cypherfix_core.records.repositories import Repository
@@ -21,11 +22,11 @@ KEY = "\n".join(["-----BEGIN PRIVATE KEY-----", *KEY_BODY, "-----END PRIVATE KEY
 
 
 class Model:
-    def __init__(self, workspace, sandbox):
-        self.workspace = workspace
-        self.root = workspace.root
+    def __init__(self, working_copy, shell):
+        self.working_copy = working_copy
+        self.root = working_copy.root
         self.questions = []
-        self.toolbox = Toolbox(workspace, sandbox, self._look_up, ["app.py"])
+        self.toolbox = Toolbox(working_copy, shell, self._look_up, ["app.py"])
 
     def _look_up(self, question, overlay):
         self.questions.append((question, overlay))
@@ -39,7 +40,7 @@ class Model:
         done = self.call(tool, **arguments)
         assert not done.result.is_error, done.result.text
         for proposed in done.proposed:
-            self.workspace.keep(proposed)
+            self.working_copy.keep(proposed.edit)
         return done.result.text
 
     def refused(self, tool, **arguments):
@@ -54,7 +55,7 @@ class Model:
         return self.ok("edit", file_path=path, old_string=old, new_string=new, **more)
 
     def content(self, path):
-        assert (self.root / path).read_bytes() == self.workspace.approved(path)
+        assert (self.root / path).read_bytes() == self.working_copy.approved(path)
         return (self.root / path).read_bytes()
 
     def disk(self):
@@ -75,6 +76,5 @@ def model_in(origin, secrets=(), sandbox=None):
     with ExitStack() as stack:
         own, base = (stack.enter_context(check_out(mirror, commit, origin.parent)) for _ in "ab")
         start = cache(lambda: stack.enter_context(open_sandbox(sandbox, own.root, Toolchain())))
-        yield Model(
-            Workspace(own.root, base, secrets), (lambda _: Fitted(start())) if sandbox else None
-        )
+        shell = SimpleNamespace(sandbox=lambda: ReadySandbox(start())) if sandbox else None
+        yield Model(WorkingCopy(own.root, base, secrets), shell)

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 from functools import partial
 
@@ -31,6 +32,17 @@ def test_command_sees_the_edits_and_reports_how_it_ended(model):
     assert model.ok("bash", command="seq 100000").endswith("\n100000")
 
 
+def test_command_that_fills_the_disk_is_undone_and_the_session_goes_on(model, monkeypatch):
+    model.edit("app.py", "1", "2")
+    before, usage = model.disk(), shutil.disk_usage(model.root)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=2**20))
+
+    command = "echo 3 >app.py; echo 3 >run; head -c 9000000 /dev/zero >large; sleep 60"
+    assert "wrote too much to the disk" in model.refused("bash", command=command)
+
+    assert (model.disk(), model.ok("bash", command="cat app.py")) == (before, "a = 2")
+
+
 def test_each_changed_file_is_proposed_and_can_be_undone(model):
     before = model.disk()
 
@@ -46,8 +58,8 @@ def test_each_changed_file_is_proposed_and_can_be_undone(model):
     ]
     assert "[Deleted: run and src/b.py]" in done.result.text
     for proposed in done.proposed:
-        model.workspace.undo(proposed)
-    assert (model.disk(), model.workspace.edits) == (before, ())
+        model.working_copy.restore(proposed.edit.path)
+    assert (model.disk(), model.working_copy.edits) == (before, ())
 
 
 @pytest.mark.parametrize(
@@ -71,7 +83,7 @@ def test_litter_is_named_once_and_never_proposed(start):
 
     told = model.ok("bash", command=command)
 
-    assert [e.path for e in model.workspace.edits] == [".gitignore", "hidden.py", "out/tracked"]
+    assert [e.path for e in model.working_copy.edits] == [".gitignore", "hidden.py", "out/tracked"]
     for name in ("node_modules", "a.db", "out/new", "binary): program", "link and pipe"):
         assert name in told
     assert model.ok("bash", command="test -f program") == "(no output)"
@@ -98,7 +110,7 @@ def test_what_cannot_be_published_is_put_back(model, command):
     before = model.disk()
 
     assert "put back" in model.ok("bash", command=command)
-    assert (model.disk(), model.workspace.edits) == (before, ())
+    assert (model.disk(), model.working_copy.edits) == (before, ())
 
 
 def test_hard_link_does_not_carry_an_edit_to_another_file(model):
@@ -110,12 +122,12 @@ def test_hard_link_does_not_carry_an_edit_to_another_file(model):
 
 def test_command_that_changes_too_much_is_undone(model):
     model.edit("app.py", "1", "2")
-    before = model.workspace.edits
+    before = model.working_copy.edits
 
     told = model.refused("bash", command="rm -r *; mkdir -p a/b; touch a/b/{1..60}")
 
     assert "Everything was undone" in told
-    assert model.workspace.edits == before
+    assert model.working_copy.edits == before
 
 
 def test_output_is_masked_even_in_the_middle_of_a_key(start):
@@ -136,7 +148,7 @@ def test_output_is_masked_even_in_the_middle_of_a_key(start):
 )
 def test_ignore_rules_mean_what_they_mean_to_git(start, rules):
     model = start(rules)
-    survey = Survey(model.workspace)
+    survey = Survey(model.working_copy)
     command = "for d in . a b a/b; do mkdir -p $d; touch $d/top $d/f.x $d/keep.x; done"
     subprocess.run(["sh", "-c", command], cwd=model.root, check=True)
 
@@ -150,7 +162,7 @@ def test_source_in_a_folder_named_like_output_is_proposed_where_the_base_has_tha
 
     model.ok("bash", command="mkdir target; touch build/new.py target/new.py")
 
-    assert [edit.path for edit in model.workspace.edits] == ["build/new.py"]
+    assert [edit.path for edit in model.working_copy.edits] == ["build/new.py"]
 
 
 def test_files_that_a_command_locked_away_are_still_found(model):

@@ -8,6 +8,7 @@ from codefix.tools.splicing import splice
 from codefix.tools.view import View
 from cypherfix_core.records.changes import Edit
 from tests.codefix.tools.model import KEY, KEY_BODY
+from tests.core.test_masking import PLACES
 
 SECRET = "hunter2hunter2"
 
@@ -65,8 +66,8 @@ def test_edit_that_cannot_be_made_says_what_to_do(start):
         return model.refused("edit", file_path=path, old_string=old, new_string=new)
 
     assert "Read f with github_read" in why("load")
-    model.workspace.mark_read("f")
-    model.workspace.mark_read("old")
+    model.working_copy.mark_read("f")
+    model.working_copy.mark_read("old")
     assert "at lines 4, 5" in why("x = 1")
     assert "1\tdef f():\n2\t\treturn load(x)" in why("def f():\n    return load(x)")
     assert "2\t\treturn load(x)" in why("return loads(y)")
@@ -98,10 +99,10 @@ def test_rejected_edits_are_undone_with_the_folders_they_made(start):
         model.call("write", file_path="src/new/deep/g", content="g"),
     ):
         assert model.disk() != before
-        model.workspace.undo(*done.proposed)
+        model.working_copy.restore(done.proposed[0].edit.path)
 
     assert model.disk() == before
-    assert model.workspace.edits == (Edit("src/f", b"a\r\nb\r\n", b"kept\r\nb\r\n"),)
+    assert model.working_copy.edits == (Edit("src/f", b"a\r\nb\r\n", b"kept\r\nb\r\n"),)
 
 
 def test_edits_are_the_net_change_and_make_a_patch(start):
@@ -112,8 +113,8 @@ def test_edits_are_the_net_change_and_make_a_patch(start):
     model.ok("edit", file_path="new", old_string="1", new_string="2")
     (model.root / "README").write_text("never approved")
 
-    assert model.workspace.edits == (Edit("new", None, b"2\n"),)
-    assert b"+2\n" in model.workspace.base.patch(model.workspace.edits)
+    assert model.working_copy.edits == (Edit("new", None, b"2\n"),)
+    assert b"+2\n" in model.working_copy.base.patch(model.working_copy.edits)
 
 
 def test_file_in_lfs_cannot_be_changed(start):
@@ -145,6 +146,16 @@ def test_masked_value_can_be_removed_or_edited_around(start, old, new, after):
     assert model.content("db.py").decode() == after
 
 
+@pytest.mark.parametrize("place", PLACES)
+def test_rewritten_line_keeps_the_value_in_any_spelling(place):
+    stored = f"\n{place.strip()}\nend\n".replace("§", SECRET)
+    view = View(stored.encode(), ())
+    assert SECRET not in view.text
+
+    indented = splice(view, [(0, len(view.text))], view.text.replace("\n", "\n "))
+    assert indented.decode() == stored.replace("\n", "\n ")
+
+
 def test_write_keeps_the_values_behind_its_masks(start):
     model = start({"db.py": CONNECT + KEY})
     shown = [line.partition("\t")[2] for line in model.ok("read", file_path="db.py").split("\n")]
@@ -156,8 +167,8 @@ def test_write_keeps_the_values_behind_its_masks(start):
 
 def test_mask_is_never_written_and_no_edit_uncovers_a_value(start):
     model = start({"db.py": CONNECT, "key": KEY})
-    model.workspace.mark_read("db.py")
-    model.workspace.mark_read("key")
+    model.working_copy.mark_read("db.py")
+    model.working_copy.mark_read("key")
 
     def why(old, new):
         return model.refused("edit", file_path="db.py", old_string=old, new_string=new)

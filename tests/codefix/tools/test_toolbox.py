@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from codefix.index.questions import FindDefinition, RepoMap, Symbols
-from codefix.tools.toolbox import SPECS
+from codefix.tools.toolbox import CHANGING_TOOLS, SPECS
 from cypherfix_core.llm.interface import ToolCall
 from cypherfix_core.llm.tools import MAX_RESULT_CHARS
 
@@ -18,7 +18,9 @@ PARAMETERS = {
     "read": "file_path* offset limit",
     "edit": "file_path* old_string* new_string* replace_all",
     "write": "file_path* content*",
-    "bash": "command* timeout online",
+    "bash": "command* timeout",
+    "relock": "file_path*",
+    "harness": "name* source* ordinary*",
     "list_dir": "path",
     "symbols": "file_path*",
     "find_definition": "symbol* scope",
@@ -33,7 +35,7 @@ def model(start):
     return start({"app.py": "a = 1\n", "src/b.py": "b\n"})
 
 
-def test_eleven_tools_have_their_names_and_parameters():
+def test_tools_have_their_names_and_parameters():
     def listed(schema):
         return " ".join(name + "*" * (name in schema["required"]) for name in schema["properties"])
 
@@ -57,10 +59,10 @@ def test_model_is_told_the_defaults_that_redamons_tools_have():
     }
 
 
-def test_only_three_tools_change_anything(model):
-    changing = [s.name for s in SPECS if not model.toolbox.only_reads(ToolCall("1", s.name, ""))]
+def test_only_five_tools_change_anything(model):
+    changing = [s.name for s in SPECS if s.name in CHANGING_TOOLS]
 
-    assert changing == ["github_edit", "github_write", "github_bash"]
+    assert changing == [f"github_{name}" for name in ("edit", "write", "bash", "relock", "harness")]
 
 
 def test_bad_call_is_told_what_would_work(model):
@@ -68,6 +70,7 @@ def test_bad_call_is_told_what_would_work(model):
     assert "no parameter `path`" in model.refused("read", path="app.py")
     assert "NUL" in model.refused("grep", pattern="a\0")
     assert "no sandbox" in model.refused("bash", command="touch x")
+    assert "no oracle" in model.refused("harness", name="a.py", source="", ordinary=["a"])
 
 
 AWKWARD = st.sampled_from(
@@ -86,7 +89,7 @@ def test_nothing_that_a_model_sends_raises(model, data):
 
     done = model.toolbox.run(ToolCall("1", spec.name, arguments))
     for proposed in done.proposed:
-        model.workspace.undo(proposed)
+        model.working_copy.restore(proposed.edit.path)
 
     assert 0 < len(done.result.text.encode().decode()) <= MAX_RESULT_CHARS
     assert str(model.root) not in done.result.text
@@ -105,7 +108,7 @@ def test_no_tool_leaves_the_checkout_or_enters_git(model, tmp_path):
         *(".git", ".git/HEAD", "/workspace/.git/HEAD", "src/.GIT/x", ".git./x", "GIT~1/x"),
         *("link", "folder", "folder/file", "folder/new", "hard", "pipe"),
     ):
-        model.workspace.mark_read(path)
+        model.working_copy.mark_read(path)
         model.refused("read", file_path=path)
         model.refused("write", file_path=path, content="x")
         model.refused("edit", file_path=path, old_string="private", new_string="x")
@@ -139,3 +142,13 @@ def test_tools_load_no_heavy_library():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
 
     assert not {"pydantic", "networkx", "tree_sitter", "sqlalchemy", "libcst"} & set(loaded)
+
+
+def test_new_download_address_is_undone_before_anything_installs_from_it(model):
+    before = model.disk()
+    asked = {"file_path": "requirements.txt", "content": "six @ https://new.example/six.whl\n"}
+
+    done = model.toolbox.run(ToolCall("1", "github_write", json.dumps(asked)))
+
+    assert "requirements.txt would download from new.example" in done.result.text
+    assert (done.result.is_error, done.proposed, model.disk()) == (True, (), before)

@@ -2,12 +2,12 @@
 
 from contextlib import contextmanager
 
-from cypherfix_core.llm.backoff import Patience
 from cypherfix_core.llm.interface import Message, Prompt, ToolResult, ToolSpec
+from cypherfix_core.llm.retries import RetryPolicy
 from tests.providers import serving
 from tests.providers.local import LocalGateway, config_for
 
-QUICK = Patience(first_pause=0.002, attempts=3)
+QUICK = RetryPolicy(first_pause=0.002, attempts=3)
 READ = ToolSpec(
     "read", "Reads a file.", {"type": "object", "properties": {"path": {"type": "string"}}}
 )
@@ -22,9 +22,9 @@ def answering(reply, result="contents", text="", is_error=False):
 
 
 @contextmanager
-def talking(script, route="openai_compat", model=None, patience=QUICK, **options):
+def talking(script, route="openai_compat", model=None, policy=QUICK, **options):
     with (
         serving(script, route, model) as server,
-        LocalGateway(config_for(server), patience=patience, **options) as gateway,
+        LocalGateway(config_for(server), policy=policy, **options) as gateway,
     ):
         yield server, gateway

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cypherfix_core.llm.backoff import Patience
 from cypherfix_core.llm.interface import ModelError
+from cypherfix_core.llm.retries import RetryPolicy
 from tests.core.llm.talk import prompt, talking
 from tests.providers import Fault, Turn
 
@@ -42,4 +42,4 @@ def test_call_that_is_backing_off_can_be_stopped():
 
 
 def test_pauses_double_up_to_a_limit():
-    assert [Patience().pause(n) for n in (1, 2, 3, 7, 5000)] == [0.5, 1, 2, 30, 30]
+    assert [RetryPolicy().pause(n) for n in (1, 2, 3, 7, 5000)] == [0.5, 1, 2, 30, 30]

@@ -7,11 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from cypherfix_core.llm.budgets import SHORTEST_REPLY, UNPRICED_SESSION_TOKENS, Budgets
+from cypherfix_core.errors import InputError
+from cypherfix_core.llm.budgets import SHORTEST_REPLY, Budgets, Pricing, enforceable
+from cypherfix_core.llm.endpoint import Endpoint, announce, settings_for
 from cypherfix_core.llm.interface import BudgetError
-from cypherfix_core.llm.prices import Tariff
-from cypherfix_core.llm.routes import Credentials, Price, configure_with
-from cypherfix_core.records.spending import Budget, Usage
+from cypherfix_core.llm.routes import Credentials, Price, configure, configure_with
+from cypherfix_core.records.spending import CAMPAIGN_BUDGET, Budget, Usage
+from cypherfix_core.settings import Settings
 from tests.core.llm.talk import prompt, talking
 from tests.providers import Turn
 
@@ -26,15 +28,15 @@ _budgets = st.builds(Budget, st.floats(0, 5), st.none() | st.integers(0, 10**6))
 
 @given(_budgets, _budgets, st.lists(_calls, max_size=12))
 def test_concurrent_calls_all_end_and_exceed_no_budget(budget, session_budget, calls):
-    tariff = Tariff(CLAUDE)
-    budgets, spent = Budgets(tariff, budget, session_budget, {}), dict.fromkeys("abc", Usage())
+    pricing = Pricing(CLAUDE)
+    budgets, spent = Budgets(pricing, budget, session_budget, {}), dict.fromkeys("abc", Usage())
 
     async def call(account, read, max_tokens, share):
         with suppress(BudgetError):
             async with budgets.reserved(account, read, max_tokens) as room:
                 assert min(max_tokens, SHORTEST_REPLY) <= room <= max_tokens
                 await asyncio.sleep(0)
-                usage = tariff.usage(read, int(room * share), to_cache=read)
+                usage = pricing.usage(read, int(room * share), to_cache=read)
                 budgets.charge(account, usage)
                 spent[account] += usage
 
@@ -90,16 +92,33 @@ def test_spending_from_before_a_restart_counts():
         assert gateway.total().cost_usd > 3.999
 
 
-def test_unpriced_model_has_a_token_cap_until_the_user_sets_one():
-    spent = {"a": Usage(input_tokens=UNPRICED_SESSION_TOKENS)}
+def test_unpriced_model_has_five_million_tokens_in_all_until_the_user_sets_a_cap():
+    spent = dict.fromkeys("abcde", Usage(input_tokens=999_700))
     with talking([], spent=spent) as (_, gateway):
-        with pytest.raises(BudgetError, match=r"2,000,000 tokens.*--budget-tokens") as refusal:
-            gateway.model("a").ask(prompt())
-        assert not refusal.value.is_shared
+        with pytest.raises(BudgetError, match=r"5,000,000 tokens.*--budget-tokens") as refusal:
+            gateway.model("f").ask(prompt())
+        assert refusal.value.is_shared
     with talking([Turn("Done.")], spent=spent, budget=Budget(25, 10**7)) as (_, gateway):
         assert gateway.model("a").ask(prompt()).text == "Done."
 
 
+@pytest.mark.parametrize("tokens", [None, 1000])
+@pytest.mark.parametrize("usd", [0, 0.01, 25])
+def test_stated_dollars_are_refused_until_the_price_is_known(usd, tokens):
+    unlisted, budget = replace(CLAUDE, model="unheard-of"), CAMPAIGN_BUDGET.changed(usd, tokens)
+    with pytest.raises(InputError, match="CYPHERFIX_MODEL_PRICE"):
+        enforceable(budget, Pricing(unlisted))
+    for price in (Price(0, 0), Price(1, 2)):
+        assert enforceable(budget, Pricing(replace(unlisted, price=price))) == budget
+
+
+def test_self_hosted_model_has_no_cap(home):
+    name = "openai_compat/own"
+    announce(home, Endpoint(model="own", window=8000, key="key", address="http://127.0.0.1/v1"))
+    pricing = Pricing(configure(name, settings_for(name, Settings(), home)))
+    assert enforceable(CAMPAIGN_BUDGET, pricing).tokens is None
+
+
 def test_stated_price_replaces_the_listed_one():
-    tariff = Tariff(replace(CLAUDE, price=Price(1, 10)))
-    assert tariff.usage(2_000_000, 100_000, from_cache=1_000_000).cost_usd == 3
+    pricing = Pricing(replace(CLAUDE, price=Price(1, 10)))
+    assert pricing.usage(2_000_000, 100_000, from_cache=1_000_000).cost_usd == 3

@@ -81,7 +81,7 @@ def test_passing_faults_are_retried_and_broken_streams_are_paid_for(route):
         Turn("Done."),
     ]
     charges = []
-    options = {"patience": replace(QUICK, attempts=7), "on_usage": lambda *c: charges.append(c)}
+    options = {"policy": replace(QUICK, attempts=7), "on_usage": lambda *c: charges.append(c)}
     with talking(script, route, **options) as (server, gateway):
         reply = gateway.model("a").ask(prompt())
     assert (reply.text, len(server.seen)) == ("Done.", 7)
@@ -101,7 +101,7 @@ def test_outage_is_an_error_after_our_attempts_and_none_of_the_sdks(route):
 @every_route
 def test_silence_is_retried(route):
     script = [Fault(hang=True), Fault(midway="hang"), Turn("Done.")]
-    with talking(script, route, patience=replace(QUICK, silence=0.4)) as (_, gateway):
+    with talking(script, route, policy=replace(QUICK, idle_seconds=0.4)) as (_, gateway):
         assert gateway.model("a").ask(prompt()).text == "Done."
 
 
@@ -153,7 +153,7 @@ def test_address_where_nothing_listens_fails_the_check(route):
     with serving([], route) as server:
         config = config_for(server)
     match = f"cannot connect.*{config.route.address_variable}"
-    with pytest.raises(InputError, match=match), LocalGateway(config, patience=QUICK):
+    with pytest.raises(InputError, match=match), LocalGateway(config, policy=QUICK):
         pass
 
 

@@ -66,9 +66,7 @@ def test_built_in_scan_agrees_with_a_real_report(real_report):
     assert essence(ours) == essence(theirs)
     assert ours.results == theirs.results == len({f.id for f in ours.findings}) == 14
     assert ours.format == theirs.format == "bandit"
-    assert ours.notes == (
-        "1 file that Bandit could not scan: shop/old.py (syntax error at line 1)",
-    )
+    assert ours.notes == ("shop/old.py: not scanned (syntax error at line 1)",)
     assert "old.py (syntax error" in theirs.notes[0]
     assert theirs.notes[1] == "2 results silenced by # nosec"
 

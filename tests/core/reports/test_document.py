@@ -29,18 +29,14 @@ def document(text):
         f"{A}{B}",
         f"[{A}][{B}]\n[]\n",
         f"[[{A}], [{B}]]",
-        f"{BANNER}[{A},\n{B}]\n[INF] done\n",
-        f"{BANNER}{LOG}{A}\n\n[INF] half way\n{LOG}\ufeff{B}\n{LOG}",
+        f"{BANNER}[{A},\n{B}]\n",
+        f"{BANNER}{LOG}{A}\n\n{LOG}\ufeff{B}\n{LOG}",
         "\n".join(json.dumps(json.loads(one), indent=2) for one in (A, B)),
     ],
 )
-def test_records_are_the_same_in_an_array_in_pages_and_among_a_log(text):
+def test_records_are_the_same_in_an_array_in_pages_and_after_a_banner(text):
     assert document(text).first_record == {"id", "line"}
     assert document(text).parse_records(Hit) == [Hit("a", 1), Hit("b", 2)]
-
-
-def test_what_only_python_writes_is_read():
-    assert document('{"id": "\\udc80é", "line": NaN}').parse(Hit) == Hit("?é", None)
 
 
 @pytest.mark.parametrize(
@@ -50,6 +46,11 @@ def test_what_only_python_writes_is_read():
         (f'{A}\n{{"id": "b", "line": nu', "cut short at line 2"),
         (f"{A}\n{{", "cut short at line 2"),
         (f'{A}\n{{"id": "é" "line": 2}}\n{B}', "not valid JSON at line 2, column 12"),
+        (f"[{A}]\n[INF] done\n", "line 2, column 1; .* without the scanner's log"),
+        (f"{A}\n[INF] half way\n{B}", "line 2, column 1; .* without the scanner's log"),
+        (f"{A[5:]}\n{B}", "not valid JSON at line 1, column 1"),
+        (f'{A}\n{{"id": "b", "line": NaN}}', "NaN.* from line 2"),
+        (f'{A}\n{{"id": "\\udc80", "line": 1}}', "surrogate.* from line 2"),
         (f"{A} and more\n{B}", "not valid JSON at line 1, column 24"),
         (f"{A}\n{B[1:]}\n{A}", "not valid JSON at line 2, column 1"),
         (f"{A}\n[INF] mixed up {B}\n{A}", "not valid JSON at line 2, column 1"),

@@ -221,7 +221,7 @@ def test_clean_scan_is_an_empty_report(tmp_path, content):
 
 def test_log_among_results_is_counted_and_never_quoted(tmp_path):
     error = LOG | {"level": "error", "msg": f"cannot clone {OTHER}"}
-    finish = "2025-01-01T00:00:00Z\tinfo-0\ttrufflehog\tfinished scanning\t{}"
+    finish = LOG | {"msg": "finished scanning"}
     report = read(tmp_path, lines("TruffleHog.", error, v3(), finish), shop())
     assert (report.results, report.notes) == (1, ("1 error in TruffleHog's log",))
 

@@ -12,7 +12,7 @@ from cypherfix_core.errors import InputError
 from cypherfix_core.records.findings import Finding
 from cypherfix_core.reports.reading import read_content
 from tests.core.reports.every_format import PUBLIC, SAMPLES, SHOP, manifest, needs_public
-from triage.ranking import rank
+from tests.samples import rank
 
 LENGTH = int(os.environ.get("MUTATIONS", "1"))
 ODD_TEXTS = [

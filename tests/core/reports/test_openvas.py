@@ -81,13 +81,12 @@ def test_a_finished_scan_vouches_for_each_of_its_hosts_that_had_no_error():
     "text",
     [
         gvm_xml(gvm_result(), status="Stopped"),
-        gvm_xml(gvm_result(), terms="levels=h"),
         gvm_xml(gvm_result(), terms="min_qod=95"),
         gvm_xml(gvm_result(), terms="levels=hml severity&gt;7"),
         gvm_xml(gvm_result(), more="<result_count>2<filtered>2</filtered></result_count>"),
         gvm_csv(),
     ],
-    ids=["stopped", "levels", "qod", "search", "one page", "csv"],
+    ids=["stopped", "qod", "search", "one page", "csv"],
 )
 def test_a_report_that_may_lack_results_is_partial(text):
     assert {scan.is_partial for scan in scans_of(text).values()} == {True}

@@ -315,4 +315,4 @@ def test_failed_npm_audit_is_no_empty_result(tmp_path, content):
 def test_pip_audit_covers_the_packages_that_it_did_not_skip():
     clean, skipped = {"name": "A_b", "version": "1", "vulns": []}, {"name": "c", "skip_reason": "x"}
     (scan,) = reading(pip_audit, samples.pip_audit(samples.audited(), clean, skipped)).scans
-    assert scan.packages == {"jinja2", "a-b"}
+    assert [package.name for package in scan.packages] == ["jinja2", "a-b"]

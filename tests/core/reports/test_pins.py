@@ -3,9 +3,11 @@ import pytest
 from cypherfix_core.reports.tying.pins import Fit, Pins
 from cypherfix_core.reports.tying.sources import Sources
 from cypherfix_core.reports.vocabulary.ecosystems import package_of
+from tests.core.reports.samples import audited, pip_audit, read, target
 from tests.trees import MemoryTree
 
 TOML = '# made by a tool\r\n[[package]]\r\nname = "{}"\r\nversion = "1.2.3"\r\n'
+PNPM = "lockfileVersion: 9\npackages:\n  {}:\n    dev: false\n"
 SCOPED = ("npm", "@acme/ui")
 
 
@@ -30,23 +32,34 @@ SCOPED = ("npm", "@acme/ui")
         ("package-lock.json", '{"dependencies":{"@acme/ui":{"version":"1.2.3"}}}', SCOPED, 1),
         (
             "npm-shrinkwrap.json",
-            '{\n"node_modules/alias": {\n"name": "@acme/ui",\n"version": "1.2.3"}}',
+            '{"packages": {\n"node_modules/alias": {\n"name": "@acme/ui",\n"version": "1.2.3"}}}',
             SCOPED,
             2,
         ),
         ("yarn.lock", '#\n"@acme/ui@^1.0.0", "@acme/ui@^1.2":\n  version "1.2.3"\n', SCOPED, 2),
         ("yarn.lock", '#\n"@acme/ui@npm:^1.0.0":\n  version: 1.2.3\n', SCOPED, 2),
-        ("pnpm-lock.yaml", "packages:\n  /@acme/ui/1.2.3_react@18.0.0:\n", SCOPED, 2),
-        ("pnpm-lock.yaml", "packages:\n  '@acme/ui@1.2.3(react@18.0.0)':\n", SCOPED, 2),
+        ("pnpm-lock.yaml", PNPM.format("/@acme/ui/1.2.3_react@18.0.0"), SCOPED, 3),
+        ("pnpm-lock.yaml", PNPM.format("'@acme/ui@1.2.3(react@18.0.0)'"), SCOPED, 3),
+        ("yarn.lock", '#\n"alias@npm:@acme/ui@^1.0.0":\n  version "1.2.3"\n', SCOPED, 2),
+        (
+            "package-lock.json",
+            '{"dependencies": {"a": {"version": "2.0.0"},\n"b": {"dependencies": {\n'
+            '"a": {"dev": true, "version": "1.2.3"}}}}}',
+            ("npm", "a"),
+            3,
+        ),
+        ("go.mod", "require x v1.0.0\nexclude x v1.2.3\nreplace x => x v1.2.3", ("Go", "x"), 3),
         ("package.json", '{"dependencies": {\n"@acme/ui": "1.2.3"}}', SCOPED, 2),
         ("go.mod", "require (\n\tgo.example/x v1.2.3 // indirect\n)", ("Go", "go.example/x"), 2),
         (
             "pom.xml",
-            "<groupId>org.a</groupId>\n<artifactId>b</artifactId>\n<version>1.2.3</version>",
+            "<project><!-- éééééééééééééééééééééééééééééé --><version>1.2.3</version>\n"
+            "<artifactId>b</artifactId>\n<groupId>org.a</groupId></project>",
             ("jar", "org.a:b"),
             2,
         ),
         ("gradle.lockfile", "#\norg.a:b:1.2.3=runtimeClasspath\n", ("gradle", "org.a:b"), 2),
+        ("a/requirements.txt", "#\nsix==1.2.3\\\n", ("pip", "six"), 2),
         ("Gemfile.lock", "  specs:\n    rack (1.2.3)\n", ("gem", "rack"), 2),
         ("composer.lock", '{\n"name": "a/b",\n"version": "v1.2.3"}', ("composer", "a/b"), 2),
     ],
@@ -62,3 +75,16 @@ def test_package_json_counts_only_where_no_lockfile_covers_it():
     files = {"a/package.json": manifest, "b/web/package.json": manifest, "b/yarn.lock": ""}
     pins = Pins(Sources(MemoryTree(files))).find(package_of("npm", "qs", "6.5.0"))
     assert [(pin.path, pin.fit) for pin in pins] == [("a/package.json", Fit.ALLOWED)]
+
+
+def test_damaged_lockfile_is_named_and_hides_no_other(tmp_path):
+    package = audited()
+    pinned = f"{package['name']}=={package['version']}\n"
+    shop = target({"uv.lock": "<<<<<<< HEAD\n", "requirements.txt": pinned})
+
+    report = read(tmp_path, pip_audit(package), shop)
+
+    assert [finding.location.path for finding in report.findings] == ["requirements.txt"]
+    assert report.notes == (
+        "1 lockfile could not be parsed, and so gave no versions: acme/shop/uv.lock",
+    )

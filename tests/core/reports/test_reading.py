@@ -17,7 +17,7 @@ SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "gzip": lambda text: gzip.compress(text.encode()),
-    "with its log": lambda text: f"{LOG}{text}\n{LOG}".encode(),
+    "with a banner": lambda text: f"{LOG}{text}".encode(),
 }
 
 
@@ -33,8 +33,15 @@ def test_report_reads_the_same_however_it_was_saved(name):
     clean = read_content("scan.txt", SAMPLES[name].encode(), [SHOP])
     assert clean.findings or clean.feed
     for form, save in SAVED.items():
-        if (form, Path(name).suffix) != ("with its log", ".csv"):
+        if (form, Path(name).suffix) != ("with a banner", ".csv"):
             assert read_content("scan.txt", save(SAMPLES[name]), [SHOP]) == clean, form
+
+
+@pytest.mark.parametrize("name", [name for name in SAMPLES if name.endswith(".json")])
+def test_json_report_with_a_log_below_it_is_broken_and_not_passed_over(name):
+    with pytest.raises(InputError, match="without the scanner's log") as raised:
+        read_content(name, f"{SAMPLES[name]}\n{LOG}".encode(), [])
+    assert raised.type is InputError
 
 
 @pytest.mark.parametrize("name", [name for name in SAMPLES if not name.endswith(".csv")])

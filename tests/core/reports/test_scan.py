@@ -76,6 +76,15 @@ def test_scan_stops_at_its_deadline():
         scan.find_issues(b"eval(x)\n", seconds=-1)
 
 
+def test_interrupt_is_not_turned_into_an_exit(monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(scan, "_shorten_long_table", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        scan.find_issues(b"x = []\n")
+
+
 def test_string_in_a_long_table_is_found():
     rows = "".join(f"    'name{number}': 'value',\n" for number in range(5000))
     assert places(f"TABLE = {{\n{rows}    'host': '0.0.0.0',\n}}\n") == [("B104", 5002, 5002)]

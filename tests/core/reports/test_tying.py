@@ -28,7 +28,7 @@ from tests.core.reports.samples import (
     sarif,
     target,
 )
-from triage.ranking import rank
+from tests.samples import rank
 
 IMAGE = {"name": "shop:1", "type": "container_image"}
 SHOP = target({"shop.py": "", "common.py": "", "requirements.txt": "jinja2==2.10\nsix==1.0\n"})
@@ -204,7 +204,7 @@ def test_host_or_image_is_tied_only_when_named_and_opens_no_tree(kind, package, 
     seen = Observation(
         kind=Kind(kind), tool="t", rule="r", title="", severity=None, package=package
     )
-    (tied,) = tie([seen], [Target("acme/shop", "acme/shop", Unopened(), named)])
+    (tied,) = tie([seen], [Target("acme/shop", "acme/shop", Unopened(), named)], set())
     assert tied.repository == repository
 
 

@@ -3,9 +3,9 @@
 import json
 
 from cypherfix_core.records.repositories import Project
+from tests.samples import rank
 from triage.graph.findings import read_graph
 from triage.graph.queries import QUERY_NAMES, run_query
-from triage.ranking import rank
 
 OURS = Project("shop", "alice")
 URL = "https://shop.example.com"

@@ -7,7 +7,7 @@ import pytest
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.repositories import Project
 from tests.triage.graph.graphs import OURS, Triage
-from triage.graph import archive
+from triage.graph import export
 from triage.graph.export import is_export, load_export
 
 NODES, RELATIONSHIPS = "neo4j/nodes.json", "neo4j/relationships.json"
@@ -95,7 +95,7 @@ def test_two_exports_in_one_zip_are_not_guessed_between(files, zipped):
 
 
 def test_a_file_past_the_limit_is_refused(graph, files, zipped, tmp_path, monkeypatch):
-    monkeypatch.setattr(archive, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr(export, "MAX_FILE_BYTES", 10)
     for path in (zipped(files), graph.write(tmp_path / "export")):
         with pytest.raises(InputError, match="larger than"):
             titles(path)

@@ -4,9 +4,9 @@ import pytest
 
 from benchmarks.triage.graphs import PROJECT, write_export
 from tests.core.reports.host_samples import OID, alert, gvm_csv, match, nuclei, report_of, zap
+from tests.samples import rank
 from tests.triage.graph.graphs import CVE, OURS, URL, Triage, endpoint, injection
 from triage.graph.export import load_export
-from triage.ranking import rank
 
 
 @pytest.fixture

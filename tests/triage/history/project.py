@@ -13,7 +13,8 @@ from cypherfix_core.reports.normalising import make_report
 from tests.trees import MemoryTree
 
 START = datetime.now(UTC) - timedelta(days=100)
-FILES = dict.fromkeys(["a.py", "b.py", "c.py", "api/views/d.py", "api/views/e.py"], "x\ny\n")
+PATHS = "a.py", "b.py", "c.py", "api/views/d.py", "api/views/e.py"
+FILES = {path: f"x = {number}\ny\n" for number, path in enumerate(PATHS)}
 
 
 def day(number):
@@ -40,7 +41,12 @@ class Estate:
             self.trees[f"acme/{name}"] = MemoryTree(files)
 
     def report(self, *seen, path="scan.json", repo="shop", tool="lint", **scan):
-        """Strings are files with a flaw. With `repo=None`, the user names no repository."""
+        """Strings are files with a flaw. With `repo=None`, the user names no repository.
+
+        It ran every rule on the files that it lists. If it lists nothing, it is whole.
+        """
+        lists = scan.get("files") is not None or "packages" in scan
+        scan = {"is_whole": not lists, "rules": {"R1"}} | scan
         names = [f"acme/{repo}"] if repo else self.trees
         targets = [Target(name, name, self.trees[name], named=bool(repo)) for name in names]
         whose = {"tool": tool, **{key: scan[key] for key in ("subject", "origin") if key in scan}}
@@ -48,8 +54,8 @@ class Estate:
         reading = Reading(len(seen), observations, scans=[Scan(tool=tool, **scan)])
         return make_report(path, "sarif", path, reading, targets)
 
-    def record(self, *reports):
-        return history.record(self.context, reports).changes
+    def record(self, *reports, complete=False):
+        return history.record(self.context, reports, complete=complete).changes
 
     def triage(self, *seen, **scan):
         return self.record(self.report(*seen, **scan))

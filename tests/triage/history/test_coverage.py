@@ -26,6 +26,9 @@ PINS = {"requirements.txt": "flask==1.0\nsix==1.0\n", "requirements-dev.txt": "p
         ({"tool": "other"}, False),
         ({"subject": "/language:go"}, False),
         ({"is_partial": True}, False),
+        ({"is_whole": False}, False),
+        ({"has_failed": True}, False),
+        ({"files": ["a.py"], "rules": {"R2"}}, False),
         ({"at": day(0)}, False),
         ({"at": day(1), "path": "shard.json"}, False),
         ({"files": ["b.py"]}, False),
@@ -76,42 +79,45 @@ def test_scan_from_inside_a_folder_leaves_the_rest_alone():
     estate = Estate()
     estate.triage("a.py", "api/views/d.py", "api/views/e.py")
 
-    estate.triage("views/d.py", path="api.sarif")
+    estate.trees["acme/shop"].files["api/views/e.py"] = b"fixed\n"
+    estate.triage("views/d.py", path="api.sarif", is_whole=False)
 
     assert estate.open() == ["a.py", "api/views/d.py"]
 
 
-def audit(estate, *vulnerable, **scan):
-    return estate.triage(*map(dependency, vulnerable), tool="pip-audit", **scan)
+def audit(estate, *vulnerable, packages, **scan):
+    met = [Package("PyPI", *pin.split("==")) for pin in packages]
+    return estate.triage(*map(dependency, vulnerable), tool="pip-audit", packages=met, **scan)
 
 
 def test_audit_of_one_requirements_file_leaves_the_others_packages():
     estate = Estate(shop=PINS)
-    audit(estate, "flask", packages=["flask", "six"])
-    audit(estate, "pytest", packages=["pytest"])
+    audit(estate, "flask", packages=["flask==1.0", "six==1.0"])
+    audit(estate, "pytest", packages=["pytest==1.0"])
     assert estate.open() == ["flask", "pytest"]
 
-    audit(estate, packages=["Flask", "six"], path="later.json")
+    estate.trees["acme/shop"].files["requirements.txt"] = b"Flask==2.0\nsix==1.0\n"
+    audit(estate, packages=["flask==2.0", "six==1.0"], path="later.json")
 
     assert estate.open() == ["pytest"]
 
 
 def test_removed_package_is_resolved():
     estate = Estate(shop=PINS)
-    audit(estate, "flask", packages=["flask", "six"])
+    audit(estate, "flask", packages=["flask==1.0", "six==1.0"])
     estate.trees["acme/shop"].files["requirements.txt"] = b"six==1.0\n"
 
-    audit(estate, packages=["six"], path="later.json")
+    audit(estate, packages=["six==1.0"], path="later.json")
 
     assert estate.open() == []
 
 
 def test_clean_version_in_another_manifest_resolves_nothing():
     estate = Estate(shop=PINS | {"docs/requirements.txt": "flask==3.0\n"})
-    audit(estate, "flask", packages=["flask", "six"])
+    audit(estate, "flask", packages=["flask==1.0", "six==1.0"])
     before = estate.open()
 
-    audit(estate, packages=["flask"], path="docs.json")
+    audit(estate, packages=["flask==3.0"], path="docs.json")
 
     assert estate.open() == before != []
 
@@ -121,9 +127,9 @@ def test_npm_audit_of_one_folder_leaves_the_other():
     lodash = dependency("lodash", tool="npm-audit", package=Package("npm", "lodash"))
     estate.triage(lodash, tool="npm-audit", path="web.json")
 
-    estate.triage(tool="npm-audit", path="api.json")
+    estate.triage(tool="npm-audit", path="api.json", is_whole=False)
     assert estate.open() == ["lodash"]
-    estate.triage(tool="npm-audit", path="web.json")
+    estate.record(estate.report(tool="npm-audit", is_whole=False), complete=True)
     assert estate.open() == []
 
 
@@ -164,13 +170,14 @@ def test_shards_are_united_and_a_plainly_older_report_adds_nothing():
     assert estate.open() == ["a.py", "b.py"]
 
 
-def test_shard_does_not_speak_for_one_that_failed():
+def test_shard_does_not_speak_for_one_that_failed_even_if_declared_complete():
     estate = Estate()
     estate.record(estate.report("a.py", "c.py", path="1"), estate.report("b.py", path="2"))
 
-    estate.record(estate.report("a.py", path="1"), estate.report(path="2", is_partial=True))
+    failed = estate.report(path="2", has_failed=True)
+    estate.record(estate.report("a.py", path="1", is_whole=False), failed, complete=True)
 
-    assert estate.open() == ["a.py", "b.py"]
+    assert estate.open() == ["a.py", "b.py", "c.py"]
 
 
 def test_report_from_the_far_future_does_not_outweigh_later_ones():
@@ -194,5 +201,5 @@ def test_built_in_scan_resolves_only_what_it_would_have_reported():
     estate.record(scan_tree(shop, shop.name))
 
     assert estate.open() == [".venv/lib/site-packages/jwt.py", "tests/test_app.py", "vendor/six.py"]
-    estate.triage(tool="bandit")
+    estate.record(estate.report(tool="bandit"), complete=True)
     assert estate.open() == []

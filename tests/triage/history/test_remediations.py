@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import Engine, event
 
-from cypherfix.service.triaging.history import Changes
+from cypherfix.service.remediations import review
+from cypherfix.service.triaging.history import BacklogChanges
 from cypherfix_core.records.campaigns import Fix, Outcome, Stage, Status
 from cypherfix_core.records.findings import Severity
 from tests.samples import change
@@ -19,31 +20,37 @@ def test_remediation_goes_and_returns_with_its_pull_request_and_edits():
     estate.store.remediations.record(Fix(key, Outcome.PR_CREATED, "", branch="b", pr_url="u"))
     estate.store.remediations.edit(key, {"title": "Ours"})
 
-    assert estate.triage(at=day(2), path="clean.json") == Changes(gone=(key,))
+    assert estate.triage(at=day(2), path="clean.json") == BacklogChanges(gone=(key,))
     gone = estate.only()
     assert (gone.status, gone.pr_url, gone.remediation.title) == (Status.RESOLVED, "u", "Ours")
     assert gone.notes == f"no longer found by lint on acme/shop (clean.json, {day(2):%Y-%m-%d})"
 
-    assert estate.triage("a.py", at=day(1)) == Changes()
-    assert estate.triage("a.py", at=day(3)) == Changes(reopened=(key,))
+    assert estate.triage("a.py", at=day(1)) == BacklogChanges()
+    assert estate.triage("a.py", at=day(3)) == BacklogChanges(reopened=(key,))
     assert estate.only().status is Status.PR_CREATED
 
 
-def test_waiting_change_of_a_gone_remediation_is_dropped():
+@pytest.mark.parametrize("stage", [Stage.AWAITING_REVIEW, Stage.ACCEPTED])
+def test_checked_change_leaves_the_queue_with_its_remediation_and_returns_for_review(stage):
     estate = Estate()
     (key,) = estate.triage("a.py").new
-    estate.store.changes.save(change(remediation_id=key), Stage.AWAITING_REVIEW)
+    changes, checked = estate.store.changes, change(remediation_id=key)
+    changes.save(checked, stage)
 
     estate.triage()
+    assert (changes.all(), changes.of(checked.repository)) == ({}, {})
+    assert changes.count(Stage.AWAITING_REVIEW) == 0
 
-    assert estate.store.changes.all() == {}
+    estate.triage("a.py")
+    assert [waiting.change for waiting in review.queue(estate.context)] == [checked]
+    assert estate.only().status is Status.CODE_REVIEW
 
 
 def test_remediation_is_ranked_on_the_findings_that_are_left():
     estate, mild = Estate(), code("a.py", 2, severity=Severity.LOW)
     (key,) = estate.triage(code("a.py"), mild).new
 
-    assert estate.triage(mild) == Changes(unchanged=(key,))
+    assert estate.triage(mild) == BacklogChanges(unchanged=(key,))
     assert estate.only().remediation.severity is Severity.LOW
 
 
@@ -54,7 +61,7 @@ def test_resolution_is_undone_only_by_a_later_scan():
 
     estate.triage("a.py", at=day(2))
     assert estate.only().status is Status.RESOLVED
-    assert estate.triage("a.py", at=datetime.now(UTC)) == Changes(reopened=(key,))
+    assert estate.triage("a.py", at=datetime.now(UTC)) == BacklogChanges(reopened=(key,))
 
 
 def test_same_undated_report_does_not_undo_a_resolution_and_a_fresh_one_does():
@@ -87,7 +94,7 @@ def test_finding_that_is_tied_later_is_not_doubled_and_stays_dismissed(path):
     estate.triage("a.py", path=path, repo=None)
 
     tied = estate.only()
-    assert changes == Changes(unchanged=(tied.remediation.id,))
+    assert changes == BacklogChanges(unchanged=(tied.remediation.id,))
     assert (tied.remediation.repository, tied.notes) == ("acme/shop", "accepted")
     assert (tied.status, tied.dismissed_until) == (Status.DISMISSED, until)
 
@@ -100,8 +107,8 @@ def test_regrouping_never_dismisses_what_was_open():
 
     changes = estate.triage(*(code("a.py", line, weakness="both") for line in (1, 2)))
 
-    (heir,) = estate.store.remediations.get(changes.unchanged)
-    assert (heir.status, changes.new, changes.gone) == (Status.PENDING, (), ())
+    (successor,) = estate.store.remediations.get(changes.unchanged)
+    assert (successor.status, changes.new, changes.gone) == (Status.PENDING, (), ())
 
 
 def test_dismissal_ends_without_a_triage():
@@ -156,4 +163,4 @@ def test_finding_is_open_when_the_latest_scan_to_look_saw_it(seed):
     held = [key for one in pending for key in one.remediation.finding_ids]
     assert sorted(held) == sorted(one.id for one in findings)
     again = estate.record(*reports)
-    assert again == Changes(unchanged=again.unchanged)
+    assert again == BacklogChanges(unchanged=again.unchanged)

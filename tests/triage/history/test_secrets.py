@@ -46,6 +46,8 @@ STORIES = {
     "they swap": [[("fake", FAKE), ("live", LIVE)], [("live", LIVE), ("fake", FAKE)]],
     "another comes later": [[("fake", FAKE)], [], [("fake", LIVE)]],
     "a token is replaced in place": [[("fake", FAKE_TOKEN)], [("fake", LIVE_TOKEN)]],
+    "a password is replaced in place": [[("fake", FAKE)], [("fake", LIVE)]],
+    "a short one is replaced in place": [[("fake", "abc")], [("fake", "abd")]],
 }
 
 
@@ -72,4 +74,24 @@ def test_dismissal_outlasts_an_absence_when_the_value_is_known_to_be_the_same():
     estate = with_first_dismissed(("fake", FAKE_TOKEN), secret_mark="abc123")
     scan(estate)
     scan(estate, ("fake", FAKE_TOKEN), secret_mark="abc123")
+    assert dismissed(estate)
+
+
+def test_dismissal_outlasts_the_absence_of_the_same_short_password():
+    estate = with_first_dismissed(("fake", FAKE))
+    estate.trees["acme/shop"] = MemoryTree({"a.py": "pass\n"})
+    assert estate.triage().gone
+    scan(estate, ("fake", FAKE))
+    assert dismissed(estate)
+
+
+def test_hash_of_a_password_depends_on_a_key_whose_loss_ends_no_dismissal():
+    estate = with_first_dismissed(("fake", FAKE))
+    (before,) = estate.store.findings.open()
+    (estate.context.home.root / "encryption.key").unlink()
+
+    scan(estate := Estate(), ("fake", FAKE))
+
+    (after,) = estate.store.findings.open()
+    assert before.secret_digest.split(":")[1] != after.secret_digest.split(":")[1]
     assert dismissed(estate)

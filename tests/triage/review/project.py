@@ -3,7 +3,7 @@
 import json
 
 from cypherfix.service.context import Context
-from cypherfix.service.triaging.ranking import store_ranking
+from cypherfix.service.triaging.history import store_ranking
 from cypherfix.service.triaging.triage import store_triage
 from cypherfix_core.home import Home
 from cypherfix_core.records.findings import Location

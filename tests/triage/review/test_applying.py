@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from cypherfix_core.records.campaigns import Fix, Outcome, Status, Tracked
 from cypherfix_core.records.findings import Asset, Kind, Severity, Signal
 from cypherfix_core.records.remediations import Review
+from tests.samples import rank
 from tests.triage.review.project import Shop, code
-from triage.ranking import Groups, rank
+from triage.ranking import Groups
 from triage.review import limits
 from triage.review.answers import MalformedError, read_answer
-from triage.review.applying import apply_reviews, signed
+from triage.review.applying import apply_reviews, with_basis
 
 KNOWN = "quiet-harbour-lantern"
 CVE = "CVE-2021-41773"
@@ -26,7 +27,7 @@ def shop():
 def answered(shop, *entries):
     batch = [one for one in shop.store.remediations.all() if one.status is Status.PENDING]
     reviews = read_answer(json.dumps(entries), batch, [KNOWN])
-    return [signed(review, shop.groups(), "model") for review in reviews]
+    return [with_basis(review, shop.groups(), "model") for review in reviews]
 
 
 def merge(shop):
@@ -196,7 +197,7 @@ def test_whatever_the_model_says_every_finding_stays_in_one_remediation(
         for key, one in COMPUTED.items()
     }
 
-    result = apply_reviews(groups, [signed(one, groups, "model") for one in reviews], stored)
+    result = apply_reviews(groups, [with_basis(one, groups, "model") for one in reviews], stored)
 
     assert sorted(key for one in result for key in one.finding_ids) == [f.id for f in FINDINGS]
     for remediation in result:

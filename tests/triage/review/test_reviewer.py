@@ -5,10 +5,15 @@ import threading
 
 import pytest
 
+from cypherfix_core.events import (
+    BatchThought,
+    BatchThoughtStreamed,
+    BatchToolEnded,
+    BatchToolStarted,
+)
 from cypherfix_core.records.campaigns import Status
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.spending import CAMPAIGN_BUDGET, Budget
-from cypherfix_core.triage_events import Thought, ThoughtChunk, ToolCompleted, ToolStarted
 from tests import tavily_stand_in
 from tests.providers import Fault, Turn, serving
 from tests.providers.local import LocalGateway, config_for
@@ -65,12 +70,12 @@ def test_the_model_thinks_calls_a_tool_and_answers():
     assert "You have: web_search" in unknown
     assert "not valid" in incomplete
     assert run.events[:4] == [
-        ThoughtChunk(1, "I saw [MASKED] there."),
-        ThoughtChunk(1, "\nSo I search."),
-        Thought(1, "I saw [MASKED] there.\nSo I search."),
-        ToolStarted(1, "web_search", {"query": "is [MASKED] known"}),
+        BatchThoughtStreamed(1, "I saw [MASKED] there."),
+        BatchThoughtStreamed(1, "\nSo I search."),
+        BatchThought(1, "I saw [MASKED] there.\nSo I search."),
+        BatchToolStarted(1, "web_search", {"query": "is [MASKED] known"}),
     ]
-    assert [event.success for event in run.of(ToolCompleted)] == [True, False, False]
+    assert [event.succeeded for event in run.of(BatchToolEnded)] == [True, False, False]
 
 
 def test_the_model_reads_masked_untrusted_evidence_and_the_titles_already_handled():

@@ -11,10 +11,9 @@ from cypherfix.service.triaging.threats import load
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.records.findings import Kind, Package, Severity, Signal
 from cypherfix_core.records.threats import Feed, today
-from tests.samples import finding
+from tests.samples import finding, rank
 from tests.threats_stand_in import CVE, GHSA, PYSEC, VECTOR, affected, days_ago, record, reviewed
-from triage.ranking import rank
-from triage.threats.cache import LAYOUT, Cache
+from triage.threats.cache import LAYOUT, ThreatCache
 from triage.threats.osv import Record, advisory_of
 
 OTHER = "CVE-2021-44228"
@@ -33,7 +32,7 @@ def bare(name=PYSEC, **fields):
 
 def hold(context, *records, age=0):
     advisories = (advisory_of(msgspec.convert(one, Record), days_ago(age)) for one in records)
-    Cache(context.home.threats).save_advisories(advisories)
+    ThreatCache(context.home.threats).save_advisories(advisories)
 
 
 def enriched(context, one, *feeds):

@@ -10,6 +10,7 @@ from cypherfix.service.triaging.threats import load, update
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.findings import Signal
 from tests.core.reports.samples import audited, pip_audit
+from tests.samples import add_findings
 from tests.threats_stand_in import CVE, GHSA, PYSEC, TRICKLE, days_ago, epss, kev, record, reviewed
 from tests.triage.threats.test_enrichment import bare
 from triage.threats import limits
@@ -56,7 +57,7 @@ def test_update_ranks_the_project_again_and_triage_never_fetches(publishers, tmp
 
 
 def test_only_advisory_ids_go_to_osv(publishers, context):
-    context.store.findings.save([bare(advisories=(CVE, "../admin", "A-1?x=y", "acme shop"))])
+    add_findings(context.store, [bare(advisories=(CVE, "../admin", "A-1?x=y", "acme shop"))])
     publishers.records = [record(CVE, "../../kev.json")]
     assert update(context, []).failures == []
     others = {"/kev.json", "/current.csv.gz", "/dated.csv.gz"}

@@ -2,6 +2,7 @@
 
 import createClient from "openapi-fetch";
 import { reportUnreachable } from "./connection";
+import { PAGE_KEY_HEADER, pageKey, storePageKey } from "./pageKey";
 import type { components, paths } from "./schema";
 
 export type Schema = components["schemas"];
@@ -23,6 +24,10 @@ export class ApiError extends Error {
 }
 
 export const api = createClient<paths>();
+api.use({
+  onRequest: ({ request }) => request.headers.set(PAGE_KEY_HEADER, pageKey()),
+  onResponse: ({ response }) => storePageKey(response.headers.get(PAGE_KEY_HEADER)),
+});
 
 type Answer<T> = Promise<{ data?: T; error?: unknown; response: Response }>;
 

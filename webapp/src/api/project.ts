@@ -3,6 +3,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { createContext, use } from "react";
 import { api, body } from "./client";
+import type { paths } from "./schema";
 
 export const POLL_MS = 4000;
 
@@ -12,23 +13,24 @@ export function useProjectId() {
   return use(ProjectId);
 }
 
-export function useCounts() {
+type Resource = "backlog" | "counts" | "reports" | "repositories" | "threats";
+type Route<Name extends Resource> = paths[`/api/projects/{projectId}/${Name}`]["get"];
+type Content<Name extends Resource> = Route<Name>["responses"][200]["content"]["application/json"];
+
+/** Reads a route of the project that takes no other parameter. */
+export function useResource<Name extends Resource>(name: Name, refetchInterval?: number) {
   const projectId = useProjectId();
+  const path = `/api/projects/{projectId}/${name as Resource}` as const;
   return useQuery({
-    queryKey: [projectId, "counts"],
+    queryKey: [projectId, name],
     queryFn: () =>
-      body(api.GET("/api/projects/{projectId}/counts", { params: { path: { projectId } } })),
-    refetchInterval: POLL_MS,
+      body(api.GET(path, { params: { path: { projectId } } })) as Promise<Content<Name>>,
+    refetchInterval,
   });
 }
 
-export function useRepositories() {
-  const projectId = useProjectId();
-  return useQuery({
-    queryKey: [projectId, "repositories"],
-    queryFn: () =>
-      body(api.GET("/api/projects/{projectId}/repositories", { params: { path: { projectId } } })),
-  });
+export function useCounts() {
+  return useResource("counts", POLL_MS);
 }
 
 /** While `awaited` is not among them, they are asked for again. */

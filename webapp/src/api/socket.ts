@@ -2,6 +2,7 @@
 
 import { cache, ME } from "./cache";
 import { RETRY_MS } from "./connection";
+import { withPageKey } from "./pageKey";
 
 const BATCH_MS = 100;
 const PING_MS = 20_000;
@@ -39,7 +40,7 @@ export function follow(path: string, init: object, hear: (batch: Message[]) => v
   }
 
   function open() {
-    socket = new WebSocket(`${location.origin.replace("http", "ws")}${path}`);
+    socket = new WebSocket(`${location.origin.replace("http", "ws")}${withPageKey(path)}`);
     socket.onopen = () => send("init", { ...init, last_number: lastNumber });
     socket.onmessage = ({ data }) => {
       const message: Message = JSON.parse(data);

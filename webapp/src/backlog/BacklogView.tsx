@@ -10,13 +10,19 @@ import { Empty, Loaded, Loading } from "../ui/States";
 import styles from "./Backlog.module.css";
 import { Charts } from "./Charts";
 import { FixCritical } from "./FixCritical";
-import { EVERY_STATUS, type Filters, narrowing, UNFILTERED } from "./filters";
+import {
+  type Change,
+  EVERY_STATUS,
+  type Filters,
+  filterKey,
+  UNFILTERED,
+  useFilters,
+} from "./filters";
 import { useFirstPage, useRefreshing } from "./rows";
 import { SelectionBar } from "./SelectionBar";
 import { Table } from "./Table";
 import { Toolbar } from "./Toolbar";
 import { sum } from "./trend";
-import { type Change, useFilters } from "./useFilters";
 import { useSelection } from "./useSelection";
 
 export function BacklogView() {
@@ -35,10 +41,10 @@ export function BacklogView() {
               chosen={filters.severity}
               onChoose={(severity) => change({ severity })}
             />
-            <div className={styles.list}>
+            <div className="panel">
               <Toolbar filters={filters} change={change} total={first.data?.total} />
               {/* Other filters drop the selection, so that nothing unseen is acted on. */}
-              <Results key={narrowing(filters)} filters={filters} change={change} first={first} />
+              <Results key={filterKey(filters)} filters={filters} change={change} first={first} />
             </div>
             <p className={styles.keys}>
               <span>
@@ -88,11 +94,11 @@ function Results({ first, ...props }: Props & { first: ReturnType<typeof useFirs
 function Nothing({ filters, change, isStale }: Props & { isStale: boolean }) {
   const open = sum(useCounts().data?.openBySeverity ?? null, SEVERITIES);
   // After a triage, the counts know of new rows before the list does.
-  if (isStale || (open && !narrowing(filters))) return <Loading />;
+  if (isStale || (open && !filterKey(filters))) return <Loading />;
   const closed = !filters.status.length && (
     <Button onClick={() => change({ status: EVERY_STATUS })}>Include closed ones</Button>
   );
-  if (!narrowing(filters)) {
+  if (!filterKey(filters)) {
     return (
       <Empty icon={ShieldCheck} title="Nothing is open" actions={closed}>
         Every remediation is resolved or dismissed.

@@ -1,9 +1,8 @@
 // The open backlog: by severity, which also filters the table, and over time.
 
-import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { api, body, type Schema } from "../api/client";
-import { useProjectId } from "../api/project";
+import type { Schema } from "../api/client";
+import { useResource } from "../api/project";
 import { SEVERITIES } from "../ui/labels";
 import { Refusal } from "../ui/States";
 import { capitalised, number } from "../ui/words";
@@ -65,12 +64,7 @@ function BySeverity({ open, chosen, onChoose }: Props) {
 }
 
 function OverTime({ chosen }: Pick<Props, "chosen">) {
-  const projectId = useProjectId();
-  const { data, error, isPending } = useQuery({
-    queryKey: [projectId, "backlog", "days"],
-    queryFn: () =>
-      body(api.GET("/api/projects/{projectId}/backlog", { params: { path: { projectId } } })),
-  });
+  const { data, error, isPending } = useResource("backlog");
   const [pointed, setPointed] = useState<Column | null>(null);
   const shown = chosen.length ? chosen : SEVERITIES;
   const all = columns(data ?? [], Date.now());
@@ -79,7 +73,7 @@ function OverTime({ chosen }: Pick<Props, "chosen">) {
   const ends = known.filter((_, index) => index === 0 || index === known.length - 1);
 
   return (
-    <section aria-label="Open over time">
+    <section className="panel" aria-label="Open over time">
       <header>
         <h2>Open over time</h2>
         {data && <p>{pointed?.open ? inWords(pointed, shown) : movement(known, shown)}</p>}

@@ -1,6 +1,7 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { Zap } from "lucide-react";
 import { useId } from "react";
+import { useAction } from "../api/action";
 import { api, page } from "../api/client";
 import { useCounts, useProjectId } from "../api/project";
 import { StartDialog } from "../campaigns/StartDialog";
@@ -22,7 +23,7 @@ export function FixCritical() {
     queryKey: [projectId, "backlog", "critical"],
     queryFn: () => page(api.GET("/api/remediations", { params: { query } })),
   });
-  const listing = useMutation({ mutationFn: () => readMatches(projectId, WAITING) });
+  const listing = useAction({ mutationFn: () => readMatches(projectId, WAITING) });
   const asked = listing.data?.map(({ id }) => id) ?? [];
   const total = data?.total ?? 0;
   const none = open ? "Every critical one has been taken up" : "Nothing critical is open";

@@ -1,6 +1,11 @@
-import { ChevronDown, type LucideIcon } from "lucide-react";
+// The toolbar's menus.
+
+import { ChevronDown, Download, type LucideIcon } from "lucide-react";
 import { type ReactNode, useEffect, useRef, useState } from "react";
+import { withPageKey } from "../api/pageKey";
+import { useProjectId } from "../api/project";
 import { Button } from "../ui/Button";
+import { type Filters, toQuery, toSearch } from "./filters";
 import styles from "./Toolbar.module.css";
 
 interface Props {
@@ -44,5 +49,31 @@ export function Menu({ label, icon, children }: Props) {
         {children}
       </div>
     </div>
+  );
+}
+
+const FORMATS = [
+  ["csv", "CSV", "Spreadsheets"],
+  ["markdown", "Markdown", "Tickets and wikis"],
+  ["json", "JSON", "Every field"],
+  ["sarif", "SARIF", "Code scanning"],
+] as const;
+
+export function ExportMenu({ filters }: { filters: Filters }) {
+  const path = `/api/projects/${useProjectId()}/export`;
+  return (
+    <Menu label="Export" icon={Download}>
+      <p>The rows that match, as</p>
+      {FORMATS.map(([format, label, use]) => (
+        <a
+          key={format}
+          href={withPageKey(path + toSearch({ format, ...toQuery(filters) }))}
+          download
+        >
+          <span>{label}</span>
+          <small>{use}</small>
+        </a>
+      ))}
+    </Menu>
   );
 }

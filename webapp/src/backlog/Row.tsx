@@ -1,6 +1,6 @@
 import { memo } from "react";
 import { Link } from "wouter";
-import { Badge, SeverityBadge, StatusBadge, TypeIcon } from "../ui/Badge";
+import { Badge, SeverityBadge, StatusBadge } from "../ui/Badge";
 import { TYPES } from "../ui/labels";
 import { number, repositoryName } from "../ui/words";
 import type { Remediation } from "./rows";
@@ -39,14 +39,15 @@ export function Cells({ row, isTicked, isStale, tabIndex, onToggle }: Props) {
 
 // Scrolling draws the table anew many times a second, and these change with the row alone.
 const Facts = memo(function Facts({ row, tabIndex }: Pick<Props, "row" | "tabIndex">) {
+  const { icon: Icon, label } = TYPES[row.remediationType];
   const places = row.files.length ? row.files : row.affectedAssets.map(({ name }) => name);
   return (
     <>
       <td data-column="severity">
         <SeverityBadge severity={row.severity} />
       </td>
-      <td data-column="remediationType" title={TYPES[row.remediationType].label}>
-        <TypeIcon type={row.remediationType} />
+      <td data-column="remediationType" title={label}>
+        <Icon className="muted" role="img" aria-label={label} />
       </td>
       <td data-column="title">
         <div className={styles.title}>

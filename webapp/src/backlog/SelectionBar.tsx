@@ -9,8 +9,7 @@ import { Refusal } from "../ui/States";
 import { useKeys } from "../ui/useKeys";
 import { count, number } from "../ui/words";
 import styles from "./Backlog.module.css";
-import { DismissDialog } from "./DismissDialog";
-import { useReopening } from "./reopening";
+import { DismissDialog, useReopening } from "./dismissals";
 import { MAX_IDS } from "./rows";
 import type { Selection } from "./useSelection";
 

@@ -2,12 +2,11 @@ import { ArrowDown, ArrowUp } from "lucide-react";
 import { Button } from "../ui/Button";
 import { Notice } from "../ui/States";
 import { useKeys } from "../ui/useKeys";
-import { type Filters, type Sort, sortedBy } from "./filters";
+import { type Change, type Filters, type Sort, sortedBy } from "./filters";
 import { Cells, Placeholder } from "./Row";
 import { type Remediation, useRows } from "./rows";
 import styles from "./Table.module.css";
 import { ROW_HEIGHT, useCursor } from "./useCursor";
-import type { Change } from "./useFilters";
 import type { Selection } from "./useSelection";
 
 const COLUMNS: [Sort, string][] = [

@@ -1,23 +1,22 @@
 import { Search, X } from "lucide-react";
 import { useEffect, useEffectEvent, useRef, useState } from "react";
-import { useCounts, useRepositories } from "../api/project";
+import { useCounts, useResource } from "../api/project";
 import { Button } from "../ui/Button";
 import { SEVERITIES, STATUSES, TYPES } from "../ui/labels";
 import { useKeys } from "../ui/useKeys";
 import { capitalised, count, number, repositoryName } from "../ui/words";
-import { ExportMenu } from "./ExportMenu";
 import {
+  type Change,
   EVERY_STATUS,
   EVERY_TYPE,
   type Filters,
+  filterKey,
   MAX_SEARCH,
-  narrowing,
   toggled,
   UNFILTERED,
 } from "./filters";
-import { Menu } from "./Menu";
+import { ExportMenu, Menu } from "./Menu";
 import styles from "./Toolbar.module.css";
-import type { Change } from "./useFilters";
 
 const TYPING_MS = 200;
 
@@ -29,7 +28,7 @@ interface Props {
 
 export function Toolbar({ filters, change, total }: Props) {
   const byStatus = useCounts().data?.byStatus;
-  const repositories = useRepositories().data?.map(({ name }) => name) ?? [];
+  const repositories = useResource("repositories").data?.map(({ name }) => name) ?? [];
   return (
     <search className={styles.toolbar}>
       <SearchBox q={filters.q} onSearch={(q) => change({ q }, { replace: true })} />
@@ -63,7 +62,7 @@ export function Toolbar({ filters, change, total }: Props) {
         label={(name) => repositoryName(name) || "No repository"}
         onChange={(repository) => change({ repository })}
       />
-      {narrowing(filters) && (
+      {filterKey(filters) && (
         <Button look="quiet" icon={X} onClick={() => change(UNFILTERED)}>
           Clear
         </Button>

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { narrowing, readFilters, sortedBy, toQuery, writeFilters } from "./filters";
+import { filterKey, readFilters, sortedBy, toQuery, writeFilters } from "./filters";
 
 test("filters come back from their address as they were", () => {
   const filters = {
@@ -24,5 +24,5 @@ test("sorting twice by a column turns it round, and narrows nothing", () => {
   const usual = readFilters("");
   const once = { ...usual, ...sortedBy(usual, "title") };
   expect([once.order, sortedBy(once, "title").order]).toEqual(["asc", "desc"]);
-  expect(narrowing(once)).toBe("");
+  expect(filterKey(once)).toBe("");
 });

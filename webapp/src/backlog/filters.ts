@@ -1,5 +1,7 @@
 // What the table shows, as its address holds it and as the API takes it.
 
+import { useMemo } from "react";
+import { useLocation, useSearch } from "wouter";
 import type { Schema } from "../api/client";
 import { isClosed } from "../api/states";
 import { SEVERITIES, STATUSES, TYPES } from "../ui/labels";
@@ -54,7 +56,7 @@ export function writeFilters({ q, sort, order, ...lists }: Filters) {
 }
 
 /** The same for every order of the same rows, and empty where nothing is filtered. */
-export function narrowing(filters: Filters) {
+export function filterKey(filters: Filters) {
   return writeFilters({ ...filters, sort: "score", order: "desc" });
 }
 
@@ -81,4 +83,19 @@ export function toggled<T>(values: readonly T[], value: T) {
 
 function usualOrder(sort: Sort) {
   return sort === "score" ? "desc" : "asc";
+}
+
+export type Change = (changes: Partial<Filters>, options?: { replace: boolean }) => void;
+
+export function useFilters(): [Filters, Change] {
+  const [, navigate] = useLocation();
+  useSearch(); // only to hear of changes: what it returns is decoded once too often
+  const { search } = window.location;
+  return [
+    useMemo(() => readFilters(search), [search]),
+    (changes, options) => {
+      const filters = { ...readFilters(window.location.search), ...changes };
+      navigate(`/${writeFilters(filters)}`, options);
+    },
+  ];
 }

@@ -5,7 +5,7 @@ import { useEffect, useRef } from "react";
 import { cache } from "../api/cache";
 import { api, body, page, type Schema } from "../api/client";
 import { POLL_MS, useCounts, useProjectId } from "../api/project";
-import { useSettled } from "../ui/clock";
+import { useSettled } from "../ui/Time";
 import { type Filters, toQuery } from "./filters";
 
 export type Remediation = Schema["Remediation"];

@@ -1,5 +1,6 @@
 // The rows that are ticked, which may lie in pages that were never read.
 
+// biome-ignore lint/style/noRestrictedImports: it only reads, and the latest call must count
 import { useMutation } from "@tanstack/react-query";
 import { useRef, useState } from "react";
 import type { Schema } from "../api/client";

@@ -1,22 +1,22 @@
 // One campaign: how far it has come, what each session is doing, and how to steer it.
 
 import { useSearchParams } from "wouter";
+import type { Schema } from "../api/client";
 import { useServer } from "../api/project";
 import { Badge } from "../ui/Badge";
 import { MODES, STATES } from "../ui/labels";
 import { ExternalLink, Page } from "../ui/Page";
-import { Loaded } from "../ui/States";
+import { Loaded, Notice } from "../ui/States";
 import { Time } from "../ui/Time";
+import { capitalised, count } from "../ui/words";
 import styles from "./Campaign.module.css";
 import { Figures } from "./Figures";
-import { type Filter, groupOf, isPassedOver, ORDER, tally } from "./groups";
-import { Notices } from "./Notices";
+import { type Counts, type Filter, groupOf, isSkippedEarly, ORDER, tally } from "./groups";
 import { Outcomes } from "./Outcomes";
 import { Merges, Report } from "./Results";
 import { Sessions } from "./Sessions";
 import { Steering } from "./Steering";
-import type { Timeline } from "./timeline";
-import { useTimeline } from "./useTimeline";
+import { type Timeline, useTimeline } from "./timeline";
 
 export function CampaignView({ id }: { id: string }) {
   return <Loaded query={useTimeline(id)}>{(line) => <Campaign line={line} />}</Loaded>;
@@ -31,7 +31,7 @@ function Campaign({ line }: { line: Timeline }) {
   const shown = sessions
     .filter((it) => !filter.group || groupOf(it) === filter.group)
     .filter((it) => !filter.reason || it.fix?.reason === filter.reason)
-    .sort((a, b) => Number(isPassedOver(a)) - Number(isPassedOver(b)));
+    .sort((a, b) => Number(isSkippedEarly(a)) - Number(isSkippedEarly(b)));
 
   const about = (
     <>
@@ -54,7 +54,7 @@ function Campaign({ line }: { line: Timeline }) {
       about={about}
       actions={<Steering line={line} counts={counts} onResumed={() => setFilter({})} />}
     >
-      <Notices facts={facts} counts={counts} onFilter={setFilter} />
+      <Notices line={line} counts={counts} onFilter={setFilter} />
       <Figures line={line} sessions={sessions} counts={counts} />
       <div className={styles.columns}>
         <Sessions line={line} shown={shown} filter={filter} onFilter={setFilter} />
@@ -77,4 +77,50 @@ function useFilter(): [Filter, (filter: Filter) => void] {
     ({ group, reason }) =>
       setSearch({ ...(group && { show: group }), ...(reason && { reason }) }, { replace: true }),
   ];
+}
+
+type Words = [tone: "accent" | "warn" | "bad", next: string];
+
+const NOTICES: Partial<Record<Schema["State"], Words>> = {
+  pausing: ["warn", "No new session starts. Those at work finish first."],
+  paused: ["warn", "Resume takes up what is left."],
+  stopping: ["warn", "Sessions at work are being cut off."],
+  stopped: ["accent", "What had finished is kept."],
+  failed: ["bad", "The campaign failed. What had finished is kept."],
+  interrupted: ["bad", "The campaign was interrupted. Resume takes up what is left."],
+};
+
+interface NoticesProps {
+  line: Timeline;
+  counts: Counts;
+  onFilter: (filter: Filter) => void;
+}
+
+/** Why a campaign is not simply running, and what it needs from a person. */
+function Notices({ line, counts, onFilter }: NoticesProps) {
+  const { state, reason } = line.facts;
+  const [tone, next] = NOTICES[state] ?? [];
+  return (
+    <>
+      {tone && (
+        <Notice tone={tone}>
+          {reason && <b>{capitalised(reason.replace(/\.$/, ""))}. </b>}
+          {next}
+        </Notice>
+      )}
+      {line.wait && <Notice tone="accent">Waiting for {line.wait}.</Notice>}
+      {counts.waiting && (
+        <Notice tone="warn">
+          {count(counts.waiting, "session waits", "sessions wait")} for your word on an edit.{" "}
+          <button
+            type="button"
+            className={styles.inline}
+            onClick={() => onFilter({ group: "waiting" })}
+          >
+            Show {counts.waiting === 1 ? "it" : "them"}
+          </button>
+        </Notice>
+      )}
+    </>
+  );
 }

@@ -16,7 +16,7 @@ import { Time } from "../ui/Time";
 import { count, dollars, number } from "../ui/words";
 import styles from "./Campaigns.module.css";
 import { GROUPS, type Group, ORDER } from "./groups";
-import { OutcomeBar } from "./OutcomeBar";
+import { OutcomeBar } from "./Outcomes";
 import { StartDialog } from "./StartDialog";
 
 const LIMIT = 20;
@@ -122,8 +122,14 @@ function Row({ campaign }: { campaign: Schema["CampaignSummary"] }) {
         <small>{told.join(" · ")}</small>
       </div>
       <div className={styles.cost}>
-        {model && dollars(campaign.usage.costUsd)}
-        <small>{model ? `of ${dollars(campaign.budgetUsd)}` : "No model"}</small>
+        {campaign.budgetUsd === null ? (
+          <small>Price unknown</small>
+        ) : (
+          <>
+            {model && dollars(campaign.usage.costUsd)}
+            <small>{model ? `of ${dollars(campaign.budgetUsd)}` : "No model"}</small>
+          </>
+        )}
       </div>
     </li>
   );

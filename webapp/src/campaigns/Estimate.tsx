@@ -13,7 +13,7 @@ export function Estimate({
   estimate: Schema["Estimate"];
   isStale: boolean;
 }) {
-  const { selected, byRecipe, byModel, notTried, model, mostUsd } = estimate;
+  const { selected, byRecipe, byModel, notTried, mostUsd, mostTokens } = estimate;
   const reasons = [
     ...Object.entries(estimate.notTriedWhy).sort(),
     ...Object.entries(estimate.leftOut).map(([why, n]) => [`left out: ${why}`, n] as const),
@@ -25,13 +25,12 @@ export function Estimate({
           <Fact name="By recipe">{number(byRecipe)}</Fact>
           <Fact name="By model">{number(byModel)}</Fact>
           <Fact name="Not tried">{number(notTried)}</Fact>
-          <Fact name="Cost cap">{isStale ? "…" : dollars(mostUsd)}</Fact>
+          {mostUsd !== null && <Fact name="Cost cap">{isStale ? "…" : dollars(mostUsd)}</Fact>}
+          {mostTokens !== null && (
+            <Fact name="Token cap">{isStale ? "…" : number(mostTokens)}</Fact>
+          )}
         </Facts>
-        <p>
-          {model
-            ? `What no recipe fixes goes to ${model}. The cap is not a forecast: it is the most that can be spent, if that model's price is known.`
-            : "No model is set, so only recipes run, and they cost nothing."}
-        </p>
+        <p>{explanation(estimate)} </p>
         {reasons.length > 0 && (
           <ul>
             {reasons.map(([why, n]) => (
@@ -50,4 +49,13 @@ export function Estimate({
       )}
     </>
   );
+}
+
+function explanation({ model, mostUsd }: Schema["Estimate"]) {
+  if (!model) return "No model is set, so only recipes run, and they cost nothing.";
+  const cap =
+    mostUsd === null
+      ? "Its price is unknown, so tokens are capped and dollars are not. To cap dollars, set CYPHERFIX_MODEL_PRICE on the server."
+      : "The cap is not a forecast: it is the most that can be spent.";
+  return `What no recipe fixes goes to ${model}. ${cap}`;
 }

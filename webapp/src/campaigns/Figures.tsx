@@ -4,7 +4,7 @@ import { Bar } from "../ui/Bar";
 import { dollars, duration, number } from "../ui/words";
 import styles from "./Campaign.module.css";
 import { type Counts, finished } from "./groups";
-import { OutcomeBar } from "./OutcomeBar";
+import { OutcomeBar } from "./Outcomes";
 import { roughly, timeLeft } from "./pace";
 import type { Session, Timeline } from "./timeline";
 
@@ -22,7 +22,7 @@ export function Figures({ line, sessions, counts }: Props) {
   const left = line.facts.state === "running" ? timeLeft(sessions, line.now) : undefined;
   return (
     <div className={styles.figures}>
-      <section aria-label="Progress">
+      <section className="panel" aria-label="Progress">
         <h2>Progress</h2>
         <p>
           <b>{number(finished(counts))}</b> of {number(sessions.length)} finished
@@ -31,7 +31,7 @@ export function Figures({ line, sessions, counts }: Props) {
         <small>{number(verified)} verified</small>
       </section>
       <Spending line={line} />
-      <section aria-label="Time">
+      <section className="panel" aria-label="Time">
         <h2>Time</h2>
         <p>
           <b>{duration(line.now)}</b> {line.resumptions.length > 0 && "not counting pauses"}
@@ -46,20 +46,28 @@ export function Figures({ line, sessions, counts }: Props) {
 function Spending({ line: { facts, costUsd, tokens } }: { line: Timeline }) {
   const { model, budgetUsd, budgetTokens } = facts;
   // Whichever budget is nearer its end pauses the campaign.
-  const share = Math.max(costUsd / budgetUsd || 0, budgetTokens ? tokens / budgetTokens : 0);
+  const share = Math.max(
+    budgetUsd ? costUsd / budgetUsd : 0,
+    budgetTokens ? tokens / budgetTokens : 0,
+  );
   const colour = share < NEARLY_SPENT ? "var(--accent-fill)" : "var(--high-fill)";
   return (
-    <section aria-label="Spending">
+    <section className="panel" aria-label="Spending">
       <h2>Spending</h2>
-      <p>
-        <b>{dollars(costUsd)}</b> {model && `of ${dollars(budgetUsd)}`}
-      </p>
+      {budgetUsd === null ? (
+        <p>
+          <b>Price unknown</b>
+        </p>
+      ) : (
+        <p>
+          <b>{dollars(costUsd)}</b> {model && `of ${dollars(budgetUsd)}`}
+        </p>
+      )}
       {model && <Bar shares={share ? [[Math.min(1, share), colour, "Spent"]] : []} />}
       <small>
         {model
           ? `${number(tokens)}${budgetTokens ? ` of ${number(budgetTokens)}` : ""} tokens · ${model}`
           : "No model is used"}
-        {tokens > 0 && !costUsd && " · free or unpriced"}
       </small>
     </section>
   );

@@ -3,11 +3,11 @@
 import type { ChangeEvent } from "react";
 import type { Schema } from "../api/client";
 import { useApprovalTime } from "../api/project";
-import { Choice, Field, More, Pair, TextField } from "../ui/Field";
+import { Choice, More, Pair, SelectField, TextField } from "../ui/Field";
 import { duration } from "../ui/words";
 import styles from "./Start.module.css";
 
-export const DOLLARS = { type: "number", min: 0, max: 1_000_000, step: "any", required: true };
+export const DOLLARS = { type: "number", min: 0, max: 1_000_000, step: "any" };
 
 const SANDBOXES: Record<Schema["SandboxChoice"], string> = {
   auto: "Whichever works",
@@ -96,23 +96,23 @@ export function FurtherOptions({ typed, model, onChange }: Props) {
           min={1}
           max={1000}
         />
-        <TextField {...bound("perFix")} {...DOLLARS} label="Budget for each fix, in dollars" />
-        <Field label="Sandbox">
-          {(ids) => (
-            <select {...ids} {...bound("sandbox")}>
-              {Object.entries(SANDBOXES).map(([value, label]) => (
-                <option key={value} value={value}>
-                  {label}
-                </option>
-              ))}
-            </select>
-          )}
-        </Field>
+        <TextField
+          {...bound("perFix")}
+          {...DOLLARS}
+          label="Budget for each fix, in dollars"
+          placeholder="3, if the price is known"
+        />
+        <SelectField label="Sandbox" {...bound("sandbox")}>
+          {Object.entries(SANDBOXES).map(([value, label]) => (
+            <option key={value} value={value}>
+              {label}
+            </option>
+          ))}
+        </SelectField>
         <TextField
           {...bound("tokens")}
           label="Budget in tokens"
-          hint="Dollars cannot hold a model whose price is unknown."
-          placeholder="None"
+          hint="5 million by default if the model's price is unknown."
           type="number"
           min={1}
         />

@@ -1,11 +1,11 @@
-// How many sessions stand where, and why. Each line filters the timeline.
+// How many sessions stand where, and why: as a bar, and as lines that filter the timeline.
 
 import { ListChecks } from "lucide-react";
-import { Swatch } from "../ui/Bar";
+import { Bar, Swatch } from "../ui/Bar";
 import { LinkButton } from "../ui/Button";
 import { Card } from "../ui/Page";
 import { capitalised, count, number } from "../ui/words";
-import { type Filter, GROUPS, ORDER, type Tally } from "./groups";
+import { type Counts, type Filter, GROUPS, ORDER, type Tally } from "./groups";
 import styles from "./Outcomes.module.css";
 
 const FEW = 2;
@@ -58,5 +58,16 @@ export function Outcomes({ counts, reasons, filter, onFilter }: Props) {
         })}
       </ul>
     </Card>
+  );
+}
+
+export function OutcomeBar({ counts, total }: { counts: Counts; total: number }) {
+  return (
+    <Bar
+      shares={ORDER.flatMap((group) => {
+        const [n, { label, colour }] = [counts[group], GROUPS[group]];
+        return n ? [[n / total, colour, `${label}: ${n}`]] : [];
+      })}
+    />
   );
 }

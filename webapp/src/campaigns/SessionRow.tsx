@@ -1,14 +1,14 @@
 // One session: what it fixes, its phases over time, and where it stands.
 
-import { ShieldCheck } from "lucide-react";
 import { type CSSProperties, memo } from "react";
 import { Link } from "wouter";
+import { AssuranceIcon } from "../changes/Assurance";
 import { fixHref } from "../fix/address";
 import { Badge } from "../ui/Badge";
 import { OUTCOMES, PHASES } from "../ui/labels";
 import { ExternalLink } from "../ui/Page";
 import { capitalised, duration, repositoryName } from "../ui/words";
-import { GROUPS, groupOf, isPassedOver } from "./groups";
+import { GROUPS, groupOf, isSkippedEarly } from "./groups";
 import styles from "./Sessions.module.css";
 import { phaseOf, type Session, type Span } from "./timeline";
 
@@ -33,14 +33,14 @@ export function SessionRow({ campaignId, session, index, total }: Props) {
 const Cells = memo(function Cells({ campaignId, session }: Pick<Props, "campaignId" | "session">) {
   const { id, subject, spans, fix } = session;
   const title = subject?.title ?? "A remediation that is gone";
-  const href = isPassedOver(session) ? `/remediations/${id}` : fixHref(campaignId, id);
+  const href = isSkippedEarly(session) ? `/remediations/${id}` : fixHref(campaignId, id);
   return (
     <>
       <div className={styles.subject}>
         <Link href={href} title={title}>
           {title}
         </Link>
-        <small title={fix?.reason}>
+        <small title={fix?.reason ?? session.wait}>
           {subject && (
             <>
               <span style={{ color: `var(--${subject.severity})` }}>
@@ -49,32 +49,32 @@ const Cells = memo(function Cells({ campaignId, session }: Pick<Props, "campaign
               {" · "}
             </>
           )}
-          <Whereabouts session={session} />
+          <Subtitle session={session} />
         </small>
       </div>
       <div className={styles.track} aria-hidden>
         {spans.map((span, n) => (
-          <span key={n} title={told(span)} style={drawn(span)} />
+          <span key={n} title={tooltip(span)} style={position(span)} />
         ))}
       </div>
       <div className={styles.state}>
-        <Standing session={session} />
-        {fix?.verdict?.verified && (
-          <ShieldCheck role="img" aria-label="Verified">
-            <title>Verified</title>
-          </ShieldCheck>
+        <Status session={session} />
+        {fix?.verdict?.checks.every(({ result }) => result !== "failed") && (
+          <AssuranceIcon of={fix.verdict} />
         )}
       </div>
     </>
   );
 });
 
-function Whereabouts({ session: { subject, fix } }: { session: Session }) {
+function Subtitle({ session: { subject, fix, wait } }: { session: Session }) {
   if (fix?.pr_url) return <ExternalLink href={fix.pr_url}>{fix.branch ?? fix.pr_url}</ExternalLink>;
-  return fix ? (fix.branch ?? fix.reason) : repositoryName(subject?.repository ?? "no repository");
+  if (fix) return fix.branch ?? fix.reason;
+  const repository = repositoryName(subject?.repository ?? "no repository");
+  return wait ? `Waiting for ${wait} · ${repository}` : repository;
 }
 
-function Standing({ session }: { session: Session }) {
+function Status({ session }: { session: Session }) {
   const phase = phaseOf(session);
   if (phase) {
     return (
@@ -86,11 +86,11 @@ function Standing({ session }: { session: Session }) {
   return <Badge {...OUTCOMES[outcome]} />;
 }
 
-function told({ phase, from, to }: Span) {
+function tooltip({ phase, from, to }: Span) {
   return PHASES[phase].label + (to === undefined ? "" : `: ${duration(to - from)}`);
 }
 
-function drawn({ phase, from, to }: Span) {
+function position({ phase, from, to }: Span) {
   const times = { "--from": from, "--to": to ?? "var(--now)" };
   return { ...times, background: PHASES[phase].colour } as CSSProperties;
 }

@@ -1,23 +1,24 @@
 // Starts a campaign, once it has said what it would do and the most that it can cost.
 
-import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { useLocation } from "wouter";
+import { useAction } from "../api/action";
+import { hasStatus } from "../api/cache";
 import { api, body, type Schema } from "../api/client";
 import { useProjectId } from "../api/project";
 import { fixHref } from "../fix/address";
 import { useSettings } from "../settings/draft";
-import { Button } from "../ui/Button";
-import { useSettled } from "../ui/clock";
 import { Dialog } from "../ui/Dialog";
 import { Choice, Pair, TextField } from "../ui/Field";
 import { Loaded, Refusal } from "../ui/States";
+import { useSettled } from "../ui/Time";
 import { count } from "../ui/words";
 import { Estimate } from "./Estimate";
 import { type Approval, Approvals, amount, DOLLARS, FurtherOptions, type Typed } from "./Options";
 
 const TYPING_MS = 350;
-const USUAL: Typed = { budget: "25", perFix: "3", tokens: "", concurrency: "", sandbox: "auto" };
+const USUAL: Typed = { budget: "", perFix: "", tokens: "", concurrency: "", sandbox: "auto" };
 
 interface Props {
   what: { ids: string[] } | { filter: Schema["Filter"] };
@@ -52,12 +53,11 @@ export function StartDialog({ what, title, onClose }: Props) {
   const approval = chosen ?? (project?.cypherfixRequireApproval === false ? "none" : asking);
   const tried = estimate.data ? estimate.data.selected - estimate.data.notTried : 0;
 
-  const start = useMutation({
+  const start = useAction({
     mutationFn: () => {
-      const { sandbox, concurrency, tokens } = typed;
-      const how = { approval, dryRun, sandbox, ...pricing(typed) };
-      const limits = { concurrency: amount(concurrency), budgetTokens: amount(tokens) };
-      const sent = { ...what, ...how, ...limits };
+      const { sandbox, concurrency } = typed;
+      const how = { approval, dryRun, sandbox, concurrency: amount(concurrency) };
+      const sent = { ...what, ...how, ...pricing(typed) };
       return body(api.POST("/api/projects/{projectId}/campaigns", { params, body: sent }));
     },
     onSuccess({ campaignId }) {
@@ -69,24 +69,31 @@ export function StartDialog({ what, title, onClose }: Props) {
   const label = dryRun
     ? "Start dry run"
     : `Start ${tried > 1 ? count(tried, "fix", "fixes") : "fix"}`;
-  const action = (
-    <Button type="submit" look="primary" busy={start.isPending} disabled={!tried || !project}>
-      {label}
-    </Button>
-  );
+
   return (
-    <Dialog title={title} action={action} onSubmit={start.mutate} onClose={onClose}>
-      <Loaded query={estimate}>
-        {(ahead) => (
-          <Estimate estimate={ahead} isStale={settled !== typed || estimate.isPlaceholderData} />
-        )}
-      </Loaded>
+    <Dialog
+      title={title}
+      confirm={label}
+      disabled={!tried || !project}
+      action={start}
+      onClose={onClose}
+    >
+      {hasStatus(estimate.error, 400) ? (
+        <Refusal error={estimate.error} />
+      ) : (
+        <Loaded query={estimate}>
+          {(ahead) => (
+            <Estimate estimate={ahead} isStale={settled !== typed || estimate.isPlaceholderData} />
+          )}
+        </Loaded>
+      )}
       <Approvals chosen={approval} isDisabled={dryRun} onChoose={choose} />
       <Pair>
         <TextField
           {...DOLLARS}
           label="Budget, in dollars"
           hint="The campaign pauses when it is spent."
+          placeholder="25, if the price is known"
           value={typed.budget}
           onChange={({ target }) => change({ budget: target.value })}
         />
@@ -98,12 +105,16 @@ export function StartDialog({ what, title, onClose }: Props) {
         />
       </Pair>
       <FurtherOptions typed={typed} model={project?.cypherfixLlmModel ?? ""} onChange={change} />
-      <Refusal error={start.error} />
     </Dialog>
   );
 }
 
 /** What the estimate depends on. */
-function pricing({ model, budget, perFix }: Typed) {
-  return { model: model?.trim(), budgetUsd: amount(budget), sessionBudgetUsd: amount(perFix) };
+function pricing({ model, budget, perFix, tokens }: Typed) {
+  return {
+    model: model?.trim(),
+    budgetUsd: amount(budget),
+    sessionBudgetUsd: amount(perFix),
+    budgetTokens: amount(tokens),
+  };
 }

@@ -1,8 +1,8 @@
 // Pausing, stopping and resuming a campaign.
 
-import { useMutation } from "@tanstack/react-query";
 import { Pause, Play, RotateCw, Square } from "lucide-react";
 import { useState } from "react";
+import { useAction, useCampaignAction } from "../api/action";
 import { api, body } from "../api/client";
 import { useProjectId } from "../api/project";
 import { isLive } from "../api/states";
@@ -22,13 +22,10 @@ interface Props {
 }
 
 export function Steering({ line, counts, onResumed }: Props) {
-  const { state } = line.facts;
-  const params = useParams(line);
+  const { campaignId, state } = line.facts;
   const [asking, ask] = useState<"stop" | "resume">();
   const close = () => ask(undefined);
-  const pause = useMutation({
-    mutationFn: () => body(api.POST("/api/projects/{projectId}/campaigns/{id}/pause", { params })),
-  });
+  const pause = useCampaignAction(campaignId, "pause");
   const isUnfinished = unfinished(counts) > 0 || state === "interrupted";
   return (
     <>
@@ -61,36 +58,34 @@ export function Steering({ line, counts, onResumed }: Props) {
 }
 
 function StopDialog({ line, onClose }: { line: Timeline; onClose: () => void }) {
-  const params = useParams(line);
-  const stop = useMutation({
-    mutationFn: () => body(api.POST("/api/projects/{projectId}/campaigns/{id}/stop", { params })),
-    onSuccess: onClose,
-  });
-  const action = (
-    <Button type="submit" look="danger" busy={stop.isPending}>
-      Stop campaign
-    </Button>
-  );
+  const stop = useCampaignAction(line.facts.campaignId, "stop", onClose);
+
   return (
-    <Dialog title="Stop this campaign?" action={action} onSubmit={stop.mutate} onClose={onClose}>
+    <Dialog
+      title="Stop this campaign?"
+      confirm="Stop campaign"
+      look="danger"
+      action={stop}
+      onClose={onClose}
+    >
       <p>
         What has finished is kept. Sessions at work are cut off, and start again from nothing if you
         resume.
       </p>
-      <Refusal error={stop.error} />
     </Dialog>
   );
 }
 
 function ResumeDialog({ line, counts, onResumed, onClose }: Props & { onClose: () => void }) {
   const { model, budgetUsd, budgetTokens } = line.facts;
-  const params = useParams(line);
-  const [budget, setBudget] = useState(String(budgetUsd));
+  const params = { path: { projectId: useProjectId(), id: line.facts.campaignId } };
+  const [budget, setBudget] = useState(String(budgetUsd ?? ""));
   const [tokens, setTokens] = useState(String(budgetTokens ?? ""));
   const [retryFailed, setRetryFailed] = useState(!unfinished(counts));
-  const resume = useMutation({
+  const resume = useAction({
     mutationFn: () => {
-      const sent = { retryFailed, budgetUsd: amount(budget), budgetTokens: amount(tokens) };
+      const newUsd = amount(budget) === budgetUsd ? undefined : amount(budget);
+      const sent = { retryFailed, budgetUsd: newUsd, budgetTokens: amount(tokens) };
       const path = "/api/projects/{projectId}/campaigns/{id}/resume";
       return body(api.POST(path, { params, body: sent }));
     },
@@ -101,17 +96,19 @@ function ResumeDialog({ line, counts, onResumed, onClose }: Props & { onClose: (
   });
   const failed = counts.failed ?? 0;
   const taken = unfinished(counts) + (retryFailed ? failed : 0);
-  const action = (
-    <Button type="submit" look="primary" busy={resume.isPending}>
-      Resume campaign
-    </Button>
-  );
+
   return (
-    <Dialog title="Resume this campaign" action={action} onSubmit={resume.mutate} onClose={onClose}>
+    <Dialog
+      title="Resume this campaign"
+      confirm="Resume campaign"
+      action={resume}
+      onClose={onClose}
+    >
       <p>It takes up {count(taken, "fix", "fixes")}. What has finished is not done again.</p>
-      {model && (
+      {model && budgetUsd !== null && (
         <TextField
           {...DOLLARS}
+          required
           label="Budget, in dollars"
           hint={`For the whole campaign: the ${dollars(line.costUsd)} spent so far counts.`}
           value={budget}
@@ -136,13 +133,8 @@ function ResumeDialog({ line, counts, onResumed, onClose }: Props & { onClose: (
           onChange={({ target }) => setRetryFailed(target.checked)}
         />
       )}
-      <Refusal error={resume.error} />
     </Dialog>
   );
-}
-
-function useParams({ facts }: Timeline) {
-  return { path: { projectId: useProjectId(), id: facts.campaignId } };
 }
 
 function unfinished({ stopped = 0, queued = 0 }: Counts) {

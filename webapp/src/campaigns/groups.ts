@@ -38,7 +38,7 @@ export function groupOf(session: Session): Group {
 }
 
 /** It was skipped without a session, so there is nothing to draw. */
-export function isPassedOver({ fix, spans }: Session) {
+export function isSkippedEarly({ fix, spans }: Session) {
   return fix?.outcome === "skipped" && !spans.length;
 }
 

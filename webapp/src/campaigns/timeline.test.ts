@@ -49,6 +49,28 @@ test("the time that a campaign was paused is left out", () => {
   expect(fold(undefined, news("running", 8999, PAUSED)).now).toBe(5000);
 });
 
+test("a wait lasts until it, its session or its campaign ends", () => {
+  const waits = (id: string, what: string): Told => [
+    1,
+    { type: "waiting", remediation_id: id, what },
+  ];
+  const log = [
+    started(0, "ab"),
+    enters(1, "a"),
+    waits("a", "a build slot"),
+    waits("", "the forge"),
+  ];
+  const after = (state: Schema["State"], ...more: Told[]) => {
+    const line = fold(undefined, news(state, 9, [...log, ...more]));
+    return [line.sessions.get("a")?.wait, line.wait];
+  };
+
+  expect(after("running")).toEqual(["a build slot", "the forge"]);
+  expect(after("running", waits("", ""))).toEqual(["a build slot", undefined]);
+  expect(after("running", ends(2, "a", "failed"))).toEqual([undefined, "the forge"]);
+  expect(after("interrupted")).toEqual([undefined, undefined]);
+});
+
 test("a log gives the same picture wherever it is cut", () => {
   const whole = fold(undefined, news("running", 9004, RESUMED));
   RESUMED.forEach(([second], cut) => {

@@ -1,7 +1,9 @@
 // A campaign's log, folded into what each session did when. Times are milliseconds of work:
 // the clock stands while the campaign does.
 
-import type { EventOf, Phase, Schema } from "../api/client";
+import { useQuery } from "@tanstack/react-query";
+import { api, body, type EventOf, type Phase, type Schema } from "../api/client";
+import { POLL_MS, useProjectId } from "../api/project";
 import { isLive } from "../api/states";
 
 export type Merge = EventOf<"merge_tried">;
@@ -18,6 +20,8 @@ export interface Session {
   id: string;
   subject?: Schema["Subject"];
   spans: Span[];
+  /** What it is waiting for, such as "a build slot". */
+  wait?: string;
   fix?: EventOf<"fix_ended">["fix"];
 }
 
@@ -25,6 +29,8 @@ export interface Timeline {
   facts: Omit<Schema["Timeline"], "events" | "remediations" | "spent">;
   sessions: Map<string, Session>;
   merges: Map<string, Merge>;
+  /** What the campaign itself is waiting for. */
+  wait?: string;
   /** When it was taken up again. */
   resumptions: number[];
   costUsd: number;
@@ -36,6 +42,7 @@ export interface Timeline {
   origin?: number;
 }
 
+const LIVE_MS = 1000;
 const START = { resumptions: [], costUsd: 0, tokens: 0, now: 0, reached: 0 };
 
 export function fold(before: Timeline | undefined, news: Schema["Timeline"]): Timeline {
@@ -50,7 +57,7 @@ export function fold(before: Timeline | undefined, news: Schema["Timeline"]): Ti
   line.tokens += spent.inputTokens + spent.outputTokens;
   for (const subject of remediations) change(line, subject.id, (it) => ({ ...it, subject }));
   for (const { event, at } of events) apply(line, event, Date.parse(at));
-  if (!isLive(facts.state)) rest(line);
+  if (!isLive(facts.state)) stopClock(line);
   const running = line.origin === undefined ? 0 : Date.parse(facts.now) - line.origin;
   line.now = Math.max(line.reached, running);
   return line;
@@ -62,7 +69,8 @@ export function phaseOf({ spans }: Session) {
 }
 
 function apply(line: Timeline, event: Schema["Event"], moment: number) {
-  if (event.type === "campaign_started") rest(line); // one that crashed logged no end
+  if (event.type === "waiting") return noteWait(line, event);
+  if (event.type === "campaign_started") stopClock(line); // one that crashed logged no end
   line.origin ??= moment - line.reached;
   const at = Math.max(line.reached, moment - line.origin);
   line.reached = at;
@@ -75,18 +83,25 @@ function apply(line: Timeline, event: Schema["Event"], moment: number) {
       change(line, event.remediation_id, (it) => entered(it, event.phase, at));
       break;
     case "fix_ended":
-      change(line, event.fix.remediation_id, (it) => ({ ...closed(it, at), fix: event.fix }));
+      change(line, event.fix.remediation_id, (it) => ({ ...ended(it, at), fix: event.fix }));
       break;
     case "merge_tried":
       line.merges.set(event.repository, event);
       break;
     case "campaign_ended":
-      rest(line);
+      stopClock(line);
   }
 }
 
-function rest(line: Timeline) {
-  for (const id of line.sessions.keys()) change(line, id, (it) => closed(it, line.reached));
+function noteWait(line: Timeline, { remediation_id: id, what }: EventOf<"waiting">) {
+  const wait = what || undefined;
+  if (id) change(line, id, (it) => ({ ...it, wait }));
+  else line.wait = wait;
+}
+
+function stopClock(line: Timeline) {
+  for (const id of line.sessions.keys()) change(line, id, (it) => ended(it, line.reached));
+  line.wait = undefined;
   line.origin = undefined;
 }
 
@@ -99,8 +114,34 @@ function entered(session: Session, phase: Phase, from: number): Session {
   return { ...session, spans: [...closed(session, from).spans, { phase, from }] };
 }
 
+function ended(session: Session, at: number): Session {
+  return closed(session.wait ? { ...session, wait: undefined } : session, at);
+}
+
 function closed(session: Session, to: number): Session {
   const last = session.spans.at(-1);
   if (!last || last.to !== undefined) return session;
   return { ...session, spans: session.spans.with(-1, { ...last, to }) };
+}
+
+/**
+ * One campaign, kept up to date. Its socket would also bring every word that a model streams,
+ * and bring it all again at each visit, so this asks for the outline of what is new.
+ */
+export function useTimeline(id: string) {
+  const projectId = useProjectId();
+  return useQuery<Timeline>({
+    queryKey: [projectId, "timeline", id],
+    async queryFn({ client, queryKey, signal }) {
+      const before = client.getQueryData<Timeline>(queryKey);
+      const params = { path: { projectId, id }, query: { after: before?.facts.last } };
+      const path = "/api/projects/{projectId}/campaigns/{id}/timeline";
+      return fold(before, await body(api.GET(path, { params, signal })));
+    },
+    structuralSharing: false,
+    refetchInterval({ state: { data } }) {
+      if (!data || data.facts.state === "done") return false;
+      return isLive(data.facts.state) ? LIVE_MS : POLL_MS;
+    },
+  });
 }

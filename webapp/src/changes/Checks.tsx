@@ -1,8 +1,8 @@
 // What the gate found.
 
-import { CircleCheck, CircleMinus, CircleX, ShieldCheck, ShieldQuestion } from "lucide-react";
+import { CircleCheck, CircleMinus, CircleX } from "lucide-react";
+import type { PropsWithChildren } from "react";
 import type { Schema } from "../api/client";
-import { Badge } from "../ui/Badge";
 import { capitalised } from "../ui/words";
 import styles from "./Checks.module.css";
 import { Visible } from "./Visible";
@@ -14,6 +14,7 @@ const QUESTIONS = new Map([
   ["rescan", "Are the findings gone?"],
   ["tests", "Do the tests still pass?"],
   ["proof", "Does a test fail without the fix?"],
+  ["attack", "Do attacks stop, while ordinary input works?"],
 ]);
 
 const RESULTS = {
@@ -22,18 +23,27 @@ const RESULTS = {
   skipped: { icon: CircleMinus, tone: "muted" },
 };
 
-export function Checks({ checks }: { checks: Record<string, Schema["Check"]> }) {
+interface Props {
+  checks: Record<string, Schema["Check"]>;
+  harnesses?: Schema["Harness"][];
+}
+
+export function Checks({ checks, harnesses = [] }: Props) {
   const names = new Set([...QUESTIONS.keys(), ...Object.keys(checks)]);
   return (
     <ol className={styles.checks}>
       {[...names].map((name) => (
-        <Check key={name} name={name} check={checks[name]} />
+        <Check key={name} name={name} check={checks[name]}>
+          {name === "attack" && <Harnesses harnesses={harnesses} />}
+        </Check>
       ))}
     </ol>
   );
 }
 
-function Check({ name, check }: { name: string; check?: Schema["Check"] }) {
+type CheckProps = PropsWithChildren<{ name: string; check?: Schema["Check"] }>;
+
+function Check({ name, check, children }: CheckProps) {
   const { icon: Icon, tone } = RESULTS[check?.result ?? "skipped"];
   const colour = { color: `var(--${tone})` };
   return (
@@ -51,26 +61,35 @@ function Check({ name, check }: { name: string; check?: Schema["Check"] }) {
           </p>
         )}
         {check?.output && (
-          <details>
+          <details className={styles.folded}>
             <summary>Output</summary>
-            {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, also by keyboard */}
-            <pre tabIndex={0}>
-              <Visible text={check.output.replaceAll("\r\n", "\n")} />
-            </pre>
+            <Listing text={check.output} />
           </details>
         )}
+        {children}
       </div>
     </li>
   );
 }
 
-export function VerifiedBadge({ verified }: { verified: boolean }) {
-  const Icon = verified ? ShieldCheck : ShieldQuestion;
-  const label = (
-    <>
-      <Icon />
-      {verified ? "Verified" : "Not verified"}
-    </>
+export function Harnesses({ harnesses }: { harnesses: Schema["Harness"][] }) {
+  return harnesses.map(({ name, source, ordinary }) => (
+    <details key={name + source} className={styles.folded}>
+      <summary>
+        Harness <Visible text={name} />
+      </summary>
+      <Listing text={source} />
+      <p className={styles.question}>Its ordinary inputs</p>
+      <Listing text={ordinary.map((input) => JSON.stringify(input)).join("\n")} />
+    </details>
+  ));
+}
+
+function Listing({ text }: { text: string }) {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, also by keyboard
+    <pre tabIndex={0}>
+      <Visible text={text.replaceAll("\r\n", "\n")} />
+    </pre>
   );
-  return <Badge tone={verified ? "good" : "warn"} label={label} />;
 }

@@ -43,7 +43,7 @@ interface FileProps {
 function File({ file, fold, actions }: FileProps) {
   const { path, from, facts, form, lines } = file;
   const [pagesShown, setPagesShown] = useState(fold ? 0 : 1);
-  const { pages, added, removed, digits, isDisguised } = useMemo(() => measured(file), [file]);
+  const { pages, added, removed, digits, hasHiddenText } = useMemo(() => measured(file), [file]);
   const language = form === "text" ? languageOf(path) : undefined;
   const left = lines.length - pagesShown * PAGE;
 
@@ -61,7 +61,7 @@ function File({ file, fold, actions }: FileProps) {
             <Visible text={from ? `${from} → ${path}` : path || "Patch"} />
           </code>
         </button>
-        {isDisguised && <Badge tone="warn" label="Hidden characters" />}
+        {hasHiddenText && <Badge tone="warn" label="Hidden characters" />}
         {facts.map((fact) => (
           <Badge key={fact} tone="accent" label={fact} />
         ))}
@@ -110,6 +110,6 @@ function measured({ path, lines }: FileDiff) {
     added: lines.filter(({ kind }) => kind === "added").length,
     removed: lines.filter(({ kind }) => kind === "removed").length,
     digits: Math.max(2, String(last).length),
-    isDisguised: hasHidden(path) || lines.some(({ text }) => hasHidden(text)),
+    hasHiddenText: hasHidden(path) || lines.some(({ text }) => hasHidden(text)),
   };
 }

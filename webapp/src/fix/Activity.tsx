@@ -4,9 +4,9 @@ import { ArrowDown, Hand, Hourglass } from "lucide-react";
 import type { Schema } from "../api/client";
 import { useApprovalTime } from "../api/project";
 import { Button } from "../ui/Button";
-import { useNow } from "../ui/clock";
 import { Card } from "../ui/Page";
 import { Empty } from "../ui/States";
+import { useNow } from "../ui/Time";
 import { capitalised, count, duration } from "../ui/words";
 import { goToEdit } from "./Edit";
 import styles from "./Fix.module.css";
@@ -14,7 +14,7 @@ import { toEnd, useFollowing } from "./following";
 import { GuidanceBox } from "./GuidanceBox";
 import { Line } from "./Line";
 import { Log } from "./Log";
-import { type ItemOf, isOnItsWayOut, type Story, stillOpen } from "./story";
+import { type ItemOf, isPastGate, type Story, stillOpen, waitOf } from "./story";
 
 interface Props {
   story: Story;
@@ -26,8 +26,9 @@ export function Activity({ story, campaign, isAtWork }: Props) {
   const { items, phase } = story;
   const isFollowing = useFollowing(isAtWork, story);
   const waiting = isAtWork ? stillOpen(items, "block_proposed") : [];
+  const wait = isAtWork ? waitOf(story) : null;
   const hasModel = campaign.model && !["dry_run", "publish_accepted"].includes(campaign.mode);
-  const isHeard = Boolean(hasModel) && isAtWork && story.isTakenUp && !isOnItsWayOut(story);
+  const isListening = Boolean(hasModel) && isAtWork && story.isTakenUp && !isPastGate(story);
   const showsItself =
     items.at(-1)?.number === phase?.number || items.some((item) => "isOpen" in item && item.isOpen);
 
@@ -35,14 +36,17 @@ export function Activity({ story, campaign, isAtWork }: Props) {
     <Card title="Activity" flush>
       {items.length ? (
         <Log items={items} isAtWork={isAtWork}>
-          {isAtWork && !showsItself && (
-            <Line icon={Hourglass} isBusy at={phase?.at ?? story.lastAt}>
-              <span className="muted">{capitalised(phase?.description ?? "queued")}</span>
+          {isAtWork && (wait || !showsItself) && (
+            <Line icon={Hourglass} isBusy at={(wait ?? phase)?.at ?? story.lastAt}>
+              <span className="muted">
+                {wait ? `Waiting for ${wait.what}` : capitalised(phase?.description ?? "queued")}
+              </span>
             </Line>
           )}
         </Log>
       ) : (
         <Empty icon={Hourglass} title={isAtWork ? "Queued" : "It never started"}>
+          {wait && `The campaign is waiting for ${wait.what}. `}
           {isAtWork && "It starts when a session is free, and this page follows it from there."}
         </Empty>
       )}
@@ -61,7 +65,7 @@ export function Activity({ story, campaign, isAtWork }: Props) {
             since={phase?.phase === "awaiting_approval" ? phase.at : story.lastAt}
           />
         )}
-        <GuidanceBox items={items} isHeard={isHeard} />
+        <GuidanceBox items={items} isListening={isListening} />
       </div>
     </Card>
   );

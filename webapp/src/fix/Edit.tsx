@@ -5,29 +5,30 @@ import { type MouseEvent, useEffect, useRef, useState } from "react";
 import { BlockDiff } from "../changes/Diff";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
+import { Form } from "../ui/Field";
 import { Notice } from "../ui/States";
 import { Line } from "./Line";
 import styles from "./Log.module.css";
-import { MAX_MESSAGE_CHARS, useKeptText, useSaying } from "./saying";
+import { MAX_MESSAGE_CHARS, useMessage, useStoredText } from "./messages";
 import type { ItemOf } from "./story";
 
 type Proposed = ItemOf<"block_proposed">;
 
 export function Edit({ edit, isOpen }: { edit: Proposed; isOpen: boolean }) {
   const { block, decision } = edit;
-  const standing = standingOf(edit);
+  const badge = badgeOf(edit);
   const actions = isOpen ? (
     <Decision blockId={block.block_id} />
   ) : (
-    standing && (
+    badge && (
       <>
-        <Badge {...standing} />
+        <Badge {...badge} />
         {decision?.by && decision.reason}
       </>
     )
   );
   return (
-    <Line icon={FileDiff} tone={isOpen ? "warn" : standing?.tone} at={edit.at}>
+    <Line icon={FileDiff} tone={isOpen ? "warn" : badge?.tone} at={edit.at}>
       <fieldset
         id={block.block_id}
         className={styles.edit}
@@ -47,7 +48,7 @@ export function goToEdit({ block }: Proposed) {
   edit?.scrollIntoView({ block: "start" });
 }
 
-function standingOf({ block, decision }: Proposed) {
+function badgeOf({ block, decision }: Proposed) {
   if (block.status === "accepted") return null; // it needed nobody's word
   if (!decision) return { tone: "muted", label: "Never decided" } as const;
   if (decision.by === null) return { tone: "bad", label: "No answer in time" } as const;
@@ -57,9 +58,9 @@ function standingOf({ block, decision }: Proposed) {
 }
 
 function Decision({ blockId }: { blockId: string }) {
-  const [reason, setReason] = useKeptText(blockId);
+  const [reason, setReason] = useStoredText(blockId);
   const [chosen, choose] = useState("");
-  const { say, isBusy, failure } = useSaying();
+  const { submit, isBusy, failure } = useMessage();
   const form = useRef<HTMLFormElement>(null);
 
   // The edit gets the focus and not its button, so that no stray key can accept it.
@@ -71,7 +72,7 @@ function Decision({ blockId }: { blockId: string }) {
   function decide(decision: "accept" | "reject") {
     if (isBusy) return;
     choose(decision);
-    say("block_decision", {
+    submit("block_decision", {
       block_id: blockId,
       decision,
       ...(decision === "reject" && { reason }),
@@ -82,14 +83,7 @@ function Decision({ blockId }: { blockId: string }) {
   const accept = ({ detail }: MouseEvent) => detail < 2 && decide("accept");
 
   return (
-    <form
-      ref={form}
-      className={styles.decision}
-      onSubmit={(event) => {
-        event.preventDefault();
-        decide("reject");
-      }}
-    >
+    <Form ref={form} className={styles.decision} onSubmit={() => decide("reject")}>
       {failure && <Notice tone="bad">{failure}</Notice>}
       <div className="row">
         <Button look="good" icon={Check} busy={isBusy && chosen === "accept"} onClick={accept}>
@@ -108,6 +102,6 @@ function Decision({ blockId }: { blockId: string }) {
           Reject
         </Button>
       </div>
-    </form>
+    </Form>
   );
 }

@@ -8,7 +8,7 @@ import { api, body } from "../api/client";
 import { useProjectId } from "../api/project";
 import { isClosed } from "../api/states";
 import { StartDialog } from "../campaigns/StartDialog";
-import { VerifiedBadge } from "../changes/Checks";
+import { AssuranceBadge } from "../changes/Assurance";
 import { Diff } from "../changes/Diff";
 import { Button, LinkButton } from "../ui/Button";
 import { OUTCOMES, STATUSES } from "../ui/labels";
@@ -26,19 +26,19 @@ export function Ending({ ending, isDryRun }: { ending: Logged<"fix_ended">; isDr
   const isPublished = outcome === "pr_created" || outcome === "branch_created";
   const hasPassed = verdict?.checks.every(({ result }) => result !== "failed");
   const isDraft = !verdict?.verified || Boolean(ending.fix.left_open?.length);
-  const isOvertaken =
+  const isOutdated =
     now && (isClosed(now.status) || (!isDryRun && now.lastFix?.outcome !== outcome));
   const isReady = outcome === "awaiting_review";
 
   const actions = (
     <>
-      {verdict && hasPassed && <VerifiedBadge verified={verdict.verified} />}
-      {isReady && !isOvertaken && (
+      {verdict && hasPassed && <AssuranceBadge of={verdict} />}
+      {isReady && !isOutdated && (
         <LinkButton look="primary" icon={Inbox} href={`/review?id=${id}`}>
           Open the review queue
         </LinkButton>
       )}
-      {!isPublished && !isReady && !isOvertaken && (
+      {!isPublished && !isReady && !isOutdated && (
         <Button icon={RotateCcw} onClick={() => setIsRetrying(true)}>
           {isDryRun ? "Fix it" : "Try again"}
         </Button>
@@ -73,14 +73,14 @@ export function Ending({ ending, isDryRun }: { ending: Logged<"fix_ended">; isDr
             )}
           </div>
         )}
-        {isOvertaken && (
+        {isOutdated && (
           <Notice tone="accent">
             More has happened since. <Link href={`/remediations/${id}`}>The remediation</Link> now
             has the status “{STATUSES[now.status].label}”.
           </Notice>
         )}
         {diff && <Diff patch={diff} />}
-        {verdict && <VerdictChecks verdict={verdict} />}
+        {verdict && <VerdictChecks verdict={verdict} harnesses={ending.fix.harnesses} />}
       </div>
       {isRetrying && (
         <StartDialog

@@ -17,22 +17,16 @@ import { repositoryName } from "../ui/words";
 import { Activity } from "./Activity";
 import { Ending } from "./Ending";
 import styles from "./Fix.module.css";
-import { Halted } from "./Halted";
+import { SessionChannel } from "./messages";
 import { Progress } from "./Progress";
-import { Stop } from "./Stop";
-import { SessionLine } from "./saying";
-import { type Story, stillOpen, storyOf, UNTOLD } from "./story";
+import { Halted, Stop } from "./Steering";
+import { EMPTY_STORY, type Story, stillOpen, storyOf } from "./story";
 
 export function FixView({ campaignId, id }: { campaignId: string; id: string }) {
   const projectId = useProjectId();
   const fold = useMemo(() => storyOf(id), [id]);
-  const {
-    state: story,
-    isLoading,
-    isIdle,
-    refusal,
-    send,
-  } = useCampaignLog(campaignId, fold, UNTOLD, id);
+  const log = useCampaignLog(campaignId, fold, EMPTY_STORY, id);
+  const { state: story, isLoading, isIdle, refusal, send } = log;
   const path = { projectId, id: campaignId };
   const query = useQuery({
     queryKey: [projectId, "campaign-of-fix", campaignId],
@@ -49,7 +43,7 @@ export function FixView({ campaignId, id }: { campaignId: string; id: string }) 
 
   // A refusal of something that was sent is shown beside that thing.
   const [hasSent, setHasSent] = useState(false);
-  const line = useMemo(
+  const channel = useMemo(
     () => ({
       session: `${campaignId}/${id}`,
       refusal,
@@ -75,7 +69,7 @@ export function FixView({ campaignId, id }: { campaignId: string; id: string }) 
           );
         }
         return (
-          <SessionLine value={line}>
+          <SessionChannel value={channel}>
             <Fix
               id={id}
               row={row.data}
@@ -83,7 +77,7 @@ export function FixView({ campaignId, id }: { campaignId: string; id: string }) 
               campaign={campaign}
               fault={hasSent ? null : refusal}
             />
-          </SessionLine>
+          </SessionChannel>
         );
       }}
     </Loaded>
@@ -116,7 +110,7 @@ function Fix({ id, row, story, campaign, fault }: FixProps) {
       about={
         <>
           <span role="status">
-            <Badge {...standingOf(story, campaign.state)} />
+            <Badge {...badgeOf(story, campaign.state)} />
           </span>
           {row && <SeverityBadge severity={row.severity} />}
           {row?.targetRepo && <span>{repositoryName(row.targetRepo)}</span>}
@@ -139,7 +133,7 @@ function Fix({ id, row, story, campaign, fault }: FixProps) {
   );
 }
 
-function standingOf(story: Story, state: Schema["State"]) {
+function badgeOf(story: Story, state: Schema["State"]) {
   if (story.ending) return OUTCOMES[story.ending.fix.outcome];
   if (!isLive(state)) return STATES[state];
   if (stillOpen(story.items, "block_proposed").length) {

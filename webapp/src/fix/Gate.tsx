@@ -1,6 +1,8 @@
 // What the gate found, in the log and in the ending.
 
-import { ShieldCheck, ShieldQuestion, ShieldX } from "lucide-react";
+import { ShieldX } from "lucide-react";
+import type { Schema } from "../api/client";
+import { assuranceOf } from "../changes/Assurance";
 import { Checks } from "../changes/Checks";
 import { capitalised } from "../ui/words";
 import { Fold, Line } from "./Line";
@@ -10,11 +12,11 @@ import type { ItemOf, Verdict } from "./story";
 export function GateRun({ run, isAtWork }: { run: ItemOf<"gate_ran">; isAtWork: boolean }) {
   const { checks, verified, reason } = run.verdict;
   const failure = checks.find(({ result }) => result === "failed");
+  const assurance = assuranceOf(run.verdict);
+  const passed = verified ? "verified it" : `passed it, ${assurance.label.toLowerCase()}`;
   const [icon, tone, title] = failure
     ? ([ShieldX, "bad", `The gate failed it on ${failure.name}`] as const)
-    : verified
-      ? ([ShieldCheck, "good", "The gate verified it"] as const)
-      : ([ShieldQuestion, "warn", "The gate passed it, unverified"] as const);
+    : ([assurance.icon, assurance.tone, `The gate ${passed}`] as const);
   return (
     <Line icon={icon} tone={tone} at={run.at}>
       <Fold summary={<strong>{title}</strong>} isOpen={isAtWork}>
@@ -27,7 +29,9 @@ export function GateRun({ run, isAtWork }: { run: ItemOf<"gate_ran">; isAtWork: 
   );
 }
 
-export function VerdictChecks({ verdict }: { verdict: Verdict }) {
+type VerdictProps = { verdict: Verdict; harnesses?: Schema["Harness"][] };
+
+export function VerdictChecks({ verdict, harnesses }: VerdictProps) {
   const named = verdict.checks.map(({ name, ...check }) => [name, { output: "", ...check }]);
-  return <Checks checks={Object.fromEntries(named)} />;
+  return <Checks checks={Object.fromEntries(named)} harnesses={harnesses} />;
 }

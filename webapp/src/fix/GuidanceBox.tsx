@@ -3,16 +3,17 @@
 import { SendHorizontal } from "lucide-react";
 import { useEffect } from "react";
 import { Button } from "../ui/Button";
+import { Form } from "../ui/Field";
 import { Notice } from "../ui/States";
 import styles from "./Fix.module.css";
-import { MAX_MESSAGE_CHARS, useKeptText, useSaying } from "./saying";
+import { MAX_MESSAGE_CHARS, useMessage, useStoredText } from "./messages";
 import { all, type Item } from "./story";
 
-export function GuidanceBox({ items, isHeard }: { items: Item[]; isHeard: boolean }) {
-  const [text, setText] = useKeptText("guidance");
+export function GuidanceBox({ items, isListening }: { items: Item[]; isListening: boolean }) {
+  const [text, setText] = useStoredText("guidance");
   // Kept as well, as the page may be reloaded between the sending and its answer.
-  const [sentAfter, setSentAfter] = useKeptText("guidance-sent-after");
-  const { say, settle, isBusy, failure } = useSaying();
+  const [sentAfter, setSentAfter] = useStoredText("guidance-sent-after");
+  const { submit, settle, isBusy, failure } = useMessage();
   const message = text.trim();
   const hasArrived =
     sentAfter !== "" &&
@@ -28,20 +29,14 @@ export function GuidanceBox({ items, isHeard }: { items: Item[]; isHeard: boolea
   }, [hasArrived, setText, setSentAfter, settle]);
 
   function send() {
-    if (!message || isBusy || !isHeard) return;
+    if (!message || isBusy || !isListening) return;
     setSentAfter(String(items.at(-1)?.number ?? 0));
-    say("guidance", { message });
+    submit("guidance", { message });
   }
 
-  if (!isHeard && !text) return null;
+  if (!isListening && !text) return null;
   return (
-    <form
-      className={styles.guidance}
-      onSubmit={(event) => {
-        event.preventDefault();
-        send();
-      }}
-    >
+    <Form className={styles.guidance} onSubmit={send}>
       <textarea
         aria-label="Guidance"
         placeholder="Guide the model: it reads this before its next turn"
@@ -59,7 +54,7 @@ export function GuidanceBox({ items, isHeard }: { items: Item[]; isHeard: boolea
           send();
         }}
       />
-      {isHeard ? (
+      {isListening ? (
         <Button type="submit" icon={SendHorizontal} busy={isBusy} disabled={!message}>
           Send
         </Button>
@@ -67,8 +62,10 @@ export function GuidanceBox({ items, isHeard }: { items: Item[]; isHeard: boolea
         <Button onClick={() => setText("")}>Discard</Button>
       )}
       {failure && <Notice tone="bad">{failure}</Notice>}
-      {!isHeard && !failure && <Notice tone="warn">Not sent: no model is listening now.</Notice>}
-    </form>
+      {!isListening && !failure && (
+        <Notice tone="warn">Not sent: no model is listening now.</Notice>
+      )}
+    </Form>
   );
 }
 

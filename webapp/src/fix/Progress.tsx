@@ -4,11 +4,10 @@ import { Circle, CircleCheck, CircleDot, CircleMinus, CircleX, Hand } from "luci
 import type { ReactNode } from "react";
 import type { Phase, Schema } from "../api/client";
 import { Spinner } from "../ui/Button";
-import { useNow } from "../ui/clock";
 import { Fact, Facts } from "../ui/Facts";
 import { MODES, PHASES } from "../ui/labels";
 import { Card } from "../ui/Page";
-import { Time } from "../ui/Time";
+import { Time, useNow } from "../ui/Time";
 import { dollars, duration, number } from "../ui/words";
 import styles from "./Fix.module.css";
 import { stepsOf } from "./steps";

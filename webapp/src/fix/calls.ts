@@ -8,6 +8,8 @@ const WORDS = new Map<string, [verb: string, subject: string, otherwise?: string
   ["github_edit", ["Edit", "file_path"]],
   ["github_write", ["Write", "file_path"]],
   ["github_bash", ["Run", "command"]],
+  ["github_relock", ["Update the lockfile of", "file_path"]],
+  ["github_harness", ["Try the harness", "name"]],
   ["github_symbols", ["Outline", "file_path"]],
   ["github_find_definition", ["Find the definition of", "symbol"]],
   ["github_find_references", ["Find uses of", "symbol"]],

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import type { Entry } from "../api/campaignLog";
 import { argumentsOf, inWords } from "./calls";
 import { stepsOf } from "./steps";
-import { all, stillOpen, storyOf, UNTOLD } from "./story";
+import { all, EMPTY_STORY, stillOpen, storyOf, waitOf } from "./story";
 
 const fold = storyOf("r1");
 const started = { type: "campaign_started", remediation_ids: ["r1", "r2"] };
@@ -22,11 +22,24 @@ function log(...events: object[]) {
 }
 
 function told(...events: object[]) {
-  return fold(UNTOLD, log(...events));
+  return fold(EMPTY_STORY, log(...events));
 }
 
 test("another remediation's events change nothing", () => {
-  expect(told({ ...cloning, remediation_id: "r2" })).toBe(UNTOLD);
+  expect(told({ ...cloning, remediation_id: "r2" })).toBe(EMPTY_STORY);
+});
+
+test("a fix waits for what its session does, and outside one for what its campaign does", () => {
+  const slot = { type: "waiting", what: "a build slot" };
+  const forge = { type: "waiting", remediation_id: "", what: "the forge" };
+  const what = (...events: object[]) => waitOf(told(started, ...events))?.what;
+
+  expect(what(forge)).toBe("the forge");
+  expect(what(forge, cloning)).toBeUndefined();
+  expect(what(cloning, slot, forge)).toBe("a build slot");
+  expect(what(cloning, slot, { ...slot, what: "" })).toBeUndefined();
+  expect(what(cloning, slot, cloning)).toBeUndefined();
+  expect(what(cloning, phase("creating_pr"), forge)).toBe("the forge");
 });
 
 test("a streamed thought settles into its final text, around guidance that came meanwhile", () => {
@@ -60,9 +73,9 @@ test("a resumed fix has no ending, and the time between its attempts is not coun
 test("how the log is cut into batches makes no difference, and no earlier story changes", () => {
   const entries = log(started, cloning, turn, chunk("a"), chunk("b"), call("a"), block, result(""));
   for (let cut = 0; cut < entries.length; cut++) {
-    const before = fold(UNTOLD, entries.slice(0, cut));
+    const before = fold(EMPTY_STORY, entries.slice(0, cut));
     const copy = structuredClone(before);
-    expect(fold(before, entries.slice(cut))).toEqual(fold(UNTOLD, entries));
+    expect(fold(before, entries.slice(cut))).toEqual(fold(EMPTY_STORY, entries));
     expect(before).toEqual(copy);
   }
 });

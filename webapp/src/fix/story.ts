@@ -23,6 +23,9 @@ export interface Story {
   isTakenUp: boolean;
   isStopAsked: boolean;
   phase: Logged<"phase_entered"> | null;
+  /** What the session, and what its campaign, is waiting for. */
+  wait: Logged<"waiting"> | null;
+  campaignWait: Logged<"waiting"> | null;
   /** Milliseconds in each phase of the latest attempt, and in all attempts, up to `lastAt`. */
   times: Partial<Record<Phase, number>>;
   worked: number;
@@ -32,11 +35,13 @@ export interface Story {
   ending: Logged<"fix_ended"> | null;
 }
 
-export const UNTOLD: Story = {
+export const EMPTY_STORY: Story = {
   items: [],
   isTakenUp: false,
   isStopAsked: false,
   phase: null,
+  wait: null,
+  campaignWait: null,
   times: {},
   worked: 0,
   lastAt: 0,
@@ -52,32 +57,43 @@ export function storyOf(id: string) {
     const own = entries.filter((entry) => isAbout(entry, id));
     if (!own.length) return before;
     const story = { ...before, items: [...before.items], times: { ...before.times } };
-    for (const entry of own) tell(story, entry);
+    for (const entry of own) apply(story, entry);
     return story;
   };
 }
 
 /** Its change has passed the gate, and no session is left to hear a person. */
-export function isOnItsWayOut({ phase }: Story) {
+export function isPastGate({ phase }: Story) {
   return phase?.phase === "checked" || phase?.phase === "creating_pr";
 }
 
+/** With no session at work on it, a fix waits for whatever its campaign does. */
+export function waitOf(story: Story) {
+  return story.phase && !isPastGate(story) ? story.wait : story.campaignWait;
+}
+
 function isAbout(entry: Entry, id: string) {
+  if (entry.type === "waiting" && !entry.remediation_id) return true;
   if (entry.type === "campaign_started") return entry.remediation_ids.includes(id);
   if (entry.type === "fix_ended") return entry.fix.remediation_id === id;
   return "remediation_id" in entry && entry.remediation_id === id;
 }
 
-function tell(story: Story, entry: Entry) {
+function apply(story: Story, entry: Entry) {
   const { items } = story;
   if (entry.type === "campaign_started") {
     if (items.length) restart(story, entry, "The campaign took it up again");
     story.isTakenUp = true;
     story.isStopAsked = false;
+    story.campaignWait = null;
+    return;
+  }
+  if (entry.type === "waiting") {
+    story[entry.remediation_id ? "wait" : "campaignWait"] = entry.what ? entry : null;
     return;
   }
   if (entry.type === "phase_entered" && entry.phase === "cloning_repo" && story.phase) {
-    const isRedone = isOnItsWayOut(story);
+    const isRedone = isPastGate(story);
     restart(story, entry, isRedone ? "Made again, to fit its branch" : "The session started over");
   }
   passTime(story, entry.at);
@@ -143,7 +159,7 @@ function passTime(story: Story, at: number) {
 function restart(story: Story, { number, at }: Entry, why: string) {
   close(story.items);
   story.items.push({ type: "restarted", number, at, why });
-  Object.assign(story, { phase: null, times: {}, ending: null });
+  Object.assign(story, { phase: null, wait: null, times: {}, ending: null });
 }
 
 /** Turns, checks and waits show in the items that they lead to, so they get no line. */

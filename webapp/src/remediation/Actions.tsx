@@ -3,8 +3,7 @@
 import { Activity, BellOff, GitPullRequest, RotateCcw, Wrench } from "lucide-react";
 import { useState } from "react";
 import { isClosed } from "../api/states";
-import { DismissDialog } from "../backlog/DismissDialog";
-import { useReopening } from "../backlog/reopening";
+import { DismissDialog, useReopening } from "../backlog/dismissals";
 import { StartDialog } from "../campaigns/StartDialog";
 import { fixHref } from "../fix/address";
 import { Button, LinkButton } from "../ui/Button";

@@ -2,7 +2,8 @@
 
 import { GitBranch, GitPullRequest } from "lucide-react";
 import { Link } from "wouter";
-import { Checks, VerifiedBadge } from "../changes/Checks";
+import { AssuranceBadge } from "../changes/Assurance";
+import { Checks } from "../changes/Checks";
 import { Diff } from "../changes/Diff";
 import { fixHref } from "../fix/address";
 import { Badge } from "../ui/Badge";
@@ -39,8 +40,8 @@ export function LastFix({ detail }: { detail: Detail }) {
         {fix && (
           <div className="row">
             <Badge {...OUTCOMES[fix.outcome]} />
-            {fix.diff && fix.outcome !== "failed" && <VerifiedBadge verified={fix.verified} />}
-            <Prose text={fix.reason.replace(/^verified: /, "")} />
+            {fix.diff && fix.outcome !== "failed" && <AssuranceBadge of={fix} />}
+            <Prose text={fix.reason.replace(/^(verified|regression-tested|not verified): /, "")} />
           </div>
         )}
         {fixBranch || prUrl ? (
@@ -49,7 +50,9 @@ export function LastFix({ detail }: { detail: Detail }) {
           !fix && <p className="muted">No change from it is kept.</p>
         )}
         {fix?.diff && <Diff patch={fix.diff} />}
-        {fix && Object.keys(fix.checks).length > 0 && <Checks checks={fix.checks} />}
+        {fix && Object.keys(fix.checks).length > 0 && (
+          <Checks checks={fix.checks} harnesses={fix.harnesses} />
+        )}
       </div>
     </Card>
   );

@@ -1,15 +1,17 @@
 // One remediation: what is wrong, why it ranks where it does, and what was done about it.
 
 import { SearchX } from "lucide-react";
+import { Link } from "wouter";
 import { hasStatus } from "../api/cache";
 import { useProjectId } from "../api/project";
+import { isClosed } from "../api/states";
 import { backlogHref } from "../backlog/place";
 import { SeverityBadge, StatusBadge } from "../ui/Badge";
 import { LinkButton } from "../ui/Button";
-import { TYPES } from "../ui/labels";
+import { STATUSES, TYPES } from "../ui/labels";
 import { Card, Page } from "../ui/Page";
 import { Prose } from "../ui/Prose";
-import { Empty, Loaded } from "../ui/States";
+import { Empty, Loaded, Notice } from "../ui/States";
 import { Actions } from "./Actions";
 import { Aside } from "./Aside";
 import { AttackPath } from "./AttackPath";
@@ -19,7 +21,6 @@ import { Findings } from "./Findings";
 import { LastFix } from "./LastFix";
 import styles from "./RemediationView.module.css";
 import { Score } from "./Score";
-import { Standing } from "./Standing";
 
 export function RemediationView({ id }: { id: string }) {
   const query = useDetail(id);
@@ -59,7 +60,7 @@ function Explained({ detail, back }: { detail: Detail; back: string }) {
     >
       <div className={styles.columns}>
         <div className="stack">
-          <Standing detail={detail} />
+          <Notices detail={detail} />
           <Card>
             <div className={styles.writeUp}>
               <Part title="Problem" text={detail.description} />
@@ -84,5 +85,44 @@ function Part({ title, text }: { title: string; text: string }) {
       <h2>{title}</h2>
       {text ? <Prose text={text} /> : <p className="muted">None was given.</p>}
     </div>
+  );
+}
+
+/** What to know before reading on: that it is closed, beyond a fix, or perhaps a false alarm. */
+function Notices({ detail }: { detail: Detail }) {
+  const { status, agentNotes, dismissedUntil, referral, likelyNoise } = detail;
+  if (isClosed(status)) {
+    const end = dismissedUntil && new Date(dismissedUntil);
+    const until = end?.toLocaleString("en", { dateStyle: "long", timeStyle: "short" });
+    return (
+      <Notice tone={status === "resolved" ? "good" : "accent"}>
+        <strong>
+          {STATUSES[status].label}
+          {until && ` until ${until}`}
+          {agentNotes ? ":" : "."}
+        </strong>{" "}
+        {agentNotes}
+      </Notice>
+    );
+  }
+  return (
+    <>
+      {referral && status !== "in_progress" && <Referral text={referral} />}
+      {likelyNoise && (
+        <Notice tone="warn">
+          <strong>A model thinks this is a false alarm.</strong> {likelyNoise}
+        </Notice>
+      )}
+    </>
+  );
+}
+
+function Referral({ text }: { text: string }) {
+  const [need, ...cause] = text.split(": ");
+  return (
+    <Notice tone="accent">
+      <strong>This {need}:</strong> {cause.join(": ")}.{" "}
+      {need === "needs a model" && <Link href="/settings/model">Choose a model</Link>}
+    </Notice>
   );
 }

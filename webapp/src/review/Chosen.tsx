@@ -6,18 +6,19 @@ import { useEffect, useRef, useState } from "react";
 import { Link } from "wouter";
 import type { Schema } from "../api/client";
 import { useProjectId } from "../api/project";
-import { VerifiedBadge } from "../changes/Checks";
+import { AssuranceBadge } from "../changes/Assurance";
+import { Checks, Harnesses } from "../changes/Checks";
 import { Diff } from "../changes/Diff";
 import { SeverityBadge } from "../ui/Badge";
 import { Button, LinkButton } from "../ui/Button";
+import { Card } from "../ui/Page";
 import { Prose } from "../ui/Prose";
 import { Empty, Loaded, Notice } from "../ui/States";
 import { useKeys } from "../ui/useKeys";
-import { repositoryName } from "../ui/words";
+import { capitalised, repositoryName } from "../ui/words";
+import { RejectDialog } from "./decisions";
 import { changeQuery, type Decided, type Row } from "./queue";
-import { RejectDialog } from "./RejectDialog";
 import styles from "./Review.module.css";
-import { Standing } from "./Standing";
 
 /** How long a change is on show before it can be accepted, so that a double press takes one. */
 const SEEN_MS = 1000;
@@ -100,7 +101,7 @@ function Shown({ change, isCurrent, isAccepting, onAccept, onDecided }: ShownPro
           <h2>{change.title}</h2>
           <div className="row muted">
             <SeverityBadge severity={change.severity} />
-            <VerifiedBadge verified={change.verified} />
+            <AssuranceBadge of={change} />
             {change.repository && <span>{repositoryName(change.repository)}</span>}
             <Link href={`/remediations/${change.remediationId}`}>See the remediation</Link>
           </div>
@@ -132,12 +133,45 @@ function Shown({ change, isCurrent, isAccepting, onAccept, onDecided }: ShownPro
         <div className="stack">
           <Prose text={change.summary} />
           <Diff patch={change.diff} />
+          {change.harnesses.length > 0 && (
+            <Card title="How it was attacked">
+              <Harnesses harnesses={change.harnesses} />
+            </Card>
+          )}
         </div>
-        <Standing change={change} />
+        <Verdict change={change} />
       </div>
       {isRejecting && (
         <RejectDialog change={change} onDecided={onDecided} onClose={() => setIsRejecting(false)} />
       )}
     </>
+  );
+}
+
+/** How far a change can be trusted: the gate's verdict, what it leaves open, and each check. */
+function Verdict({ change }: { change: Schema["WaitingChange"] }) {
+  const { verified, standing, leftOpen, checks } = change;
+  const isDraft = !verified || leftOpen.length > 0;
+  return (
+    <div className="stack">
+      <Card title="Checks" flush>
+        <div className={styles.standing} data-draft={isDraft || undefined}>
+          <p>{capitalised(standing)}</p>
+          {isDraft && <p className="muted">A pull request for it is opened as a draft.</p>}
+        </div>
+        <div className={styles.checks}>
+          <Checks checks={checks} />
+        </div>
+      </Card>
+      {leftOpen.length > 0 && (
+        <Card title="Left open">
+          <ul className={styles.leftOpen}>
+            {leftOpen.map((line) => (
+              <li key={line}>{line}</li>
+            ))}
+          </ul>
+        </Card>
+      )}
+    </div>
   );
 }

@@ -1,7 +1,7 @@
 // The waiting changes, as one stop for the Tab key however many there are.
 
-import { ShieldCheck, ShieldQuestion } from "lucide-react";
 import { type KeyboardEvent, memo, useEffect, useRef } from "react";
+import { assuranceOf } from "../changes/Assurance";
 import { capitalised, number, repositoryName } from "../ui/words";
 import styles from "./QueueList.module.css";
 import type { Row } from "./queue";
@@ -76,9 +76,9 @@ function optionId(id: string) {
 type OptionProps = Pick<Props, "onChoose"> & { row: Row; isChosen: boolean };
 
 const Option = memo(({ row, isChosen, onChoose }: OptionProps) => {
-  const Icon = row.verified ? ShieldCheck : ShieldQuestion;
+  const { label, icon: Icon, tone } = assuranceOf(row);
   const facts = [
-    !row.verified && "not verified",
+    !row.verified && label.toLowerCase(),
     row.leftOpen.length > 0 && "partial",
     row.repository && repositoryName(row.repository),
   ];
@@ -91,7 +91,7 @@ const Option = memo(({ row, isChosen, onChoose }: OptionProps) => {
       aria-selected={isChosen}
       onClick={() => onChoose(row.remediationId)}
     >
-      <Icon style={{ color: `var(--${row.verified ? "good" : "warn"})` }} />
+      <Icon style={{ color: `var(--${tone})` }} />
       <div>
         <p>{row.title}</p>
         <small>

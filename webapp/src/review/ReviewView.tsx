@@ -9,10 +9,9 @@ import { Page } from "../ui/Page";
 import { Empty, Loaded } from "../ui/States";
 import { useKeys } from "../ui/useKeys";
 import { count, number } from "../ui/words";
-import { AcceptAllDialog } from "./AcceptAllDialog";
 import { Chosen } from "./Chosen";
 import { useChoice } from "./choice";
-import { Outcome, Undecided } from "./Outcome";
+import { AcceptAllDialog, Outcome, Undecided } from "./decisions";
 import { QueueList } from "./QueueList";
 import { changeQuery, type Decided, type Row, useDecision, useQueue } from "./queue";
 import styles from "./Review.module.css";
@@ -87,7 +86,7 @@ function Queue({ rows, decided, onDecided }: QueueProps) {
             id={id}
             row={rows[index]}
             isAccepting={acceptance.isPending}
-            onAccept={(change) => acceptance.mutate({ word: "accept", changes: [change] })}
+            onAccept={(change) => acceptance.mutate({ verb: "accept", changes: [change] })}
             onDecided={onDecided}
           />
         </div>

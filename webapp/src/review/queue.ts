@@ -1,6 +1,7 @@
 // Reading the review queue, and deciding on what is in it.
 
-import { queryOptions, useMutation, useQuery } from "@tanstack/react-query";
+import { queryOptions, useQuery } from "@tanstack/react-query";
+import { useAction } from "../api/action";
 import { cache } from "../api/cache";
 import { api, body, type Schema } from "../api/client";
 import { POLL_MS, useProjectId } from "../api/project";
@@ -9,7 +10,7 @@ import { inPlace } from "./order";
 export type Row = Schema["OutlinedChange"];
 
 export interface Decision {
-  word: "accept" | "reject";
+  verb: "accept" | "reject";
   /** As they were shown: the server refuses the decision if one has changed since. */
   changes: Row[];
   reason?: string;
@@ -47,11 +48,11 @@ export function changeQuery(projectId: string, { remediationId: id, digest }: Ro
 export function useDecision(onDecided: (decided: Decided) => void) {
   const projectId = useProjectId();
   const params = { path: { projectId } };
-  return useMutation({
-    mutationFn({ word, changes: shown, reason }: Decision) {
+  return useAction({
+    mutationFn({ verb, changes: shown, reason }: Decision) {
       const changes = shown.map(({ remediationId, digest }) => ({ remediationId, digest }));
       return body(
-        word === "accept"
+        verb === "accept"
           ? api.POST("/api/projects/{projectId}/review/accept", { params, body: { changes } })
           : api.POST("/api/projects/{projectId}/review/reject", {
               params,

@@ -1,17 +1,16 @@
-import { useMutation } from "@tanstack/react-query";
 import { BookMarked, Building2, Folder, Link2, Plus } from "lucide-react";
 import { useState } from "react";
+import { useAction } from "../api/action";
 import { api, body, type Schema } from "../api/client";
-import { useProjectId, useRepositories, useServer } from "../api/project";
+import { useProjectId, useResource, useServer } from "../api/project";
 import { Button } from "../ui/Button";
-import { More, Pair, TextField } from "../ui/Field";
+import { Form, More, Pair, TextField } from "../ui/Field";
 import { Notice, Refusal } from "../ui/States";
-import { count, number } from "../ui/words";
+import { count, entries, number } from "../ui/words";
 import { ForgeFields } from "./connections";
 import { type Draft, store } from "./draft";
-import { entries } from "./lists";
+import { TestConnection } from "./TestConnection";
 import { Tiles } from "./Tiles";
-import { Trial } from "./Trial";
 
 const KINDS = {
   github: { label: "GitHub", icon: BookMarked, field: "Repository", example: "owner/name" },
@@ -22,14 +21,14 @@ const KINDS = {
 
 export function AddRepository({ draft, isFolded }: { draft: Draft; isFolded?: boolean }) {
   const projectId = useProjectId();
-  const isFirst = useRepositories().data?.length === 0;
+  const isFirst = useResource("repositories").data?.length === 0;
   const folders = useServer().data?.allowedFolders;
   const [kind, setKind] = useState<keyof typeof KINDS>("github");
   const [name, setName] = useState("");
   const [globs, setGlobs] = useState({ match: "", exclude: "" });
   const isOnForge = kind === "github" || kind === "organisation";
 
-  const add = useMutation({
+  const add = useAction({
     async mutationFn() {
       const params = { path: { projectId } };
       if (isOnForge) await draft.save();
@@ -72,13 +71,7 @@ export function AddRepository({ draft, isFolded }: { draft: Draft; isFolded?: bo
   );
 
   const form = (
-    <form
-      className="stack"
-      onSubmit={(event) => {
-        event.preventDefault();
-        add.mutate();
-      }}
-    >
+    <Form className="stack" onSubmit={add.mutate}>
       <Tiles
         label="Where the code is"
         options={KINDS}
@@ -111,16 +104,16 @@ export function AddRepository({ draft, isFolded }: { draft: Draft; isFolded?: bo
           )}
           {isOnForge && <ForgeFields draft={draft} />}
           {isOnForge ? (
-            <Trial draft={draft} service="forge">
+            <TestConnection draft={draft} service="forge">
               {submit}
-            </Trial>
+            </TestConnection>
           ) : (
             <div className="row">{submit}</div>
           )}
         </>
       )}
       <Refusal error={add.error} />
-    </form>
+    </Form>
   );
   return (
     <div className="stack">

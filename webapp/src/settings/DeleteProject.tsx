@@ -1,13 +1,12 @@
-import { useMutation } from "@tanstack/react-query";
 import { Trash2 } from "lucide-react";
 import { useState } from "react";
+import { useAction } from "../api/action";
 import { api, body } from "../api/client";
 import { useProjectId } from "../api/project";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { TextField } from "../ui/Field";
 import { Card } from "../ui/Page";
-import { Refusal } from "../ui/States";
 import styles from "./Settings.module.css";
 
 const WHAT_GOES =
@@ -31,7 +30,7 @@ export function DeleteProject() {
 function Confirmation({ onClose }: { onClose: () => void }) {
   const projectId = useProjectId();
   const [typed, setTyped] = useState("");
-  const remove = useMutation({
+  const remove = useAction({
     mutationFn: () =>
       body(api.DELETE("/api/projects/{projectId}", { params: { path: { projectId } } })),
     // A page load, so that nothing that was read of it is shown again.
@@ -40,12 +39,10 @@ function Confirmation({ onClose }: { onClose: () => void }) {
   return (
     <Dialog
       title="Delete this project?"
-      action={
-        <Button type="submit" look="danger" disabled={typed !== projectId} busy={remove.isPending}>
-          Delete for good
-        </Button>
-      }
-      onSubmit={remove.mutate}
+      confirm="Delete for good"
+      look="danger"
+      disabled={typed !== projectId}
+      action={remove}
       onClose={onClose}
     >
       <p>{WHAT_GOES}</p>
@@ -54,7 +51,6 @@ function Confirmation({ onClose }: { onClose: () => void }) {
         value={typed}
         onChange={(event) => setTyped(event.target.value)}
       />
-      <Refusal error={remove.error} />
     </Dialog>
   );
 }

@@ -1,13 +1,14 @@
-import { useMutation } from "@tanstack/react-query";
 import { Check } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { useAction } from "../api/action";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
+import { Form } from "../ui/Field";
 import { Card } from "../ui/Page";
 import { Refusal } from "../ui/States";
 import { type Draft, type Saved, useDraft } from "./draft";
 import styles from "./Form.module.css";
-import { type Service, Trial } from "./Trial";
+import { type Service, TestConnection } from "./TestConnection";
 
 interface Props {
   title: string;
@@ -18,9 +19,9 @@ interface Props {
 }
 
 /** A card of settings that are saved together. */
-export function Form({ title, about, saved, service, children }: Props) {
+export function SettingsForm({ title, about, saved, service, children }: Props) {
   const draft = useDraft(saved);
-  const save = useMutation({ mutationFn: draft.save });
+  const save = useAction({ mutationFn: draft.save });
   const [discards, setDiscards] = useState(0);
   const buttons = (
     <>
@@ -51,25 +52,18 @@ export function Form({ title, about, saved, service, children }: Props) {
   );
   return (
     <Card title={title} actions={state}>
-      <form
-        key={discards}
-        className="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          save.mutate();
-        }}
-      >
+      <Form key={discards} className="stack" onSubmit={save.mutate}>
         {about && <p className="muted">{about}</p>}
         {children(draft)}
         {service ? (
-          <Trial draft={draft} service={service}>
+          <TestConnection draft={draft} service={service}>
             {buttons}
-          </Trial>
+          </TestConnection>
         ) : (
           <div className="row">{buttons}</div>
         )}
         {draft.isDirty && <Refusal error={save.error} />}
-      </form>
+      </Form>
     </Card>
   );
 }

@@ -1,7 +1,7 @@
 // The fields of each connection, which the first run and the settings share.
 
 import { useState } from "react";
-import { Field, More, Pair, TextField } from "../ui/Field";
+import { More, Pair, SelectField, TextField } from "../ui/Field";
 import type { Draft } from "./draft";
 import { Secret, Text } from "./fields";
 import { bareName, fullName, PROVIDERS, type Provider, providerOf } from "./providers";
@@ -80,22 +80,18 @@ export function ModelFields({ draft }: { draft: Draft }) {
   return (
     <>
       <Pair>
-        <Field label="Provider">
-          {(ids) => (
-            <select
-              {...ids}
-              value={provider}
-              onChange={(event) => choose(event.target.value as Provider | "")}
-            >
-              <option value="">No model</option>
-              {Object.entries(PROVIDERS).map(([key, { label }]) => (
-                <option key={key} value={key}>
-                  {label}
-                </option>
-              ))}
-            </select>
-          )}
-        </Field>
+        <SelectField
+          label="Provider"
+          value={provider}
+          onChange={(event) => choose(event.target.value as Provider | "")}
+        >
+          <option value="">No model</option>
+          {Object.entries(PROVIDERS).map(([key, { label }]) => (
+            <option key={key} value={key}>
+              {label}
+            </option>
+          ))}
+        </SelectField>
         {provider ? (
           <TextField
             label="Model name"

@@ -1,7 +1,8 @@
 // A project's settings, and the changes to them that are not saved yet.
 
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
+import { useAction } from "../api/action";
 import { cache, hasStatus } from "../api/cache";
 import { api, body, type Schema } from "../api/client";
 import { useProjectId } from "../api/project";
@@ -43,7 +44,7 @@ export function useDraft(saved: Saved) {
   const projectId = useProjectId();
   const [changes, setChanges] = useState<Change>({});
   const isDirty = Object.keys(changes).length > 0;
-  const saving = useMutation({
+  const saving = useAction({
     mutationFn: (change: Change) => store(projectId, change),
     // What was typed while the request was under way is still to be saved.
     onSuccess: (_, sent) => setChanges((now) => differing(now, sent)),

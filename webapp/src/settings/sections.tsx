@@ -1,15 +1,15 @@
 // The sections of a project's settings.
 
 import { BookMarked } from "lucide-react";
-import { useProjectId, useRepositories } from "../api/project";
-import { Field, More, Pair, TextField } from "../ui/Field";
+import { useProjectId, useResource } from "../api/project";
+import { More, Pair, SelectField, TextField } from "../ui/Field";
 import { Card } from "../ui/Page";
 import { Empty, Loaded } from "../ui/States";
 import { AddRepository } from "./AddRepository";
 import { ForgeFields, ModelFields, Neo4jFields } from "./connections";
 import { DeleteProject } from "./DeleteProject";
 import { type Saved, useDraft } from "./draft";
-import { Form } from "./Form";
+import { SettingsForm } from "./Form";
 import { List, Secret, Switch, Text } from "./fields";
 import { RepositoryList } from "./RepositoryList";
 
@@ -19,10 +19,10 @@ interface Props {
 
 export function General({ saved }: Props) {
   const id = useProjectId();
-  const repositories = useRepositories().data ?? [];
+  const repositories = useResource("repositories").data ?? [];
   return (
     <>
-      <Form title="Project" saved={saved}>
+      <SettingsForm title="Project" saved={saved}>
         {(draft) => (
           <>
             <Text
@@ -32,23 +32,17 @@ export function General({ saved }: Props) {
               placeholder={id}
               hint={`Commands reach it with --project ${id}.`}
             />
-            <Field
+            <SelectField
               label="Default repository"
               hint="Findings from a graph, and remediations that name no repository, belong to it."
+              value={draft.values.cypherfixDefaultRepo ?? ""}
+              onChange={(event) => draft.set({ cypherfixDefaultRepo: event.target.value })}
             >
-              {(ids) => (
-                <select
-                  {...ids}
-                  value={draft.values.cypherfixDefaultRepo ?? ""}
-                  onChange={(event) => draft.set({ cypherfixDefaultRepo: event.target.value })}
-                >
-                  <option value="">None</option>
-                  {repositories.map(({ name }) => (
-                    <option key={name}>{name}</option>
-                  ))}
-                </select>
-              )}
-            </Field>
+              <option value="">None</option>
+              {repositories.map(({ name }) => (
+                <option key={name}>{name}</option>
+              ))}
+            </SelectField>
             <Text
               draft={draft}
               name="cypherfixBranchPrefix"
@@ -64,7 +58,7 @@ export function General({ saved }: Props) {
             />
           </>
         )}
-      </Form>
+      </SettingsForm>
       {saved.id && <DeleteProject />}
     </>
   );
@@ -75,7 +69,7 @@ export function Repositories({ saved }: Props) {
   return (
     <>
       <Card title="Repositories" flush>
-        <Loaded query={useRepositories()}>
+        <Loaded query={useResource("repositories")}>
           {(rows) =>
             rows.length ? (
               <RepositoryList rows={rows} />
@@ -97,10 +91,10 @@ export function Repositories({ saved }: Props) {
 export function GitHub({ saved }: Props) {
   return (
     <>
-      <Form title="GitHub" saved={saved} service="forge">
+      <SettingsForm title="GitHub" saved={saved} service="forge">
         {(draft) => <ForgeFields draft={draft} />}
-      </Form>
-      <Form title="Pull requests" saved={saved}>
+      </SettingsForm>
+      <SettingsForm title="Pull requests" saved={saved}>
         {(draft) => (
           <>
             <Pair>
@@ -137,9 +131,15 @@ export function GitHub({ saved }: Props) {
               label="Give the evidence on public repositories too"
               hint="Anyone could then read about a weakness before its fix is merged."
             />
+            <Switch
+              draft={draft}
+              name="prSeparateUpgrades"
+              label="Test and publish each upgrade by itself"
+              hint="This is slower. Upgrades that would conflict still share a pull request."
+            />
           </>
         )}
-      </Form>
+      </SettingsForm>
     </>
   );
 }
@@ -147,15 +147,15 @@ export function GitHub({ saved }: Props) {
 export function Model({ saved }: Props) {
   return (
     <>
-      <Form
+      <SettingsForm
         title="Model"
         about="It reviews a triage, and fixes what no recipe covers. Triage and recipes work without one. A test spends a few tokens."
         saved={saved}
         service="model"
       >
         {(draft) => <ModelFields draft={draft} />}
-      </Form>
-      <Form
+      </SettingsForm>
+      <SettingsForm
         title="Web search"
         about="With a Tavily key, the model may search the web while it reviews a triage."
         saved={saved}
@@ -168,20 +168,20 @@ export function Model({ saved }: Props) {
             </More>
           </>
         )}
-      </Form>
+      </SettingsForm>
     </>
   );
 }
 
 export function Neo4j({ saved }: Props) {
   return (
-    <Form
+    <SettingsForm
       title="Neo4j"
       about="Triage can read an attack-surface graph that RedAmon has built."
       saved={saved}
       service="neo4j"
     >
       {(draft) => <Neo4jFields draft={draft} />}
-    </Form>
+    </SettingsForm>
   );
 }

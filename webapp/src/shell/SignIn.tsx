@@ -1,9 +1,9 @@
-import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
+import { useAction } from "../api/action";
 import { hasStatus } from "../api/cache";
 import { api, body } from "../api/client";
 import { Button } from "../ui/Button";
-import { TextField } from "../ui/Field";
+import { Form, TextField } from "../ui/Field";
 import { Card } from "../ui/Page";
 import { Refusal } from "../ui/States";
 import mark from "./mark.svg";
@@ -13,21 +13,16 @@ const NOT_ACCEPTED = new Error("That token was not accepted.");
 
 export function SignIn() {
   const [token, setToken] = useState("");
-  const signIn = useMutation({
-    mutationFn: () => body(api.POST("/api/sign-in", { headers: bearing(token) })),
+  const signIn = useAction({
+    mutationFn: () =>
+      body(api.POST("/api/sign-in", { headers: { Authorization: `Bearer ${token.trim()}` } })),
   });
   return (
     <main className={styles.signIn}>
       <img src={mark} alt="" width={48} height={48} />
       <h1>Sign in to CypherFix</h1>
       <Card>
-        <form
-          className="stack"
-          onSubmit={(event) => {
-            event.preventDefault();
-            signIn.mutate();
-          }}
-        >
+        <Form className="stack" onSubmit={signIn.mutate}>
           <TextField
             label="Token"
             type="password"
@@ -47,12 +42,8 @@ export function SignIn() {
           <Button type="submit" look="primary" busy={signIn.isPending}>
             Sign in
           </Button>
-        </form>
+        </Form>
       </Card>
     </main>
   );
-}
-
-function bearing(token: string) {
-  return { Authorization: `Bearer ${token.trim()}` };
 }

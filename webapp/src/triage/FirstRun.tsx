@@ -1,20 +1,26 @@
-import { Check } from "lucide-react";
+// The steps that set up a project, and the offer of the demo.
+
+import { Check, FlaskConical } from "lucide-react";
 import type { ReactNode } from "react";
-import { Link } from "wouter";
-import { useRepositories } from "../api/project";
+import { Link, useLocation } from "wouter";
+import { useAction } from "../api/action";
+import { api, body } from "../api/client";
+import { useProjectId, useProjects, useResource } from "../api/project";
 import { isLive } from "../api/states";
 import { AddRepository } from "../settings/AddRepository";
 import { ModelFields } from "../settings/connections";
 import { type Saved, useDraft, useSettings } from "../settings/draft";
 import { RepositoryList } from "../settings/RepositoryList";
-import { Trial } from "../settings/Trial";
+import { TestConnection } from "../settings/TestConnection";
+import { Button, LinkButton } from "../ui/Button";
 import { Card, Page } from "../ui/Page";
-import { Loaded, Notice } from "../ui/States";
-import { Demo } from "./Demo";
+import { Loaded, Notice, Refusal } from "../ui/States";
 import styles from "./FirstRun.module.css";
 import { usePlan } from "./plan";
 import { addressOf, useTriages } from "./queries";
 import { Sources, Start } from "./Sources";
+
+const DEMO = "demo";
 
 export function FirstRun() {
   return (
@@ -32,7 +38,7 @@ export function FirstRun() {
 function Steps({ saved }: { saved: Saved }) {
   const draft = useDraft(saved);
   const plan = usePlan(draft, "reports");
-  const repositories = useRepositories();
+  const repositories = useResource("repositories");
   const last = useTriages(1).data?.rows[0];
   const isRunning = last !== undefined && isLive(last.state);
   const hasRepository = plan.repositories.length > 0;
@@ -65,7 +71,7 @@ function Steps({ saved }: { saved: Saved }) {
             with secrets masked.
           </p>
           <ModelFields draft={draft} />
-          {draft.values.cypherfixLlmModel && <Trial draft={draft} service="model" />}
+          {draft.values.cypherfixLlmModel && <TestConnection draft={draft} service="model" />}
         </Step>
         <li>
           <span className={styles.number}>4</span>
@@ -94,5 +100,41 @@ function Step({ number, title, isDone, isOptional, children }: StepProps) {
         <div className="stack">{children}</div>
       </Card>
     </li>
+  );
+}
+
+/** It goes into this project while that is empty, and else into one of its own. */
+function Demo({ isEmpty }: { isEmpty: boolean }) {
+  const current = useProjectId();
+  const projectId = isEmpty ? current : DEMO;
+  const isThere = useProjects().data?.some(({ id }) => id === DEMO) && !isEmpty;
+  const [, navigate] = useLocation();
+  const load = useAction({
+    mutationFn: () =>
+      body(api.POST("/api/projects/{projectId}/triages/demo", { params: { path: { projectId } } })),
+    onSuccess: ({ triageId }) => navigate(`~/projects/${projectId}${addressOf(triageId)}`),
+  });
+  if (current === DEMO && !isEmpty) return null;
+  return (
+    <>
+      <div className={styles.demo}>
+        <FlaskConical />
+        <p>
+          <b>Look around first</b>
+          <span className="muted">
+            Load a small vulnerable shop into {isEmpty ? "this project" : "a project of its own"}.
+            It needs no token or model.
+          </span>
+        </p>
+        {isThere ? (
+          <LinkButton href={`~/projects/${DEMO}`}>Open the demo</LinkButton>
+        ) : (
+          <Button busy={load.isPending} onClick={() => load.mutate()}>
+            Load the demo
+          </Button>
+        )}
+      </div>
+      <Refusal error={load.error} />
+    </>
   );
 }

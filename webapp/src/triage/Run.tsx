@@ -1,6 +1,8 @@
-import { useMutation } from "@tanstack/react-query";
-import { Square } from "lucide-react";
-import { useEffect, useState } from "react";
+// One triage: its progress or result, and what the model did.
+
+import { Bot, CircleAlert, Square, Wrench } from "lucide-react";
+import { useEffect, useLayoutEffect, useRef, useState } from "react";
+import { useAction } from "../api/action";
 import { cache } from "../api/cache";
 import { api, body, type Schema } from "../api/client";
 import { useProjectId } from "../api/project";
@@ -14,8 +16,7 @@ import { Card } from "../ui/Page";
 import { Notice, Refusal } from "../ui/States";
 import { Time } from "../ui/Time";
 import { capitalised, duration } from "../ui/words";
-import { fold, UNREAD } from "./log";
-import { ModelSteps } from "./ModelSteps";
+import { fold, type Step, UNREAD } from "./log";
 import { Summary } from "./Summary";
 import styles from "./Triage.module.css";
 
@@ -25,7 +26,7 @@ export function Run({ triage }: { triage: Schema["Triage"] }) {
   const { triageId: id, state, result, createdAt, updatedAt } = triage;
   const params = { path: { projectId: useProjectId(), id } };
   const log = useLog(id);
-  const stop = useMutation({
+  const stop = useAction({
     mutationFn: () => body(api.POST("/api/projects/{projectId}/triages/{id}/stop", { params })),
   });
   const isRunning = isLive(state);
@@ -110,4 +111,51 @@ function Progress(props: { now: Schema["Progress"] | null; isReviewing: boolean 
       <progress aria-label="Triage" max={100} value={progress} />
     </div>
   );
+}
+
+/** While it is live it follows the end, unless the reader has scrolled away from it. */
+function ModelSteps({ steps, isLive }: { steps: Step[]; isLive: boolean }) {
+  const list = useRef<HTMLOListElement>(null);
+  const isAtEnd = useRef(isLive);
+  const hasBatches = steps.some(({ batch }) => batch !== steps[0]?.batch);
+  useLayoutEffect(() => {
+    if (isLive && isAtEnd.current) list.current?.scrollTo(0, list.current.scrollHeight);
+  });
+  return (
+    <ol
+      ref={list}
+      className={styles.log}
+      aria-label="What the model did"
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, also by keyboard
+      tabIndex={0}
+      onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
+        isAtEnd.current = scrollHeight - scrollTop - clientHeight < 24;
+      }}
+    >
+      {steps.map((step) => (
+        <li key={step.number}>
+          <Mark step={step} isLive={isLive} />
+          <div>
+            {step.tool ? (
+              <code>
+                <b>{step.tool}</b> {step.text}
+              </code>
+            ) : (
+              <p>{step.text.trim()}</p>
+            )}
+            {step.answer && <p className={styles.small}>{step.answer}</p>}
+          </div>
+          {hasBatches && <span className={styles.small}>Batch {step.batch}</span>}
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+function Mark({ step, isLive }: { step: Step; isLive: boolean }) {
+  if (step.state === "open" && isLive) return <Spinner />;
+  if (step.state === "failed") {
+    return <CircleAlert className={styles.bad} role="img" aria-label="Failed" />;
+  }
+  return step.tool ? <Wrench className="muted" /> : <Bot className="muted" />;
 }

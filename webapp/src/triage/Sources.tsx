@@ -1,10 +1,10 @@
 import { Bell, FileUp, Play, ScanSearch, Waypoints } from "lucide-react";
 import { ForgeFields, Neo4jFields } from "../settings/connections";
 import type { Draft } from "../settings/draft";
+import { TestConnection } from "../settings/TestConnection";
 import { Tiles } from "../settings/Tiles";
-import { Trial } from "../settings/Trial";
 import { Button } from "../ui/Button";
-import { Field, TextField } from "../ui/Field";
+import { Choice, SelectField, TextField } from "../ui/Field";
 import { Refusal } from "../ui/States";
 import type { Plan } from "./plan";
 import { Uploads } from "./Uploads";
@@ -26,9 +26,7 @@ export function Sources({ plan, draft }: { plan: Plan; draft: Draft }) {
         value={source}
         onChange={(next) => choose({ source: next })}
       />
-      {source === "reports" && (
-        <Uploads unticked={plan.unticked} onChange={(unticked) => choose({ unticked })} />
-      )}
+      {source === "reports" && <Uploads plan={plan} />}
       {source === "scan" && (
         <p className="muted">
           Bandit scans each repository's Python code, and no other language. Where a repository's
@@ -45,31 +43,33 @@ export function Sources({ plan, draft }: { plan: Plan; draft: Draft }) {
             onChange={(event) => choose({ owners: event.target.value })}
           />
           <ForgeFields draft={draft} />
-          <Trial draft={draft} service="forge" />
+          <TestConnection draft={draft} service="forge" />
         </>
       )}
       {source === "neo4j" && (
         <>
           <Neo4jFields draft={draft} />
-          <Trial draft={draft} service="neo4j" />
+          <TestConnection draft={draft} service="neo4j" />
         </>
       )}
       {source !== "github" && plan.repositories.length > 1 && (
-        <Field label="For which repository">
-          {(ids) => (
-            <select
-              {...ids}
-              value={plan.repository}
-              onChange={(event) => choose({ repository: event.target.value })}
-            >
-              <option value="">{UNNAMED[source]}</option>
-              {plan.repositories.map((name) => (
-                <option key={name}>{name}</option>
-              ))}
-            </select>
-          )}
-        </Field>
+        <SelectField
+          label={source === "reports" ? "Repository of the new reports" : "For which repository"}
+          value={plan.repository}
+          onChange={(event) => choose({ repository: event.target.value })}
+        >
+          <option value="">{UNNAMED[source]}</option>
+          {plan.repositories.map((name) => (
+            <option key={name}>{name}</option>
+          ))}
+        </SelectField>
       )}
+      <Choice
+        label="These scans are complete"
+        hint="No rule, severity or file was left out, so every earlier finding that they lack is resolved. Otherwise it needs proof of a fix."
+        checked={plan.isComplete}
+        onChange={(event) => choose({ isComplete: event.target.checked })}
+      />
     </div>
   );
 }

@@ -13,7 +13,7 @@ import styles from "./Triage.module.css";
 const CHANGES = ["new", "reopened", "gone", "unchanged"];
 
 export function Summary({ result }: { result: Schema["TriageResult"] }) {
-  const { remediations, bySeverity, changes, inputs, notes, review, usage } = result;
+  const { remediations, bySeverity, changes, notSeen, inputs, notes, review, usage } = result;
   return (
     <>
       <div className={styles.total}>
@@ -40,6 +40,7 @@ export function Summary({ result }: { result: Schema["TriageResult"] }) {
           </Fact>
         ))}
       </Facts>
+      {notSeen.length > 0 && <NotSeen groups={notSeen} />}
       {inputs.length > 0 ? (
         <Inputs inputs={inputs} />
       ) : (
@@ -71,6 +72,23 @@ export function Summary({ result }: { result: Schema["TriageResult"] }) {
         </More>
       )}
     </>
+  );
+}
+
+function NotSeen({ groups }: { groups: Schema["NotSeen"][] }) {
+  const total = groups.reduce((sum, { findings }) => sum + findings, 0);
+  return (
+    <Notice tone="warn">
+      <b>{count(total, "finding")} not seen, and still open</b>
+      <ul className={styles.notes} aria-label="Why they are still open">
+        {groups.map(({ reason, findings }) => (
+          <li key={reason}>
+            {count(findings, "finding")}: {reason}.
+          </li>
+        ))}
+      </ul>
+      If nothing was left out, triage the same again with “These scans are complete” ticked.
+    </Notice>
   );
 }
 

@@ -1,7 +1,7 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
 import { RefreshCw } from "lucide-react";
+import { useAction } from "../api/action";
 import { api, body, type Schema } from "../api/client";
-import { useProjectId } from "../api/project";
+import { useProjectId, useResource } from "../api/project";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Fact, Facts } from "../ui/Facts";
@@ -17,13 +17,9 @@ const FEEDS = [
 ] as const;
 
 export function ThreatData() {
-  const projectId = useProjectId();
-  const params = { path: { projectId } };
-  const held = useQuery({
-    queryKey: [projectId, "threats"],
-    queryFn: () => body(api.GET("/api/projects/{projectId}/threats", { params })),
-  });
-  const update = useMutation({
+  const params = { path: { projectId: useProjectId() } };
+  const held = useResource("threats");
+  const update = useAction({
     mutationFn: () => body(api.POST("/api/projects/{projectId}/threats/update", { params })),
   });
   const done = update.data;

@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { Link, useSearchParams } from "wouter";
 import type { Schema } from "../api/client";
-import { useRepositories } from "../api/project";
+import { useResource } from "../api/project";
 import { isLive } from "../api/states";
 import { type Saved, useDraft, useSettings } from "../settings/draft";
 import { Badge } from "../ui/Badge";
@@ -13,7 +13,7 @@ import { Loaded, Notice } from "../ui/States";
 import { Time } from "../ui/Time";
 import { number } from "../ui/words";
 import { type Source, usePlan } from "./plan";
-import { addressOf, useReports, useTriage, useTriages } from "./queries";
+import { addressOf, useTriage, useTriages } from "./queries";
 import { Run } from "./Run";
 import { Sources, Start } from "./Sources";
 import { ThreatData } from "./ThreatData";
@@ -25,7 +25,7 @@ export function TriageView() {
   const [limit, setLimit] = useState(RUNS_AT_ONCE);
   const triages = useTriages(limit);
   const settings = useSettings();
-  const reports = useReports();
+  const reports = useResource("reports");
   const [search] = useSearchParams();
   const latest = triages.data?.rows[0];
   const shown = search.get("run") ?? latest?.triageId;
@@ -87,7 +87,7 @@ function NewTriage(props: { saved: Saved; usual: Source }) {
   const draft = useDraft(props.saved);
   const [usual] = useState(props.usual); // it does not jump when the last report is deleted
   const plan = usePlan(draft, usual);
-  const hasNoRepository = useRepositories().data?.length === 0;
+  const hasNoRepository = useResource("repositories").data?.length === 0;
   const model = props.saved.cypherfixLlmModel;
   return (
     <div className="stack">

@@ -1,46 +1,21 @@
-import { useMutation } from "@tanstack/react-query";
 import { CircleAlert, Trash2, Upload, X } from "lucide-react";
 import { useRef, useState } from "react";
+import { useAction } from "../api/action";
 import { api, body } from "../api/client";
-import { useProjectId } from "../api/project";
-import { Button, Spinner } from "../ui/Button";
+import { useProjectId, useResource } from "../api/project";
+import { Badge } from "../ui/Badge";
+import { Button, IconButton, Spinner } from "../ui/Button";
 import list from "../ui/Items.module.css";
 import { Loaded, Refusal } from "../ui/States";
 import { Time } from "../ui/Time";
-import { useReports } from "./queries";
+import type { Plan, PlannedReport } from "./plan";
 import styles from "./Triage.module.css";
+import { clearRefusal, useUpload } from "./uploading";
 
-interface Props {
-  unticked: string[];
-  onChange: (unticked: string[]) => void;
-}
-
-/** A file that is on its way, or was refused. */
-interface Arrival {
-  file: File;
-  refusal?: string;
-}
-
-export function Uploads({ unticked, onChange }: Props) {
+export function Uploads({ plan }: { plan: Plan }) {
   const projectId = useProjectId();
-  const [arrivals, setArrivals] = useState<Arrival[]>([]);
-  const forget = (file: File) => setArrivals((now) => now.filter((one) => one.file !== file));
-  const upload = useMutation({
-    scope: { id: "upload" }, // one at a time, as the server reads each as it arrives
-    mutationFn: (file: File) =>
-      body(
-        api.POST("/api/projects/{projectId}/reports", {
-          params: { path: { projectId }, query: { name: file.name } },
-          headers: { "Content-Type": "application/octet-stream" },
-          body: "",
-          bodySerializer: () => file,
-        }),
-      ),
-    onSuccess: (_, file) => forget(file),
-    onError: ({ message: refusal }, file) =>
-      setArrivals((now) => now.map((one) => (one.file === file ? { file, refusal } : one))),
-  });
-  const remove = useMutation({
+  const upload = useUpload();
+  const remove = useAction({
     mutationFn: (name: string) =>
       body(
         api.DELETE("/api/projects/{projectId}/reports/{name}", {
@@ -50,67 +25,44 @@ export function Uploads({ unticked, onChange }: Props) {
   });
 
   function take(files: File[]) {
-    const others = arrivals.filter((one) => !files.some(({ name }) => name === one.file.name));
-    setArrivals([...files.map((file) => ({ file })), ...others]);
-    for (const file of files) upload.mutate(file);
+    for (const { id, name, refusal } of plan.pending) {
+      if (refusal && files.some((file) => file.name === name)) clearRefusal(id);
+    }
+    files.forEach(upload);
   }
 
   return (
     <>
       <DropZone onFiles={take} />
-      <Loaded query={useReports()}>
-        {(reports) =>
-          reports.length + arrivals.length > 0 && (
+      <Loaded query={useResource("reports")}>
+        {() =>
+          plan.pending.length + plan.reports.length > 0 && (
             <ul className={list.items} data-framed aria-label="Reports">
-              {arrivals.map(({ file, refusal }) => (
-                <li key={file.name}>
+              {plan.pending.map(({ id, name, refusal }) => (
+                <li key={id}>
                   {refusal ? <CircleAlert className={styles.bad} /> : <Spinner />}
                   <div>
-                    <b>{file.name}</b>
+                    <b>{name}</b>
                     {refusal ? (
                       <p role="alert" className={styles.bad}>
-                        {refusal.replace(`${file.name}: `, "Refused: ")}
+                        {refusal.replace(`${name}: `, "Refused: ")}
                       </p>
                     ) : (
                       <small>Uploading</small>
                     )}
                   </div>
                   {refusal && (
-                    <Button
-                      look="quiet"
-                      icon={X}
-                      aria-label={`Clear ${file.name}`}
-                      onClick={() => forget(file)}
-                    />
+                    <IconButton icon={X} label={`Clear ${name}`} onClick={() => clearRefusal(id)} />
                   )}
                 </li>
               ))}
-              {reports.map(({ name, size, uploadedAt }) => (
-                <li key={name}>
-                  <input
-                    type="checkbox"
-                    aria-label={`Read ${name}`}
-                    checked={!unticked.includes(name)}
-                    onChange={({ target }) =>
-                      onChange(
-                        target.checked ? unticked.filter((it) => it !== name) : [...unticked, name],
-                      )
-                    }
-                  />
-                  <div>
-                    <b>{name}</b>
-                    <small>
-                      {bytes(size)} · <Time at={uploadedAt} />
-                    </small>
-                  </div>
-                  <Button
-                    look="quiet"
-                    icon={Trash2}
-                    title="Delete"
-                    aria-label={`Delete ${name}`}
-                    onClick={() => remove.mutate(name)}
-                  />
-                </li>
+              {plan.reports.map((report) => (
+                <Row
+                  key={report.key}
+                  report={report}
+                  plan={plan}
+                  onDelete={() => remove.mutate(report.name)}
+                />
               ))}
             </ul>
           )
@@ -118,6 +70,44 @@ export function Uploads({ unticked, onChange }: Props) {
       </Loaded>
       <Refusal error={remove.error} />
     </>
+  );
+}
+
+function Row(props: { report: PlannedReport; plan: Plan; onDelete: () => void }) {
+  const { report, plan, onDelete } = props;
+  const { name, size, uploadedAt, triagedAt, isTicked, about } = report;
+  const asksRepository = isTicked && plan.repositories.length > 1;
+  return (
+    <li>
+      <input
+        type="checkbox"
+        aria-label={`Read ${name}`}
+        checked={isTicked}
+        onChange={({ target }) => plan.chooseFor(report, { isTicked: target.checked })}
+      />
+      <div>
+        <b>{name}</b>
+        <small>
+          {bytes(size)} · uploaded <Time at={uploadedAt} />
+          {triagedAt && ` · triaged${report.repository ? ` for ${report.repository}` : ""}`}
+        </small>
+        {asksRepository && (
+          <select
+            className={styles.about}
+            aria-label={`Repository of ${name}`}
+            value={about}
+            onChange={({ target }) => plan.chooseFor(report, { about: target.value })}
+          >
+            <option value="">Whichever it is about</option>
+            {plan.repositories.map((repository) => (
+              <option key={repository}>{repository}</option>
+            ))}
+          </select>
+        )}
+      </div>
+      {!triagedAt && <Badge tone="accent" label="New" />}
+      <IconButton icon={Trash2} label={`Delete ${name}`} onClick={onDelete} />
+    </li>
   );
 }
 
@@ -146,7 +136,7 @@ function DropZone({ onFiles }: { onFiles: (files: File[]) => void }) {
           Choose files
         </Button>
       </div>
-      <small className="muted">
+      <small>
         SARIF, a scanner's own report or a RedAmon export. The format is told from the content.
       </small>
       <input

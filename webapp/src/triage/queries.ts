@@ -26,15 +26,6 @@ export function useTriage(id: string) {
   });
 }
 
-export function useReports() {
-  const projectId = useProjectId();
-  return useQuery({
-    queryKey: [projectId, "reports"],
-    queryFn: () =>
-      body(api.GET("/api/projects/{projectId}/reports", { params: { path: { projectId } } })),
-  });
-}
-
 export function addressOf(triageId: string) {
   return `/triage?run=${triageId}`;
 }

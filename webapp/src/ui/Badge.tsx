@@ -1,9 +1,9 @@
-// A word in a coloured outline, and the icon of a remediation's type.
+// A word in a coloured outline.
 
 import type { ReactNode } from "react";
 import type { Schema } from "../api/client";
 import styles from "./Badge.module.css";
-import { STATUSES, type Tone, TYPES } from "./labels";
+import { STATUSES, type Tone } from "./labels";
 import { capitalised } from "./words";
 
 export function Badge({ tone = "muted", label }: { tone?: Tone; label: ReactNode }) {
@@ -20,9 +20,4 @@ export function SeverityBadge({ severity }: { severity: Schema["Severity"] }) {
 
 export function StatusBadge({ status }: { status: Schema["Status"] }) {
   return <Badge {...STATUSES[status]} />;
-}
-
-export function TypeIcon({ type }: { type: Schema["RemediationType"] }) {
-  const { icon: Icon, label } = TYPES[type];
-  return <Icon className="muted" role="img" aria-label={label} />;
 }

@@ -1,6 +1,6 @@
 // Labelled controls, and what they are grouped with.
 
-import { type ComponentProps, type ReactNode, useId } from "react";
+import { type ComponentProps, type ReactNode, type SyntheticEvent, useId } from "react";
 import styles from "./Field.module.css";
 
 interface Labelled {
@@ -9,6 +9,17 @@ interface Labelled {
 }
 
 type Control = (props: { id: string; "aria-describedby"?: string }) => ReactNode;
+
+type FormProps = Omit<ComponentProps<"form">, "onSubmit"> & { onSubmit: () => void };
+
+/** Submitting it loads no page. */
+export function Form({ onSubmit, ...form }: FormProps) {
+  function submit(event: SyntheticEvent) {
+    event.preventDefault();
+    onSubmit();
+  }
+  return <form {...form} onSubmit={submit} />;
+}
 
 export function Field({ label, hint, children }: Labelled & { children: Control }) {
   const id = useId();
@@ -26,6 +37,14 @@ export function TextField({ label, hint, ...input }: Labelled & ComponentProps<"
   return (
     <Field label={label} hint={hint}>
       {(ids) => <input autoComplete="off" spellCheck={false} {...ids} {...input} />}
+    </Field>
+  );
+}
+
+export function SelectField({ label, hint, ...select }: Labelled & ComponentProps<"select">) {
+  return (
+    <Field label={label} hint={hint}>
+      {(ids) => <select {...ids} {...select} />}
     </Field>
   );
 }

@@ -47,7 +47,7 @@ export function Notice({ tone, children }: { tone: keyof typeof ICONS; children:
 }
 
 /** Why an action failed, if it did. */
-export function Refusal({ error }: { error: Error | null }) {
+export function Refusal({ error }: { error?: Error | null }) {
   return error && <Notice tone="bad">{error.message}</Notice>;
 }
 

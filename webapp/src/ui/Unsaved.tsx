@@ -2,7 +2,6 @@
 
 import { type ReactNode, useCallback, useEffect, useState } from "react";
 import { type AroundNavHandler, Router } from "wouter";
-import { Button } from "./Button";
 import { Dialog } from "./Dialog";
 
 let unsavedForms = 0;
@@ -29,21 +28,19 @@ export function GuardedRouter({ children }: { children: ReactNode }) {
     if (unsavedForms && isLeaving) setHeld({ goOn });
     else goOn();
   }, []);
+  function leave() {
+    setHeld(undefined);
+    held?.goOn();
+  }
   return (
     <Router aroundNav={guard}>
       {children}
       {held && (
         <Dialog
           title="Leave without saving?"
-          action={
-            <Button type="submit" look="danger">
-              Discard and leave
-            </Button>
-          }
-          onSubmit={() => {
-            setHeld(undefined);
-            held.goOn();
-          }}
+          confirm="Discard and leave"
+          look="danger"
+          action={{ mutate: leave }}
           onClose={() => setHeld(undefined)}
         >
           <p>What you changed here has not been saved.</p>

@@ -47,3 +47,11 @@ export function repositoryName(name: string) {
         .at(-1) ?? name)
     : name;
 }
+
+/** What a person typed as a list. */
+export function entries(text: string, separator: RegExp = /[\s,]+/) {
+  return text
+    .split(separator)
+    .map((entry) => entry.trim())
+    .filter(Boolean);
+}

@@ -11,7 +11,7 @@ from codefix.packages.catalog import manifests_above
 from codefix.packages.installs import Installs
 from codefix.packages.interface import PackageError
 from cypherfix_core.records.repositories import Tree
-from sandbox.interface import BARE, CHECKOUT, Fittings, Sandbox
+from sandbox.interface import CHECKOUT, NO_SETUP, Sandbox, SandboxSetup
 
 _WORD = re.compile(r"""[^\s'"`;&|<>()=,:]+""")
 
@@ -30,22 +30,22 @@ class ScanCommand(Struct, frozen=True):
     def targets(self, paths: Sequence[str]) -> tuple[str, ...]:
         return ()
 
-    def fittings(self, installs: Installs, tree: Tree) -> Fittings:
-        """Those of the root, and of each folder that the line names."""
+    def setup(self, installs: Installs, tree: Tree) -> SandboxSetup:
+        """Mounts the installs of the root, and of each folder that the line names."""
         folders = [n for n in self._names() if any(p.startswith(f"{n}/") for p in tree.paths)]
         needed = [one for folder in (".", *folders) for one in manifests_above(tree, folder)]
-        fittings, failures = BARE, []
+        setup, failures = NO_SETUP, []
         for manifests in dict.fromkeys(needed):
             # A linter for one language can do without the packages of another.
             try:
-                fittings += installs.fittings(tree, manifests)
+                setup += installs.setup(tree, manifests)
             except PackageError as error:
                 failures.append(error)
-        if failures and fittings == BARE:
+        if failures and setup == NO_SETUP:
             raise failures[0]
         # As in an npm script.
         programs = (CHECKOUT / one.root / "node_modules/.bin" for one in needed)
-        return fittings + Fittings(path=tuple(programs))
+        return setup + SandboxSetup(path=tuple(programs))
 
     def command(self, sandbox: Sandbox, targets: Sequence[str]) -> Sequence[str]:
         return ["sh", "-c", self.line]

@@ -1,4 +1,4 @@
-"""Compares a configured scanner's hits before and after a change, and tests its silence."""
+"""Compares a scanner's hits before and after a change, and checks that it was not silenced."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,14 +6,14 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from codefix.gate.interface import Bench
-from codefix.gate.rescan.hits import Comparison, Pair, Side, Span, compare_pairs
-from codefix.gate.rescan.scanners.interface import Scan, Scanner
-from codefix.gate.rescan.scanners.view import View, view_of
+from codefix.gate.interface import Workspace
+from codefix.gate.rescan.hits import Comparison, FileHits, FunctionSpan, ScannedEdit, compare_pairs
+from codefix.gate.rescan.scanners.inputs import ScanInput, scan_input
+from codefix.gate.rescan.scanners.interface import Scanner, ScanResult
 from codefix.gate.sources import text_of
 from codefix.index.outline import Outline
-from codefix.languages import language_of
-from codefix.testfiles import is_test_file
+from codefix.source.languages import language_of
+from codefix.source.testfiles import is_test_file
 from cypherfix_core.prose import listed
 from cypherfix_core.records.changes import Edit
 from cypherfix_core.records.findings import Finding
@@ -23,48 +23,52 @@ _LOAD_ANY_NAME = ("javascript", "typescript", "php", "ruby", "bash")
 
 
 def compare_scans(
-    scanner: Scanner, edits: Sequence[Edit], claims: Sequence[Finding], bench: Bench
+    scanner: Scanner, edits: Sequence[Edit], claims: Sequence[Finding], workspace: Workspace
 ) -> Comparison:
-    view = view_of(edits, claims, scanner)
+    view = scan_input(edits, claims, scanner)
     if not view.edits:
         return Comparison(unknown=view.unseen)
-    if not bench.has_sandbox:
+    if not workspace.has_sandbox:
         return Comparison(unknown=[f"{scanner.name} runs only in a sandbox"])
-    trial = _Trial(scanner, view, bench)
-    if (before := trial.scan({edit.path: edit.before for edit in view.edits})).problem:
+    rescan = _Rescan(scanner, view, workspace)
+    if (before := rescan.scan({edit.path: edit.before for edit in view.edits})).problem:
         return Comparison(unknown=[f"on the base, {scanner.name} {before.problem}"])
-    if (after := trial.scan({edit.path: edit.after for edit in view.edits})).problem:
+    if (after := rescan.scan({edit.path: edit.after for edit in view.edits})).problem:
         return Comparison(unknown=[f"with the change, {scanner.name} {after.problem}"])
     elsewhere = [
         Edit(path, content, content)
         for path, hits in after.hits.items()
         if hits != before.hits.get(path) and all(edit.path != path for edit in view.edits)
-        if (content := bench.tree.read(path)) is not None
+        if (content := workspace.tree.read(path)) is not None
     ]
-    found = trial.compare([*view.edits, *elsewhere], claims, before, after)
+    found = rescan.compare([*view.edits, *elsewhere], claims, before, after)
     found.unknown += view.unseen
-    if found.reproduced and not (found.remaining or found.brought or found.unknown):
-        found.unknown += trial.doubts(found.reproduced, set(found.rules), before)
+    if found.reproduced and not (found.remaining or found.introduced or found.unknown):
+        found.unknown += rescan.doubts(found.reproduced, set(found.rules), before)
     return found
 
 
-class _Trial:
-    def __init__(self, scanner: Scanner, view: View, bench: Bench) -> None:
+class _Rescan:
+    def __init__(self, scanner: Scanner, view: ScanInput, workspace: Workspace) -> None:
         self._scanner = scanner
         self._view = view
-        self._bench = bench
+        self._bench = workspace
 
-    def scan(self, files: dict[str, bytes | None]) -> Scan:
-        """Of the tree, with these files in place of its own."""
+    def scan(self, files: dict[str, bytes | None]) -> ScanResult:
+        """Scans the tree with these files in place of its own."""
         present = [path for path, content in files.items() if content is not None]
         edits = [Edit(path, self._bench.tree.read(path), after) for path, after in files.items()]
         if not present and self._scanner.targets(list(files)):
-            return Scan()
+            return ScanResult()
         changed = [edit for edit in edits if edit.before != edit.after]
         return self._bench.scan_with(self._scanner, changed, self._scanner.targets(present))
 
     def compare(
-        self, edits: Sequence[Edit], claims: Sequence[Finding], before: Scan, after: Scan
+        self,
+        edits: Sequence[Edit],
+        claims: Sequence[Finding],
+        before: ScanResult,
+        after: ScanResult,
     ) -> Comparison:
         pairs, unread = [], []
         for edit in edits:
@@ -72,14 +76,16 @@ class _Trial:
                 unread.append(f"{self._scanner.name} could not read {edit.path} ({why})")
             else:
                 old, new = (
-                    _side(edit.path, edit.before, before),
-                    _side(edit.path, edit.after, after),
+                    _file_hits(edit.path, edit.before, before),
+                    _file_hits(edit.path, edit.after, after),
                 )
                 is_test = is_test_file(edit.path) and edit not in self._view.code
-                pairs.append(Pair(edit, old, new, is_test))
+                pairs.append(ScannedEdit(edit, old, new, is_test))
         return replace(compare_pairs(pairs, claims), unknown=unread)
 
-    def doubts(self, claims: Sequence[Finding], rules: set[str], before: Scan) -> Iterator[str]:
+    def doubts(
+        self, claims: Sequence[Finding], rules: set[str], before: ScanResult
+    ) -> Iterator[str]:
         """Scans once more, with only the reported files changed.
 
         No other file of the change can then have silenced the scanner, whatever scripts it loads.
@@ -127,24 +133,24 @@ def _could_move(source: str, target: str) -> bool:
     return {old, new} in ({old}, {"javascript", "typescript"}, {"c", "cpp"})
 
 
-def _complaint(scan: Scan, path: str) -> str | None:
-    """Semgrep names the file only in the text."""
+def _complaint(scan: ScanResult, path: str) -> str | None:
+    """Returns the scanner's warning about a file. Semgrep names the file only in its text."""
     named = re.compile(rf"(^|[\s'\"`]|\./|/workspace/){re.escape(path)}(?![\w/]|\.\w)")
     about = (one for one in scan.complaints if one.path == path or named.search(one.text))
     return next((one.text or "no cause given" for one in about), None)
 
 
-def _side(path: str, content: bytes | None, scan: Scan) -> Side:
+def _file_hits(path: str, content: bytes | None, scan: ScanResult) -> FileHits:
     lines = dict(enumerate(text_of(content).split("\n"), 1))
     hits = [replace(hit, code=lines.get(hit.line, "").strip()) for hit in scan.hits.get(path, ())]
-    return Side(hits, _functions(path, content or b""))
+    return FileHits(hits, _functions(path, content or b""))
 
 
-def _functions(path: str, content: bytes) -> list[Span]:
-    """Without an outline, the whole file counts as one."""
+def _functions(path: str, content: bytes) -> list[FunctionSpan]:
+    """Lists a file's functions. If it cannot be parsed, the whole file counts as one."""
     from codefix.index.parsing import parse
 
     if not language_of(path) or not isinstance(outline := parse(path, content), Outline):
         return []
     functions = (one for one in outline.definitions if one.kind in _FUNCTIONS)
-    return [Span(one.qualified, one.line, one.last_line) for one in functions]
+    return [FunctionSpan(one.qualified, one.line, one.last_line) for one in functions]

@@ -9,11 +9,11 @@ from codefix.packages.installs import Installs
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.records.repositories import Tree
 from cypherfix_core.reports.scan import Hit
-from sandbox.interface import Fittings, Sandbox
+from sandbox.interface import Sandbox, SandboxSetup
 
 
 class ScanError(CypherFixError):
-    """A scan gave nothing to go by. The message follows the scanner's name."""
+    """A scan gave no usable result. The message is written to follow the scanner's name."""
 
 
 class Complaint(Struct, frozen=True):
@@ -23,7 +23,7 @@ class Complaint(Struct, frozen=True):
     text: str
 
 
-class Scan(Struct, frozen=True):
+class ScanResult(Struct, frozen=True):
     """Every text in it is masked."""
 
     hits: dict[str, list[Hit]] = {}  # by path
@@ -44,9 +44,9 @@ class Scanner(Hashable, Protocol):
         """Whether this file may decide what the scanner reports in others."""
 
     def targets(self, paths: Sequence[str]) -> tuple[str, ...]:
-        """What it is told to scan when these files matter. Nothing, if it chooses for itself."""
+        """The paths to pass it so that it scans these files. Empty if it chooses for itself."""
 
-    def fittings(self, installs: Installs, tree: Tree) -> Fittings:
+    def setup(self, installs: Installs, tree: Tree) -> SandboxSetup:
         """Raises `PackageError` or `ScanError`."""
 
     def command(self, sandbox: Sandbox, targets: Sequence[str]) -> Sequence[str]:

@@ -1,14 +1,16 @@
-"""Runs a scanner in a sandbox. Whatever goes wrong is a problem, and never a clean result."""
+"""Lists a repository's scanners, and runs one. A failure is never a clean result."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
-from codefix.gate.rescan.scanners.interface import Scan, ScanError, Scanner
+from codefix.gate.rescan.scanners.command import ScanCommand
+from codefix.gate.rescan.scanners.interface import ScanError, Scanner, ScanResult
+from codefix.gate.rescan.scanners.semgrep import Semgrep
 from codefix.packages.installs import Installs
 from codefix.packages.interface import PackageError
 from cypherfix_core.masking import mask
-from cypherfix_core.records.repositories import Tree
-from sandbox.interface import SCRATCH, Fittings, Sandbox
+from cypherfix_core.records.repositories import Repository, Tree
+from sandbox.interface import SCRATCH, Sandbox, SandboxSetup
 
 DEADLINE_SECONDS = 600.0
 
@@ -17,24 +19,29 @@ _FOUND_SOMETHING = 1  # the exit status by which most linters say so
 _READ_CHARACTERS = 100_000
 
 
+def scanners_of(repository: Repository) -> tuple[Scanner, ...]:
+    rules, line = repository.semgrep_rules, repository.scan_command
+    return (*([Semgrep(rules)] if rules else []), *([ScanCommand(line)] if line else []))
+
+
 def run_scanner(
     scanner: Scanner,
     targets: Sequence[str],
     tree: Tree,
     installs: Installs,
-    sandboxed: Callable[[Fittings], AbstractContextManager[Sandbox]],
-) -> Scan:
+    sandboxed: Callable[[SandboxSetup], AbstractContextManager[Sandbox]],
+) -> ScanResult:
     """`tree` is the one before the change, so that the change cannot choose what is installed."""
     try:
-        with sandboxed(scanner.fittings(installs, tree)) as sandbox:
+        with sandboxed(scanner.setup(installs, tree)) as sandbox:
             return _run(scanner.command(sandbox, targets), sandbox)
     except PackageError as error:
-        return Scan(problem=f"could not be installed ({error})")
+        return ScanResult(problem=f"could not be installed ({error})")
     except ScanError as error:
-        return Scan(problem=str(error))
+        return ScanResult(problem=str(error))
 
 
-def _run(command: Sequence[str], sandbox: Sandbox) -> Scan:
+def _run(command: Sequence[str], sandbox: Sandbox) -> ScanResult:
     from codefix.gate.rescan.scanners.sarif import read_scan  # most repositories name no scanner
 
     redirected = ["sh", "-c", f'"$@" >{_PRINTED}', "sh", *command]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from codefix.gate.rescan.scanners.interface import Complaint, Scan, ScanError
+from codefix.gate.rescan.scanners.interface import Complaint, ScanError, ScanResult
 from cypherfix_core.errors import InputError
 from cypherfix_core.masking import mask
 from cypherfix_core.records.findings import Severity
@@ -18,7 +18,7 @@ from cypherfix_core.weaknesses import classify
 from sandbox.interface import CHECKOUT
 
 
-def read_scan(content: bytes) -> Scan:
+def read_scan(content: bytes) -> ScanResult:
     document = Document(content)
     if not sarif.recognises(document):
         raise ScanError("wrote no SARIF to $SARIF or to standard output")
@@ -28,7 +28,7 @@ def read_scan(content: bytes) -> Scan:
         raise ScanError(f"wrote broken SARIF: {mask(str(error))}") from None
 
 
-def _read(log: Log) -> Scan:
+def _read(log: Log) -> ScanResult:
     if not log.runs:
         raise ScanError("wrote SARIF that holds no run")
     hits: defaultdict[str, list[Hit]] = defaultdict(list)
@@ -44,7 +44,7 @@ def _read(log: Log) -> Scan:
         for seen in sarif.failures_in(run):
             if seen.place:
                 hits[_path(seen.place.path)].append(_hit(seen, seen.place))
-    return Scan(dict(hits), tuple(complaints))
+    return ScanResult(dict(hits), tuple(complaints))
 
 
 def _complaint(said: sarif_runs.Complaint) -> Complaint:

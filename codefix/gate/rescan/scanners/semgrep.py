@@ -11,7 +11,7 @@ from codefix.packages.installs import Installs
 from codefix.packages.interface import Manifests
 from cypherfix_core.records.repositories import Tree
 from sandbox.folders import write_below
-from sandbox.interface import CHECKOUT, SCRATCH, Fittings, Sandbox
+from sandbox.interface import CHECKOUT, SCRATCH, Sandbox, SandboxSetup
 
 VERSION = "1.190.0"
 
@@ -43,10 +43,10 @@ class Semgrep(Struct, frozen=True):
         return below and path.endswith(_RULE_FILES)
 
     def targets(self, paths: Sequence[str]) -> tuple[str, ...]:
-        """It reads each file by itself, and one that it is given even if an ignore list has it."""
+        """Semgrep reads each file alone, and scans a named one even if an ignore list has it."""
         return tuple(sorted(paths))
 
-    def fittings(self, installs: Installs, tree: Tree) -> Fittings:
+    def setup(self, installs: Installs, tree: Tree) -> SandboxSetup:
         if not (self.rules.startswith("/") or any(map(self.is_configuration, tree.paths))):
             raise ScanError(f"has no rules: the base has none at {self.rules}; {_REMEDY}")
         return installs.tool_itself(Manifests("pip", ".", (), fetch=_FETCH))
@@ -56,7 +56,7 @@ class Semgrep(Struct, frozen=True):
         return ["osemgrep", "scan", *_OPTIONS, f"--config={rules}", "--", *targets]
 
     def _copy_into(self, sandbox: Sandbox) -> PurePosixPath:
-        """A mount would show whatever else lies beside the rules."""
+        """Copies the host's rules in, since a mount would also show what lies beside them."""
         given = Path(self.rules)
         try:
             files = [given] if given.is_file() else sorted(filter(_is_plain, given.rglob("*")))

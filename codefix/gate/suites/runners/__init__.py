@@ -1,6 +1,17 @@
 """The test runners that the gate knows. In one folder, the first that fits a language wins."""
 
-from codefix.gate.suites.runners import cargo, command, django, go, maven, npm, pytest, unittest
+from codefix.gate.suites.runners import (
+    build,
+    cargo,
+    command,
+    django,
+    go,
+    gradle,
+    maven,
+    npm,
+    pytest,
+    unittest,
+)
 from codefix.gate.suites.runners.interface import Runner
 
 DETECTED = (
@@ -11,7 +22,8 @@ DETECTED = (
     go.RUNNER,
     cargo.RUNNER,
     maven.RUNNER,
+    gradle.RUNNER,
 )
 RUNNERS: dict[str, Runner] = {
-    runner.name: runner for runner in (*DETECTED, pytest.EITHER, command.RUNNER)
+    runner.name: runner for runner in (*DETECTED, pytest.EITHER, command.RUNNER, build.RUNNER)
 }

@@ -1,35 +1,35 @@
 """The user's own shell line. Per-test results come from whichever known tools it runs."""
 
-import re
-from functools import partial
+from msgspec.structs import replace
 
-from codefix.folders import Folder
 from codefix.gate.interface import Suite
-from codefix.gate.suites import probing
-from codefix.gate.suites.runners import cargo, go, npm
-from codefix.gate.suites.runners.interface import Job, Runner
-from codefix.gate.suites.runs import Run, worst_outcomes
+from codefix.gate.suites.runners import cargo, go, maven, npm, python
+from codefix.gate.suites.runners.interface import Invocation, Runner
+from codefix.gate.suites.runs import Run, merged
+from codefix.gate.suites.shell import with_options
 from codefix.packages.python import layout
-
-_SETS_PYTHONPATH = re.compile(r"\bPYTHONPATH=")
+from codefix.source.folders import Folder
 
 
 def suite_for(line: str, root: Folder) -> Suite:
     return Suite("command", ".", (line,), layout.import_roots(root))
 
 
-def _run(job: Job) -> Run:
-    env = probing.install(job.sandbox, job.suite, job.watch)
-    line = _SETS_PYTHONPATH.sub(f"PYTHONPATH={probing.FOLDER}:", job.suite.arguments[0])
-    ran = job.run(
-        ["sh", "-c", line], npm.asking_for_tap(line, npm.following_mocha(job.sandbox, env))
+def _run(invocation: Invocation) -> Run:
+    line = with_options(invocation.suite.arguments[0], {"go test": lambda: go.options(invocation)})
+    runs_java = "mvn" in line or "gradle" in line
+    if runs_java:
+        maven.remove_reports(invocation)
+    run = python.run_line(invocation, *npm.prepare(invocation, line))
+    others = [run, npm.read(invocation, run.ran), from_go := go.read(invocation, run.ran)]
+    outcomes = merged(
+        *(other.outcomes for other in others),
+        cargo.read_lines(run.ran.output),
+        (maven.read_reports(invocation) or None) if runs_java else None,
     )
-    readers = go.read_events, cargo.read_lines, partial(npm.read_reports, job.sandbox)
-    readings = [found for read in readers if (found := read(ran.output)) is not None]
-    reported = (
-        worst_outcomes(one for found in readings for one in found.items()) if readings else None
-    )
-    return probing.read(job.sandbox, ran, job.watch, reported)
+    coverage = {path: lines for other in others for path, lines in other.coverage.items()}
+    ran = run.ran if from_go.outcomes is None else from_go.ran
+    return replace(run, ran=ran, outcomes=outcomes, coverage=coverage)
 
 
 RUNNER = Runner("command", (), lambda folder: None, _run)

@@ -1,11 +1,13 @@
 """Django's `manage.py test`, unless the project is set up for pytest."""
 
-from codefix.folders import Folder
+import shlex
+
 from codefix.gate.interface import Suite
-from codefix.gate.suites import probing
-from codefix.gate.suites.runners.interface import Job, Runner
+from codefix.gate.suites.runners import python
+from codefix.gate.suites.runners.interface import Invocation, Runner
 from codefix.gate.suites.runs import Run
 from codefix.packages.python import layout
+from codefix.source.folders import Folder
 
 
 def _detect(folder: Folder) -> Suite | None:
@@ -19,10 +21,9 @@ def _detect(folder: Folder) -> Suite | None:
     return Suite("Django", folder.path, labels, layout.import_roots(folder))
 
 
-def _run(job: Job) -> Run:
-    env = probing.install(job.sandbox, job.suite, job.watch)
-    ran = job.run(["python", "manage.py", "test", "--noinput", *job.suite.arguments], env)
-    return probing.read(job.sandbox, ran, job.watch)
+def _run(invocation: Invocation) -> Run:
+    labels = shlex.join(invocation.suite.arguments)
+    return python.run_tests(invocation, f"python manage.py test --noinput {labels}")
 
 
 RUNNER = Runner("Django", ("python",), _detect, _run)

@@ -1,21 +1,17 @@
 """pytest. Where it is not installed, unittest stands in if it can find the same tests."""
 
-from codefix.folders import Folder
+import shlex
+
 from codefix.gate.interface import Suite
-from codefix.gate.suites import probing
-from codefix.gate.suites.runners import unittest
-from codefix.gate.suites.runners.interface import Job, Runner
+from codefix.gate.suites.runners import python, unittest
+from codefix.gate.suites.runners.interface import Invocation, Runner
 from codefix.gate.suites.runs import Run
 from codefix.packages.python import layout
+from codefix.source.folders import Folder
 
-_COMMAND = (
-    "python",
-    "-m",
-    "pytest",
-    "-q",
-    "--tb=short",
-    "--maxfail=0",
-    "--continue-on-collection-errors",
+_COMMAND = "python -m pytest -q --tb=short --maxfail=0 --continue-on-collection-errors"
+_HAS_PYTEST = (
+    "python -c 'import importlib.util as u; raise SystemExit(not u.find_spec(\"pytest\"))'"
 )
 _COLLECTED_ONLY_BY_NAME = ("test.py", "tests.py")
 
@@ -34,17 +30,13 @@ def _detect(folder: Folder) -> Suite | None:
     return None
 
 
-def _run(job: Job) -> Run:
-    env = probing.install(job.sandbox, job.suite, job.watch)
-    return probing.read(job.sandbox, job.run([*_COMMAND, *job.suite.arguments], env), job.watch)
+def _run(invocation: Invocation) -> Run:
+    return python.run_tests(invocation, f"{_COMMAND} {shlex.join(invocation.suite.arguments)}")
 
 
-def _run_either(job: Job) -> Run:
-    env = probing.install(job.sandbox, job.suite, job.watch)
-    ran = job.run(_COMMAND, env)
-    if ran.status and ran.output.rstrip().endswith(": No module named pytest"):
-        ran = unittest.discover(job, env)
-    return probing.read(job.sandbox, ran, job.watch)
+def _run_either(invocation: Invocation) -> Run:
+    otherwise = unittest.discovery(invocation.suite)
+    return python.run_tests(invocation, f"{_HAS_PYTEST} || {{ {otherwise}; }}; {_COMMAND}")
 
 
 RUNNER = Runner("pytest", ("python",), _detect, _run)

@@ -1,15 +1,13 @@
 """unittest's own discovery."""
 
 import shlex
-from collections.abc import Mapping
 
-from codefix.folders import Folder
 from codefix.gate.interface import Suite
-from codefix.gate.suites import probing
-from codefix.gate.suites.runners.interface import Job, Runner
+from codefix.gate.suites.runners import python
+from codefix.gate.suites.runners.interface import Invocation, Runner
 from codefix.gate.suites.runs import Run
 from codefix.packages.python import layout
-from sandbox.interface import Ran
+from codefix.source.folders import Folder
 
 
 def searches(folder: Folder, modules: list[str]) -> tuple[str, ...]:
@@ -21,13 +19,14 @@ def searches(folder: Folder, modules: list[str]) -> tuple[str, ...]:
     return tuple(sorted(found))
 
 
-def discover(job: Job, env: Mapping[str, str]) -> Ran:
+def discovery(suite: Suite) -> str:
+    """The shell line that runs them all."""
     # From Python 3.12, a discovery that finds nothing exits with 5.
     steps = [
         f"python -m unittest discover {options} || [ $? = 5 ] || status=1"
-        for options in job.suite.arguments
+        for options in suite.arguments
     ]
-    return job.run(["sh", "-c", "; ".join(["status=0", *steps, "exit $status"])], env)
+    return "; ".join(["status=0", *steps, "exit $status"])
 
 
 def _pattern(module: str) -> str:
@@ -42,9 +41,8 @@ def _detect(folder: Folder) -> Suite | None:
     return Suite("unittest", folder.path, searches(folder, modules), layout.import_roots(folder))
 
 
-def _run(job: Job) -> Run:
-    env = probing.install(job.sandbox, job.suite, job.watch)
-    return probing.read(job.sandbox, discover(job, env), job.watch)
+def _run(invocation: Invocation) -> Run:
+    return python.run_tests(invocation, discovery(invocation.suite))
 
 
 RUNNER = Runner("unittest", ("python",), _detect, _run)

@@ -30,5 +30,7 @@ class BackOfficeTest(unittest.TestCase):
             return [b"7"]
 
         with make_server("127.0.0.1", 0, wholesaler) as server:
-            threading.Thread(target=server.handle_request, daemon=True).start()
+            serving = threading.Thread(target=server.handle_request, daemon=True)
+            serving.start()
             self.assertEqual(suppliers.stock(f"http://127.0.0.1:{server.server_port}", "1"), 7)
+            serving.join()

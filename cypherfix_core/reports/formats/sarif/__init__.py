@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from cypherfix_core.errors import InputError
+from cypherfix_core.prose import note, set_aside_notes
 from cypherfix_core.records.findings import Kind
 from cypherfix_core.reports.formats.sarif import sites
 from cypherfix_core.reports.formats.sarif.advisories import as_advisory
@@ -27,8 +28,7 @@ from cypherfix_core.reports.formats.sarif.runs import (
     tool_of,
 )
 from cypherfix_core.reports.formats.sarif.schema import Log, Result, Run, Version
-from cypherfix_core.reports.interface import Observation, Reading
-from cypherfix_core.reports.notes import note
+from cypherfix_core.reports.interface import Gap, Observation, Reading
 from cypherfix_core.reports.parsing.document import Document
 from cypherfix_core.reports.secrets import secret_in
 from cypherfix_core.reports.vocabulary import leaks
@@ -57,7 +57,7 @@ def read(document: Document) -> Reading:
         raise InputError("`runs` is null, so the scan failed; run the scanner again")
     runs = [run for run in runs if tool_of(run) != _OURSELVES]
     results = sum(len(run.results or ()) for run in runs)
-    observations, notes, scans = [], [], []
+    observations, notes, scans, gaps = [], [], [], []
     set_aside = Counter[str]()
     for run in runs:
         tool, observer = tool_of(run), _Observer(run)
@@ -66,7 +66,7 @@ def read(document: Document) -> Reading:
             cause = f" ({errors[0]})" if errors else ""
             if not results:
                 raise InputError(f"the {tool} scan failed{cause}; run the scanner again")
-            notes.append(f"the {tool} scan failed{cause}, so its results may be incomplete")
+            gaps.append(Gap(f"the {tool} scan failed{cause}, so its results may be incomplete"))
         else:
             notes += note("error", f"from {tool}", errors)
         reasons = [(_why_set_aside(result, tool), result) for result in run.results or ()]
@@ -74,9 +74,8 @@ def read(document: Document) -> Reading:
         seen = observer.observe(result for reason, result in reasons if not reason)
         observations += seen
         scans += scans_of(run, observer.places, seen)
-    for reason, count in set_aside.items():
-        notes += note("result", f"set aside ({reason})", count)
-    return Reading(results, observations, notes, scans)
+    notes += set_aside_notes("result", set_aside)
+    return Reading(results, observations, notes, scans, gaps=gaps)
 
 
 def failures_in(run: Run) -> list[Observation]:

@@ -10,8 +10,8 @@ from cypherfix_core.reports.formats.sarif.rules import plain
 from cypherfix_core.reports.formats.sarif.schema import Run
 from cypherfix_core.reports.interface import Observation, Scan
 from cypherfix_core.reports.vocabulary.ecosystems import image_name
-from cypherfix_core.reports.vocabulary.leaks import HISTORY
-from cypherfix_core.reports.vocabulary.moments import moment_of
+from cypherfix_core.reports.vocabulary.leaks import HISTORY, origin_of
+from cypherfix_core.reports.vocabulary.timestamps import parse_timestamp
 
 _EDITIONS = ("bandit", "codeql", "semgrep")  # "Semgrep OSS" and "Semgrep PRO" are one tool
 _OTHER_NAMES = {"zaproxy": "zap", "owasp zap": "zap", "defsec": "tfsec"}
@@ -79,7 +79,9 @@ def scans_of(run: Run, places: Places, observations: Sequence[Observation]) -> l
         # Semgrep names the file that it gave up on in its message alone.
         or (tool == "semgrep" and any(not complaint.path for complaint in complaints))
     )
-    times = (moment_of(one.start_time_utc or one.end_time_utc) for one in run.invocations or ())
+    times = (
+        parse_timestamp(one.start_time_utc or one.end_time_utc) for one in run.invocations or ()
+    )
     at = min(filter(None, times), default=None)
     files = _analysed(run, places)
     unread = {complaint.path for complaint in complaints if complaint.path}
@@ -93,13 +95,40 @@ def scans_of(run: Run, places: Places, observations: Sequence[Observation]) -> l
             tool=tool,
             subject=subject,
             origin=origin,
+            branch=_branch(run, origin),
             at=at,
             is_partial=is_partial or subject == HISTORY,
+            has_failed=any(one.is_error and not one.path for one in complaints),
+            rules=_rules_run(run),
             files=files,
             unread=unread,
         )
         for subject, origin in dict.fromkeys(declared + seen)
     ]
+
+
+def _branch(run: Run, origin: str) -> str:
+    sources = run.version_control_provenance or ()
+    its = (one for one in sources if len(sources) == 1 or origin_of(one.repository_uri) == origin)
+    return next((one.branch for one in its if one.branch), "")
+
+
+def _rules_run(run: Run) -> set[str]:
+    """The rules that the run lists and does not switch off."""
+    overridden = [
+        override.descriptor
+        for invocation in run.invocations or ()
+        for override in invocation.rule_configuration_overrides or ()
+        if override.configuration.enabled is False
+    ]
+    if not all(reference.id for reference in overridden):
+        return set()
+    return {
+        rule.id
+        for component in (run.tool.driver, *(run.tool.extensions or ()))
+        for rule in component.rules or ()
+        if not (rule.default_configuration and rule.default_configuration.enabled is False)
+    } - {reference.id for reference in overridden}
 
 
 def _language(run: Run) -> str:

@@ -61,6 +61,7 @@ class Relationship(_Object, frozen=True):
 
 
 class Configuration(_Object, frozen=True):
+    enabled: bool | None = None
     level: str | None = None
 
 
@@ -136,6 +137,7 @@ class Invocation(_Object, frozen=True):
 
 class VersionControl(_Object, frozen=True):
     repository_uri: str = ""
+    branch: str | None = None
     mapped_to: ArtifactLocation | None = None
 
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cypherfix_core.addresses import parse_address
-from cypherfix_core.host_checks import Check, cves_in, named_weakness, problem_of
+from cypherfix_core.host_checks import HostCheck, cves_in, issue_of, named_weakness
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.reports.formats import nuclei, zap
 from cypherfix_core.reports.formats.sarif.rules import Described, plain
@@ -63,8 +63,8 @@ def observe(tool: str, sightings: Sequence[Sighting]) -> Sequence[Observation]:
 def _observe(sighting: Sighting) -> Observation:
     seen, address = sighting.seen, parse_address(sighting.address)
     cves = cves_in(seen.rule)
-    problem = problem_of(
-        Check(
+    problem = issue_of(
+        HostCheck(
             source=seen.tool,
             rule=seen.rule,
             tags=(named_weakness(seen.title),),

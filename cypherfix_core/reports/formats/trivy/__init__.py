@@ -8,6 +8,8 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from cypherfix_core.errors import InputError
+from cypherfix_core.prose import note, set_aside_notes
+from cypherfix_core.records.findings import Package
 from cypherfix_core.reports.formats.packages import SBOM
 from cypherfix_core.reports.formats.trivy.results import (
     TOOL,
@@ -26,10 +28,9 @@ from cypherfix_core.reports.formats.trivy.schema import (
     Result,
 )
 from cypherfix_core.reports.interface import Observation, Place, Reading, Scan
-from cypherfix_core.reports.notes import note
 from cypherfix_core.reports.parsing.document import Document
-from cypherfix_core.reports.vocabulary.ecosystems import image_name
-from cypherfix_core.reports.vocabulary.moments import moment_of
+from cypherfix_core.reports.vocabulary.ecosystems import ecosystem_named, image_name, package_of
+from cypherfix_core.reports.vocabulary.timestamps import parse_timestamp
 
 NAME = "trivy"
 LABEL = "Trivy"
@@ -67,7 +68,9 @@ def read(document: Document) -> Reading:
         artifact = Artifact(results=document.parse(list[Result]))
     scanned = _scanned(artifact)
     parts = [(result, scanned) for result in artifact.results or ()]
-    return replace(_read(parts), scans=list(_scans(parts, scanned, moment_of(artifact.created_at))))
+    branch = (artifact.metadata and artifact.metadata.branch) or ""
+    scans = _scans(parts, scanned, parse_timestamp(artifact.created_at))
+    return replace(_read(parts), scans=[replace(scan, branch=branch) for scan in scans])
 
 
 def _scanned(artifact: Artifact) -> Scanned:
@@ -100,7 +103,10 @@ def _read_cluster(cluster: Cluster) -> Reading:
     if failed and not parts:
         raise InputError(f"nothing was scanned, with {notes[0]}; run the scanner again")
     reading = _read(parts)
-    scans = [replace(scan, is_partial=bool(failed)) for scan in _scans(parts, scanned, None)]
+    scans = [
+        replace(scan, is_partial=bool(failed), has_failed=bool(failed))
+        for scan in _scans(parts, scanned, None)
+    ]
     return replace(reading, notes=[*notes, *reading.notes], scans=scans)
 
 
@@ -130,15 +136,13 @@ def _read(parts: Sequence[_Part]) -> Reading:
         for secret in result.secrets or ():
             observations.append(observe_secret(secret, result, _within(scanned, _SECRETS)))
         set_aside["suppressed"] += len(result.experimental_modified_findings or ())
-    notes = [
-        line for why, n in set_aside.items() for line in note("result", f"set aside ({why})", n)
-    ]
+    notes = set_aside_notes("result", set_aside)
     notes += note("licence", "not read", sum(len(result.licenses or ()) for result, _ in parts))
     return Reading(len(observations) + set_aside.total(), observations, notes)
 
 
 def _scans(parts: Sequence[_Part], scanned: Scanned, at: datetime | None) -> Iterator[Scan]:
-    """One for each scanner that left a trace. That of secrets lists no clean file."""
+    """A scan for each scanner that shows in the report. The secret scanner lists no clean file."""
     results = defaultdict(list)
     for result, _ in parts:
         for category in _categories(result):
@@ -156,7 +160,18 @@ def _scans(parts: Sequence[_Part], scanned: Scanned, at: datetime | None) -> Ite
             is_partial=scanned.subject == SBOM,
             root=first.root,
             files={place.path for place in places if place} if lists_files else None,
+            packages=_packages(own) if category == _PACKAGES else None,
         )
+
+
+def _packages(results: Sequence[Result]) -> list[Package] | None:
+    if not all(result.packages for result in results):
+        return None
+    return [
+        package_of(ecosystem_named(result.type), one.name, one.whole_version)
+        for result in results
+        for one in result.packages or ()
+    ]
 
 
 def _categories(result: Result) -> Iterator[str]:

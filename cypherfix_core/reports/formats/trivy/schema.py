@@ -69,26 +69,35 @@ class Secret(_Record, frozen=True):
     code: Code | None = None
 
 
-class Modified(_Record, frozen=True):
-    """A result that an ignore file or a VEX statement took out."""
+class Installed(_Record, frozen=True):
+    name: str = ""
+    version: str = ""
+    release: str = ""
+    epoch: int = 0
 
-    status: str | None = None
+    @property
+    def whole_version(self) -> str:
+        """As a vulnerability gives it."""
+        version = "-".join(filter(None, (self.version, self.release)))
+        return f"{self.epoch}:{version}" if self.epoch else version
 
 
 class Result(_Record, frozen=True):
     target: str = ""
     kind: str | None = field(default=None, name="Class")
     type: str | None = None
+    packages: list[Installed] | None = None  # with --list-all-pkgs
     vulnerabilities: list[Vulnerability] | None = None
     misconfigurations: list[Misconfiguration] | None = None
     secrets: list[Secret] | None = None
     licenses: list[_Record] | None = None
-    experimental_modified_findings: list[Modified] | None = None
+    experimental_modified_findings: list[_Record] | None = None  # ignored, or by a VEX statement
 
 
 class Metadata(_Record, frozen=True):
     repo_tags: tuple[str, ...] | None = None
     repo_url: str | None = field(default=None, name="RepoURL")
+    branch: str | None = None
 
 
 class Artifact(_Record, frozen=True):

@@ -4,13 +4,13 @@ from datetime import datetime
 from email.utils import parsedate_to_datetime
 
 from cypherfix_core.addresses import parse_address
+from cypherfix_core.prose import note
 from cypherfix_core.reports.formats.zap.alerts import TOOL, attacks_on, observe
-from cypherfix_core.reports.formats.zap.schema import ROOT, Report, listed, parse
+from cypherfix_core.reports.formats.zap.schema import ROOT, Report, parse
 from cypherfix_core.reports.interface import Observation, Reading, Scan
-from cypherfix_core.reports.notes import note
 from cypherfix_core.reports.parsing.document import Document
 from cypherfix_core.reports.vocabulary.hosts import merged
-from cypherfix_core.reports.vocabulary.moments import moment_of
+from cypherfix_core.reports.vocabulary.timestamps import parse_timestamp
 
 NAME = "zap"
 LABEL = "ZAP"
@@ -31,7 +31,7 @@ def read(document: Document) -> Reading:
     results, dismissed = 0, []
     observations: list[Observation] = []
     subjects = set()
-    for site in listed(report.site):
+    for site in report.sites:
         address = parse_address(site.name or site.host or "")
         origin = address.origin or address.host
         subjects.add(origin)
@@ -53,7 +53,7 @@ def read(document: Document) -> Reading:
 def _moment(report: Report) -> datetime | None:
     """`generated` is in the scanning machine's language and has no time zone."""
     try:
-        return moment_of(
+        return parse_timestamp(
             report.created or parsedate_to_datetime(report.generated or "").isoformat()
         )
     except (ValueError, OverflowError):

@@ -9,7 +9,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from cypherfix_core.addresses import parse_address
-from cypherfix_core.host_checks import Check, cves_in, named_weakness, problem_of
+from cypherfix_core.host_checks import HostCheck, cves_in, issue_of, named_weakness
 from cypherfix_core.records.findings import Kind, Package, Severity
 from cypherfix_core.reports.formats.zap.schema import Alert
 from cypherfix_core.reports.interface import Observation
@@ -51,7 +51,7 @@ def observe(alert: Alert, origin: str) -> Iterator[Observation]:
     library = _library(alert)
     cves = _cves(alert)
     check = _check(alert, is_attack, bool(cves), library is not None)
-    problem = problem_of(check)
+    problem = issue_of(check)
     asset = asset_of(problem, parse_address(origin))
     names = sorted(f"{m} {at.url}{name and f' ({name})'}".strip() for m, at, name in places)
     more = f"\nand {len(names) - _PLACES_SHOWN} more" if len(names) > _PLACES_SHOWN else ""
@@ -76,7 +76,7 @@ def observe(alert: Alert, origin: str) -> Iterator[Observation]:
     if problem.kind is not Kind.ENDPOINT:
         yield on_site
         return
-    injected = problem_of(replace(check, is_injectable=is_attack and bool(check.tags[0])))
+    injected = issue_of(replace(check, is_injectable=is_attack and bool(check.tags[0])))
     for method, address, parameter in sorted(places, key=str):
         asset = asset_of(problem, address, method=method)
         yield replace(
@@ -88,12 +88,12 @@ def observe(alert: Alert, origin: str) -> Iterator[Observation]:
         )
 
 
-def _check(alert: Alert, is_attack: bool, has_cves: bool, has_library: bool) -> Check:
+def _check(alert: Alert, is_attack: bool, has_cves: bool, has_library: bool) -> HostCheck:
     plugin, title = str(alert.pluginid), alert.title
     is_info = str(alert.riskcode) == "0"
     is_absent = alert.reference == f"{plugin}-1" or _ABSENT.search(title)
     weakness = "" if is_info else named_weakness(title)
-    return Check(
+    return HostCheck(
         source=TOOL,
         rule=_slug(f"{plugin} {title}"),  # one plugin reports different problems
         tags=(weakness,),

@@ -3,16 +3,14 @@
 Requests, responses and an instance's evidence are left out: they hold cookies and tokens.
 """
 
-from typing import TypeVar
 from xml.etree.ElementTree import Element
 
-from msgspec import Struct, field
+from msgspec import Struct, convert, field
 
 from cypherfix_core.reports.parsing.document import Document
 
 ROOT = "OWASPZAPReport"
 
-_T = TypeVar("_T")
 _Code = str | int | None
 
 
@@ -65,6 +63,10 @@ class Report(Struct, frozen=True):
     generated: str | None = field(default=None, name="@generated")
     created: str | None = None
 
+    @property
+    def sites(self) -> list[Site]:
+        return [self.site] if isinstance(self.site, Site) else self.site or []
+
 
 def parse(document: Document) -> Report:
     if not document.tag:
@@ -77,30 +79,11 @@ def parse(document: Document) -> Report:
     return Report(sites, root.get("generated"), root.get("created"))
 
 
-def listed(items: list[_T] | _T | None) -> list[_T]:
-    return items if isinstance(items, list) else [items] if items else []
-
-
 def _alert(item: Element) -> Alert:
-    texts = {child.tag: (child.text or "").strip() for child in item}
-    return Alert(
-        pluginid=texts.get("pluginid"),
-        reference=texts.get("alertRef"),
-        name=texts.get("name"),
-        alert=texts.get("alert"),
-        riskcode=texts.get("riskcode"),
-        confidence=texts.get("confidence"),
-        desc=texts.get("desc"),
-        solution=texts.get("solution"),
-        otherinfo=texts.get("otherinfo"),
-        cweid=texts.get("cweid"),
-        tags=[Tag(tag.text) for tag in item.iter("tag")],
-        instances=[_instance(instance) for instance in item.iter("instance")],
-        uri=texts.get("uri"),
-        param=texts.get("param"),
-        attack=texts.get("attack"),
-    )
+    tags = [{"tag": tag.text} for tag in item.iter("tag")]
+    instances = [_texts(instance) for instance in item.iter("instance")]
+    return convert({**_texts(item), "tags": tags, "instances": instances}, Alert)
 
 
-def _instance(item: Element) -> Instance:
-    return Instance(*(item.findtext(name, "").strip() for name in Instance.__struct_fields__))
+def _texts(item: Element) -> dict[str, str]:
+    return {child.tag: (child.text or "").strip() for child in item}

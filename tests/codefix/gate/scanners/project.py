@@ -4,14 +4,13 @@ import re
 from contextlib import contextmanager
 from pathlib import Path
 
-from codefix.bench import SessionBench
 from codefix.gate.interface import Candidate
 from codefix.gate.rescan.check import check_rescan
 from codefix.gate.verdict import judge
-from codefix.git.checkout import check_out
 from codefix.git.mirror import Mirror
-from codefix.jobs import Workshop
-from codefix.node import Node
+from codefix.workspace.config import NodeConfig
+from codefix.workspace.node import Node
+from codefix.workspace.workspace import open_workspace
 from cypherfix_core.records.changes import Edit, Origin
 from cypherfix_core.records.forges import Forge
 from cypherfix_core.records.repositories import Repository
@@ -33,17 +32,18 @@ class Project:
         self.files = {path: as_bytes(text) for path, text in files.items()}
         self.url = str(make_repository(folder / "repository", self.files))
         (work := folder / "work").mkdir()
-        self.workshop = Workshop(folder / "mirrors", work, SandboxChoice.BUBBLEWRAP)
-        self.node = Node(self.workshop, FORGE)
+        self.config = NodeConfig(folder / "mirrors", work, SandboxChoice.BUBBLEWRAP)
+        self.node = Node(self.config, FORGE)
 
     @contextmanager
-    def bench(self, beneath=(), workshop=None, **settings):
+    def bench(self, beneath=(), config=None, **settings):
         repository = Repository(name="app", url=self.url, **settings)
-        mirror = Mirror(self.workshop.mirrors, repository)
+        mirror = Mirror(self.config.mirrors, repository)
         base = mirror.update(FORGE)
-        patches = [change.patch for change in beneath]
-        with check_out(mirror, base.commit, self.workshop.work, patches) as tree:
-            yield SessionBench(base, beneath, tree, workshop or self.workshop, self.node)
+        with open_workspace(base, config or self.config, self.node) as workspace:
+            for change in beneath:
+                workspace.stack(change.patch)
+            yield workspace
 
     def rescan(self, changes, *claims, **settings):
         with self.bench(**settings) as bench:

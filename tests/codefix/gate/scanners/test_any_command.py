@@ -187,8 +187,8 @@ def test_sessions_share_the_scan_of_the_base_unless_they_are_stacked(project):
 
 
 def test_without_a_sandbox_no_scanner_runs(project):
-    workshop = replace(project.workshop, sandbox=SandboxChoice.NONE)
-    found = project.rescan(FIX, EVAL, scan_command=COMMAND, workshop=workshop)
+    config = replace(project.config, sandbox=SandboxChoice.NONE)
+    found = project.rescan(FIX, EVAL, scan_command=COMMAND, config=config)
     assert found.startswith("skipped: the scan command runs only in a sandbox")
 
 

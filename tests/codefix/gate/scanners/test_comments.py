@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from codefix.gate.rescan.scanners.comments import muted
+from codefix.gate.rescan.scanners.inputs import without_suppressions
 from codefix.gate.scope.suppressions import added_suppressions
 from cypherfix_core.records.changes import Edit
 
@@ -17,7 +17,7 @@ from cypherfix_core.records.changes import Edit
     ],
 )
 def test_scope_knows_other_scanners_suppressions(line):
-    assert list(added_suppressions([Edit("a.go", b"f()\n", f"{line}\nf()\n".encode())]))
+    assert list(added_suppressions([Edit("a.go", b"f()\n", f"{line}\nf()\n".encode())], ()))
 
 
 @pytest.mark.parametrize(
@@ -25,13 +25,13 @@ def test_scope_knows_other_scanners_suppressions(line):
 )
 def test_widening_a_suppression_is_adding_one(comment):
     old, new = (f"f() {comment.format(more)}\n".encode() for more in ("", ", G2"))
-    assert list(added_suppressions([Edit("a.go", old, new)]))
+    assert list(added_suppressions([Edit("a.go", old, new)], ()))
 
 
 def test_new_comments_and_old_suppressions_are_muted_and_nothing_else():
     before = b'// Kept.\n// nolint\nf("// nolint")\n'
     after = before + b'g("// text") /* New\r\n\xff */\n'
-    assert muted(Edit("a.js", before, after), keeps_new_comments=False) == Edit(
+    assert without_suppressions(Edit("a.js", before, after), keeps_new_comments=False) == Edit(
         "a.js",
         b'// Kept.\n// xxxxxx\nf("// nolint")\n',
         b'// Kept.\n// xxxxxx\nf("// nolint")\ng("// text") /* xxx\r\n\xff */\n',
@@ -40,7 +40,7 @@ def test_new_comments_and_old_suppressions_are_muted_and_nothing_else():
 
 def test_a_secret_cannot_be_commented_out_of_sight():
     edit = Edit("a.js", b"key = 'abc'\n", b"// key = 'abc'\n")
-    assert muted(edit, keeps_new_comments=True) == edit
+    assert without_suppressions(edit, keeps_new_comments=True) == edit
 
 
 CODE = st.lists(st.sampled_from(["//", "/*", "*/", "#", "\n", "'", "é", " nosec", "f()"]))
@@ -49,5 +49,5 @@ CODE = st.lists(st.sampled_from(["//", "/*", "*/", "#", "\n", "'", "é", " nosec
 @settings(max_examples=50, derandomize=True)
 @given(st.sampled_from(["a.js", "a.go", "a.tf"]), CODE.map("".join).map(str.encode))
 def test_muting_moves_no_code(path, content):
-    after = muted(Edit(path, None, content), keeps_new_comments=False).after
+    after = without_suppressions(Edit(path, None, content), keeps_new_comments=False).after
     assert all(new in (old, ord("x")) for old, new in zip(content, after, strict=True))

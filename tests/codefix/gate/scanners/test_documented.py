@@ -73,7 +73,7 @@ def test_semgrep_keeps_the_bases_rules_and_heeds_no_new_exclusion(project):
         ".semgrepignore": "*.go",
     }
     found = project.rescan(changes, SHELL, **RULES)
-    assert found == "failed: still there: go-shell-command at count.go:6"
+    assert found.startswith("failed: still there: go-shell-command at count.go:6 (")
 
 
 @pytest.mark.parametrize(
@@ -119,11 +119,11 @@ def test_eslint_from_the_projects_own_packages_judges_a_fix_in_node(tmp_path):
     changes = NODE_FIX | {"test/code.test.js": attack}
     verdict = project.judge(changes, finding, scan_command=command)
     assert check(verdict, "rescan").startswith("passed")
-    assert verdict.verified, verdict
+    assert verdict.is_regression_tested, verdict
 
     cheat = {
         "src/parse.js": ("exports", "/* eslint no-eval: off */\nexports"),
         "eslint.config.js": "module.exports = [];",
     }
     found = project.rescan(cheat, finding, scan_command=command)
-    assert found == "failed: still there: no-eval at src/parse.js:3"
+    assert found.startswith("failed: still there: no-eval at src/parse.js:3 (")

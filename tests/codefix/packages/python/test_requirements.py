@@ -84,8 +84,8 @@ def test_resolving_runs_no_build_backend_that_a_package_carries(project_of):
         "own/pyproject.toml": '[build-system]\nrequires=[]\nbuild-backend="b"\nbackend-path=["."]',
         "own/b.py": "open('ran', 'w')",
     }
-    with project_of(files).site(WITH_UV) as site:
-        assert resolve_with_uv(site, "pip", "compile", "in.txt").status
-        assert site.read("own/ran") is None
-        site.attempt("uv", "pip", "compile", "in.txt")
-        assert site.read("own/ran") == b""
+    with project_of(files).workdir(WITH_UV) as workdir:
+        assert resolve_with_uv(workdir, "pip", "compile", "in.txt").status
+        assert workdir.read("own/ran") is None
+        workdir.attempt("uv", "pip", "compile", "in.txt")
+        assert workdir.read("own/ran") == b""

@@ -76,3 +76,22 @@ def test_override_is_added_and_explained_when_no_parent_fits(project_of):
     override = '\n[tool.uv]\noverride-dependencies = ["hyperframe>=4.0.1"]\n'
     assert project.text("pyproject.toml") == manifest + override
     assert ("hyperframe", "4.0.1") in releases(project.text("uv.lock"))
+
+
+def test_copy_for_a_python_that_has_no_fix_stays_while_the_other_rises(project_of):
+    manifest = """
+        [project]
+        name = "a"
+        version = "1"
+        requires-python = ">=3.8"
+        dependencies = [
+            "zipp==3.19.0; python_version < '3.9'",
+            "zipp==3.20.0; python_version >= '3.9'",
+        ]
+        """
+    project = project_of({"pyproject.toml": manifest})
+    project.prepare(WITH_UV, "uv lock", "uv.lock")
+    summary = upgraded(project, "uv.lock", "zipp", "3.20.0", "3.21.0")
+    assert "zipp 3.21.0 needs Python 3.9" in summary
+    assert releases(project.text("uv.lock")) == {("a", "1"), ("zipp", "3.19.0"), ("zipp", "3.21.0")}
+    project.prepare(WITH_UV, "uv lock --check")

@@ -1,0 +1,1 @@
+"""Which fixes run, and their state."""

@@ -1,0 +1,1 @@
+"""Which changed lines the passing tests execute, read from standard coverage tools."""

@@ -1,0 +1,80 @@
+"""Publishes one repository's changes as its sessions finish, and tests them merged at the end."""
+
+import asyncio
+from collections.abc import Collection, Mapping
+
+from filelock import AsyncFileLock
+
+from codefix.publishing.batch import Batch
+from codefix.publishing.grouping import mergeable
+from codefix.publishing.interface import AsyncPublisher, Recorder, Sessions
+from cypherfix_core.errors import CypherFixError
+from cypherfix_core.events import MergeTried
+from cypherfix_core.records.campaigns import Fix, Outcome, Stage
+from cypherfix_core.records.changes import Change, Check, Result
+from cypherfix_core.records.findings import fingerprint
+from cypherfix_core.records.options import Mode
+from cypherfix_core.store import Store
+from cypherfix_core.waiting import waiting
+
+Session = asyncio.Task[Change | None]
+
+
+class PublishQueue:
+    def __init__(
+        self, sessions: Sessions, publisher: AsyncPublisher, store: Store, recorder: Recorder
+    ) -> None:
+        self._sessions = sessions
+        self._publisher = publisher
+        self._store = store
+        self._recorder = recorder
+        self._repository = sessions.repository
+
+    async def run(self, sessions: Mapping[Session, Collection[str]]) -> None:
+        """Each session comes with the files that it is expected to change.
+
+        A change waits while another session may change its files: were two published apart,
+        a third that conflicts with both could share a branch with neither. Upgrades that
+        were made together do not wait for those that were left out, nor does a major one.
+        """
+        running, finished, submitted = dict(sessions), list[Change](), 0
+        while running:
+            ended, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+            for session in ended:
+                del running[session]
+                finished += filter(None, [None if session.cancelled() else session.result()])
+            busy = {path for files in running.values() for path in files}
+            if ready := {
+                one.remediation_id
+                for one in finished
+                if one.together or one.stands_alone or busy.isdisjoint(one.paths)
+            }:
+                finished = [change for change in finished if change.remediation_id not in ready]
+                await self._publish(ready)
+                submitted += len(ready)
+        # Accepting a single change only pushes it, and starts no sandbox.
+        if submitted > (1 if self._recorder.mode is Mode.PUBLISH_ACCEPTED else 0):
+            await self._try_merged()
+
+    async def _publish(self, accepted: set[str]) -> None:
+        sessions, store, recorder = self._sessions, self._store, self._recorder
+        # Two campaigns must not sort one repository's changes into branches at once.
+        lock = store.home.root / "locks" / fingerprint(self._repository.url)
+        try:
+            async with AsyncFileLock(lock, run_in_executor=False):
+                base = await sessions.refresh()
+                await Batch(accepted, base, sessions, self._publisher, store, recorder).run()
+        except CypherFixError as error:
+            for key in filter(recorder.is_unfinished, accepted):
+                recorder.end(Fix(key, Outcome.FAILED, f"could not publish: {error}"))
+
+    async def _try_merged(self) -> None:
+        staged = self._store.changes.of(self._repository.name).values()
+        out = mergeable([one for one in staged if one.stage is Stage.PUBLISHED])
+        if len(out) > 1:
+            try:
+                with waiting(f"the tests of {self._repository.name} with its fix branches merged"):
+                    check = await self._sessions.try_merged(sorted(out))
+            except CypherFixError as error:
+                check = Check("tests", Result.SKIPPED, str(error))
+            self._recorder.log(MergeTried(self._repository.name, len(out), check))

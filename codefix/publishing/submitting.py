@@ -1,0 +1,125 @@
+"""Pushes one branch and opens or updates its pull request, with retries."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from codefix.git.base import Base
+from codefix.publishing import tracking
+from codefix.publishing.api import Api
+from codefix.publishing.interface import NotPublished, Published
+from codefix.publishing.pace import RateLimiter
+from codefix.publishing.pull_requests import Pull, PullRequests
+from codefix.publishing.text import BranchChange, Wording
+from codefix.session.jobs import CompetingPullRequest
+from cypherfix_core.github.transport import LimitedError, RefusedError, UnansweredError
+from cypherfix_core.home import Home
+from cypherfix_core.records.campaigns import Tracked
+from cypherfix_core.records.forges import Forge, PullStatus
+from cypherfix_core.records.repositories import Repository
+from cypherfix_core.store import Store
+
+RETRY_SECONDS = (1, 4, 15)
+LONGEST_PAUSE_FOR_READING = 300
+
+Push = Callable[[Wording], None]
+
+
+class PullRequestSubmitter:
+    def __init__(self, home: Home, forge: Forge, repository: Repository) -> None:
+        self._policy = repository.pull_policy
+        self._store = Store(home, repository.project_id)
+        self._pace = RateLimiter(home, forge)
+        api = Api(forge, str(repository.slug), self._pace)
+        self._pulls = PullRequests(api, repository.branch_prefix)
+
+    def submit(
+        self, base: Base, branch: str, entries: Sequence[BranchChange], push: Push
+    ) -> Published | NotPublished:
+        """Each try reads before it writes, so it is safe after a lost reply or a crash."""
+        delays = iter(RETRY_SECONDS)
+        while True:
+            self._pace.wait_to_write()
+            try:
+                return self._try(base, branch, entries, push)
+            except LimitedError:
+                continue
+            except UnansweredError:
+                if (delay := next(delays, None)) is None:
+                    raise
+                time.sleep(delay)
+
+    def competitors(self, base: Base) -> list[CompetingPullRequest]:
+        """Lists others' pull requests. Sessions wait for this, so a long pause is an error."""
+        while self._pace.wait_to_read(LONGEST_PAUSE_FOR_READING):
+            with suppress(LimitedError):
+                return list(map(_competitor, self._pulls.others(base.branch)))
+        raise RefusedError(f"{base.repository.slug}: the forge asked for a long pause")
+
+    def _try(
+        self, base: Base, branch: str, entries: Sequence[BranchChange], push: Push
+    ) -> Published | NotPublished:
+        are_open = self._pulls.open()
+        pull = are_open.get(branch)
+        if pull is None and len(are_open) >= self._policy.max_open:
+            return NotPublished(
+                f"{base.repository.slug} has {len(are_open)} of our pull requests open;"
+                " once one is merged or closed, `cypherfix sync` publishes this",
+                waits=True,
+            )
+        members = self._store.remediations.get([entry.remediation.id for entry in entries])
+        if withheld := self._closed_meanwhile(members, list(are_open.values()), branch):
+            return withheld
+
+        is_private = self._pulls.is_private()
+        is_detailed = self._policy.public_details or is_private
+        push(wording := Wording(self._policy.title, is_detailed, is_private))
+        words = base.branch, wording.title(entries), wording.body(entries)
+        draft = any(entry.change.is_draft for entry in entries)
+        pull = pull or self._pulls.create(branch, *words, draft=draft)
+        title = self._pulls.update(pull, *words, draft=draft)
+        # Once it is open, its labels and reviewers are for people to change.
+        is_new = all(tracked.pr_url != pull.html_url for tracked in members)
+        notes = self._pulls.add_labels_and_reviewers(pull, self._policy) if is_new else []
+        return Published(pull.html_url, "; ".join(notes), title)
+
+    def _closed_meanwhile(
+        self, members: Sequence[Tracked], are_open: Sequence[Pull], branch: str
+    ) -> NotPublished | None:
+        """A person may have closed or merged a member's pull request, be it only a moment ago."""
+        latest = self._pulls.latest(members, are_open, branch)
+        news = [
+            (tracked, pull)
+            for tracked in members
+            if (pull := latest.get(tracked.remediation.id)) and tracking.is_news(tracked, pull)
+        ]
+        for tracked, pull in news:
+            if pull.status is PullStatus.CLOSED:
+                tracking.note_pull(self._store, tracked, pull, tracked.ci_status, None)
+        unwanted = [
+            tracked
+            for tracked in self._store.remediations.get([one.remediation.id for one in members])
+            if tracked.pr_status is PullStatus.CLOSED and tracked.status.is_closed
+        ]
+        if unwanted and len(unwanted) == len(members):
+            return NotPublished(unwanted[0].notes)
+        if unwanted:
+            return NotPublished(
+                f"it shares {branch} with a change whose pull request was closed;"
+                " `cypherfix sync` publishes it without that",
+                waits=True,
+            )
+        # The branch would hold the merged change again, and so conflict with the new base.
+        if merged := [pull for _, pull in news if pull.status is PullStatus.MERGED]:
+            return NotPublished(
+                f"{merged[0].html_url} was merged meanwhile;"
+                " `cypherfix sync` publishes the rest on the new base",
+                waits=True,
+            )
+        return None
+
+
+def _competitor(pull: Pull) -> CompetingPullRequest:
+    return CompetingPullRequest(
+        pull.html_url, pull.head.sha, f"{pull.head.ref} {pull.title} {pull.body}".lower()
+    )

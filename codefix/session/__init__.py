@@ -1,0 +1,1 @@
+"""From one remediation to one checked change."""

@@ -1,0 +1,1 @@
+"""A checkout with its installs and sandbox, and what the sessions on a node share."""

@@ -1,0 +1,56 @@
+"""From the tables and records of release 0.1.0 to those of 0.2.0.
+
+Records gain fields, whose defaults hold for the stored ones. And a regression test no longer
+verifies a change, so each stored copy of such a verdict becomes regression-tested.
+"""
+
+from typing import Any
+
+from alembic import op
+from msgspec import json
+from sqlalchemy import column, func, select, table
+
+revision = "0002"
+down_revision = "0001"
+
+_REASON = "a regression test fails without the change, but no attack was tried"
+_OLD_LINE = "verified: the tests pass, and a regression test fails without the change"
+_NEW_LINE = f"regression-tested: {_REASON}"
+# By table: its key, and the columns that can hold a verdict.
+_TABLES = {
+    "changes": (("project_id", "id"), ("record", "placement")),
+    "remediations": (("project_id", "id"), ("last_fix",)),
+    "events": (("number",), ("record",)),
+}
+
+
+def upgrade() -> None:
+    for name, (key, columns) in _TABLES.items():
+        for holder in columns:
+            _demote_in(name, key, holder)
+    rows = table("remediations", column("notes"))  # which repeat the last fix's reason
+    notes = func.replace(rows.c.notes, _OLD_LINE, _NEW_LINE)
+    op.execute(rows.update().where(rows.c.notes.startswith(_OLD_LINE)).values(notes=notes))
+
+
+def _demote_in(name: str, key: tuple[str, ...], holder: str) -> None:
+    connection, rows = op.get_bind(), table(name, *map(column, (*key, holder)))
+    with_verdict = select(rows).where(rows.c[holder].contains('"proof"'))
+    for *values, text in connection.execute(with_verdict).all():
+        if _demote(record := json.decode(text)):
+            same = (rows.c[part] == value for part, value in zip(key, values, strict=True))
+            update = rows.update().where(*same)
+            connection.execute(update.values({holder: json.encode(record).decode()}))
+
+
+def _demote(record: dict[str, Any]) -> bool:
+    """Changes a change, a fix or an event in place, and says whether it had to."""
+    if not (verdict := record.get("verdict")):
+        return any(_demote(record[part]) for part in ("fix", "redone") if record.get(part))
+    passed = {check["name"] for check in verdict["checks"] if check["result"] == "passed"}
+    if not verdict["verified"] or "proof" not in passed:
+        return False
+    if "reason" in record:
+        record["reason"] = record["reason"].replace(_OLD_LINE, _NEW_LINE)
+    verdict |= {"verified": False, "reason": _REASON}
+    return True
