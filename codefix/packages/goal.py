@@ -9,6 +9,7 @@ from cypherfix_core.records.findings import Finding, Package
 from cypherfix_core.versions import (
     Version,
     clears,
+    is_major,
     later_fixes,
     lowest_clearing,
     parse_version,
@@ -67,6 +68,15 @@ class UpgradeGoal:
         self._fixable = [advisory for advisory in self.advisories.values() if advisory.fixes]
         self._scanned = scanned
         self.left: dict[str, str] = {}  # the versions that have to stay, each with the reason
+        self.majors: set[str] = set()  # the packages that were raised to a new major version
+
+    def record_rise(self, name: str, old: str, new: str) -> bool:
+        """Tools call this for each other package that they raise. True if the step is major."""
+        first, second = (parse_version(one, self.ecosystem) for one in (old, new))
+        if first and second and not is_major(first, second, self.ecosystem):
+            return False
+        self.majors.add(name.lower())
+        return True
 
     def leave(self, version: str, reason: str) -> None:
         """Gives up on a copy whose runtime has no fix. Raises `PackageError` for the last one."""

@@ -12,13 +12,11 @@ from codefix.packages.installs import Installs, files_of
 from codefix.packages.interface import Manifests, PackageError, Workdir
 from codefix.recipes.interface import Declined, Proposal
 from cypherfix_core.prose import listed
-from cypherfix_core.records.changes import MAJOR_WORDS, Edit, Origin
+from cypherfix_core.records.changes import Edit, Origin
 from cypherfix_core.records.findings import Finding, Kind, fingerprint
 from cypherfix_core.records.repositories import Tree
-from cypherfix_core.versions import is_major, parse_versions
+from cypherfix_core.versions import parse_versions
 from sandbox.folders import remove_tree, write_below
-
-MAJOR = f"This is {MAJOR_WORDS}: read its release notes for breaking changes."
 
 WorkdirOpener = Callable[[Manifests], AbstractContextManager[Workdir]]
 
@@ -156,7 +154,8 @@ def _upgrade(
     edits = (Edit(path, tree.read(path), workdir.read(path)) for path in workdir.manifests.files)
     summary = " ".join(dict.fromkeys([*_describe(goal, before, after), *notes]))
     changed = tuple(edit for edit in edits if edit.after != edit.before)
-    return Proposal(changed, Origin.UPGRADE, summary, fixed, declined)
+    majors = tuple(sorted(goal.majors))
+    return Proposal(changed, Origin.UPGRADE, summary, fixed, declined, majors=majors)
 
 
 def _out_of_reach(goal: UpgradeGoal, versions: Sequence[str]) -> Iterator[Declined]:
@@ -184,8 +183,8 @@ def _describe(goal: UpgradeGoal, before: Sequence[str], after: Sequence[str]) ->
             f"Raised {goal.name} from {old} to {new}, "
             f"{which} clears every reported advisory with a fix."
         )
-        if is_major(old, new, goal.ecosystem):
-            yield MAJOR
+        if goal.record_rise(goal.name, old.text, new.text):
+            yield "This is a major upgrade: read its release notes for breaking changes."
         if new.is_prerelease:
             yield f"{new} is a pre-release: no final release is known to clear them all."
 

@@ -22,6 +22,7 @@ class Proposal(Struct, frozen=True):
     fixed: tuple[str, ...]
     declined: tuple[Declined, ...]
     keeps_behaviour: bool = False  # a rewrite's, for every legitimate input, by construction
+    majors: tuple[str, ...] = ()  # the packages that an upgrade raises to a new major version
 
 
 class UnsureError(Exception):

@@ -191,6 +191,8 @@ class SessionWorker:
             proposal.edits, claims, proposal.origin, keeps_behaviour=proposal.keeps_behaviour
         )
         attempt = self._checked(candidate, proposal.summary, left_open)
+        if isinstance(attempt.result, Change):
+            attempt = replace(attempt, result=replace(attempt.result, majors=proposal.majors))
         if self._job.defers_gate:
             self._test_base_ahead(candidate.edits)
             self._reporter.report_wait("the other upgrades, to be tested together")
@@ -228,6 +230,7 @@ class SessionWorker:
         claims = tuple(one for one in job.findings if one.id in fixed)
         candidate = Candidate(edits, claims, Origin.UPGRADE)
         verdict = self._checker.judge(candidate)
+        self._reporter.report_wait("the other upgrades")
         return SessionOutcome(Outcome.SKIPPED, verdict.reason, verdict)
 
     def _test_base_ahead(self, edits: Sequence[Edit]) -> None:

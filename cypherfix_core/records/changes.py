@@ -7,8 +7,6 @@ from msgspec import Struct
 
 from cypherfix_core.records.findings import fingerprint
 
-MAJOR_WORDS = "a major upgrade"  # as a summary says it, of the package or of a parent
-
 
 class Edit(Struct, frozen=True):
     """One file before and after a change. None means that it does not exist."""
@@ -99,6 +97,7 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     sandbox: str
     test_command: str | None = None
     manifests: str = ""  # of a change that upgrades a package: an id of the files that decide it
+    majors: tuple[str, ...] = ()  # the packages that it raises to a new major version
     # The `digests` of all the changes that the gate saw at once, itself among them. Its patch
     # applies on top of those before it. Empty if the gate saw it by itself.
     together: tuple[str, ...] = ()
@@ -106,7 +105,7 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def stands_alone(self) -> bool:
         """A major upgrade, or one that a model adapted the code to, must hold up no other."""
-        is_risky = self.origin is not Origin.UPGRADE or MAJOR_WORDS in self.summary
+        is_risky = self.origin is not Origin.UPGRADE or bool(self.majors)
         return bool(self.manifests) and is_risky
 
     @property

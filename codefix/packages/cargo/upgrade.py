@@ -18,7 +18,6 @@ from codefix.packages.cargo.rust_version import RustVersions
 from codefix.packages.choices import clearing, releases_from, side_effects
 from codefix.packages.goal import UpgradeGoal
 from codefix.packages.interface import PackageError, Workdir
-from cypherfix_core.versions import is_major, parse_versions
 
 _ECOSYSTEM = "crates.io"
 _MOST_GENERATIONS = 8
@@ -27,7 +26,7 @@ _MOST_GENERATIONS = 8
 def upgrade_locked(workdir: Workdir, goal: UpgradeGoal) -> Iterator[str]:
     before, content = read_copies(workdir), workdir.read(lock_path(workdir)) or b""
     cargo(workdir, "update", "--workspace", "--dry-run")  # which reads the index
-    upgrader = _Upgrader(workdir)
+    upgrader = _Upgrader(workdir, goal)
     for copy in before:
         if copy.name == goal.name and goal.is_vulnerable(copy.version):
             _require_registry(copy)
@@ -42,7 +41,7 @@ def upgrade_locked(workdir: Workdir, goal: UpgradeGoal) -> Iterator[str]:
 def upgrade_unlocked(workdir: Workdir, goal: UpgradeGoal) -> Iterator[str]:
     """The lockfile that Cargo makes on the way only shows that the manifests resolve."""
     cargo(workdir, "generate-lockfile")
-    upgrader, copies = _Upgrader(workdir), read_copies(workdir)
+    upgrader, copies = _Upgrader(workdir, goal), read_copies(workdir)
     releases = upgrader.available(goal.name)
     limits = [upgrader.rust.lowest_for(copy, copies) for copy in copies if copy.name == goal.name]
     for one in requirements_in(workdir, goal.name):
@@ -67,8 +66,9 @@ def _require_registry(copy: LockedCrate) -> None:
 
 
 class _Upgrader:
-    def __init__(self, workdir: Workdir) -> None:
+    def __init__(self, workdir: Workdir, goal: UpgradeGoal) -> None:
         self._workdir = workdir
+        self._goal = goal
         self.releases: Callable[[str], dict[str, CrateRelease]] = cache(
             partial(releases_of, workdir)
         )
@@ -133,9 +133,9 @@ class _Upgrader:
         now = {one.version for one in self._copies(parent.name)}
         note = f"{parent.name} {parent.version} held {child.name} back, and is no longer needed."
         if new := next((version for version in helpful if version in now), None):
-            first, second = parse_versions([parent.version, new], _ECOSYSTEM)
-            how = ", a major upgrade" if is_major(first, second, _ECOSYSTEM) else ""
-            note = f"{parent.name} held {child.name} back, so it rose from {first} to {new}{how}."
+            old = parent.version
+            how = ", a major upgrade" if self._goal.record_rise(parent.name, old, new) else ""
+            note = f"{parent.name} held {child.name} back, so it rose from {old} to {new}{how}."
         self.notes[parent.name] = note
 
     def _update(self, copy: LockedCrate, wanted: Sequence[str]) -> list[str]:

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from codefix.packages.javascript.registry import Registry, ordered
+from codefix.packages.goal import UpgradeGoal
+from codefix.packages.javascript.registry import Registry
 from cypherfix_core.lockfiles.javascript.graph import DependencyGraph, ManifestKey, PlannedPin
 from cypherfix_core.prose import listed
-from cypherfix_core.versions import is_major
 
 
 def reasons(
-    pins: Sequence[PlannedPin], vulnerable: str, registry: Registry, why_not: str
+    pins: Sequence[PlannedPin], goal: UpgradeGoal, registry: Registry, why_not: str
 ) -> Iterator[str]:
     for pin in pins:
         old, place = pin.need.copy, pin.need.holder
@@ -21,11 +21,11 @@ def reasons(
                 f"the two work together, and remove the override once {pin.overrules.name} "
                 "accepts the fix."
             )
-        elif old.name != vulnerable:
-            why = f"the lowest version that lets go of the vulnerable {vulnerable}"
+        elif old.name != goal.name:
+            why = f"the lowest version that lets go of the vulnerable {goal.name}"
             why = f"to go with {pin.beside}" if pin.beside else why
             yield f"Raised {old.name} from {old.version} to {pin.version}, {why}."
-            if is_major(ordered(old.version), ordered(pin.version), "npm"):
+            if goal.record_rise(old.name, old.version, pin.version):
                 yield f"That is a major upgrade of {old.name}: read its release notes."
         before, after = (registry.known(old.name, one) for one in (old.version, pin.version))
         if before and after and after.is_esm_only and not before.is_esm_only:

@@ -148,4 +148,4 @@ def upgrade_package(client: Client, goal: UpgradeGoal) -> list[str]:
         if (pin.need.copy.name, pin.version) in locked and not pin.is_lowering
     ]
     others = other_changes(planner.base, planner.graph, goal.name, held) if client.lockfile else ()
-    return [*reasons(held, goal.name, registry, why_not), *others, *client.finish(original)]
+    return [*reasons(held, goal, registry, why_not), *others, *client.finish(original)]

@@ -183,7 +183,7 @@ class UvResolver:
             yield from passed_over(goal, copy.version, version)
         for old, new in moves.items():
             if old not in targets:
-                is_major = Version(old.version).major != Version(new.version).major
+                is_major = goal.record_rise(old.name, old.version, new.version)
                 yield (
                     f"Raised {old.name} from {old.version} to {new.version} as well"
                     f"{', a major upgrade,' if is_major else ''} to fit the new {goal.name}."

@@ -168,7 +168,7 @@ def test_without_a_lockfile_the_requirement_rises_and_none_is_made(installs):
 
     assert [edit.path for edit in proposal.edits] == ["Cargo.toml"]
     assert 'itoa = "1.0"' in project.text("Cargo.toml")
-    assert "major upgrade" in proposal.summary
+    assert proposal.majors == ("itoa",)
     assert "itoa v1." in project.run("cargo tree").output
     transitive = finding("ryu", "1.0.0", "1.0.1", path="Cargo.toml")
     assert "without a Cargo.lock" in refusal(project.upgrade(transitive))

@@ -118,8 +118,11 @@ def test_edit_without_a_sandbox_says_that_it_was_not_resolved():
 
 
 def test_summary_names_a_major_upgrade():
-    assert "major upgrade" in upgrade("django==2.2\n", "3.0.1").summary
-    assert "major upgrade" not in upgrade("django==2.2\n", "2.2.1").summary
+    major, minor = (upgrade("django==2.2\n", fix) for fix in ("3.0.1", "2.2.1"))
+
+    assert (major.majors, minor.majors) == (("django",), ())
+    assert "major upgrade" in major.summary
+    assert "major upgrade" not in minor.summary
 
 
 def test_advisory_without_a_fix_stays_open_while_the_rest_are_fixed():
