@@ -4,7 +4,7 @@ import codecs
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import accumulate
 
 from cypherfix_core.masking import MASK, mask
@@ -14,9 +14,6 @@ UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
-
-# Masking takes about a second a megabyte, and one edit looks at each version several times.
-_masked = lru_cache(maxsize=4)(mask)
 
 
 class View:
@@ -30,7 +27,7 @@ class View:
         self.stored = content[len(self._bom) :].decode(errors="surrogateescape")
         self.secrets = secrets
         self.is_utf8 = not _STRAY_BYTE.search(self.stored)
-        self.text = _masked(plain(self.stored), tuple(secrets))
+        self.text = mask(plain(self.stored), secrets)
 
     def encode(self, stored: str) -> bytes:
         return self._bom + stored.encode(errors="surrogateescape")

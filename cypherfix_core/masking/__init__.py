@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from cypherfix_core.masking.detectors import detected, may_hold_secret
 from cypherfix_core.masking.literals import Span, can_be_credential
@@ -12,6 +13,7 @@ MASK = "[MASKED]"
 
 _SHORT = 8  # a known value below this length is hidden only where it is a whole word
 _PASSES = 4
+_LONG_TEXT = 10_000
 
 
 def mask(text: str, known: Iterable[str] = ()) -> str:
@@ -21,7 +23,7 @@ def mask(text: str, known: Iterable[str] = ()) -> str:
     values = {line.strip() for value in known for line in value.splitlines()} - {""}
     # Hiding one secret can put a word boundary in front of the next.
     for _ in range(_PASSES):
-        if not (spans := [*detected(text), *_occurrences(text, values)]):
+        if not (spans := [*_detected(text), *_occurrences(text, values)]):
             break
         edges = [0, *(edge for span in _merged(spans) for edge in span), len(text)]
         text = MASK.join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
@@ -30,7 +32,7 @@ def mask(text: str, known: Iterable[str] = ()) -> str:
 
 def find_secrets(text: str) -> list[str]:
     """The values that the detectors see, in order. A private key gives one for each line."""
-    return [text[start:end] for start, end in _merged(detected(text))]
+    return [text[start:end] for start, end in _merged(_detected(text))]
 
 
 def secrets_by_context(text: str) -> dict[str, list[str]]:
@@ -56,6 +58,16 @@ def hidden_in(shown: str, line: str) -> list[str]:
         values.append(line[start:end])
         start = end + len(piece)
     return values
+
+
+def _detected(text: str) -> Iterable[Span]:
+    return _detected_once(text) if len(text) > _LONG_TEXT else detected(text)
+
+
+@lru_cache(maxsize=8)
+def _detected_once(text: str) -> tuple[Span, ...]:
+    """A megabyte takes up to a second, and each version of a changed file is looked at often."""
+    return tuple(detected(text))
 
 
 def _merged(spans: Iterable[Span]) -> list[Span]:

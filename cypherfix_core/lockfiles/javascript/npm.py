@@ -1,7 +1,6 @@
 """Reads package-lock.json in its three versions."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import PurePosixPath
 from typing import Any
 
 from msgspec import Struct
@@ -91,9 +90,11 @@ class NpmLock:
 
     def _loaded(self, folder: str, alias: str) -> str:
         """The key of what Node.js would find from there, or nothing."""
-        path = PurePosixPath(folder)
-        keys = (str(above / MODULES / alias) for above in (path, *path.parents))
-        return next((key for key in keys if key in self._entries), "")
+        while folder:
+            if (key := f"{folder}/{MODULES}{alias}") in self._entries:
+                return key
+            folder = folder.rpartition("/")[0]
+        return MODULES + alias if MODULES + alias in self._entries else ""
 
 
 def _flattened(entries: Mapping[str, _OldEntry], above: str = "") -> Iterator[tuple[str, _Entry]]:
