@@ -64,6 +64,24 @@ def make_folder_below(folder: Path, relative: PurePosixPath) -> None:
             folder.mkdir()
 
 
+def copy_below(source: Path, folder: Path, relative: PurePosixPath) -> None:
+    """Puts a copy of a folder in place of whatever is there. No command may be running.
+
+    Links are copied as links. If the copy fails, nothing is there.
+    """
+    make_folder_below(folder, relative)
+    remove_tree(target := folder / relative)
+    if run_utility("cp", "-a", "--", source, target).returncode:
+        remove_tree(target)
+
+
+def move_from_below(folder: Path, relative: PurePosixPath, target: Path) -> None:
+    """Takes a folder away, or an empty one if a link is on the way. No command may be running."""
+    make_folder_below(folder, relative)
+    if run_utility("mv", "--", folder / relative, target).returncode:
+        remove_tree(target)
+
+
 def make_mount_points(checkout: Path, setup: SandboxSetup) -> None:
     """Clears the way for mounts in a checkout: a back end refuses a link or a file there."""
     for mount in setup.mounts:

@@ -39,6 +39,9 @@ class Cache:
                 self._evict()
             yield entry / "content"
 
+    def has(self, key: str) -> bool:
+        return (self._folder / key / _SIZE).exists()
+
     def _evict(self) -> None:
         entries = sorted((*_last_use_and_size(one), one) for one in self._folder.iterdir())
         total = sum(size for _, size, _ in entries)

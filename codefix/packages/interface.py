@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path, PurePosixPath
 from posixpath import normpath
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -46,6 +46,17 @@ class Manifests(Struct, frozen=True):
         return normpath(f"{self.root}/{name}")
 
 
+class Prefetch(Struct, frozen=True):
+    """A tool's cache, as `fill` leaves it in a workdir that holds only the base's manifests.
+
+    It is for what no lockfile has a checksum of. No session's change is in view of `fill`, and it
+    should run no package's code, for the package may be the one that is being replaced.
+    """
+
+    fill: Callable[["Workdir"], object]
+    ages: bool = False  # the tool would not notice a later release, so it is filled anew each day
+
+
 class Workdir:
     """A checkout in a sandbox that reaches the registries, and starts with the first command."""
 
@@ -56,12 +67,14 @@ class Workdir:
         store: PurePosixPath,
         start: Callable[[], Sandbox],
         share: Callable[[Sandbox, PurePosixPath, Iterable[Download]], None] = lambda *_: None,
+        seed: Callable[[Sandbox, PurePosixPath, Prefetch], None] = lambda *_: None,
     ) -> None:
         self.manifests = manifests
         self.store = store  # empty at first; an install keeps it, and tests see it read-only
         self._root = root
         self._sandbox = cache(start)
         self._share = share
+        self._seed = cache(seed)
         self._at_first = {path: self.read(path) for path in manifests.files}
 
     def attempt(self, *command: str, env: Mapping[str, str] | None = None) -> CommandResult:
@@ -81,6 +94,14 @@ class Workdir:
         Those that the node lacks are kept for others in the end, if the tool has downloaded them.
         """
         self._share(self._sandbox(), folder, downloads)
+
+    def seed(self, folder: PurePosixPath, prefetch: Prefetch) -> None:
+        """The first time, replaces a folder below `store` or `SCRATCH` with a copy of the node's.
+
+        That one is what `prefetch` left at the same path, once for the base. Nothing goes back to
+        it. If it could not be made, the folder stays as it is.
+        """
+        self._seed(self._sandbox(), folder, prefetch)
 
     def read(self, path: str) -> bytes | None:
         """Reads a file of the repository as it is now, following no link."""
@@ -167,11 +188,3 @@ class PackageTool(Protocol):
 
         It moves no more than it must, and runs no script. The workdir holds only the manifests.
         """
-
-
-@runtime_checkable
-class Prefetching(Protocol):
-    """A tool whose manifests name no checksums, so that it cannot use `Workdir.share`."""
-
-    def prefetch(self, workdir: Workdir) -> None:
-        """Resolves the base, once per node. Upgrades see that store read-only at `$PREFETCHED`."""

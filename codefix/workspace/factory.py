@@ -13,7 +13,7 @@ from codefix.gate.rescan.scanners.interface import Scanner, ScanResult
 from codefix.gate.rescan.scanners.running import run_scanner
 from codefix.gate.suites.needs import PYTHON, ecosystem_of, label, needed_by
 from codefix.git.base import Base
-from codefix.packages.installs import Installs, files_of
+from codefix.packages.installs import Installs
 from codefix.packages.interface import Manifests, PackageError, Workdir, failure
 from codefix.workspace.config import NodeConfig
 from codefix.workspace.slots import QueuedSandbox
@@ -63,14 +63,10 @@ class SandboxFactory:
     def for_package_tool(
         self, manifests: Manifests, patches: Sequence[bytes] = ()
     ) -> Iterator[Workdir]:
-        def on_base() -> dict[str, bytes]:
-            with self._config.check_out(self._base) as base:
-                return files_of(base, manifests)
-
         with (
             self._config.check_out(self._base, patches) as tree,
             self.installs() as installs,
-            installs.workdir(tree.root, manifests, on_base) as workdir,
+            installs.workdir(tree.root, manifests) as workdir,
         ):
             yield workdir
 
@@ -89,8 +85,9 @@ class SandboxFactory:
         # The work folder goes with the campaign, so the next one tries a failed install again.
         failures = self._config.work / "failed-installs"
         folder = self._config.mirrors.with_name("installs")
+        base = partial(self._config.check_out, self._base)
         return closing(
-            Installs(folder, _identity(self._toolchain), self._open_to_install, failures)
+            Installs(folder, _identity(self._toolchain), self._open_to_install, failures, base)
         )
 
     @contextmanager

@@ -10,7 +10,7 @@ from codefix.packages.interface import Installed, Manifests, PackageError, Packa
 from codefix.packages.maven.command import KEEP_DEPENDENCY_PLUGIN, UNTRACKED, install
 from codefix.packages.maven.editing import Files, declarations
 from codefix.packages.maven.poms import Poms
-from codefix.packages.maven.resolver import poms_at, prefetch, resolve
+from codefix.packages.maven.resolver import poms_at, resolve
 from codefix.packages.maven.tree import DependencyTree
 from codefix.packages.maven.upgrade import MavenUpgrade
 from codefix.source.folders import Folder
@@ -44,9 +44,6 @@ class Maven:
 
     def install(self, workdir: Workdir) -> None:
         install(workdir)
-
-    def prefetch(self, workdir: Workdir) -> None:
-        prefetch(workdir)
 
     def setup_for(self, installed: Installed) -> SandboxSetup:
         options = f"-Dmaven.repo.local={installed.store / 'repository'} {UNTRACKED}"

@@ -44,12 +44,6 @@ _OPTIONS = (
 _PLAIN_GOALS = ("compiler:compile", "compiler:testCompile", "surefire:test")
 
 
-def seed(workdir: Workdir) -> None:
-    """Starts the local repository from what the node has fetched for the base, if anything."""
-    line = '[ -e "$0" ] || [ -z "$PREFETCHED" ] || cp -r "$PREFETCHED/repository" "$0"'
-    workdir.run("sh", "-c", line, str(workdir.store / "repository"))
-
-
 def mvn(workdir: Workdir, *arguments: str, env: dict[str, str] | None = None) -> CommandResult:
     line = f'copy-dependency-plugin "$0" && {_MVN} -Dmaven.repo.local="$0" "$@"'
     return workdir.attempt("sh", "-c", line, str(workdir.store / "repository"), *arguments, env=env)

@@ -7,8 +7,8 @@ from html import escape
 from pathlib import PurePosixPath
 from secrets import token_hex
 
-from codefix.packages.interface import PackageError, Workdir, failure
-from codefix.packages.maven.command import DEPENDENCY_PLUGIN, mvn, seed
+from codefix.packages.interface import PackageError, Prefetch, Workdir, failure
+from codefix.packages.maven.command import DEPENDENCY_PLUGIN, mvn
 from codefix.packages.maven.editing import Declaration, Files
 from codefix.packages.maven.poms import Poms, published_path
 from codefix.packages.maven.tree import Dependency, DependencyTree
@@ -36,11 +36,10 @@ def poms_at(workdir: Workdir) -> dict[str, bytes]:
 
 def resolve(workdir: Workdir, files: Files, jar: str = "") -> DependencyTree:
     """Also fetches the `jar`, a "group:artifact:version". The checkout is left as it is."""
-    seed(workdir)
-    known = workdir.attempt("sh", "-c", 'cat "${PREFETCHED:?}/$0"', name := _name_of(files))
+    workdir.seed(workdir.store / "repository", Prefetch(_prefetch))
+    known = workdir.attempt("cat", f"{(trees := _trees_file(workdir, files))}.kept")
     if not (jar or known.failed):
         return read_trees(known.output)
-    trees = str(workdir.store / name)
     workdir.attempt("rm", "-f", trees)
     options = [f"-DoutputFile={trees}", "-DappendOutput", "-DoutputType=text", "-Dverbose"]
     if jar:
@@ -55,15 +54,16 @@ def resolve(workdir: Workdir, files: Files, jar: str = "") -> DependencyTree:
     return read_trees(printed.output, frozenset(_MISSING.findall(ran.output)))
 
 
-def prefetch(workdir: Workdir) -> None:
+def _prefetch(workdir: Workdir) -> None:
     """Keeps the POMs and the tree, but nothing about a download that may work the next time."""
-    if resolve(workdir, files := poms_at(workdir)).missing:
-        workdir.run("rm", str(workdir.store / _name_of(files)))
+    if not resolve(workdir, files := poms_at(workdir)).missing:
+        workdir.run("mv", trees := _trees_file(workdir, files), f"{trees}.kept")
     workdir.run("find", str(workdir.store), "-name", "*.lastUpdated", "-delete")
 
 
-def _name_of(files: Files) -> str:
-    return sha256(repr(sorted(files.items())).encode()).hexdigest()
+def _trees_file(workdir: Workdir, files: Files) -> str:
+    name = sha256(repr(sorted(files.items())).encode()).hexdigest()
+    return str(workdir.store / "repository" / name)
 
 
 def read_trees(text: str, missing: frozenset[tuple[str, str]] = frozenset()) -> DependencyTree:

@@ -4,7 +4,7 @@ import sys
 import tempfile
 import uuid
 import weakref
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from textwrap import dedent
@@ -147,11 +147,11 @@ class Bench:
         return judge(self.candidate(changes, claims, origin), self, **options)
 
 
-def installs_at(folder):
+def installs_at(folder, base=None):
     def opener(root, setup):
         return open_sandbox(SandboxChoice.BUBBLEWRAP, root, toolchain_for(None), setup=setup)
 
-    return Installs(folder, "this machine's", opener)
+    return Installs(folder, "this machine's", opener, base=base and (lambda: nullcontext(base)))
 
 
 def as_bytes(text):

@@ -2,11 +2,9 @@
 
 import tempfile
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 from codefix.packages.catalog import manifests_above
-from codefix.packages.installs import files_of
 from codefix.packages.upgrading import propose_upgrade, relock
 from cypherfix_core.records.findings import Finding, Kind, Location, Package, Severity
 from sandbox.interface import NO_SETUP, SandboxChoice
@@ -18,16 +16,15 @@ from tests.trees import MemoryTree
 class Project:
     def __init__(self, installs, files):
         """`installs` is a folder that projects may share."""
-        self.installs = installs_at(installs)
-        self.tree = self._base = MemoryTree({path: as_bytes(text) for path, text in files.items()})
+        self.tree = MemoryTree({path: as_bytes(text) for path, text in files.items()})
+        self.installs = installs_at(installs, self.tree)
 
     def text(self, path):
         return self.tree.read(path).decode()
 
     @contextmanager
     def workdir(self, manifests):
-        on_base = partial(files_of, self._base, manifests)
-        with self._checkout() as root, self.installs.workdir(root, manifests, on_base) as workdir:
+        with self._checkout() as root, self.installs.workdir(root, manifests) as workdir:
             yield workdir
 
     def prepare(self, manifests, line, *kept):
