@@ -4,6 +4,7 @@ import asyncio
 import base64
 import os
 import socket
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
@@ -21,6 +22,7 @@ from sandbox.network.streams import Stream, connect
 Headers = tuple[tuple[bytes, bytes], ...]
 
 _OPEN_SECONDS = 60
+_ANSWER_SECONDS = 60
 
 
 class Upstream(Struct, frozen=True):
@@ -57,9 +59,30 @@ class OutboundConnection(Struct, frozen=True):
     headers: Headers = ()
 
 
+class _Names:
+    """Looks a name up once a minute, however many connect to it.
+
+    A package tool opens dozens of connections at once. Name servers drop such a burst, and the
+    tool then waits up to a minute before it tries again.
+    """
+
+    def __init__(self) -> None:
+        self._asked: dict[HostPort, asyncio.Task[list[Address]]] = {}
+        self._since = time.monotonic()
+
+    async def resolve(self, endpoint: HostPort) -> list[Address]:
+        if time.monotonic() - self._since > _ANSWER_SECONDS:
+            self._asked, self._since = {}, time.monotonic()
+        asked = self._asked.get(endpoint)
+        if asked is None or (asked.done() and asked.exception()):
+            asked = self._asked[endpoint] = asyncio.create_task(_resolve(endpoint))
+        return await asyncio.shield(asked)
+
+
 class Connector:
     def __init__(self, policy: Policy, environ: Mapping[str, str]) -> None:
         self.policy = policy
+        self._names = _Names()
         self._for_tunnels = Upstream.named_by("HTTPS_PROXY", environ)
         self._for_plain = Upstream.named_by("HTTP_PROXY", environ)
         self._no_proxy = _either_case("NO_PROXY", environ).lower().replace(",", " ").split()
@@ -87,12 +110,12 @@ class Connector:
 
     async def _permitted_addresses(self, endpoint: HostPort) -> Sequence[str]:
         """Resolves the name once, so that no second look-up can give another answer."""
-        addresses = await _resolve(endpoint)
+        addresses = await self._names.resolve(endpoint)
         return [str(one) for one in self.policy.permitted(endpoint, addresses, own_addresses())]
 
     async def _for_upstream(self, endpoint: HostPort) -> HostPort:
         try:
-            addresses = await _resolve(endpoint)
+            addresses = await self._names.resolve(endpoint)
         except socket.gaierror:
             addresses = []
         return self.policy.for_upstream(endpoint, addresses, own_addresses())

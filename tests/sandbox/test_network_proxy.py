@@ -167,3 +167,23 @@ def test_no_proxy_leaves_the_hosts_proxy_out(start, stack, mirror, entry):
 def test_a_proxy_of_another_kind_is_not_passed_over_in_silence():
     with pytest.raises(InputError, match=r"^HTTPS_PROXY: .* http://HOST:PORT$"):
         Connector(Policy(), {"HTTPS_PROXY": "socks5://me:hunter2@proxy.example:1080"})
+
+
+def test_name_is_looked_up_once_for_many_connections_and_again_after_a_failure(
+    start, mirror, monkeypatch
+):
+    port, real, asked = HostPort.parse(mirror.place).port, socket.getaddrinfo, []
+
+    def look_up(name, *more, **options):
+        asked.append(name)
+        if len(asked) == 1:
+            raise socket.gaierror
+        return real(own_address(), *more, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    send, request = start(place=f"mirror.example:{port}"), get(f"http://mirror.example:{port}/")
+
+    assert answer(send(request)).startswith("HTTP/1.1 502")
+    for client in [send(request) for _ in range(8)]:
+        assert answer(client).startswith("HTTP/1.1 200")
+    assert asked == ["mirror.example"] * 2
