@@ -9,8 +9,9 @@ from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
-from codefix.packages.interface import Manifests, PackageError, Workdir, failure
+from codefix.packages.interface import Manifests, PackageError, Workdir
 from codefix.packages.javascript.documents import put
+from codefix.packages.javascript.failures import explained
 from codefix.packages.javascript.layout import LOCKFILES
 from codefix.packages.javascript.manifest import (
     BERRY_SETTINGS,
@@ -107,7 +108,7 @@ class Client(ABC):
         ran = self.workdir.attempt(*command, env=all_env)
         if ran.failed:
             output = self.masked(ran.output)
-            raise failure(self.workdir.manifests.tool, replace(ran, output=output))
+            raise explained(self.workdir.manifests.tool, replace(ran, output=output))
         for path, content in kept.items():
             if path != self.lockfile:
                 self.put_back(path, content)

@@ -1,7 +1,8 @@
-"""Tells whether a release runs on the versions of Node.js that a project's `engines` allows."""
+"""Tells whether a release runs on the project's own versions of Node.js."""
 
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
 from posixpath import basename
 
 from codefix.packages.javascript.client import Client
@@ -12,6 +13,16 @@ from cypherfix_core.lockfiles.decoding import decode
 from cypherfix_core.lockfiles.javascript.graph import Copy, DependencyGraph
 
 _LOWER_BOUND = re.compile(r"(?<![<\d.])(?<!<=)(?<!< )(?<!<= )(\d+)(?:\.(\d+))?(?:\.(\d+))?")
+_VERSION_FILES = (".nvmrc", ".node-version")
+_NAMED = re.compile(r"^\s*(?:v?(\d+(?:\.\d+){0,2})|lts/([a-z]+))(?:\.x)*\s*(?:#.*)?$", re.M | re.I)
+_LTS_NAMES = "argon boron carbon dubnium erbium fermium gallium hydrogen iron jod krypton"
+_LTS = {name: str(4 + 2 * index) for index, name in enumerate(_LTS_NAMES.split())}
+
+
+def version_in(text: str) -> str:
+    """What a `.nvmrc` names. Nothing for `node` or `lts/*`, which follow the newest release."""
+    found = _NAMED.search(text.removeprefix("\ufeff"))
+    return (found[1] or _LTS.get(found[2].lower(), "")) if found else ""
 
 
 def oldest_runtimes(allowed: str) -> Iterator[str]:
@@ -34,7 +45,7 @@ class Engines:
             runtime: f"`engines` in {path} allows {named[path]}"
             for path in ([root] if named.get(root) else paths)
             for runtime in oldest_runtimes(named[path])
-        }
+        } or _in_version_file(client)
 
     def __bool__(self) -> bool:
         return bool(self._runtimes)
@@ -56,3 +67,13 @@ class Engines:
         if not release or not release.node or not semver.is_range(release.node):
             return []
         return [one for one in self._runtimes if not semver.in_range(release.node, one)]
+
+
+def _in_version_file(client: Client) -> dict[str, str]:
+    """The nearest at or above the workspace counts, as it does for nvm."""
+    root = PurePosixPath(client.root)
+    for path in (folder / name for folder in (root, *root.parents) for name in _VERSION_FILES):
+        if text := client.text(str(path)):
+            version = version_in(text)
+            return dict.fromkeys(oldest_runtimes(version), f"{path} names {version}")
+    return {}

@@ -48,7 +48,7 @@ class Floating:
         new = self._graph.added_to(self._base) if self._routes.engines else []
         self._registry.fetch(new)
         if conflict := next(filter(None, map(self._conflict, new)), None):
-            raise ConflictError(f"{conflict}; raise `engines` first")
+            raise ConflictError(f"{conflict}; raise that first")
 
     def _has_a_choice(self, copy: Copy) -> bool:
         """Not if a range is exact, or is overridden."""

@@ -6,11 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from posixpath import dirname
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
-from codefix.packages.interface import PackageError, Workdir
+from codefix.packages.interface import PackageError
 from codefix.packages.javascript.client import SCRIPTS, Client
 from codefix.packages.javascript.manifest import Manifest, strings_in
 from cypherfix_core.lockfiles.decoding import decode
@@ -72,9 +71,6 @@ _FIELDS = (
 )
 _AT_ONCE = 200  # their names are one argument of a command
 
-# The upgrades of a project share a workdir, and ask about many of the same packages.
-_LOOKED_UP: WeakKeyDictionary[Workdir, dict[tuple[str, str], Release | None]] = WeakKeyDictionary()
-
 
 class Registry:
     def __init__(self, client: Client) -> None:
@@ -82,7 +78,7 @@ class Registry:
         self._known: defaultdict[str, dict[str, Release]] = defaultdict(dict)
         self._asked_from: dict[str, Version] = {}
         self._errors: dict[str, PackageError] = {}
-        self._brief = _LOOKED_UP.setdefault(client.workdir, {})
+        self._brief: dict[tuple[str, str], Release | None] = {}
 
     def since(self, copy: Copy, also: str = "") -> list[Release]:
         """The copy's own release and the later ones, in order. `also` may be a pre-release."""

@@ -12,7 +12,7 @@ from codefix.packages.javascript.companions import Companions
 from codefix.packages.javascript.engines import Engines
 from codefix.packages.javascript.floating import Floating
 from codefix.packages.javascript.notes import other_changes, reasons
-from codefix.packages.javascript.registry import Registry, ordered
+from codefix.packages.javascript.registry import Registry, is_release, ordered
 from codefix.packages.javascript.routes import ConflictError, Routes
 from cypherfix_core.lockfiles.javascript.graph import (
     Copy,
@@ -55,6 +55,8 @@ class UpgradePlanner:
             raise ConflictError(f"{tool} left {unmet.need.copy}, which does not fit {unmet.beside}")
         if self._client.lockfile:
             Floating(self._routes, self.base, self.graph).check_engines()
+        if any(pin.overrules for pin in self.pins):
+            check_none_is_held_down(self.base, self.graph)
 
     def _plan(self, graph: DependencyGraph) -> list[PlannedPin]:
         vulnerable = self._vulnerable(graph)
@@ -93,7 +95,7 @@ class UpgradePlanner:
         conflicts = {one.version: self._routes.engines.conflict(copy.name, one) for one in releases}
         if fitting := [version for version in clear if not conflicts[version]]:
             return fitting
-        raise ConflictError(f"{conflicts[clear[0]]}; raise `engines` first")
+        raise ConflictError(f"{conflicts[clear[0]]}; raise that first")
 
     def _raised_overrides(self, vulnerable: Sequence[Copy]) -> Iterator[PlannedPin]:
         for override in self._client.overrides():
@@ -123,6 +125,20 @@ class UpgradePlanner:
         place = self._client.override_place(need.holder, need.alias)
         exact = spec.exactly(clear[0]) if spec.name else clear[0]
         return [PlannedPin(replace(need, holder=place), clear[0], exact, exact, need.holder)]
+
+
+def check_none_is_held_down(base: DependencyGraph, graph: DependencyGraph) -> None:
+    """An override for npm or Yarn 1 binds every release of the parent, and not just one."""
+    had = {(str(need.holder), need.alias): need.copy for need in base.needs}
+    for need in graph.needs:
+        old, new = had.get((str(need.holder), need.alias), need.copy), need.copy
+        if need.spec and is_release(old) and is_release(new):
+            is_lower = ordered(new.version) < ordered(old.version)
+            if is_lower and not Spec.of(need.spec).admits(new.version):
+                raise ConflictError(
+                    f"an override would also take {old} down to {new.version} for {need.holder}, "
+                    f"which needs {need.spec}; make this upgrade by hand"
+                )
 
 
 def upgrade_package(client: Client, goal: UpgradeGoal) -> list[str]:

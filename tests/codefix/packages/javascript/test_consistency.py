@@ -4,8 +4,11 @@ import json
 
 import pytest
 
-from codefix.packages.javascript.engines import oldest_runtimes
-from tests.codefix.packages.javascript.projects import NodeProject, manifest
+from codefix.packages.interface import PackageError
+from codefix.packages.javascript.engines import oldest_runtimes, version_in
+from codefix.packages.javascript.upgrade import check_none_is_held_down
+from cypherfix_core.lockfiles.javascript.npm import NpmLock
+from tests.codefix.packages.javascript.projects import NodeProject, manifest, npm_lock
 
 LOCKING = {
     "npm": ("package-lock.json", "npm i --package-lock-only --ignore-scripts"),
@@ -86,6 +89,44 @@ def test_no_release_is_taken_that_needs_a_newer_node_than_engines_allows(locked)
     project.raised("commander", "8.3.0", "9.0.0")  # which needs 12.20
 
     assert "commander 10.0.0 needs Node.js >=14, and `engines` in package.json allows" in reason
+
+
+@pytest.mark.slow
+def test_version_file_names_the_runtime_where_engines_does_not(locked):
+    project = locked(TOOLS[0], {"commander": "8.3.0"}).change({".nvmrc": b"lts/erbium\n"})
+    reason = project.refusal("commander", "8.3.0", "10.0.0")
+    assert "commander 10.0.0 needs Node.js >=14, and .nvmrc names 12" in reason
+
+
+@pytest.mark.parametrize(
+    ("text", "version"),
+    [
+        ("18.4.0", "18.4.0"),
+        ("\ufeffv20.11\r\n", "20.11"),
+        ("# not 16\n\n 18.x # for now\n", "18"),
+        ("lts/Hydrogen\n", "18"),
+        ("lts/*", ""),
+        ("node", ""),
+    ],
+)
+def test_version_file_is_read_as_people_write_it(text, version):
+    assert version_in(text) == version
+
+
+def test_override_may_not_take_a_copy_down_for_another_release_of_the_parent():
+    def graph(for_old, for_new):
+        entries = {
+            "old": {"name": "parent", "version": "1.0.0", "dependencies": {"a": "~0.1.0"}},
+            "old/node_modules/a": {"version": for_old},
+            "parent": {"version": "2.0.0", "dependencies": {"a": "^1.0.0"}},
+            "a": {"version": for_new},
+        }
+        return NpmLock("package-lock.json", npm_lock(**entries).decode()).graph(())
+
+    base = graph("0.1.0", "1.2.0")
+    check_none_is_held_down(base, graph("0.2.1", "1.2.0"))
+    with pytest.raises(PackageError, match=r"take a 1\.2\.0 down to 0\.2\.1 for parent 2\.0\.0"):
+        check_none_is_held_down(base, graph("0.2.1", "0.2.1"))
 
 
 @pytest.mark.parametrize(
