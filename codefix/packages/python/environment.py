@@ -7,10 +7,21 @@ from collections.abc import Callable, Sequence
 
 from packaging.utils import canonicalize_name, canonicalize_version
 
-from codefix.packages.interface import Installed, PackageError, Workdir
-from codefix.packages.python.needs import LocalProject, needs_of
-from codefix.packages.python.programs import UV_ENV, needs_build_in, run_uv, uv_failure, work_file
-from sandbox.interface import CHECKOUT, SandboxSetup
+from codefix.packages.interface import Installed, PackageError, Prefetch, Workdir
+from codefix.packages.python.options import LocalProject, needs_of
+from codefix.packages.python.programs import (
+    UV_CACHE,
+    UV_ENV,
+    list_option,
+    needs_build_in,
+    run_uv,
+    uv_failure,
+    without_builds,
+    work_file,
+)
+from sandbox.interface import CHECKOUT, SCRATCH, SandboxSetup
+
+_INSTALL = ("pip", "install", "--no-config")
 
 
 class PythonTool:
@@ -21,52 +32,71 @@ class PythonTool:
         needs = needs_of(workdir.manifests)
         if needs.problem:
             raise PackageError(needs.problem)
+        workdir.seed(UV_CACHE, Prefetch(_fetch_wheels))
         venv = str(workdir.store / "venv")
         run_uv(workdir, "venv", "--no-config", "--no-project", "--python=python3", venv)
-        common = (f"--python={venv}/bin/python", "--compile-bytecode")
-        if needs.sync is not None:
-            sync = ("sync", "--frozen", "--all-packages", "--no-install-local", *needs.sync)
-            _install(
-                workdir,
-                lambda unbuilt: (*sync, *common, *(f"--no-install-package={n}" for n in unbuilt)),
-                UV_PROJECT_ENVIRONMENT=venv,
-            )
-        install = ("pip", "install", "--no-config", *common)
-        if requirements := needs.requirements + ["pytest"] * needs.pytest:
-            wanted = (
-                _list_option(workdir, "requirements", requirements),
-                _list_option(workdir, "constraints", needs.constraints),
-            )
-            ours = [own.name for own in needs.own]  # a plug-in may require the project under test
-            _install(
-                workdir,
-                lambda unbuilt: (
-                    *install,
-                    *wanted,
-                    _list_option(workdir, "excludes", ours + unbuilt),
-                ),
-            )
+        options = (f"--python={venv}/bin/python", "--compile-bytecode")
+        is_lenient = workdir.manifests.is_lenient
+        _sync(workdir, venv, options, is_lenient=is_lenient)
+        _add_requirements(workdir, options, is_lenient=is_lenient)
         if wheels := [work_file(workdir, *_stub_wheel(own)) for own in needs.own]:
-            run_uv(workdir, *install, "--no-deps", "--no-index", *wheels)
+            run_uv(workdir, *_INSTALL, *options, "--no-deps", "--no-index", *wheels)
 
     def setup_for(self, installed: Installed) -> SandboxSetup:
         venv = installed.store / "venv"
         return SandboxSetup(path=(venv / "bin",), env={"VIRTUAL_ENV": str(venv)})
 
 
-def _install(workdir: Workdir, arguments: Callable[[list[str]], Sequence[str]], **env: str) -> None:
+def _fetch_wheels(workdir: Workdir) -> None:
+    """Builds nothing, and starts no Python that has one of the wheels."""
+    unused, linked = SCRATCH / "unused", "--link-mode=symlink"
+    _sync(workdir, f"{unused}/venv", ("--python=python3", "--no-build", linked), is_lenient=True)
+    options = (*without_builds(workdir), f"--target={unused}/target", linked)
+    _add_requirements(workdir, options, is_lenient=True)
+
+
+def _sync(workdir: Workdir, venv: str, options: Sequence[str], *, is_lenient: bool) -> None:
+    if (groups := needs_of(workdir.manifests).sync) is not None:
+        sync = ("sync", "--frozen", "--all-packages", "--no-install-local", *groups, *options)
+        _install(
+            workdir,
+            lambda unbuilt: (*sync, *(f"--no-install-package={name}" for name in unbuilt)),
+            is_lenient=is_lenient,
+            UV_PROJECT_ENVIRONMENT=venv,
+        )
+
+
+def _add_requirements(workdir: Workdir, options: Sequence[str], *, is_lenient: bool) -> None:
+    needs = needs_of(workdir.manifests)
+    if requirements := needs.requirements + ["pytest"] * needs.pytest:
+        install = (
+            *_INSTALL,
+            *options,
+            list_option(workdir, "requirements", requirements),
+            list_option(workdir, "constraints", needs.constraints),
+        )
+        ours = [own.name for own in needs.own]  # a plug-in may require the project under test
+        _install(
+            workdir,
+            lambda unbuilt: (*install, list_option(workdir, "excludes", ours + unbuilt)),
+            is_lenient=is_lenient,
+        )
+
+
+def _install(
+    workdir: Workdir,
+    arguments: Callable[[list[str]], Sequence[str]],
+    *,
+    is_lenient: bool,
+    **env: str,
+) -> None:
     """A lenient install leaves out what fails to build. Another version could act differently."""
     unbuilt: list[str] = []
     while (ran := workdir.attempt("uv", *arguments(unbuilt), env=UV_ENV | env)).failed:
         failed = needs_build_in(ran)
-        if not (workdir.manifests.is_lenient and failed) or failed.name in unbuilt:
+        if not (is_lenient and failed) or failed.name in unbuilt:
             raise uv_failure(ran)
         unbuilt.append(failed.name)
-
-
-def _list_option(workdir: Workdir, name: str, lines: Sequence[str]) -> str:
-    path = work_file(workdir, f"{name}.txt", "\n".join(lines))
-    return f"--{name}={path}"
 
 
 def _stub_wheel(own: LocalProject) -> tuple[str, bytes]:

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable
 from posixpath import dirname, normpath
 
 import msgspec
-from msgspec import Struct
 from packaging.utils import canonicalize_name
 
 from codefix.packages.interface import Manifests, PackageError
 from codefix.packages.python import layout
+from codefix.packages.python.options import LocalProject, Needs
 from codefix.packages.python.programs import FETCH_UV
 from codefix.packages.python.projects import MAIN, PROJECT_FILES, ProjectMetadata, read_project
 from codefix.packages.python.requirements import includes, load
@@ -25,28 +25,6 @@ _USUAL_FILES = re.compile(
 )
 _LOCAL = re.compile(r"(?:[\w.-]+ ?@ ?(?=file:|\.))?(?:file:)?([^\[\s;#]+)(?:\[([^\]]*)\])?")
 _VERSION = re.compile(r"""^__version__\b[^=\n]*= *["'](\d[\w.]*)["']""", re.MULTILINE)
-
-
-class LocalProject(Struct, frozen=True):
-    """A project of the repository. Only its metadata is installed."""
-
-    name: str
-    version: str
-    import_roots: tuple[str, ...]
-    entry_points: dict[str, list[str]]
-
-
-class Needs(Struct):
-    requirements: list[str] = []
-    constraints: list[str] = []
-    own: list[LocalProject] = []
-    sync: list[str] | None = None  # the options of `uv sync`, where there is a uv.lock
-    pytest: bool = False
-    problem: str = ""  # why the files cannot be installed
-
-
-def needs_of(manifests: Manifests) -> Needs:
-    return msgspec.json.decode(manifests.options[0], type=Needs)
 
 
 def usual_files(folder: Folder) -> list[str]:

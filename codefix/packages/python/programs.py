@@ -1,18 +1,27 @@
 """Fetches uv and Poetry, and runs them so that no package's build script runs while resolving."""
 
 import re
+from collections.abc import Sequence
 
 from msgspec import Struct
 
-from codefix.packages.interface import PackageError, Workdir, failure
-from sandbox.interface import CHECKOUT, CommandResult
+from codefix.packages.interface import PackageError, Prefetch, Workdir, failure
+from codefix.packages.python.options import needs_of
+from sandbox.interface import CHECKOUT, SCRATCH, CommandResult
 
 FETCH_UV = """
 python3 -m pip --version || { python3 -m venv /tmp/pip && PATH="/tmp/pip/bin:$PATH"; }
 python3 -m pip install --quiet --no-cache-dir --no-compile --only-binary :all: \
   --target "$STORE" 'uv>=0.13.15,<0.14'
 """
-UV_ENV = {"UV_PYTHON_DOWNLOADS": "never", "UV_LINK_MODE": "copy", "NO_COLOR": "1", "COLUMNS": "999"}
+UV_CACHE = SCRATCH / "uv"
+UV_ENV = {
+    "UV_CACHE_DIR": str(UV_CACHE),
+    "UV_PYTHON_DOWNLOADS": "never",
+    "UV_LINK_MODE": "copy",
+    "NO_COLOR": "1",
+    "COLUMNS": "999",
+}
 
 # uv's own --no-build passes silently over each release without a wheel for this Python, so the
 # version chosen would not be the lowest. Instead, builds get a Python that only answers uv's
@@ -26,6 +35,7 @@ echo 'import os, sys; sys.flags.isolated or os._exit(1)' > idle.pth
 _UNBUILT = re.compile(
     r"Failed to (?:(?:download and )?build |generate package metadata for )`([\w.-]+)(?:==([^`]+))?"
 )
+_NO_WHEEL = re.compile(r"Distribution `([\w.-]+)==(\S+) @ [^`]+` can't be installed .*`--no-build`")
 
 
 class UnsatisfiableError(PackageError):
@@ -68,10 +78,34 @@ def work_file(workdir: Workdir, name: str, content: str | bytes) -> str:
     return f"{CHECKOUT}/.cypherfix/{name}"
 
 
-def resolve_with_uv(workdir: Workdir, *arguments: str) -> CommandResult:
+def list_option(workdir: Workdir, name: str, lines: Sequence[str]) -> str:
+    path = work_file(workdir, f"{name}.txt", "\n".join(lines))
+    return f"--{name}={path}"
+
+
+def without_builds(workdir: Workdir) -> tuple[str, ...]:
+    """The options with which uv runs no package's build script."""
     python = str(workdir.store / "idle")
     workdir.run("sh", "-ec", _MAKE_IDLE_PYTHON, "sh", python, env=UV_ENV)
-    return workdir.attempt("uv", *arguments, "--python", python, "--no-build-isolation", env=UV_ENV)
+    return "--python", python, "--no-build-isolation"
+
+
+def resolve_with_uv(workdir: Workdir, *arguments: str) -> CommandResult:
+    # uv asks again about a page as soon as the index says that it may have changed.
+    workdir.seed(UV_CACHE, Prefetch(_fetch_metadata))
+    return workdir.attempt("uv", *arguments, *without_builds(workdir), env=UV_ENV)
+
+
+def _fetch_metadata(workdir: Workdir) -> None:
+    """It may stop at a release that only a build could describe. What it has by then is of use."""
+    needs = needs_of(workdir.manifests)
+    wanted = work_file(workdir, "wanted.txt", "")
+    if needs.sync is not None:
+        locked = ("--frozen", "--all-packages", "--no-emit-local", "--no-hashes", *needs.sync)
+        resolve_with_uv(workdir, "export", "--quiet", *locked, f"--output-file={wanted}")
+    others = work_file(workdir, "others.txt", "\n".join(needs.requirements))
+    limits = list_option(workdir, "constraints", needs.constraints)
+    resolve_with_uv(workdir, "pip", "compile", "--no-config", wanted, others, limits)
 
 
 def run_uv(workdir: Workdir, *arguments: str, **env: str) -> None:
@@ -81,9 +115,9 @@ def run_uv(workdir: Workdir, *arguments: str, **env: str) -> None:
 
 
 def needs_build_in(ran: CommandResult) -> NeedsBuild | None:
-    found = _UNBUILT.search(ran.output)
-    is_refused = found and "build backend returned an error" in ran.output
-    return NeedsBuild(found[1], found[2] or "") if found and is_refused else None
+    is_refused = "build backend returned an error" in ran.output
+    found = (_UNBUILT if is_refused else _NO_WHEEL).search(ran.output)
+    return NeedsBuild(found[1], found[2] or "") if found else None
 
 
 def uv_failure(ran: CommandResult) -> PackageError:

@@ -2,7 +2,7 @@ import pytest
 
 from codefix.packages.catalog import manifests_above
 from codefix.packages.interface import PackageError
-from codefix.packages.python.needs import needs_of
+from codefix.packages.python.options import needs_of
 from tests.codefix.gate.bench import as_bytes
 from tests.trees import MemoryTree
 
