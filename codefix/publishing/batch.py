@@ -133,10 +133,11 @@ class Batch:
     async def _stack(self, branch: str, members: Sequence[str]) -> list[BranchChange]:
         """Redoes each change on top of those before it. One that fails there is left out."""
         entries: list[BranchChange] = []
-        for are_upgrades, run in groupby(members, self._is_shared_upgrade):
+        for are_upgrades, run in groupby(members, self._is_tool_upgrade):
             keys = list(run)
             if are_upgrades and len(keys) > 1:
-                stack = UpgradeStack(self._sessions, self._base, _changes(entries))
+                beneath, is_shared = _changes(entries), any(map(self._is_shared_upgrade, keys))
+                stack = UpgradeStack(self._sessions, self._base, beneath, is_shared=is_shared)
                 remediations = [self._tracked[key].remediation for key in self._as_tested(keys)]
                 for entry in await stack.build(remediations, self._made_on):
                     self._place(branch, entry, entries)
@@ -193,6 +194,9 @@ class Batch:
     def _on(self, key: str, beneath: tuple[Change, ...]) -> str:
         patches = (one.patch for one in (*beneath, self._staged[key].change))
         return fingerprint(self._base.commit, *patches)
+
+    def _is_tool_upgrade(self, key: str) -> bool:
+        return self._staged[key].change.is_tool_upgrade
 
     def _is_shared_upgrade(self, key: str) -> bool:
         return self._staged[key].change.is_shared_upgrade

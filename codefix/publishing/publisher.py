@@ -12,7 +12,8 @@ from codefix.publishing.interface import NotPublished, Published
 from codefix.publishing.text import BranchChange, Wording
 from codefix.session.jobs import CompetingPullRequest
 from cypherfix_core.home import Home
-from cypherfix_core.records.changes import Change, Check, Origin, Result
+from cypherfix_core.records.changes import Change, Check, Result
+from cypherfix_core.records.findings import fingerprint
 from cypherfix_core.records.forges import Forge
 from cypherfix_core.records.repositories import Repository
 
@@ -101,8 +102,10 @@ def _spans(change: Change, branches: Branches) -> tuple[HunkSpan, ...]:
     if change.is_shared_upgrade:  # it may apply only on top of others, and can be made again
         whole = (HunkSpan(path, *WHOLE_FILE) for path in change.paths)
         return *(spans or whole), HunkSpan(f"\0{change.manifests}", 0, 0)
+    if change.is_tool_upgrade:  # it stands alone, bar those of its family, which make the same step
+        steps = [change.patch, change.majors] if change.majors else [change.patch]
+        return tuple(HunkSpan(f"\0{fingerprint(change.manifests, one)}", 0, 0) for one in steps)
     if change.stands_alone and spans:
         in_code = (one for one in spans if not is_manifest(one.path.partition("\0")[0]))
-        kept = () if change.origin is Origin.UPGRADE else in_code
-        return *kept, HunkSpan(f"\0{change.remediation_id}", 0, 0)
+        return *in_code, HunkSpan(f"\0{change.remediation_id}", 0, 0)
     return spans or ()

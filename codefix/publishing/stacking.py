@@ -21,7 +21,11 @@ class UpgradeStack:
         base: Base,
         beneath: tuple[Change, ...] = (),
         is_wanted: Callable[[str], bool] = lambda _: True,
+        *,
+        is_shared: bool = True,
     ) -> None:
+        """A shared stack leaves out the upgrades that stand alone."""
+        self._is_shared = is_shared
         self._sessions = sessions
         self._base = base
         self._beneath = beneath
@@ -45,7 +49,7 @@ class UpgradeStack:
                 change = stored(remediation.id, below) or await self._sessions.upgrade(
                     remediation, self._base, below
                 )
-                if isinstance(change, Change) and change.is_shared_upgrade:
+                if isinstance(change, Change) and self._takes(change):
                     stack.append(BranchChange(remediation, change))
             if self._was_tested(stack):
                 return stack
@@ -53,6 +57,9 @@ class UpgradeStack:
             left = [entry.remediation for entry in stack[passing + 1 :]]
             del stack[passing:]
         return self._with_evidence(stack, verdicts)
+
+    def _takes(self, change: Change) -> bool:
+        return change.is_shared_upgrade if self._is_shared else change.is_tool_upgrade
 
     async def _passing(self, stack: Sequence[BranchChange], verdicts: dict[int, Verdict]) -> int:
         """How many pass, from the bottom. The one above them is what fails."""

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from cypherfix_core.errors import InputError
 from cypherfix_core.masking import mask
-from cypherfix_core.prose import visible
+from cypherfix_core.prose import listed, visible
 from cypherfix_core.records.changes import Assurance, Change, Harness, Origin, Result
 from cypherfix_core.records.remediations import Remediation
 
@@ -72,13 +72,16 @@ class Wording(Struct, frozen=True):
                 "**This is a draft:** part of it is not verified, or some findings stay open."
             )
         if len(entries) > 1:
-            are_upgrades = all(entry.change.is_shared_upgrade for entry in entries)
+            are_upgrades = all(entry.change.is_tool_upgrade for entry in entries)
             why = "upgrades were made together" if are_upgrades else "changes would conflict"
             parts.append(f"These {len(entries)} {why}, so they come as a commit each.")
-        elif entries[0].change.stands_alone:
+        if files := sorted(
+            {p for one in entries if one.change.manifests for p in one.change.paths}
+        ):
             parts.append(
-                "This upgrade stands alone. If another to the same files is merged first, run"
-                f" `cypherfix fix {entries[0].remediation.id}` to make and test it on the new base."
+                f"**If another change to {_prose(listed(files))} is merged first, do not merge this"
+                " as it is,** even if git would: the two were not tested together. `cypherfix sync`"
+                " then makes and tests it again, unless a person has committed to this branch."
             )
         room = MAX_BODY - len(parts[0])
         for shown, entry in enumerate(entries):

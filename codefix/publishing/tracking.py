@@ -52,6 +52,11 @@ def note_merged_branch(store: Store, tracked: Tracked, change: Change) -> None:
         _merged(store, tracked, str(tracked.branch), change)
 
 
+def note_outdated(store: Store, tracked: Tracked) -> None:
+    """Publishing an accepted change makes it again on the base as it is now."""
+    store.changes.advance(tracked.remediation.id, Stage.ACCEPTED)
+
+
 def note_left_out(store: Store, tracked: Tracked) -> None:
     """Detaches a remediation from a pull request that was rebuilt without it."""
     key = tracked.remediation.id

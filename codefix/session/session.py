@@ -58,6 +58,8 @@ def run_session(
     job: Job, worker: Worker, log: EventLog, model: Model | None
 ) -> Change | SessionOutcome:
     reporter = Reporter(job.remediation.id, log, ())
+    if any(finding.package for finding in job.findings):
+        reporter.report_wait("")  # it has had its wait for the other upgrades
     reporter.enter(Phase.CLONING_REPO, f"checking out {job.base.branch}")
     reporter.secrets, outcome = worker.start(job)
     try:

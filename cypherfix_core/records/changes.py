@@ -104,9 +104,14 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def stands_alone(self) -> bool:
-        """A major upgrade, or one that a model adapted the code to, must hold up no other."""
-        is_risky = self.origin is not Origin.UPGRADE or bool(self.majors)
-        return bool(self.manifests) and is_risky
+        """An upgrade that is major, partial or adapted by a model must hold up no other."""
+        needs_care = self.origin is not Origin.UPGRADE or self.majors or self.left_open
+        return bool(self.manifests and needs_care)
+
+    @property
+    def is_tool_upgrade(self) -> bool:
+        """Whether a package tool made all of it, and so can make it again together with others."""
+        return bool(self.manifests) and self.origin is Origin.UPGRADE
 
     @property
     def is_shared_upgrade(self) -> bool:

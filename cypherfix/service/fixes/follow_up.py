@@ -28,6 +28,7 @@ def follow_up(context: Context) -> Summary:
     poller = Poller(context, with_ci=True)
     before = [one for one in context.store.remediations.all() if poller.is_outstanding(one)]
     poller.poll(before)
+    poller.requeue_outdated()
     after = context.store.remediations.get([one.remediation.id for one in before])
 
     wait = publishing_wait(context)

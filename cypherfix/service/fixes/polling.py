@@ -5,8 +5,11 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Concatenate, ParamSpec
 
+from msgspec.structs import replace
+
 from codefix.git.mirror import Mirror
 from codefix.publishing import tracking
+from codefix.publishing.outdated import outdated
 from codefix.publishing.pace import RateLimiter
 from cypherfix.service.context import Context
 from cypherfix.service.setup.repositories import fetch
@@ -45,6 +48,31 @@ class Poller:
                     self._poll_repository(repository, by_name[name])
             except CypherFixError as error:
                 self.problems[name] = str(error)
+
+    def requeue_outdated(self) -> None:
+        """After `poll`: an upgrade whose manifests have moved on the base is published anew."""
+        context, store = self._context, self._context.store
+        for name, repository in store.repositories.all().items():
+            upgrades = [
+                one
+                for one in store.changes.of(name).values()
+                if one.stage is Stage.PUBLISHED and one.change.manifests
+            ]
+            if not upgrades or name not in self._open:
+                continue
+            seen = store.remediations.get([one.change.remediation_id for one in upgrades])
+            try:
+                ours = replace(repository, branch_prefix=context.preferences.branch_prefix)
+                found = outdated(
+                    context.home, context.settings.forge, fetch(context, ours), upgrades
+                )
+            except CypherFixError as error:
+                self.problems[name] = str(error)
+                continue
+            keys = {one.change.remediation_id for one in found}
+            for tracked in seen:
+                if tracked.remediation.id in keys and not tracked.status.is_closed:
+                    self._record(tracked, tracking.note_outdated)
 
     def reserve_room(self, tracked: Tracked, staged: Staged) -> bool:
         """Whether the repository may have one more pull request open, which is then counted."""

@@ -8,12 +8,15 @@ import pytest
 from msgspec.structs import replace
 
 from codefix.workspace.factory import SandboxFactory
+from cypherfix.service.fixes.activity import Activity
 from cypherfix.service.remediations import review
+from cypherfix_core.events import Phase, PhaseEntered
 from cypherfix_core.records.campaigns import Outcome, Stage
 from cypherfix_core.records.changes import Check, Result, Verdict
 from cypherfix_core.records.options import Mode
 from tests.codefix.campaigns import ThreadExecutor
 from tests.codefix.publishing.test_branches import pinned
+from tests.codefix.publishing.test_follow_up import sync
 from tests.github_stand_in import SLUG
 from tests.repositories import blob, commit, fix_branches, git, make_repository
 
@@ -99,15 +102,76 @@ def test_major_upgrade_stands_alone_and_holds_up_no_other(user, tmp_path):
     assert raised(repository, fixes.about("pkg1").branch) == {1}
 
 
-def test_major_upgrade_is_made_again_once_the_others_are_merged(user, tmp_path):
+@pytest.mark.parametrize(("first", "second"), [("pkg0", "pkg1"), ("pkg1", "pkg0")])
+def test_sync_makes_and_tests_an_upgrade_again_once_the_other_is_merged(
+    user, tmp_path, first, second
+):
     repository, report = with_a_major(tmp_path)
     fixes = user.run(repository, report)
-    git(repository, "merge", "--quiet", fixes.about("pkg0").branch)
+    git(repository, "merge", "--quiet", fixes.about(first).branch)
 
-    again = user.fix(user.tracked("pkg1")).about("pkg1")
+    ((options, ready),) = sync(user).ready.items()
+    again = user.fix(ready, options.mode, executor=(watch := Watch()).executor).about(second)
 
-    assert again.branch == fixes.about("pkg1").branch
+    assert again.branch == fixes.about(second).branch
     assert raised(repository, again.branch) == {0, 1, 2}
+    assert len(watch.gates) == 1
+    assert sync(user).ready == {}
+
+
+def test_sync_updates_the_pull_request_of_an_outdated_upgrade(user, github, clock, tmp_path):
+    repository, report = with_a_major(tmp_path)
+    github.host(repository)
+    fixes = user.run(SLUG, report)
+    git(github.bare, "update-ref", "refs/heads/main", fixes.about("pkg0").branch)
+    github.merge(github.pulls[0])
+
+    ((options, ready),) = sync(user).ready.items()
+    (again,) = user.fix(ready, options.mode).values()
+
+    assert again.pr_url == fixes.about("pkg1").pr_url
+    assert raised(github.bare, again.branch) == {0, 1, 2}
+
+
+def test_sync_leaves_alone_what_other_files_or_a_person_changed(user, tmp_path):
+    repository, report = with_a_major(tmp_path)
+    fixes = user.run(repository, report)
+    commit(repository, {"README": "moved"})
+    assert sync(user).ready == {}
+
+    git(repository, "switch", "--quiet", fixes.about("pkg1").branch)
+    commit(repository, {"app.py": "adapted = True\n"})
+    git(repository, "switch", "--quiet", "main")
+    git(repository, "branch", "--delete", "--force", fixes.about("pkg0").branch)
+    commit(repository, {"requirements.txt": "pkg0==1.0\npkg1==1.0\npkg2==1.0\nnew==1.0\n"})
+
+    assert sync(user).ready == {}
+
+
+def test_partial_upgrade_makes_no_draft_of_the_others(user, tmp_path):
+    repository, report = pinned(tmp_path, 3, range(3))
+    audit = json.loads(report.read_text())
+    audit["dependencies"][1]["vulns"] += [{"id": "PYSEC-0000-9", "fix_versions": []}]
+    report.write_text(json.dumps(audit))
+
+    fixes = user.run(repository, report)
+
+    assert fixes.about("pkg1").left_open
+    assert raised(repository, fixes.about("pkg1").branch) == {1}
+    assert raised(repository, fixes.about("pkg0").branch) == {0, 2}
+
+
+def test_progress_shows_the_one_session_that_is_at_work(user, tmp_path):
+    user.run(*with_a_major(tmp_path), mode=Mode.REVIEW)
+
+    activity, seen = Activity(), []
+    for logged in user.store.events.read(user.store.campaigns.latest()[0].id):
+        activity.follow(event := logged.event)
+        if isinstance(event, PhaseEntered) and event.phase is not Phase.CHECKED:
+            seen.append(event.phase)
+            assert activity.sessions()[event.remediation_id] == event.description
+            assert "1 session at work" in activity.summary()
+    assert seen.count(Phase.CLONING_REPO) == 5  # three are made, two tested together, one alone
 
 
 @pytest.mark.parametrize("major", range(3))
@@ -132,7 +196,8 @@ def test_pull_requests_say_how_their_upgrades_were_made(user, github, clock, tmp
 
     shared, major = (pull["body"] for pull in github.pulls)
     assert "These 2 upgrades were made together" in shared
-    assert "stands alone" in major
+    for body in (shared, major):
+        assert "If another change to requirements.txt is merged first, do not merge" in body
 
 
 @pytest.mark.parametrize("culprit", [0, 3, 7])
@@ -246,15 +311,28 @@ PACKAGES = [
 ]
 
 
-def node_project(folder, script):
+def node_project(folder, script, packages=PACKAGES):
     folder.mkdir()
-    versions = {name: old for name, old, _ in PACKAGES[:3]}
+    versions = {name: old for name, old, _ in packages[:3]}
     manifest = json.dumps({"name": "shop", "scripts": {"test": script}, "dependencies": versions})
     (folder / "package.json").write_text(manifest)
     subprocess.run(["npm", "install", "--package-lock-only", "--no-audit"], cwd=folder, check=True)
     files = {path.name: path.read_text() for path in folder.iterdir()}
     repository = make_repository(folder.with_name("shop"), files)
-    return repository, trivy(folder, "npm", {"package-lock.json": PACKAGES})
+    return repository, trivy(folder, "npm", {"package-lock.json": packages})
+
+
+@pytest.mark.slow
+def test_major_upgrades_of_one_family_share_a_branch(user, tmp_path, bubblewrap):
+    family = [("react", "16.14.0", "17.0.1"), ("react-dom", "16.14.0", "17.0.2")]
+    repository, report = node_project(tmp_path / "source", "node -r react-dom -e 0", family)
+
+    fixes = user.run(repository, report, sandbox=bubblewrap)
+
+    (branch,) = fix_branches(repository)
+    assert [(one.branch, one.verified) for one in fixes.values()] == [(branch, True)] * 2
+    manifest = json.loads(blob(repository, branch, "package.json"))
+    assert manifest["dependencies"] == {"react": "17.0.2", "react-dom": "17.0.2"}
 
 
 @pytest.mark.slow
