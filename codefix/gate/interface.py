@@ -84,6 +84,7 @@ class BaseTests(Struct, frozen=True):
     problem: str | None = None  # why no change can be judged by this suite
     installs: InstallReport = InstallReport()
     output: str = ""  # what it printed, if there is a problem
+    why_failing: str = ""  # the likeliest cause, if only some tests pass
 
     def named(self, *outcomes: TestStatus) -> set[str]:
         return {name for name, outcome in (self.outcomes or {}).items() if outcome in outcomes}
@@ -96,7 +97,8 @@ class BaseTests(Struct, frozen=True):
             return "exits 0, and gives no per-test results"
         summary = f"{len(self.named(TestStatus.PASSED))} of {len(self.outcomes)} tests pass"
         failing = len(self.named(TestStatus.FAILED, TestStatus.ERROR))
-        return f"{summary} ({failing} failing, left out)" if failing else summary
+        why = f": {self.why_failing}" if self.why_failing else ""
+        return f"{summary} ({failing} failing, left out{why})" if failing else summary
 
 
 class Workspace(Protocol):

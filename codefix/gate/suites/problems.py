@@ -18,6 +18,10 @@ _PYTEST_FOUND_NOTHING = 5
 _FOUND_NOTHING = re.compile(r"^(?:Error: )?No (?:tests|test files) found\b", re.MULTILINE)
 _MISSING_MODULE = re.compile(r"No module named '?(\w+)")
 _MISSING_PROGRAM = re.compile(r"([\w.-]+): (?:command )?not found")
+_NO_SERVER = re.compile(
+    r"^.*(?:[Cc]onnection refused|ECONNREFUSED|EAI_AGAIN|failure in name resolution).*",
+    re.MULTILINE,
+)
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 # The lines in which tools give a cause, the most telling kinds first.
 _CAUSES = tuple(
@@ -58,6 +62,12 @@ def problem_of(run: Run, suite: Suite) -> str | None:
     return f"the suite cannot run on the base: {_cause(output, ran.status, suite)}"
 
 
+def why_failing(run: Run) -> str:
+    """Of a suite in which other tests pass."""
+    output = output_of(run) if run.failing else ""
+    return _missing_server(output) or telling_line(output)
+
+
 def output_of(run: Run) -> str:
     """What the installs that failed printed, or else the suite. It is masked."""
     printed = "".join(failure.output for failure in run.installs.failures.values())
@@ -72,6 +82,8 @@ def _cause(output: str, status: int, suite: Suite) -> str:
         return f"{lacks}, or name an environment with `cypherfix repo add REPO --venv PATH`"
     if programs := _MISSING_PROGRAM.findall(output[-2000:]):
         return f"{listed(programs)} is not installed; install it, or use --test-command"
+    if server := _missing_server(output):
+        return server
     said = f" ({line})" if (line := telling_line(output)) else ""
     return f"it exits with {status} and no test passes{said}; mend it, or use --test-command"
 
@@ -79,6 +91,20 @@ def _cause(output: str, status: int, suite: Suite) -> str:
 def telling_line(output: str) -> str:
     """The line of a failed command's output that best says why."""
     line = next((found[0] for cause in _CAUSES if (found := cause.search(output))), "")
+    return _shortened(line)
+
+
+def _missing_server(output: str) -> str:
+    if not (lines := _NO_SERVER.findall(output)):
+        return ""
+    fullest = _shortened(max(lines, key=len))  # the likeliest to have the address
+    return (
+        f"it needs a server, such as a database ({fullest}); tests have no network, "
+        "so name one with `cypherfix repo add REPO --service HOST:PORT`"
+    )
+
+
+def _shortened(line: str) -> str:
     return cut(" ".join(line.removeprefix("E ").split()), 350)
 
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from codefix.gate.interface import BaseTests, ReadySandbox, Suite, Workspace
-from codefix.gate.suites.problems import output_of, problem_of
+from codefix.gate.suites.problems import output_of, problem_of, why_failing
 from codefix.gate.suites.runners import RUNNERS
 from codefix.gate.suites.runners.interface import Invocation
 from codefix.gate.suites.runs import Run
@@ -55,7 +55,8 @@ def run_base_tests(
     run = replace(run, installs=ready.installs)
     problem = problem_of(run, suite)
     output = _both_ends(output_of(run)) if problem else ""
-    return BaseTests(run.outcomes, run.ran.status, run.ran.seconds, problem, run.installs, output)
+    ran, why = run.ran, "" if problem else why_failing(run)
+    return BaseTests(run.outcomes, ran.status, ran.seconds, problem, run.installs, output, why)
 
 
 def _both_ends(output: str) -> str:

@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 from codefix.gate.interface import Suite
+from codefix.gate.interface import TestStatus as Status
 from codefix.gate.regressions import check_tests
-from codefix.gate.suites.problems import problem_of
+from codefix.gate.suites.problems import problem_of, why_failing
 from codefix.gate.suites.runs import Run
 from sandbox.interface import CommandResult
 from tests.codefix.gate.bench import APP, PYTESTS, Bench
@@ -92,3 +93,21 @@ def test_a_missing_go_sum_entry_is_quoted_and_kept():
 def test_the_line_that_gives_the_cause_is_the_one_quoted(before, cause, after):
     run = Run(CommandResult(1, before + cause + after, 0))
     assert f"({cause})" in problem_of(run, Suite("command"))
+
+
+@pytest.mark.parametrize("others", [{}, {"test_sum": Status.PASSED}])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "ConnectionRefusedError: [Errno 111] Connection refused",
+        "error: 'connect ECONNREFUSED 127.0.0.1:27017'",
+        "db_test.go:9: dial tcp 127.0.0.1:5432: connect: connection refused",
+    ],
+)
+def test_tests_that_lack_a_server_are_told_how_to_get_one(line, others):
+    run = Run(CommandResult(1, f"{line}\n1 failed\n", 0), {"test_db": Status.ERROR, **others})
+
+    said = problem_of(run, Suite("pytest")) or why_failing(run)
+
+    assert f"it needs a server, such as a database ({line})" in said
+    assert "--service HOST:PORT" in said
