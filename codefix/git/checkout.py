@@ -43,6 +43,12 @@ class Checkout:
             return None
         return (self.root / path).read_bytes()
 
+    def listing(self, without: Collection[str]) -> list[bytes]:
+        """The name, mode and hash of each other file."""
+        left_out = set(map(os.fsencode, without))
+        entries = git(self.root, "ls-files", "--stage", "-z").split(b"\0")
+        return [entry for entry in entries if entry.partition(b"\t")[2] not in left_out]
+
     def obstacle(self, path: str) -> str | None:
         """Why a file cannot be changed here. A file that is merely absent has no obstacle."""
         for place in map(str, [path, *PurePosixPath(path).parents]):

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
 from posixpath import normpath
-from typing import Protocol
+from typing import Protocol, TypeVar
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct, json
 
 from codefix.git.checkout import MAX_LOCKFILE_BYTES
 from codefix.packages.downloads import Download
@@ -15,8 +16,11 @@ from codefix.packages.goal import UpgradeGoal
 from codefix.source.folders import Folder
 from cypherfix_core.errors import PackageError as PackageError
 from cypherfix_core.masking import mask
+from cypherfix_core.records.findings import fingerprint
 from sandbox.folders import read_below, remove_tree, write_below
 from sandbox.interface import CommandResult, Sandbox, SandboxSetup
+
+T = TypeVar("T")
 
 _KEPT_CHARACTERS = 4000
 _ERROR_LINE = re.compile(r"^.*\b(?:error|err_\w+|fatal)\b.*$", re.IGNORECASE | re.MULTILINE)
@@ -71,6 +75,8 @@ class Workdir:
     ) -> None:
         self.manifests = manifests
         self.store = store  # empty at first; an install keeps it, and tests see it read-only
+        # Shared by workdirs whose checkouts differ only in the manifests. No sandbox sees it.
+        self.answers = root.with_name("answers")
         self._root = root
         self._sandbox = cache(start)
         self._share = share
@@ -102,6 +108,16 @@ class Workdir:
         it. If it could not be made, the folder stays as it is.
         """
         self._seed(self._sandbox(), folder, prefetch)
+
+    def remember(self, question: object, kind: type[T], ask: Callable[[], T]) -> T:
+        """Asks a slow tool once in a campaign. The `question` must hold the manifests' bytes."""
+        file = self.answers / fingerprint(self.manifests, question, length=32)
+        with suppress(FileNotFoundError, DecodeError):  # another session may be writing it
+            return json.decode(file.read_bytes(), type=kind)
+        answer = ask()
+        self.answers.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(json.encode(answer))
+        return answer
 
     def read(self, path: str) -> bytes | None:
         """Reads a file of the repository as it is now, following no link."""

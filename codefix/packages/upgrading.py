@@ -42,7 +42,7 @@ class _ReadOnlyWorkdir(Workdir):
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise _NeedsSandboxError
 
-    attempt = run = seed = write = restore = _refuse
+    attempt = run = seed = remember = write = restore = _refuse
 
 
 def is_upgrade(finding: Finding) -> bool:

@@ -17,6 +17,7 @@ from codefix.packages.installs import Installs
 from codefix.packages.interface import Manifests, PackageError, Workdir, failure
 from codefix.workspace.config import NodeConfig
 from codefix.workspace.slots import QueuedSandbox
+from cypherfix_core.records.findings import fingerprint
 from cypherfix_core.records.repositories import Tree
 from cypherfix_core.waiting import waiting
 from sandbox.folders import make_mount_points, remove_tree
@@ -68,6 +69,8 @@ class SandboxFactory:
             self.installs() as installs,
             installs.workdir(tree.root, manifests) as workdir,
         ):
+            rest = fingerprint(self._toolchain, tree.listing(manifests.files), length=32)
+            workdir.answers = self._config.work / "answers" / rest
             yield workdir
 
     def scan(

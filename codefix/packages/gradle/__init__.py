@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 from posixpath import basename, normpath
-from weakref import WeakKeyDictionary
 
 from codefix.packages.goal import UpgradeGoal
-from codefix.packages.gradle.command import LAUNCHER, Resolution, install, resolve
+from codefix.packages.gradle.command import LAUNCHER, install, relock, resolve
 from codefix.packages.gradle.editing import LOCKFILE, locked
 from codefix.packages.gradle.upgrade import GradleUpgrade
 from codefix.packages.interface import Installed, Manifests, PackageError, PackageTool, Workdir
@@ -31,9 +30,6 @@ class Gradle:
     name = "gradle"
     ecosystem = "Maven"
     languages = ("java", "kotlin", "scala")
-
-    def __init__(self) -> None:
-        self._answers = WeakKeyDictionary[Workdir, dict[tuple[bytes | None, ...], Resolution]]()
 
     def find(self, folder: Folder) -> Manifests | None:
         if not folder.has(*SCRIPTS, *SETTINGS):
@@ -75,7 +71,7 @@ class Gradle:
             for version in locked(workdir.read(path), package)
         ]:
             return list(dict.fromkeys(found))
-        tree = self._resolve(workdir).tree
+        tree = resolve(workdir).tree
         if found := [use.version for use in tree.uses if use.name == package]:
             return list(dict.fromkeys(found))
         if tree.missing:
@@ -91,21 +87,11 @@ class Gradle:
         return []
 
     def upgrade(self, workdir: Workdir, goal: UpgradeGoal) -> Sequence[str]:
-        return GradleUpgrade(workdir, goal, self._resolve).make()
+        return GradleUpgrade(workdir, goal).make()
 
     def relock(self, workdir: Workdir) -> None:
-        if _lockfiles(workdir) and (missing := resolve(workdir, relock=True).tree.missing):
+        if _lockfiles(workdir) and (missing := relock(workdir).tree.missing):
             raise PackageError("Gradle cannot resolve {} {}".format(*min(missing)))
-
-    def _resolve(self, workdir: Workdir, jar: str = "", *, relock: bool = False) -> Resolution:
-        def state() -> tuple[bytes | None, ...]:
-            return tuple(map(workdir.read, workdir.manifests.files))
-
-        answers = self._answers.setdefault(workdir, {})
-        if jar or relock or state() not in answers:
-            answer = resolve(workdir, jar, relock=relock)
-            answers[state()] = answer
-        return answers[state()]
 
 
 def _lockfiles(workdir: Workdir) -> list[str]:

@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from typing import Protocol
+from collections.abc import Sequence
 
 from codefix.packages.choices import side_effects
 from codefix.packages.goal import UpgradeGoal
-from codefix.packages.gradle.command import Resolution
+from codefix.packages.gradle.command import resolve, resolve_again
 from codefix.packages.gradle.editing import (
     Texts,
     with_constraints,
@@ -23,38 +23,33 @@ _CLASSPATH = re.compile(r"(?:(\w+)(?:Compile|Runtime)|compile|runtime|production
 Wanted = dict[Dependency, str]
 
 
-class Resolver(Protocol):
-    def __call__(self, workdir: Workdir, jar: str = "", *, relock: bool = False) -> Resolution: ...
-
-
 class GradleUpgrade:
-    def __init__(self, workdir: Workdir, goal: UpgradeGoal, resolve: Resolver) -> None:
+    def __init__(self, workdir: Workdir, goal: UpgradeGoal) -> None:
         self._workdir = workdir
         self._goal = goal
-        self._resolve = resolve
         self._before = self._now = resolve(workdir)
+        self._at_first = self._texts()
+        self._new_jars: dict[Dependency, str] = {}
         self._notes: list[str] = []
 
     def make(self) -> list[str]:
-        at_first = self._texts()
         try:
             self._raise_all()
         except PackageError:
-            self._write(at_first)
+            self._write(self._at_first)
             raise
         moved = side_effects(self._before.tree.pins(), self._now.tree.pins(), self._goal.name)
         return [*self._notes, *moved]
 
     def _raise_all(self) -> None:
-        if not (vulnerable := self._before.tree.vulnerable(self._goal)):
+        if not self._before.tree.vulnerable(self._goal):
             raise PackageError(
                 f"the lockfile has an old {self._goal.name} that the build does not resolve to: "
                 "run `gradle dependencies --write-locks`, and scan again"
             )
-        jar = f"{self._goal.name}:{target_of(self._goal, vulnerable[0])}"
         for _ in range(_MOST_ROUNDS):
             if not (wanted := self._wanted()):
-                return self._check_java(vulnerable[0])
+                return self._check_java()
             texts = self._texts()
             for use, version in wanted.items():
                 texts = with_version(texts, use, version, release_of(version))
@@ -63,7 +58,7 @@ class GradleUpgrade:
             for use, version in wanted.items():
                 texts = with_locked(texts, use, version)
             self._write(texts)
-            self._now = self._resolve(self._workdir, jar, relock=True)
+            self._now, self._new_jars = resolve_again(self._workdir, self._before.tree)
             if missing := self._now.tree.missing - self._before.tree.missing:
                 name, version = min(missing)
                 raise PackageError(
@@ -99,14 +94,18 @@ class GradleUpgrade:
             )
         return changed
 
-    def _check_java(self, old: Dependency) -> None:
-        if (release := self._before.project_of(old).java) and self._now.jar:
-            label = f"{old.name} {target_of(self._goal, old)}"
+    def _check_java(self) -> None:
+        trees = self._before.tree, self._now.tree
+        check_java(self._workdir, trees, lambda use: self._now.project_of(use).java, self._jars)
 
-            def old_jar() -> str:
-                return self._resolve(self._workdir, f"{old.name}:{old.version}").jar or ""
-
-            check_java(self._workdir, label, release, self._now.jar, old_jar)
+    def _jars(self, uses: Sequence[Dependency]) -> dict[Dependency, str]:
+        jars = self._new_jars
+        if not set(uses).issubset(self._now.tree.uses):  # the old ones, which are seldom asked for
+            raised = self._texts()
+            self._write(self._at_first)
+            _, jars = resolve_again(self._workdir, self._now.tree)
+            self._write(raised)
+        return {use: jars[use] for use in uses if use in jars}
 
     def _texts(self) -> Texts:
         files = self._workdir.manifests.files

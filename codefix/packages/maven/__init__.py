@@ -1,17 +1,15 @@
 """Java artifacts, with Maven."""
 
 from collections.abc import Sequence
-from functools import partial
 from posixpath import dirname
-from weakref import WeakKeyDictionary
 
 from codefix.packages.goal import UpgradeGoal
 from codefix.packages.interface import Installed, Manifests, PackageError, PackageTool, Workdir
-from codefix.packages.maven.command import KEEP_DEPENDENCY_PLUGIN, UNTRACKED, install
-from codefix.packages.maven.editing import Files, declarations
+from codefix.packages.maven.command import KEEP_DEPENDENCY_PLUGIN, QUICK_START, UNTRACKED
+from codefix.packages.maven.editing import declarations
+from codefix.packages.maven.installing import install
 from codefix.packages.maven.poms import Poms
 from codefix.packages.maven.resolver import poms_at, resolve
-from codefix.packages.maven.tree import DependencyTree
 from codefix.packages.maven.upgrade import MavenUpgrade
 from codefix.source.folders import Folder
 from sandbox.interface import SandboxSetup
@@ -23,10 +21,6 @@ class Maven:
     name = "maven"
     ecosystem = "Maven"
     languages = ("java", "kotlin", "scala")
-
-    def __init__(self) -> None:
-        # Each answer takes Maven seconds, and an upgrade asks of the same POMs again and again.
-        self._answers = WeakKeyDictionary[Workdir, dict[tuple[bytes, ...], DependencyTree]]()
 
     def find(self, folder: Folder) -> Manifests | None:
         if not folder.has("pom.xml"):
@@ -46,14 +40,14 @@ class Maven:
         install(workdir)
 
     def setup_for(self, installed: Installed) -> SandboxSetup:
-        options = f"-Dmaven.repo.local={installed.store / 'repository'} {UNTRACKED}"
+        options = f"{QUICK_START} -Dmaven.repo.local={installed.store / 'repository'} {UNTRACKED}"
         return SandboxSetup(env={"MAVEN_OPTS": options, "MAVEN_ARGS": "--offline"})
 
     def versions(self, workdir: Workdir, package: str) -> Sequence[str]:
         if package.count(":") != 1:
             raise PackageError(f"the report names {package}, and Maven needs group:artifact")
         files = poms_at(workdir)
-        resolution = self._resolve(workdir, files)
+        resolution = resolve(workdir, files)
         if found := [use.version for use in resolution.uses if use.name == package]:
             return list(dict.fromkeys(found))
         if resolution.missing:
@@ -68,16 +62,10 @@ class Maven:
         return []
 
     def upgrade(self, workdir: Workdir, goal: UpgradeGoal) -> Sequence[str]:
-        return MavenUpgrade(workdir, goal, partial(self._resolve, workdir)).make()
+        return MavenUpgrade(workdir, goal).make()
 
     def relock(self, workdir: Workdir) -> None:
         """Maven has no lockfile."""
-
-    def _resolve(self, workdir: Workdir, files: Files, jar: str = "") -> DependencyTree:
-        answers = self._answers.setdefault(workdir, {})
-        if (key := tuple(files.values())) not in answers:
-            answers[key] = resolve(workdir, files, jar)
-        return answers[key]
 
 
 TOOLS: tuple[PackageTool, ...] = (Maven(),)

@@ -1,17 +1,25 @@
-"""Checks that a jar runs on the Java release that a project is built for. Gradle shares this."""
+"""Checks that new jars run on the Java release that a project is built for. Gradle shares this."""
 
 import re
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from importlib.resources import files
 
 from codefix.packages.interface import PackageError, Workdir
+from codefix.packages.maven.tree import Dependency, DependencyTree
 
-_CLASS_HEADERS = r"""
-cd "$(mktemp -d)" && jar -J-XX:TieredStopAtLevel=1 xf "$0" && rm -rf META-INF module-info.class &&
-find . -type f -name '*.class' -exec head -qc8 {} + | od -An -v -w8 -tu1
+# Part of the line that fetches a tool. It leaves the command `java-needed`.
+KEEP_JAVA_NEEDED = f"""
+cat > "$STORE/JavaNeeded.java" <<'END'
+{files(__package__).joinpath("JavaNeeded.java").read_text("utf-8")}
+END
+javac -J-XX:TieredStopAtLevel=1 "$STORE/JavaNeeded.java"
+printf '#!/bin/sh\\nexec java -cp "%s" JavaNeeded "$@"' "$STORE" > "$STORE/bin/java-needed"
+chmod +x "$STORE/bin/java-needed"
 """
-_FORMAT = re.compile(r"^ *202 +254 +186 +190 .* (\d+)$", re.MULTILINE)
-_FORMAT_OF_JAVA_0 = 44
+_NEEDED = re.compile(r"^needs Java (\d+)$", re.MULTILINE)
+
+# Gives the path in the sandbox of each copy that is a jar.
+Jars = Callable[[Sequence[Dependency]], Mapping[Dependency, str]]
 
 
 def java_release(text: str) -> int | None:
@@ -21,18 +29,36 @@ def java_release(text: str) -> int | None:
 
 
 def check_java(
-    workdir: Workdir, label: str, release: int, new_jar: str, old_jar: Callable[[], str]
+    workdir: Workdir,
+    trees: tuple[DependencyTree, DependencyTree],
+    release_for: Callable[[Dependency], int | None],
+    jars: Jars,
 ) -> None:
-    """A project whose old jar needed as much already runs on a later Java than it says."""
-    needed = _needed_by(workdir, new_jar)
-    if needed > release and needed > _needed_by(workdir, old_jar()):
-        raise PackageError(
-            f"{label} needs Java {needed}, and the project is built for Java {release}",
-            is_final=True,
-        )
+    """Looks at each jar that rose or came between the two `trees`.
 
+    A project whose old jar needed as much already runs on a later Java than it says. For a jar that
+    is new, the old jars of all that rose count.
+    """
 
-def _needed_by(workdir: Workdir, jar: str) -> int:
-    """Most classes decide, as a library may hold a few that it loads only on a later Java."""
-    formats = Counter(_FORMAT.findall(workdir.run("sh", "-c", _CLASS_HEADERS, jar)))
-    return next((int(one) - _FORMAT_OF_JAVA_0 for one, _ in formats.most_common(1)), 0)
+    def needs(uses: Iterable[Dependency]) -> dict[Dependency, int]:
+        if not (paths := jars(list(uses))):
+            return {}
+        distinct = list(dict.fromkeys(paths.values()))
+        printed = _NEEDED.findall(workdir.run("java-needed", *distinct))
+        found = dict(zip(distinct, map(int, printed), strict=True))
+        return {use: found[path] for use, path in paths.items()}
+
+    was, now = (tree.copies() for tree in trees)
+    moved = {new: was.get(key) for key, new in now.items()}
+    moved = {new: old for new, old in moved.items() if not old or old.version != new.version}
+    releases = {use: release for use in moved if (release := release_for(use))}
+    too_new = {use: needed for use, needed in needs(releases).items() if needed > releases[use]}
+    at_first = needs(filter(None, moved.values())) if too_new else {}
+    for use, needed in too_new.items():
+        in_module = (java for old, java in at_first.items() if old.module == use.module)
+        if needed > (at_first.get(old, 0) if (old := moved[use]) else max(in_module, default=0)):
+            raise PackageError(
+                f"the upgrade brings in {use.name} {use.version}, which needs Java {needed}, "
+                f"and the project is built for Java {releases[use]}",
+                is_final=True,
+            )

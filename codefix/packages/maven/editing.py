@@ -1,7 +1,8 @@
-"""Changes the versions that POMs declare, as text."""
+"""Changes what POMs declare, as text."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from html import escape
 
 from msgspec import Struct
 
@@ -30,6 +31,15 @@ class Declaration(Struct, frozen=True):
     def is_bom(self) -> bool:
         """Whether it sets the versions of other artifacts."""
         return self.element.tag == "parent" or self.is_import
+
+
+class Execution(Struct, frozen=True):
+    """One step of a build."""
+
+    group: str
+    plugin: str
+    version: str
+    id: str
 
 
 def declarations(poms: Poms, module: str) -> Iterator[Declaration]:
@@ -103,10 +113,44 @@ def with_managed(content: bytes, name: str, version: str, kind: str, classifier:
     fields |= {"type": "" if kind == "jar" else kind, "classifier": classifier}
     entry: Nested = ("dependency", [(tag, text) for tag, text in fields.items() if text])
     project = parse(content)
-    if entries := project.first("dependencyManagement/dependencies"):
-        return with_child(content, entries, entry, None)
     if section := project.first("dependencyManagement"):
-        return with_child(content, section, ("dependencies", [entry]), None)
+        return _with_below(content, section, ("dependencies",), entry)
     following = project.first("dependencies") or project.first("build")
     whole: Nested = ("dependencyManagement", [("dependencies", [entry])])
     return with_child(content, project, whole, following)
+
+
+def with_disabled(content: bytes, execution: Execution) -> bytes:
+    """Binds it to no phase, whether the POM declares it, inherits it or has never heard of it."""
+    step: Nested = ("execution", [("id", escape(execution.id)), ("phase", "none")])
+    declared = (
+        one
+        for one in Poms({"pom": content}.get).sections("pom", "build/plugins/plugin")
+        if one.text("artifactId") == execution.plugin
+    )
+    if not (plugins := sorted(declared, key=lambda one: -one.start)):
+        names = [("groupId", execution.group), ("artifactId", execution.plugin)]
+        plugin: Nested = (
+            "plugin",
+            [*names, ("version", execution.version), ("executions", [step])],
+        )
+        return _with_below(content, parse(content), ("build", "plugins"), plugin)
+    for one in plugins:
+        steps = one.all("executions/execution")
+        own = next((s for s in steps if (s.text("id") or "default") == execution.id), None)
+        if own is None:
+            content = _with_below(content, one, ("executions",), step)
+        elif phase := own.first("phase"):
+            content = with_text(content, phase, "none")
+        else:
+            content = with_child(content, own, ("phase", "none"), None)
+    return content
+
+
+def _with_below(content: bytes, parent: Element, path: tuple[str, ...], child: Nested) -> bytes:
+    """Also adds the elements of `path` that are not there."""
+    while path and (found := parent.first(path[0])):
+        parent, path = found, path[1:]
+    for tag in reversed(path):
+        child = (tag, [child])
+    return with_child(content, parent, child, None)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from hashlib import sha256
 from html import escape
 from pathlib import PurePosixPath
 from secrets import token_hex
 
 from codefix.packages.interface import PackageError, Prefetch, Workdir, failure
-from codefix.packages.maven.command import DEPENDENCY_PLUGIN, mvn
+from codefix.packages.maven.command import DEPENDENCY_PLUGIN, forget_failures, mvn, repository_of
 from codefix.packages.maven.editing import Declaration, Files
 from codefix.packages.maven.poms import Poms, published_path
 from codefix.packages.maven.tree import Dependency, DependencyTree
@@ -18,10 +19,16 @@ from sandbox.interface import CommandResult
 _NODE = re.compile(r"([-+|\\ ]*)(\(?)([^\s:]+(?::[^\s:]+){3,5})( .*)?")
 _MANAGED_FROM = re.compile(r"version managed from ([^\s;)]+)")
 _MISSING = re.compile(r"The POM for ([^\s:]+:[^\s:]+):\S*?([^\s:]+) is (?:missing|invalid)")
-_SETTING = re.compile(r"(?<!\S)-(?:P|D(?!maven\.))\S+")
+_SETTING = re.compile(
+    r"^\s*#.*|(?<!\S)(-P|-D|--activate-profiles|--define)[\s=]*(\S+)", re.MULTILINE
+)
 _NAME = re.compile(r"\w[\w.-]*:\w[\w.-]*")
 _LISTED = re.compile(r"<version>([\w.+-]+)</version>")
 _OWN_PACKAGINGS = ("pom", "jar", "war", "ear", "ejb", "rar", "maven-plugin")
+_CONFIGURATION = ".mvn/maven.config"
+_ALONE = (
+    "<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>"
+)
 _BEYOND_ALL = "[99999999999,)"
 
 
@@ -31,14 +38,25 @@ class UnresolvedError(PackageError):
 
 def poms_at(workdir: Workdir) -> dict[str, bytes]:
     paths = (path for path in workdir.manifests.files if ".mvn" not in PurePosixPath(path).parts)
-    return {path: workdir.read(path) or b"" for path in paths}
+    files = {path: workdir.read(path) or b"" for path in paths}
+    if broken := next((path for path, content in files.items() if not parse(content).tag), None):
+        raise PackageError(f"{broken} is not XML that CypherFix can read: check it, and use UTF-8")
+    return files
 
 
 def resolve(workdir: Workdir, files: Files, jar: str = "") -> DependencyTree:
-    """Also fetches the `jar`, a "group:artifact:version". The checkout is left as it is."""
-    workdir.seed(workdir.store / "repository", Prefetch(_prefetch))
+    """Leaves the checkout as it is. If Maven has to run, it also fetches the `jar`.
+
+    That is a "group:artifact:version", and saves `jars_of` a run of its own.
+    """
+    question = files, workdir.read(workdir.manifests.path(_CONFIGURATION))
+    return workdir.remember(question, DependencyTree, lambda: _resolve(workdir, files, jar))
+
+
+def _resolve(workdir: Workdir, files: Files, jar: str = "") -> DependencyTree:
+    _seed(workdir)
     known = workdir.attempt("cat", f"{(trees := _trees_file(workdir, files))}.kept")
-    if not (jar or known.failed):
+    if not known.failed:
         return read_trees(known.output)
     workdir.attempt("rm", "-f", trees)
     options = [f"-DoutputFile={trees}", "-DappendOutput", "-DoutputType=text", "-Dverbose"]
@@ -54,16 +72,20 @@ def resolve(workdir: Workdir, files: Files, jar: str = "") -> DependencyTree:
     return read_trees(printed.output, frozenset(_MISSING.findall(ran.output)))
 
 
+def _seed(workdir: Workdir) -> None:
+    workdir.seed(repository_of(workdir), Prefetch(_prefetch))
+
+
 def _prefetch(workdir: Workdir) -> None:
     """Keeps the POMs and the tree, but nothing about a download that may work the next time."""
-    if not resolve(workdir, files := poms_at(workdir)).missing:
+    if not _resolve(workdir, files := poms_at(workdir)).missing:
         workdir.run("mv", trees := _trees_file(workdir, files), f"{trees}.kept")
-    workdir.run("find", str(workdir.store), "-name", "*.lastUpdated", "-delete")
+    forget_failures(workdir)
 
 
 def _trees_file(workdir: Workdir, files: Files) -> str:
     name = sha256(repr(sorted(files.items())).encode()).hexdigest()
-    return str(workdir.store / "repository" / name)
+    return str(repository_of(workdir) / name)
 
 
 def read_trees(text: str, missing: frozenset[tuple[str, str]] = frozenset()) -> DependencyTree:
@@ -85,18 +107,35 @@ def read_trees(text: str, missing: frozenset[tuple[str, str]] = frozenset()) -> 
     return DependencyTree(tuple(uses), missing, tuple(overruled))
 
 
-def read_published(workdir: Workdir, path: str) -> bytes | None:
-    """A POM that Maven has fetched."""
-    printed = workdir.attempt("cat", f"{workdir.store}/repository{path}")
+def read_published(workdir: Workdir, files: Files, path: str) -> bytes | None:
+    """A parent or a BOM. Maven fetches it, with its own, unless the base has it too."""
+    _seed(workdir)
+    command = "cat", f"{repository_of(workdir)}{path}"
+    if (printed := workdir.attempt(*command)).failed:
+        *group, artifact, version, _ = path[1:].split("/")
+        asking = _question(files, "pom", _importing(f"{'.'.join(group)}:{artifact}", version))
+        _without_plugins(workdir, {workdir.manifests.files[0]: asking}, "validate")
+        printed = workdir.attempt(*command)
     return None if printed.failed else printed.output.encode()
 
 
-def jar_of(workdir: Workdir, name: str, version: str) -> str:
-    """Fetches a jar unless it is there already, and returns its path in the sandbox."""
-    path = f"{workdir.store}/repository{published_path(name, version, 'jar')}"
-    if workdir.attempt("test", "-f", path).failed:
-        resolve(workdir, poms_at(workdir), f"{name}:{version}")
-    return path
+def jars_of(workdir: Workdir, files: Files, uses: Sequence[Dependency]) -> dict[Dependency, str]:
+    """Their paths in the sandbox. One run of Maven fetches those that are not there yet."""
+    _seed(workdir)
+    paths = {
+        use: f"{repository_of(workdir)}{published_path(use.name, use.version, 'jar')}"
+        for use in uses
+        if use.is_jar
+    }
+    line = 'for jar; do [ -f "$jar" ] || echo "$jar"; done'
+    absent = workdir.run("sh", "-c", line, "sh", *set(paths.values())).splitlines()
+    if lacking := {(use.name, use.version) for use, path in paths.items() if path in absent}:
+        bodies = [_needing(name, f"<version>{escape(v)}</version>{_ALONE}") for name, v in lacking]
+        with _modules(workdir, files, bodies) as asking:
+            ran = _without_plugins(workdir, asking, "--quiet", f"{DEPENDENCY_PLUGIN}:resolve")
+        if ran.failed:
+            raise failure("maven", ran)
+    return paths
 
 
 def survey(
@@ -106,23 +145,17 @@ def survey(
 
     One run of Maven answers for all of them, with a module for each.
     """
-    folder = f"survey-{token_hex(4)}"
-    for number, release in enumerate(releases):
-        body = _needing(parent.name, f"<version>{release}</version>")
-        if parent.is_bom:
-            entry = f"<version>{release}</version><type>pom</type><scope>import</scope>"
-            imported = _needing(parent.name, entry)
-            body = f"<dependencyManagement>{imported}</dependencyManagement>{_needing(name, '')}"
-        path = workdir.manifests.path(f"{folder}/{number}/pom.xml")
-        workdir.write(path, _question(files, f"m{number}", body))
-    modules = "".join(f"<module>{folder}/{n}</module>" for n in range(len(releases)))
-    whole = _question(files, "all", f"<packaging>pom</packaging><modules>{modules}</modules>")
+    bodies = [
+        _importing(parent.name, release) + _needing(name, "")
+        if parent.is_bom
+        else _needing(parent.name, f"<version>{release}</version>")
+        for release in releases
+    ]
     try:
-        tree = resolve(workdir, {workdir.manifests.files[0]: whole})
+        with _modules(workdir, files, bodies) as asking:
+            tree = _resolve(workdir, asking)
     except UnresolvedError:
         return
-    finally:
-        workdir.attempt("rm", "-rf", folder)
     for number, release in enumerate(releases):
         if (parent.name, release) not in tree.missing:
             uses = (use for use in tree.uses if use.module == f"cypherfix:m{number}")
@@ -138,7 +171,7 @@ def releases_of(workdir: Workdir, files: Files, name: str) -> list[str]:
     ran = _without_plugins(
         workdir, {workdir.manifests.files[0]: asking}, f"{DEPENDENCY_PLUGIN}:tree"
     )
-    folder = workdir.store / "repository" / group.replace(".", "/") / artifact
+    folder = repository_of(workdir) / group.replace(".", "/") / artifact
     lists = workdir.attempt("sh", "-c", 'cat "$0"/maven-metadata-*.xml', str(folder))
     if lists.status and "No versions available" not in ran.output:
         raise failure("maven", ran)
@@ -149,6 +182,26 @@ def _needing(name: str, more: str) -> str:
     group, _, artifact = escape(name).partition(":")
     entry = f"<groupId>{group}</groupId><artifactId>{artifact}</artifactId>{more}"
     return f"<dependencies><dependency>{entry}</dependency></dependencies>"
+
+
+def _importing(name: str, version: str) -> str:
+    entry = f"<version>{escape(version)}</version><type>pom</type><scope>import</scope>"
+    return f"<dependencyManagement>{_needing(name, entry)}</dependencyManagement>"
+
+
+@contextmanager
+def _modules(workdir: Workdir, files: Files, bodies: Sequence[str]) -> Iterator[Files]:
+    """A build of our own, whose modules `m0`, `m1` and so on each ask one question."""
+    folder = f"questions-{token_hex(4)}"
+    for number, body in enumerate(bodies):
+        path = workdir.manifests.path(f"{folder}/{number}/pom.xml")
+        workdir.write(path, _question(files, f"m{number}", body))
+    modules = "".join(f"<module>{folder}/{n}</module>" for n in range(len(bodies)))
+    whole = _question(files, "all", f"<packaging>pom</packaging><modules>{modules}</modules>")
+    try:
+        yield {workdir.manifests.files[0]: whole}
+    finally:
+        workdir.attempt("rm", "-rf", folder)
 
 
 def _question(files: Files, name: str, body: str) -> bytes:
@@ -165,11 +218,20 @@ def _question(files: Files, name: str, body: str) -> bytes:
     ).encode() + b"<repositories>%b</repositories></project>" % b"".join(distinct.values())
 
 
+def settings_in(configuration: bytes) -> list[str]:
+    """The profiles and properties of a maven.config, bar those that steer Maven itself."""
+    return [
+        f"{'-D' if option in ('-D', '--define') else '-P'}{value}"
+        for option, value in _SETTING.findall(configuration.decode("utf-8-sig", "replace"))
+        if value and not value.startswith("maven.")
+    ]
+
+
 def _without_plugins(workdir: Workdir, files: Files, *arguments: str) -> CommandResult:
     """Maven would load the extensions that a build or the .mvn folder names, whatever the goal."""
-    configuration = workdir.read(workdir.manifests.path(".mvn/maven.config")) or b""
-    settings = _SETTING.findall(configuration.decode(errors="replace"))
+    settings = settings_in(workdir.read(workdir.manifests.path(_CONFIGURATION)) or b"")
     kept = poms_at(workdir)
+    _seed(workdir)
     try:
         for path, content in files.items():
             workdir.write(path, _inert(path, content))
@@ -180,8 +242,6 @@ def _without_plugins(workdir: Workdir, files: Files, *arguments: str) -> Command
 
 
 def _inert(path: str, content: bytes) -> bytes:
-    if not parse(content).tag:
-        raise PackageError(f"{path} is not XML that CypherFix can read: check it, and use UTF-8")
     poms = Poms({path: content}.get)
     content = without(content, poms.sections(path, "build"))
     packaging = parse(content).first("packaging")

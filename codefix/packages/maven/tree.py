@@ -32,6 +32,11 @@ class Dependency(Struct, frozen=True):
     def module(self) -> str:
         return self.route[0]
 
+    @property
+    def is_jar(self) -> bool:
+        """Whether it is the artifact's main jar."""
+        return self.kind == "jar" and not self.classifier
+
 
 class DependencyTree(Struct, frozen=True):
     uses: tuple[Dependency, ...]

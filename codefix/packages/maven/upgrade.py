@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, partial
-from typing import Protocol
 
 from codefix.packages.choices import clearing, releases_from, side_effects
 from codefix.packages.goal import UpgradeGoal
 from codefix.packages.interface import PackageError, Workdir
 from codefix.packages.maven.bytecode import check_java, java_release
 from codefix.packages.maven.drafts import Draft
-from codefix.packages.maven.editing import Declaration, Files, manages
+from codefix.packages.maven.editing import Declaration, manages
 from codefix.packages.maven.poms import Poms
 from codefix.packages.maven.resolver import (
     UnresolvedError,
-    jar_of,
+    jars_of,
     poms_at,
     read_published,
     releases_of,
+    resolve,
     survey,
 )
 from codefix.packages.maven.tree import (
@@ -35,22 +35,19 @@ _MOST_ROUNDS = 4
 _MOST_SURVEYED = 12
 
 
-class Resolver(Protocol):
-    def __call__(self, files: Files, jar: str = "") -> DependencyTree: ...
-
-
 class MavenUpgrade:
     """Each set of POMs that is tried costs a run of Maven, so the likeliest comes first."""
 
-    def __init__(self, workdir: Workdir, goal: UpgradeGoal, resolve: Resolver) -> None:
+    def __init__(self, workdir: Workdir, goal: UpgradeGoal) -> None:
         self._workdir = workdir
         self._goal = goal
-        self._resolve = resolve
+        self._resolve = partial(resolve, workdir)
         files = poms_at(workdir)
         self._releases = cache(partial(releases_of, workdir, files))
-        self._before = resolve(files)
+        self._java_of = cache(self._java_release)
+        self._before = self._resolve(files)
         modules = {Poms(files.get).name(path): path for path in files}
-        self._draft = Draft(files, cache(partial(read_published, workdir)), modules)
+        self._draft = Draft(files, cache(partial(read_published, workdir, files)), modules)
 
     @property
     def _tree(self) -> DependencyTree:
@@ -84,10 +81,11 @@ class MavenUpgrade:
 
     def _through_parent(self, use: Dependency) -> None:
         for parent in self._parents(use):
-            releases = self._later_releases(parent)
+            if not (releases := self._later_releases(parent)):
+                continue
             found = survey(self._workdir, self._draft.files, parent, releases, use.name)
             clear = (one for one, led_to in found if not any(map(self._goal.is_vulnerable, led_to)))
-            if releases and (release := next(clear, None)):
+            if release := next(clear, None):
                 brought = self._tree.copies().get((use.module, parent.name))
                 with suppress(PackageError):  # an override may still suit
                     if self._adopt(self._draft.with_parent(parent, release, use), brought, release):
@@ -112,16 +110,22 @@ class MavenUpgrade:
         """False if Maven refuses the draft. Raises `PackageError` if it cannot be consistent."""
         if draft.files == self._draft.files:
             return False
-        is_jar = raised is not None and raised.kind == "jar" and not raised.classifier
-        release = raised and is_jar and java_release(draft.poms.java_target(draft.pom_of(raised)))
-        if not self._is_sound(draft, f"{raised.name}:{version}" if raised and release else ""):
+        is_checked = raised and raised.is_jar and self._java_of(raised.module)
+        if not self._is_sound(draft, f"{raised.name}:{version}" if raised and is_checked else ""):
             return False
-        if raised and release:
-            jar = partial(jar_of, self._workdir, raised.name)
-            old = partial(jar, raised.version)
-            check_java(self._workdir, f"{raised.name} {version}", release, jar(version), old)
-        self._draft = self._caught_up(draft)
+        draft = self._caught_up(draft)
+        check_java(
+            self._workdir,
+            (self._tree, self._resolve(draft.files)),
+            lambda use: self._java_of(use.module),
+            partial(jars_of, self._workdir, draft.files),
+        )
+        self._draft = draft
         return True
+
+    def _java_release(self, module: str) -> int | None:
+        path = self._draft.modules.get(module)
+        return java_release(self._draft.poms.java_target(path)) if path else None
 
     def _caught_up(self, draft: Draft) -> Draft:
         """Raises what the new versions need. A member without that patch release may stay."""

@@ -1,12 +1,18 @@
+from types import SimpleNamespace
+
 import pytest
 
 from codefix.packages.catalog import TOOLS
 from codefix.packages.goal import UpgradeGoal
 from codefix.packages.interface import PackageError
 from codefix.packages.maven import resolver
-from codefix.packages.maven.editing import with_managed, with_version
+from codefix.packages.maven.bytecode import check_java
+from codefix.packages.maven.command import DEPENDENCY_PLUGIN
+from codefix.packages.maven.drafts import Draft
+from codefix.packages.maven.editing import Execution, with_disabled, with_managed, with_version
 from codefix.packages.maven.resolver import read_trees
 from codefix.packages.maven.tree import Dependency, lagging, target_of
+from cypherfix_core.lockfiles.pom import parse
 from tests.codefix.gate.bench import Bench, as_bytes
 from tests.codefix.packages.compiled import (
     changed_lines,
@@ -220,9 +226,39 @@ def test_a_published_parents_property_moves_the_family_unless_java_is_too_old(in
         "+<tomcat.version>9.0.99</tomcat.version>",
     ]
     assert "tomcat-embed-websocket 9.0.99" in proposal.summary
-    assert len(starts) == 2
+    assert len(starts) == 3  # the base, the change, and the family's jars
     too_new = project.upgrade(finding(core, "9.0.99", "10.1.35"))
     assert "needs Java 11, and the project is built for Java 8" in refusal(too_new)
+
+
+def java_check(before, after):
+    """Each is a list of "name:version", and a version is the Java that its jar needs."""
+
+    def run(_, *jars):
+        return "".join(f"needs Java {jar}\n" for jar in jars)
+
+    lines = (
+        ["e:app:jar:1", *(f"+- g:{one.replace(':', ':jar:')}:compile" for one in side)]
+        for side in (before, after)
+    )
+    trees = tuple(read_trees("\n".join(one)) for one in lines)
+    check_java(
+        SimpleNamespace(run=run), trees, lambda _: 8, lambda uses: {u: u.version for u in uses}
+    )
+
+
+@pytest.mark.parametrize("after", [["a:8", "b:11"], ["a:8", "b:6", "c:11"]], ids=["rose", "came"])
+def test_every_jar_that_moved_must_suit_the_projects_java(after):
+    with pytest.raises(
+        PackageError, match="which needs Java 11, and the project is built for Java 8"
+    ):
+        java_check(["a:7", "b:6"], after)
+
+
+def test_a_later_java_is_no_obstacle_where_the_old_jar_needed_it_too():
+    java_check(["a:17", "b:21"], ["a:11", "b:21", "c:17"])
+    with pytest.raises(PackageError, match="g:b 11"):
+        java_check(["a:17", "b:8"], ["a:11", "b:11"])
 
 
 def lags(before, after):
@@ -246,6 +282,31 @@ def test_only_what_was_released_together_has_to_follow(first, second, new, wante
     assert lags(before, after).get(second) == wanted
 
 
+def test_a_family_is_split_though_its_member_comes_by_another_route():
+    def tree(core):
+        return [
+            "+- org.boot.x:starter:jar:3.4.2:compile",
+            f"|  +- ch.qos.logback:logback-core:jar:{core}:compile",
+            "\\- org.other.x:logging:jar:1:compile",
+            "   \\- ch.qos.logback:logback-classic:jar:1.5.16:compile",
+        ]
+
+    assert lags(tree("1.5.16"), tree("1.5.19")) == {"ch.qos.logback:logback-classic": "1.5.19"}
+
+
+def test_a_member_follows_by_an_override_where_no_pom_sets_its_version():
+    tree = read_trees(
+        "example:app:jar:1\n\\- g:starter:jar:1:compile\n   \\- g:api:jar:1.0:compile"
+    )
+    files = {"pom.xml": pom("app", needs(named("h:starter", "7"))).encode()}
+    draft = Draft(files, lambda _: None, {"example:app": "pom.xml"})
+
+    followed = draft.following(tree.uses[1], "1.1", tree)
+
+    assert manages(named("g:api", "1.1")) in "".join(followed.files["pom.xml"].decode().split())
+    assert followed.following(tree.uses[1], "1.1", tree) == followed
+
+
 def needing(version, wanted):
     need = f"|  \\- (io:io:jar:{wanted}:compile - omitted for conflict with 2.6.0)"
     return [f"+- zip:zip:jar:{version}:compile", need, "+- io:io:jar:2.6.0:compile"]
@@ -266,8 +327,11 @@ def test_guava_keeps_its_flavour():
 
 
 @pytest.mark.slow
-def test_junit_5_is_installed_though_a_plugin_misses_its_files(installs):
+def test_junit_5_and_a_plugins_own_needs_are_installed_though_another_misses_its_files(installs):
+    step = "<execution><phase>compile</phase><goals><goal>help</goal></goals></execution>"
+    later = f"<executions>{step}</executions>{needs(named(TEXT, '1.9'))}"
     plugins = (
+        named(*DEPENDENCY_PLUGIN.rsplit(":", 1), later),
         named("org.apache.maven.plugins:maven-compiler-plugin", "3.13.0"),
         named("org.apache.maven.plugins:maven-surefire-plugin", "3.5.2"),
     )
@@ -277,6 +341,7 @@ def test_junit_5_is_installed_though_a_plugin_misses_its_files(installs):
     files = {
         "pom.xml": pom("app", f"<build>{build}</build>", jupiter),
         "own.properties": "",
+        ".mvn/jvm.config": "-XX:+UseParallelGC",
         "src/test/java/AppTest.java": "class AppTest { @org.junit.jupiter.api.Test void a() {} }",
     }
     assert outcomes_of(Bench(files, installs=installs)) == {"AppTest.a": "passed"}
@@ -348,6 +413,30 @@ def test_an_override_is_laid_out_like_its_file(section):
         lines = [f"<{tag}>", *(f"\t{line}" for line in lines), f"</{tag}>"]
     after = with_managed((frame % section).encode(), "g:a", "2", "jar", "linux")
     assert after.decode() == frame % "".join(f"\t{line}\r\n" for line in lines)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        "",
+        "<build/>",
+        "<build><plugins><plugin>PLUGIN</plugin></plugins></build>",
+        "<build><plugins><plugin>PLUGIN<executions><execution/></executions></plugin></plugins></build>",
+        "<profiles><profile><build><plugins><plugin>PLUGIN<executions><execution>"
+        "<phase>validate</phase></execution></executions></plugin></plugins></build></profile></profiles>",
+    ],
+)
+def test_a_step_is_turned_off_wherever_it_is_declared(build):
+    before = pom("app", build.replace("PLUGIN", named("g:p")))
+    after = parse(with_disabled(before.encode(), Execution("g", "p", "1", "default")))
+    assert [one.text("phase") for one in after.walk() if one.tag == "execution"] == ["none"]
+
+
+def test_profiles_and_properties_count_however_they_are_spelled():
+    text = (
+        b"-Pa -P b\r\n# -Pold\n--activate-profiles=c\n--define\nv=1\n-Dmaven.ext.class.path=x -T2"
+    )
+    assert resolver.settings_in(text) == ["-Pa", "-Pb", "-Pc", "-Dv=1"]
 
 
 def test_a_tree_gives_each_artifacts_route():
