@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from codefix.packages.interface import Manifests, PackageError
+from codefix.packages.interface import Manifests, PackageError, Prefetch, Workdir
 from codefix.packages.javascript.addresses import Addresses
 from codefix.packages.javascript.client import Client
 from codefix.packages.javascript.documents import styled_like
@@ -16,8 +16,12 @@ from sandbox.interface import SCRATCH
 
 _STANDALONE = "@pnpm/exe"
 _HOOKS = ".pnpmfile.cjs"
-_OPTIONS = (f"--store-dir={SCRATCH}/pnpm", "--reporter=append-only", "--config.engine-strict=false")
-_RESOLVE = ("--lockfile-only", "--no-frozen-lockfile", "--ignore-scripts", "--ignore-pnpmfile")
+_STORE = SCRATCH / "pnpm"
+_METADATA = SCRATCH / "pnpm-metadata"
+_OPTIONS = (f"--store-dir={_STORE}", "--reporter=append-only", "--config.engine-strict=false")
+_NO_CODE = ("--ignore-scripts", "--ignore-pnpmfile")
+# pnpm still asks the registry whenever its cache has no release that fits, such as a new fix.
+_RESOLVE = ("--lockfile-only", "--no-frozen-lockfile", "--prefer-offline", *_NO_CODE)
 _FORMAT = re.compile(r"^lockfileVersion: ['\"]?([\d.]+)", re.MULTILINE)
 _WRITTEN_BY = {"5.3": "6.35.1", "5.4": "7.33.7", "6.0": "8.15.9", "6.1": "8.15.9"}
 _SIGN_OF_10 = re.compile(r"Checksum: sha256-|^ +hash: \w{64}\b", re.MULTILINE)
@@ -55,9 +59,10 @@ class Pnpm(Client):
             f"'{_STANDALONE}@>=11.0.0-0 <={version}'" if version[:2] == "11" else f"pnpm@{version}"
         )
 
-    def install(self) -> None:
+    def install(self, *options: str) -> None:
+        self.workdir.seed(_STORE, Prefetch(_fetch_packages))
         frozen = "--frozen-lockfile" if self.lockfile else "--no-frozen-lockfile"
-        self.run("pnpm", "install", frozen, "--prod=false", *_OPTIONS)
+        self.run("pnpm", "install", frozen, "--prod=false", *_OPTIONS, *options)
 
     def graph(self) -> DependencyGraph:
         return read_graph(self.lockfile, self.text(self.lockfile), self.declared())
@@ -81,7 +86,8 @@ class Pnpm(Client):
             self.resolve()
 
     def resolve(self) -> None:
-        self.run("pnpm", "install", *_RESOLVE, *_OPTIONS)
+        self.workdir.seed(_METADATA, Prefetch(_fetch_metadata, ages=True))
+        self.run("pnpm", "install", *_RESOLVE, *_OPTIONS, env={"XDG_CACHE_HOME": str(_METADATA)})
 
     def finish(self, original: str) -> Sequence[str]:
         old, new = (text.replace("\r\n", "\n") for text in (original, self.text(self.lockfile)))
@@ -125,9 +131,20 @@ class Pnpm11(Pnpm):
     override_tables = ((PNPM_WORKSPACE, ("overrides",)),)
 
 
-def client_for(manifests: Manifests) -> type[Client]:
+def client_for(manifests: Manifests) -> type[Pnpm]:
     is_recent = re.search(rf"{_STANDALONE}@| pnpm@(?!10)\d\d", manifests.fetch or "")
     return Pnpm11 if is_recent else Pnpm
+
+
+def _fetch_packages(workdir: Workdir) -> None:
+    client_for(workdir.manifests)(workdir).install(*_NO_CODE, "--config.enable-modules-dir=false")
+
+
+def _fetch_metadata(workdir: Workdir) -> None:
+    """A new override, even one of nothing, has pnpm look up every package, as an upgrade does."""
+    pnpm = client_for(workdir.manifests)(workdir)
+    pnpm.put(pnpm.override_place(Copy("nothing", "0.0.0"), "nothing"), "0.0.0")
+    pnpm.resolve()
 
 
 def _format(lockfile: str) -> str:

@@ -1,17 +1,23 @@
 """Each workdir starts from its own copy of the cache that the base's manifests left."""
 
+import json
+import shutil
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import mkdtemp
 
 import pytest
+from msgspec.structs import replace
 
-from codefix.packages.catalog import TOOLS
+from codefix.packages.catalog import TOOLS, manifests_owning
 from codefix.packages.installs import Installs
 from codefix.packages.interface import Manifests, Prefetch
-from sandbox.interface import SCRATCH, SandboxSetup
+from codefix.packages.upgrading import propose_upgrade
+from sandbox.interface import SCRATCH, Network, SandboxSetup
 from sandbox.selection import open_sandbox
 from tests.codefix.gate.bench import toolchain_for
+from tests.codefix.packages.kit import Project, advisory
+from tests.components import require
 from tests.trees import MemoryTree
 
 CACHE = SCRATCH / "cache"
@@ -44,11 +50,15 @@ def tree_of(script):
 
 
 @pytest.fixture
-def installs_on(tmp_path, bubblewrap, monkeypatch):
-    monkeypatch.setitem(TOOLS, "script", ScriptTool())
+def offline(bubblewrap):
+    return lambda root, setup: open_sandbox(
+        bubblewrap, root, toolchain_for(None), setup=replace(setup, network=Network())
+    )
 
-    def offline(root, setup):
-        return open_sandbox(bubblewrap, root, toolchain_for(None), setup=SandboxSetup(setup.mounts))
+
+@pytest.fixture
+def installs_on(tmp_path, offline, monkeypatch):
+    monkeypatch.setitem(TOOLS, "script", ScriptTool())
 
     return lambda base: Installs(
         tmp_path / "installs", "", offline, base=lambda: nullcontext(tree_of(base))
@@ -109,3 +119,66 @@ def test_install_seeded_from_one_base_never_serves_another(installs_on):
     assert installs_on(hostile).setup(tree_of(honest), SCRIPT).env["stamp"] == "b"
     assert installs_on(honest).setup(tree_of(honest), SCRIPT).env["stamp"] == "a"
     assert installs_on(hostile).setup(tree_of(honest), SCRIPT).env["stamp"] == "a"
+
+
+PNPM = {
+    "package.json": json.dumps({"packageManager": "pnpm@9.15.9", "dependencies": {"ms": "2.0.0"}})
+}
+UV = {
+    "pyproject.toml": '[project]\nname = "a"\nversion = "1"\ndependencies = ["six==1.16.0"]\n',
+    "uv.lock": 'version = 1\nrequires-python = ">=3.8"\n',
+}
+
+
+@pytest.fixture(scope="module")
+def locked(tmp_path_factory):
+    """A project whose base has the lockfile."""
+    folder = tmp_path_factory.mktemp("node") / "installs"
+
+    def lock(files, line, lockfile):
+        require(shutil.which("npm"), "npm is not installed")
+        project = Project(folder, files)
+        project.prepare(manifests_owning(project.tree, next(iter(files))), line, lockfile)
+        return Project(folder, project.tree.files)
+
+    return lock
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("files", "locking", "lockfile", "use"),
+    [
+        (PNPM, "pnpm i --lockfile-only", "pnpm-lock.yaml", "node -r ms -e 0"),
+        (UV, "uv lock", "uv.lock", "python -c 'import six'"),
+    ],
+    ids=["pnpm", "uv"],
+)
+def test_changed_manifests_install_what_the_base_has_without_a_network(
+    locked, offline, monkeypatch, files, locking, lockfile, use
+):
+    project, name = locked(files, locking, lockfile), next(iter(files))
+    assert project.run(use).status == 0
+    monkeypatch.setattr(project.installs, "_opener", offline)
+
+    project.tree = MemoryTree(project.tree.files | {name: project.tree.read(name) + b"\n"})
+
+    assert project.run(use).status == 0
+
+
+@pytest.mark.slow
+def test_pnpm_finds_a_fix_that_was_published_after_its_metadata_was_kept(locked):
+    project = locked(PNPM, "pnpm i --lockfile-only", "pnpm-lock.yaml")
+    forget = """
+    const file = process.argv[1], kept = require(file);
+    kept.versions = { "2.0.0": kept.versions["2.0.0"] };
+    kept["dist-tags"] = { latest: "2.0.0" };
+    fs.writeFileSync(file, JSON.stringify(kept));
+    """
+    finding = advisory("npm", "pnpm-lock.yaml", "ms", "2.0.0", "2.1.1")
+
+    with project.workdir(manifests_owning(project.tree, "package.json")) as workdir:
+        TOOLS["pnpm"].relock(workdir)
+        workdir.run("node", "-e", forget, *workdir.run("find", "/tmp", "-name", "ms.json").split())
+        proposal = propose_upgrade([finding], project.tree, lambda _: nullcontext(workdir))
+
+    assert proposal.summary.startswith("Raised ms from 2.0.0 to 2.1.1")
