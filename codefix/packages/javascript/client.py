@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from posixpath import basename, dirname, relpath
 from typing import Any, ClassVar
 
@@ -158,6 +158,10 @@ class Client(ABC):
                 if keys in wanted:
                     return ManifestKey(self.path(name), keys), spec
         raise PackageError(f"no catalog has {alias}, which a manifest takes from one")
+
+
+def package_folders(manifests: Manifests) -> list[PurePosixPath]:
+    return [file.parent for file in map(PurePosixPath, manifests.files) if file.name == MANIFEST]
 
 
 def blank_variables(manifests: Manifests) -> dict[str, str]:

@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
 
+from codefix.packages.interface import PackageError, Prefetch, Workdir
 from codefix.packages.javascript.addresses import Addresses
 from codefix.packages.javascript.archives import in_npm_cache
-from codefix.packages.javascript.client import Client
+from codefix.packages.javascript.client import Client, package_folders
 from codefix.packages.javascript.documents import dumped_like
 from codefix.packages.javascript.manifest import MANIFEST, SECTIONS
 from codefix.packages.javascript.registry import ordered
@@ -23,13 +25,24 @@ from cypherfix_core.lockfiles.javascript.graph import (
 )
 from cypherfix_core.lockfiles.javascript.npm import MODULES, NpmLock
 from cypherfix_core.lockfiles.javascript.ranges import Spec
-from sandbox.interface import SCRATCH
+from sandbox.interface import CHECKOUT, SCRATCH
 
 _QUIET = ("--no-audit", "--no-fund", "--loglevel=error", "--engine-strict=false")
 _WHOLE = ("--include=dev", "--include=optional", "--include=peer")
 _RESOLVE = ("install", "--package-lock-only", "--package-lock", "--ignore-scripts", *_QUIET)
 _LATEST = 3
 _CACHE = SCRATCH / "npm"
+
+_LARGE = 200  # packages; fewer are unpacked sooner than npm is started three more times
+_UNPACKED = SCRATCH / "unpacked"
+_RECORD = "node_modules/.package-lock.json"  # npm trusts it only if no folder is newer
+_MOVE_MODULES = f"""
+for folder; do
+    modules="{_UNPACKED}/$folder/node_modules"
+    if test -d "$modules"; then mv "$modules" "{CHECKOUT}/$folder"; fi
+done
+touch -c {_RECORD}
+"""
 
 _FLAGS = ("dev", "optional", "devOptional")
 
@@ -40,8 +53,13 @@ class Npm(Client):
     override_tables = ((MANIFEST, ("overrides",)),)
 
     def install(self) -> None:
-        self.workdir.share(_CACHE, in_npm_cache(self.text(self.lockfile)))
-        self.run("npm", "ci", f"--cache={_CACHE}", *_QUIET, *_WHOLE, *self._peers)
+        lock = self._read()
+        if lock.version == 1 or len(lock.copies) < _LARGE or not self._install_over_the_base():
+            self._install("ci")
+
+    def unpack(self) -> None:
+        self.run("cp", "-a", str(CHECKOUT), str(_UNPACKED))
+        self._install("ci", "--ignore-scripts", f"--prefix={_UNPACKED / self.root}")
 
     def graph(self) -> DependencyGraph:
         return self._read().graph(self.declared())
@@ -70,6 +88,29 @@ class Npm(Client):
         if version == 1 and any(self.overrides()):
             return ["Overrides take npm 8.3 or later, and this lockfile is in npm 6's format."]
         return []
+
+    def _install_over_the_base(self) -> bool:
+        """Unpacking takes most of an install's time, and an upgrade changes few packages."""
+        self.workdir.seed(_UNPACKED, Prefetch(_unpack))
+        self._npm("ci", "--dry-run")  # which fails unless the lockfile fits the manifests
+        folders = package_folders(self.workdir.manifests)
+        self.run("sh", "-ec", _MOVE_MODULES, "sh", *map(str, folders))
+        if unpacked := self.text(self.path(_RECORD)):
+            # Only `npm ci` does without an optional package whose script fails.
+            with suppress(PackageError):
+                self._install("install", "--no-save", "--ignore-scripts", unpacked=unpacked)
+                self._npm("rebuild")
+                return True
+        return False
+
+    def _install(self, *command: str, unpacked: str = "") -> None:
+        wanted = set(in_npm_cache(self.text(self.lockfile))) - set(in_npm_cache(unpacked))
+        self.workdir.share(_CACHE, wanted)
+        self._npm(*command)
+
+    def _npm(self, *command: str) -> None:
+        options = (f"--cache={_CACHE}", "--package-lock", *_QUIET, *_WHOLE, *self._peers)
+        self.run("npm", *command, *options)
 
     @cached_property
     def _peers(self) -> tuple[str, ...]:
@@ -121,6 +162,12 @@ class UnlockedNpm(Npm):
 
     def finish(self, original: str) -> Sequence[str]:
         return ["There is no lockfile, so an install takes the highest version in each range."]
+
+
+def _unpack(workdir: Workdir) -> None:
+    """The base may have no lockfile of npm's."""
+    if (npm := Npm(workdir)).lockfile:
+        npm.unpack()
 
 
 def _at_its_floor(need: Need) -> Need | None:

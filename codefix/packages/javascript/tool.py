@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from codefix.packages.goal import UpgradeGoal
 from codefix.packages.interface import Installed, Manifests, PackageError, Workdir
-from codefix.packages.javascript.client import Client, blank_variables
+from codefix.packages.javascript.client import Client, blank_variables, package_folders
 from codefix.packages.javascript.layout import LOCKFILES, NodeWorkspace
 from codefix.packages.javascript.manifest import MANIFEST
 from codefix.packages.javascript.upgrade import upgrade_package
@@ -118,7 +118,7 @@ class NodeTool(Struct, frozen=True):
 
 
 def install_modules(client: Client) -> None:
-    folders = _packages(client.workdir.manifests)
+    folders = package_folders(client.workdir.manifests)
     for folder in folders:
         path = str(folder / MANIFEST)
         manifest = decode(path, client.text(path), dict[str, Any])
@@ -137,13 +137,9 @@ def install_modules(client: Client) -> None:
 
 def mounts(installed: Installed) -> tuple[Mount, ...]:
     """Mounts each node_modules where it was installed, so its links lead into the checkout."""
-    folders = {PurePosixPath(installed.manifests.root), *_packages(installed.manifests)}
+    folders = {PurePosixPath(installed.manifests.root), *package_folders(installed.manifests)}
     return tuple(
         Mount(installed.checkout / modules, CHECKOUT / modules)
         for modules in sorted(folder / "node_modules" for folder in folders)
         if (installed.checkout / modules).is_dir()
     )
-
-
-def _packages(manifests: Manifests) -> list[PurePosixPath]:
-    return [file.parent for file in map(PurePosixPath, manifests.files) if file.name == MANIFEST]

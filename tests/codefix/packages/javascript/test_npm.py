@@ -5,7 +5,9 @@ import json
 import pytest
 
 from codefix.packages.interface import PackageError
+from codefix.packages.javascript import npm
 from tests.codefix.packages.javascript.projects import NodeProject, added, manifest
+from tests.codefix.packages.test_registries import with_script
 
 LOCK = "npm i --package-lock-only --ignore-scripts --before 2019-01-01"
 
@@ -67,3 +69,27 @@ def test_token_in_the_repositorys_settings_stays_out_of_a_failure(tmp_path):
         NodeProject(tmp_path, "package.json", files).run("true")
     assert "[MASKED]" in failure.value.output
     assert token not in failure.value.output + str(failure.value)
+
+
+@pytest.mark.slow
+def test_large_install_starts_from_the_bases_packages_and_is_still_frozen(tmp_path, monkeypatch):
+    monkeypatch.setattr(npm, "_LARGE", 0)
+    needs = {"dep": "file:dep.tgz", "ms": "2.1.1"}
+    files = with_script("echo ran >> log") | {
+        "package.json": manifest(workspaces=["a"], dependencies=needs),
+        "a/package.json": manifest(dependencies={"ms": "0.7.3"}),
+    }
+    locked = NodeProject(tmp_path, "package-lock.json", files).locked_by(LOCK)
+    project = NodeProject(tmp_path, locked.lockfile, locked.tree.files)
+    look = (
+        "cat node_modules/dep/log; date +%s%N -r a/node_modules/ms/index.js;"
+        "node -p 'require(`ms/package.json`).version'"
+    )
+    *_, unpacked_at, _ = project.output(look)
+
+    project.raised("ms", "2.1.1", "2.1.2")
+    assert project.output(look) == ["ran", unpacked_at, "2.1.2"]
+
+    project.change({"package.json": files["package.json"]})
+    with pytest.raises(PackageError, match=r"ms@2\.1\.2 does not satisfy ms@2\.1\.1"):
+        project.run("true")
