@@ -78,9 +78,9 @@ class Workdir:
         # Shared by workdirs whose checkouts differ only in the manifests. No sandbox sees it.
         self.answers = root.with_name("answers")
         self._root = root
-        self._sandbox = cache(start)
+        self._sandbox = sandbox = cache(start)
         self._share = share
-        self._seed = cache(seed)
+        self._seed = cache(lambda folder, prefetch: seed(sandbox(), folder, prefetch))
         self._at_first = {path: self.read(path) for path in manifests.files}
 
     def attempt(self, *command: str, env: Mapping[str, str] | None = None) -> CommandResult:
@@ -107,7 +107,7 @@ class Workdir:
         That one is what `prefetch` left at the same path, once for the base. Nothing goes back to
         it. If it could not be made, the folder stays as it is.
         """
-        self._seed(self._sandbox(), folder, prefetch)
+        self._seed(folder, prefetch)
 
     def remember(self, question: object, kind: type[T], ask: Callable[[], T]) -> T:
         """Asks a slow tool once in a campaign. The `question` must hold the manifests' bytes."""
