@@ -115,7 +115,8 @@ def section(heading: str, body: RenderableType) -> Iterator[RenderableType]:
 
 def spending(usage: Usage) -> str:
     cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
-    cost = f"${usage.cost_usd:,.2f}" if usage.cost_usd else "its price is not known"
+    is_known = usage.cost_usd or usage.free_tokens == usage.tokens
+    cost = f"${usage.cost_usd:,.2f}" if is_known else "its price is not known"
     return f"{usage.input_tokens:,} tokens in{cached} and {usage.output_tokens:,} out; {cost}"
 
 

@@ -41,7 +41,8 @@ class Pricing:
             cache_write_tokens=to_cache,
         )
         cost = self._prices.calc_price(counts)["total_price"]
-        return Usage(read, written, from_cache, float(cost))
+        free = read + written if self.is_known and not self.is_priced else 0
+        return Usage(read, written, from_cache, float(cost), free)
 
     def highest_rates(self, read: int) -> tuple[float, float]:
         """The most that a prompt this long can cost, and each token of the reply to it."""

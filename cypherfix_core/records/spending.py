@@ -11,6 +11,7 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     output_tokens: int = 0
     cached_tokens: int = 0
     cost_usd: float = 0.0  # nothing for a model whose price is unknown
+    free_tokens: int = 0  # those of a model that is declared free
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from cypherfix.cli.views import spending
 from cypherfix_core.errors import InputError
 from cypherfix_core.llm.budgets import SHORTEST_REPLY, Budgets, Pricing, enforceable
 from cypherfix_core.llm.endpoint import Endpoint, announce, settings_for
@@ -110,6 +111,15 @@ def test_stated_dollars_are_refused_until_the_price_is_known(usd, tokens):
         enforceable(budget, Pricing(unlisted))
     for price in (Price(0, 0), Price(1, 2)):
         assert enforceable(budget, Pricing(replace(unlisted, price=price))) == budget
+
+
+@pytest.mark.parametrize(
+    ("price", "cost"),
+    [(Price(0, 0), "$0.00"), (Price(1, 2), "$6.00"), (None, "price is not known")],
+)
+def test_a_model_that_is_declared_free_has_a_known_cost(price, cost):
+    usage = Pricing(replace(CLAUDE, model="unheard-of", price=price)).usage(10**6, 10**6)
+    assert spending(usage + usage).endswith(cost)
 
 
 def test_self_hosted_model_has_no_cap(home):
