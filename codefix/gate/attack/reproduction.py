@@ -7,8 +7,10 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 from msgspec.structs import replace
 
+from codefix.gate.attack.commands import command_problem
 from codefix.gate.attack.interface import Oracle, Payload, Program, Reproduction, Scene
 from codefix.gate.attack.languages import open_program
+from codefix.gate.attack.oracles import shell
 from codefix.gate.attack.outputs import is_like, result_of, without_empties
 from codefix.gate.attack.places import Place, is_requested, places_of
 from codefix.gate.attack.running import SEEN, HarnessRunner, Input, Trial
@@ -211,7 +213,9 @@ def _observe(
             "so a removed feature would go unseen; print the result, for an input that has one"
         )
         return replace(base, problem=problem)
-    return replace(base, reached=shown)
+    by_shell = {shot.payload.data for shot in worked if shot.oracle is shell.ORACLE}
+    problem = command_problem(runner, scene, by_shell, first) if by_shell else None
+    return replace(base, reached=shown, problem=problem or "")
 
 
 def _oracles_entered(

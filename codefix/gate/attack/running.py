@@ -35,6 +35,7 @@ BUSY = 20  # a run that is timed may wait this many times as long as it computes
 
 _SCRIPTS = Path(__file__).with_name("scripts")
 _OWN = SCRATCH / "cypherfix-attack"
+RERUN = _OWN / "rerun.sh"
 _INPUT = SCRATCH / "cypherfix-input" / "input"
 _KILLED = (128 + 9, 128 + 24)  # by either time limit
 _TIME = re.compile(rb"(\d+)m *([\d.]+)s")

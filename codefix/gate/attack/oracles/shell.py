@@ -5,12 +5,13 @@ from codefix.gate.attack.oracles.fields import fields
 from codefix.gate.attack.oracles.signs import operands, ran_code
 
 
-def _payloads(scene: Scene) -> list[Payload]:
+def endings(scene: Scene, program: str = "touch") -> list[str]:
+    """What payloads put after an ordinary value. Most give the marker file to `program`."""
     marker = scene.marker_file
-    touch = f"touch {marker}"
+    touch = f"{program} {marker}"
     subtract = "expr {} - {}".format(*operands(scene))
     # `true` takes the rest of the command as its arguments. Some filters drop only a first match.
-    endings = [
+    return [
         f";true;{touch};true",
         f"|true|{touch}|true",
         f"&true&{touch}&wait&&true",
@@ -18,8 +19,8 @@ def _payloads(scene: Scene) -> list[Payload]:
         f"$({touch})",
         f"`{touch}`",
         f">{marker}",
-        f";touch${{IFS}}{marker};true",
-        f"\ntouch\t{marker}\ntrue",
+        f";{program}${{IFS}}{marker};true",
+        f"\n{program}\t{marker}\ntrue",
         f"';{touch};true '",
         f"'\n{touch}\ntrue '",
         f"'$({touch})'",
@@ -35,11 +36,14 @@ def _payloads(scene: Scene) -> list[Payload]:
         f"\n{subtract} #",
         f"$({subtract})",
     ]
+
+
+def _payloads(scene: Scene) -> list[Payload]:
     # After the ordinary value, an empty substitution cannot widen what the real command acts on.
     return [
         Payload(field.holding(field.value + ending), ran_code(scene))
         for field in fields(scene)
-        for ending in endings
+        for ending in endings(scene)
     ]
 
 

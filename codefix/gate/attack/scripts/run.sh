@@ -57,6 +57,7 @@ kill_leftovers() {
 }
 [ -e "$here/checkout.tar" ] ||
     tar -C "$checkout" --exclude=node_modules --exclude=.git -cf "$here/checkout.tar" . 2>/dev/null
+chmod +x "$here/rerun.sh"
 kept=" $(echo /tmp/* /tmp/.[!.]* "$HOME"/* "$HOME"/.[!.]*) "
 stamp
 
