@@ -17,6 +17,11 @@ if TYPE_CHECKING:
     from codefix.gate.rescan.scanners.interface import Scanner, ScanResult
     from cypherfix_core.reports.scan import FileScan
 
+RUNS_NO_TEST = (
+    "no test ran: it exits with 0 even when the code and the tests are broken; "
+    "name a command that runs the tests with --test-command"
+)
+
 
 class Candidate(Struct, frozen=True):
     """A change that has yet to pass the gate."""
@@ -85,6 +90,7 @@ class BaseTests(Struct, frozen=True):
     installs: InstallReport = InstallReport()
     output: str = ""  # what it printed, if there is a problem
     why_failing: str = ""  # the likeliest cause, if only some tests pass
+    runs_no_test: bool = False  # it exits with 0 even where every test must fail
 
     def named(self, *outcomes: TestStatus) -> set[str]:
         return {name for name, outcome in (self.outcomes or {}).items() if outcome in outcomes}
@@ -93,6 +99,8 @@ class BaseTests(Struct, frozen=True):
     def summary(self) -> str:
         if self.problem:
             return self.problem
+        if self.runs_no_test:
+            return RUNS_NO_TEST
         if self.outcomes is None:
             return "exits 0, and gives no per-test results"
         summary = f"{len(self.named(TestStatus.PASSED))} of {len(self.outcomes)} tests pass"

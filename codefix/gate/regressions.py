@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from codefix.gate.builds import check_builds
-from codefix.gate.interface import BaseTests, Candidate, Suite, TestStatus, Workspace
+from codefix.gate.interface import RUNS_NO_TEST, BaseTests, Candidate, Suite, TestStatus, Workspace
 from codefix.gate.suites.detection import as_run_for, detect_suites
 from codefix.gate.suites.needs import untested_packages
 from codefix.gate.suites.problems import NO_TEST_RAN, holds_tests
@@ -85,7 +85,7 @@ def _check_suites(candidate: Candidate, workspace: Workspace, reruns: int) -> Te
 def _may_be_empty(suite: Suite, base: BaseTests) -> bool:
     """Python's suites are found by files' names alone, and Django writes an empty `tests.py`."""
     is_python = "python" in RUNNERS[suite.runner].languages
-    return base.problem == NO_TEST_RAN or (is_python and bool(base.problem))
+    return base.runs_no_test or base.problem == NO_TEST_RAN or (is_python and bool(base.problem))
 
 
 def _compare(
@@ -156,6 +156,8 @@ def _success(base: BaseTests, unstable: set[str]) -> Check:
         return _check(
             Result.SKIPPED, f"nothing passes reliably on the base: {listed(sorted(unstable))}"
         )
+    if base.runs_no_test:
+        return _check(Result.SKIPPED, RUNS_NO_TEST)
     if base.outcomes is None:
         detail = "exits with 0 before and after (no per-test results: compared exit statuses)"
         return _check(Result.PASSED, detail)

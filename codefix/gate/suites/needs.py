@@ -60,6 +60,8 @@ def untested_packages(
     """Why runs that passed say nothing about the packages that the change asks for, if so."""
     altered = altered_manifests(tree, candidate.edits)
     for base, run in runs:
+        if run.other_python and PYTHON in map(ecosystem_of, altered.values()):
+            return f"with {run.other_python}, which lacks the changed packages; write `python`"
         for name in map(label, altered.values()):
             if failure := run.installs.failures.get(name):
                 return f"not on the changed packages, as {failure.reason}"

@@ -7,8 +7,9 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from codefix.gate.interface import BaseTests, ReadySandbox, Suite, Workspace
+from codefix.gate.suites.control import fails_when_spoiled
 from codefix.gate.suites.problems import output_of, problem_of, why_failing
-from codefix.gate.suites.runners import RUNNERS
+from codefix.gate.suites.runners import RUNNERS, build
 from codefix.gate.suites.runners.interface import Invocation
 from codefix.gate.suites.runs import Run
 from cypherfix_core.records.changes import Edit
@@ -56,7 +57,12 @@ def run_base_tests(
     problem = problem_of(run, suite)
     output = _both_ends(output_of(run)) if problem else ""
     ran, why = run.ran, "" if problem else why_failing(run)
-    return BaseTests(run.outcomes, ran.status, ran.seconds, problem, run.installs, output, why)
+    base = BaseTests(run.outcomes, ran.status, ran.seconds, problem, run.installs, output, why)
+    if problem or run.outcomes is not None or suite.runner == build.RUNNER.name:
+        return base
+    with open_sandbox() as ready:
+        control = Invocation(suite, ready.sandbox, GRACE_SECONDS + SLOWDOWN * base.seconds)
+        return replace(base, runs_no_test=not fails_when_spoiled(control))
 
 
 def _both_ends(output: str) -> str:

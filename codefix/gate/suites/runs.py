@@ -33,6 +33,7 @@ class Run(Struct, frozen=True):
     coverage: Coverage = {}  # of the files that could be measured
     copies: dict[str, str] = {}  # changed modules that were loaded from elsewhere, and from where
     installs: InstallReport = InstallReport()
+    other_python: str = ""  # one that ran, if none of the installed environment did
 
     def named(self, *outcomes: TestStatus) -> set[str]:
         return {name for name, outcome in (self.outcomes or {}).items() if outcome in outcomes}

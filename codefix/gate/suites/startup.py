@@ -33,7 +33,9 @@ def start_coverage(files):
 
 def report(plan, measure):
     loaded = {name: getattr(sys.modules.get(name), "__file__", None) for name in plan["modules"]}
+    given = os.path.realpath(os.environ.get("CYPHERFIX_VENV") or sys.prefix)
     found = {
+        "elsewhere": "" if os.path.realpath(sys.prefix) == given else sys.executable,
         "library": os.path.dirname(os.path.realpath(os.__file__)),
         "loaded": {name: os.path.realpath(path) for name, path in loaded.items() if path},
     }

@@ -43,6 +43,13 @@ def test_upgrade_is_verified_on_a_read_only_install_although_there_is_a_venv(ben
     assert check(verdict, "tests") == "passed: unittest: 3 tests passed before and after"
 
 
+@pytest.mark.parametrize(("python", "verified"), [("python", True), ("/usr/bin/python3", False)])
+def test_upgrade_is_verified_only_by_the_python_that_has_it(bench, python, verified):
+    verdict = upgrade(bench({}, test_command=f"{python} -m unittest"))
+
+    assert (verdict.verified, "lacks the changed" in verdict.reason) == (verified, not verified)
+
+
 def test_venv_serves_a_change_that_leaves_the_manifests_alone(tmp_path):
     verdict = Bench(PROJECT | {"requirements.txt": MISSING}, installs=tmp_path / "new").judge(FIX)
 

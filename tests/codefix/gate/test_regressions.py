@@ -1,5 +1,6 @@
 import pytest
 
+from codefix.gate import regressions
 from codefix.gate.suites import running
 from tests.codefix.gate.bench import APP, FIX, PYTESTS, UNITTESTS, Bench, check, write_files
 
@@ -139,8 +140,26 @@ def test_every_framework_of_a_test_command_counts_when_the_base_is_red():
     assert found.endswith("breaks 1 test: other")
 
 
-def test_other_commands_are_compared_by_exit_status_and_verify_nothing():
-    verdict = Bench({"app.py": APP}, test_command="grep -q double app.py").judge(FIX)
+@pytest.mark.parametrize(
+    "command", ["true", "echo 2 tests passed", "grep -q double app.py", "python -m compileall ."]
+)
+def test_a_command_that_runs_no_test_passes_nothing(command):
+    found = result(UNITTESTS, test_command=command)
+    assert found.startswith(f"skipped: `{command}`: no test ran: it exits with 0 even when")
+
+
+@pytest.mark.parametrize(("files", "has_none"), [({}, True), ({"test_app.py": UNITTESTS}, False)])
+def test_a_command_that_runs_no_test_does_not_hide_the_repositorys_tests(files, has_none):
+    bench = Bench({"app.py": APP} | files, test_command="true")
+    assert regressions.check_tests(bench.candidate(FIX), bench).has_no_tests is has_none
+
+
+@pytest.mark.parametrize(
+    "command", ["python -c 'import app; assert app.double(2) == 4'", "sh tests/run.sh"]
+)
+def test_other_suites_are_compared_by_exit_status_and_verify_no_rewrite(command):
+    files = {"app.py": APP, "tests/run.sh": "[ $(grep -c def app.py) = 2 ]; exit"}
+    verdict = Bench(files, test_command=command).judge(FIX)
     assert check(verdict, "tests").startswith("passed")
     assert "compared exit statuses" in check(verdict, "tests")
     assert not verdict.verified

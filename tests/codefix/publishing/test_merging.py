@@ -99,7 +99,7 @@ def test_change_that_fails_on_a_shared_branch_is_left_out_alone(user, tmp_path, 
 
 @pytest.mark.parametrize(
     ("command", "result"),
-    [("true", Result.PASSED), ("grep -q yaml.Loader a.py b.py", Result.FAILED)],
+    [("python a.py", Result.PASSED), ("grep -q yaml.Loader a.py b.py", Result.FAILED)],
 )
 def test_tests_run_on_everything_merged(user, tmp_path, bubblewrap, command, result):
     user.triage(

@@ -40,6 +40,7 @@ class _Process(Struct, frozen=True):
 
     library: str  # the standard one's folder
     loaded: dict[str, str]
+    elsewhere: str = ""  # its program, if that is not of the environment that the sandbox was given
     contexts: dict[str, dict[int, list[str]]] = {}  # by file and line: test functions, or ""
 
 
@@ -59,10 +60,12 @@ def run_line(invocation: Invocation, line: str, env: Mapping[str, str] | None = 
     env = {**_prepare(invocation), **(env or {})}
     if str(SCRATCH / "pytest-") not in line:  # it may run behind `make` or a script
         env["PYTEST_ADDOPTS"] = " ".join(_junit_options())
-    ran = invocation.run(["sh", "-c", line], env)
+    ran = invocation.run(["sh", "-c", f'export CYPHERFIX_VENV="$VIRTUAL_ENV"; {line}'], env)
     run = Run(ran, merged(_read_junit(invocation), read_unittest(ran.output)))
     processes = list(_processes(invocation))
-    return replace(run, coverage=_coverage(run, processes), copies=dict(_copies(processes)))
+    other = min((process.elsewhere for process in processes), default="")
+    coverage, copies = _coverage(run, processes), dict(_copies(processes))
+    return replace(run, coverage=coverage, copies=copies, other_python=other)
 
 
 def run_tests(invocation: Invocation, line: str) -> Run:
@@ -127,7 +130,7 @@ def _measured(invocation: Invocation) -> list[str]:
 def _prepare(invocation: Invocation) -> dict[str, str]:
     """Writes to the scratch folder, so no repository code may have run yet."""
     folder, measured = invocation.sandbox.scratch / _FOLDER.name, _measured(invocation)
-    if invocation.modules:
+    if invocation.modules or invocation.suite.runner == "command":
         folder.mkdir()
         shutil.copyfile(Path(__file__).parent.with_name("startup.py"), folder / "sitecustomize.py")
         plan = {"modules": invocation.modules, "measured": measured}
