@@ -23,13 +23,22 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from benchmarks.rehearsal.repositories import REPOSITORIES, Repository
+from benchmarks.rehearsal.advisories import MAJOR
+from benchmarks.rehearsal.repositories import NEEDS_ATTACK, REPOSITORIES, Repository
 from benchmarks.rehearsal.scanners import write_reports
 from tests.gitea_server import OWNER, Gitea, serving, until
 from tests.repositories import git
 
 PROGRAM = Path(sys.executable).with_name("cypherfix")
 NOT_THE_USERS = ("CYPHERFIX_", "GITHUB_", "DATABASE_URL", "RAY_", "NEO4J_", "WEBAPP_")
+
+
+def _is_upgrade(row: dict) -> bool:
+    return row["remediationType"] == "dependency_update"
+
+
+def _is_minor(row: dict) -> bool:
+    return _is_upgrade(row) and not any(name in row["title"] for name in MAJOR)
 
 
 class Rehearsal:
@@ -50,16 +59,18 @@ class Rehearsal:
         print(f"\n== {name}", flush=True)
         began = time.monotonic()
         yield
-        self.seconds[name] = time.monotonic() - began
+        self.seconds[name] = self.seconds.get(name, 0) + time.monotonic() - began
 
     def cypherfix(self, line: str, status: int = 0) -> None:
         with self.step(f"cypherfix {line}"):
             done = subprocess.run([PROGRAM, *line.split()], cwd=self.folder, env=self.env)
         assert done.returncode == status, f"`{line}` ended with {done.returncode}, not {status}"
 
+    def answer(self, *words: str) -> dict:
+        return json.loads(subprocess.check_output([PROGRAM, *words, "--json"], env=self.env))
+
     def rows(self) -> list[dict]:
-        listed = subprocess.check_output([PROGRAM, "list", "--json"], env=self.env)
-        return json.loads(listed)["remediations"]
+        return self.answer("list")["remediations"]
 
     def url(self, one: Repository) -> str:
         return f"{self.gitea.url}/{OWNER}/{one.name}"
@@ -78,18 +89,50 @@ class Rehearsal:
             for one in self.repositories
         )
 
-    def merge(self) -> int:
-        """In a shuffled order and in three ways, since none of that may matter."""
+    def open_pulls(self) -> list[tuple[str, dict]]:
         routes = [f"/repos/{OWNER}/{one.name}/pulls" for one in self.repositories]
         pulls = [(at, pull) for at in routes for pull in self.gitea.call("GET", at).json()]
-        drafts = [pull["html_url"] for _, pull in pulls if pull["draft"]]
-        assert not drafts, f"not verified: {drafts}"
+        return [(at, pull) for at, pull in pulls if pull["state"] == "open"]
+
+    def check_verdicts(self) -> int:
+        """All is verified, bar what lacks only an attack. Returns the number of those drafts."""
+        rows = [row for row in self.rows() if row["status"] == "pr_created"]
+        drafts = [row for row in rows if NEEDS_ATTACK.intersection(row["files"])]
+        for row in rows:
+            fix = self.answer("show", row["id"])["lastFix"]
+            assert fix["verified"] == (row not in drafts), f"{row['title']}: {fix['reason']}"
+            results = {name: fix["checks"][name]["result"] for name in ("rescan", "tests")}
+            assert set(results.values()) == {"passed"}, f"{row['title']}: {results}"
+        marked = {pull["html_url"] for _, pull in self.open_pulls() if pull["draft"]}
+        assert marked == {row["prUrl"] for row in drafts}, f"the drafts are {marked}"
+        shared = Counter(
+            repository
+            for repository, _ in {(r["targetRepo"], r["prUrl"]) for r in rows if _is_minor(r)}
+        )
+        assert set(shared.values()) <= {1}, f"upgrades do not share a pull request: {shared}"
+        return len(drafts)
+
+    def merge(self) -> int:
+        """In a shuffled order and in three ways, since none of that may matter.
+
+        A major upgrade was not tested with the others, so one repository merges one of them.
+        """
+        upgrades = {row["prUrl"] for row in self.rows() if _is_upgrade(row)}
+        pulls, upgraded, merged = self.open_pulls(), set(), 0
         chance = random.Random(0)
         for route, pull in chance.sample(pulls, len(pulls)):
+            if pull["html_url"] in upgrades:
+                if route in upgraded:
+                    continue
+                upgraded.add(route)
+            address = f"{route}/{pull['number']}"
+            if pull["draft"]:  # as its reviewer would
+                self.gitea.call("PATCH", address, title=pull["title"].removeprefix("WIP: "))
             way = chance.choice(("merge", "squash", "rebase"))
             # Gitea refuses while it works out whether the last merge made a conflict.
-            until(partial(self.gitea.call, "POST", f"{route}/{pull['number']}/merge", Do=way))
-        return len(pulls)
+            until(partial(self.gitea.call, "POST", f"{address}/merge", Do=way))
+            merged += 1
+        return merged
 
     def pull(self) -> None:
         header = f"http.extraHeader=Authorization: token {self.gitea.token}"
@@ -110,9 +153,17 @@ class Rehearsal:
         findings = sum(len(row["findingIds"]) for row in self.rows())
         self.cypherfix("fix --all --yes")
         self.expect("pr_created", faults)
-        with self.step("merging"):
-            pulls = self.merge()
-        self.cypherfix("sync")
+        drafts, pulls = self.check_verdicts(), 0
+        while True:
+            with self.step("merging"):
+                pulls += self.merge()
+            self.cypherfix("sync")
+            if not (waiting := [row for row in self.rows() if row["status"] == "pr_created"]):
+                break
+            still_open = {pull["html_url"] for _, pull in self.open_pulls()}
+            assert still_open == {row["prUrl"] for row in waiting}, f"still open: {still_open}"
+            self.cypherfix(f"fix {' '.join(row['id'] for row in waiting)} --yes")
+            self.check_verdicts()
         self.expect("resolved", faults)
         with self.step("scanning and testing what was merged"):
             self.pull()
@@ -123,7 +174,8 @@ class Rehearsal:
         self.expect("resolved", faults)
         return (
             f"{len(self.repositories)} repositories, {findings} findings, {faults} remediations, "
-            f"{pulls} pull requests: all verified and merged. The tests pass; the rescan is clean."
+            f"{faults - drafts} verified and {drafts} drafts that lack only an attack, "
+            f"{pulls} pull requests, all merged. The tests pass; the rescan is clean."
         )
 
 

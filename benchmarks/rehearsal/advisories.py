@@ -40,6 +40,7 @@ ADVISORIES = [
     Advisory("Go", YAML, "2.2.4", "high", "CVE-2022-3064", "GHSA-6q6q-88xp-6f2r"),
     Advisory("Go", YAML, "2.2.8", "medium", "CVE-2019-11254", "GHSA-wxc4-f4m6-wwqv"),
 ]
+MAJOR = ("cookie",)  # npm takes each 0.x for a major release
 
 
 def matches(ecosystem: str, copies: list[tuple[str, str]]) -> list[Match]:

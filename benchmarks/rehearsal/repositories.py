@@ -42,6 +42,8 @@ WEAK = {
         "upstream.context().protocol",
     ),
 }
+# The rewrites that may break a caller. Only an attack verifies them, and no model writes one here.
+NEEDS_ATTACK = {"feed.py", "filters.py", "pages.py"}
 TEST = """import unittest
 
 import {name}
