@@ -14,7 +14,8 @@ from cypherfix_core.prose import listed
 from sandbox.interface import CommandResult
 
 _MAJOR_IN_PATH = re.compile(r"(?:^gopkg\.in/.*\.|/)v(\d+)$")
-_FORMAT = "-f=listed: {{.Version}}{{range .Versions}} {{.}}{{end}}"
+_UNLESS_RETRACTED = ("-retracted", "-f=listed: {{if not .Retracted}}{{.Version}}{{end}}")
+_ALL_RELEASES = ("-versions", "-f=listed:{{range .Versions}} {{.}}{{end}}")
 _LIST_PACKAGES = ("-e", "-deps", "-test", "-f=", "./...")
 _GO_LINE = re.compile(rb"^([ \t]*go[ \t]+)\S+", re.MULTILINE)
 
@@ -126,9 +127,9 @@ def _release(module: Module, goal: UpgradeGoal, version: str) -> str:
     in_path = _MAJOR_IN_PATH.search(goal.name)
     if not in_path or major in (in_path[1], "0"):
         # Go adds "+incompatible" where it belongs, and knows pseudo-versions that it does not list.
-        if releases := _listed(module.look_up(_FORMAT, "--", f"{goal.name}@{target}")):
+        if releases := _listed(module.look_up(*_UNLESS_RETRACTED, "--", f"{goal.name}@{target}")):
             return releases[0]
-        ran = module.look_up("-versions", _FORMAT, "--", goal.name)
+        ran = module.look_up(*_ALL_RELEASES, "--", goal.name)
         if ran.status:
             raise failure("go", ran)
         releases = _listed(ran)

@@ -81,7 +81,7 @@ class Header:
     def options(self) -> Iterator[str]:
         given = {new: self.values(old) for old, new in _VALUED.items() if self.values(old)}
         if self.python:
-            given.setdefault("--python-version", [self.python])
+            given.setdefault("--python-version", [Runtime(self.python).full_version])
         yield from (f"{option}={value}" for option, values in given.items() for value in values)
         yield from (new for old, new in _FLAGS.items() if old in self._words)
 

@@ -182,7 +182,8 @@ def _resolved(install: FreshInstall) -> list[PinnedRelease]:
 
 def _conflict(install: FreshInstall, error: PackageError) -> PackageError:
     said = str(error).replace(install.runtime.full_version, install.runtime.python)
-    return PackageError(f"with the fix, {install} cannot be resolved ({said})", error.output)
+    reason = f"with the fix, {install} cannot be resolved ({said})"
+    return PackageError(reason, error.output, is_final=error.is_final)
 
 
 def _not_resolved(subject: str, error: PackageError) -> str:

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,9 +14,11 @@ from codefix.packages.goal import UpgradeGoal
 from codefix.packages.interface import PackageError, Workdir
 from codefix.packages.python import ranges
 from codefix.packages.python.entries import PinnedRelease
-from codefix.packages.python.planning import Resolution, UvResolver, other_moves
+from codefix.packages.python.planning import Resolution, UvResolver, oldest_python, other_moves
+from codefix.packages.python.programs import UnsatisfiableError
 from codefix.packages.python.projects import toml_of
 from codefix.packages.python.requirements import TextFile, reachable
+from codefix.packages.python.runtimes import sandbox_python
 from codefix.packages.tables import Table, table, tables
 
 _BLOCK = re.compile(r"^\[\[package\]\]\n(?:(?!\[\[package\]\]|\[metadata\]|\[extras\]).*\n)*", re.M)
@@ -39,6 +42,8 @@ class Lockfile:
         self.text = document.text.replace("\r\n", "\n")
         self.data = toml_of(document)
         self.packages = list(map(parse, tables(self.data.get("package"))))
+        in_poetry = table(self.data, "metadata").get("python-versions", "")
+        self._pythons = str(self.data.get("requires-python", in_poetry))
 
     def copies(self, package: str) -> list[LockedPackage]:
         return [one for one in self.packages if one.name == canonicalize_name(package)]
@@ -74,7 +79,9 @@ class Lockfile:
             others = [one for one in single if one.name != copy.name]
             pins = [copy.entry, *(one.entry for one in others if one.name in above)]
             optional_pins = [one.entry for one in others if one.name not in above]
-            plan = UvResolver(workdir, ["--universal", *options]).plan(goal, pins, optional_pins)
+            python = self._lowest_python(above=sandbox_python(workdir))
+            resolver = UvResolver(workdir, ["--universal", *options, *python])
+            plan = resolver.plan(goal, pins, optional_pins)
             moves |= plan.moves
             notes += plan.notes
         return Resolution(moves, [], notes)
@@ -84,12 +91,31 @@ class Lockfile:
         for new in plan.moves.values():
             versions = self.versions(new.name)
             if versions and Version(new.version) not in map(Version, versions):
-                raise PackageError(
+                raise UnsatisfiableError(
                     f"{new.name} {new.version} does not fit the project's other requirements, or "
                     f"its range of Python versions: the tool chose {', '.join(versions)}"
                 )
         planned = {entry.name for entry in plan.moves}
         return list(other_moves(before._releases(), self._releases(), planned))
+
+    @contextmanager
+    def naming_python_conflicts(self, workdir: Workdir, plan: Resolution) -> Iterator[None]:
+        """Where the tool does not follow the plan, looks for a release that drops a Python."""
+        try:
+            yield
+        except UnsatisfiableError as error:
+            floor = ranges.floor(self._pythons) or "2.7"  # Poetry's, if the project names none
+            for new in plan.moves.values():
+                copy, *others = self.copies(new.name)  # of several, each has its own Pythons
+                indexes = [f"--index-url {copy.index}"] if copy.index else []
+                needed = None if others else oldest_python(workdir, new, indexes)
+                if needed and Version(needed) > Version(floor):
+                    reason = (
+                        f"{new.name} {new.version} needs Python {needed} or later, and "
+                        f"{self.document.path} is for Python {self._pythons}: raise that first"
+                    )
+                    raise PackageError(reason, error.output, is_final=True) from None
+            raise
 
     def keeping(self, before: "Lockfile", facts: Callable[[Table], object]) -> str:
         """The text, with each release whose facts are unchanged written exactly as it was."""
@@ -109,10 +135,9 @@ class Lockfile:
         document = self.document
         workdir.write(document.path, document.encode(text.replace("\n", document.newline)))
 
-    def _lowest_python(self) -> list[str]:
-        in_poetry = table(self.data, "metadata").get("python-versions", "")
-        floor = ranges.floor(str(self.data.get("requires-python", in_poetry)))
-        return [f"--python-version={floor}"] if floor else []
+    def _lowest_python(self, above: str = "0") -> list[str]:
+        floor = ranges.floor(self._pythons) or "0"
+        return [f"--python-version={floor}"] if Version(floor) > Version(above) else []
 
     def _releases(self) -> set[tuple[str, str]]:
         return {(one.name, one.version) for one in self.packages}

@@ -1,7 +1,8 @@
 """Projects that Pipenv locks. uv resolves for them, as Pipenv would run packages' build scripts."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from codefix.packages.goal import UpgradeGoal
@@ -13,14 +14,16 @@ from codefix.packages.python.pipfiles import (
     Pipfile,
     PipfileLock,
     index_lines,
+    marker_of,
     pins,
     requirement_lines,
+    set_markers,
 )
-from codefix.packages.python.planning import UvResolver, declare, other_moves
+from codefix.packages.python.planning import UvResolver, declare, oldest_python, other_moves
 from codefix.packages.python.programs import UnsatisfiableError, work_file
 from codefix.packages.python.projects import PROJECT_FILES
 from codefix.packages.python.requirements import load, reachable
-from codefix.packages.python.runtimes import Runtime, runtimes_of, sandbox_python
+from codefix.packages.python.runtimes import Runtime, on_any_platform, runtimes_of, sandbox_python
 from codefix.packages.tables import Table, table
 from codefix.source.folders import Folder
 
@@ -109,7 +112,8 @@ class Pipenv(PythonTool):
             )
             entries = lock.categories.setdefault(category, {})
             had = {one.name for one in pins(entries) if runtime.admits(one.marker)}
-            _follow(entries, resolved, had, _needed(packages, resolved))
+            changed = _follow(entries, resolved, had, _needed(packages, resolved))
+            _mark(workdir, lock, runtime, category, packages, changed)
         lock.meta["hash"] = {"sha256": pipfile.digest(lock.meta["sources"], canonicalize_name)}
         workdir.write(lock.document.path, lock.encoded())
 
@@ -140,7 +144,7 @@ def _raise(
     told: set[str],
 ) -> list[str]:
     held = list(pins(lock.together(category)))
-    resolver, before = _as_locked(workdir, lock, held, copy)
+    runtime, resolver, before = _as_locked(workdir, lock, held, copy)
     plan = resolver.plan(goal, held)
     if not plan.moves:
         return []
@@ -153,28 +157,26 @@ def _raise(
         is_known = len([*pins(entries)]) == len(entries) and not any(resolver.unchecked())
         asked = _pipfile(workdir).categories.get(name, {})
         unasked = {canonicalize_name(one) for one in entries} - _needed(asked, before)
-        roots = [*asked, *unasked] if is_known else entries
-        new = [one for one in plan.resolved if _is_new(one, entries, moved)]
-        _follow(entries, new, _needed(roots, before), _needed(roots, plan.resolved))
+        roots = [*asked, *(unasked if is_known else entries)]
+        staying = (one for one in pins(entries) if (one.name, one.version) not in moved)
+        kept = {one.name for one in staying if runtime.admits(one.marker)}
+        new = [one for one in plan.resolved if one.name not in kept]
+        changed = _follow(entries, new, _needed(roots, before), _needed(roots, plan.resolved))
+        _mark(workdir, lock, runtime, name, roots, changed)
     editable = [one for one in workdir.manifests.files if one.endswith(("Pipfile", *PROJECT_FILES))]
     return plan.notes + declare(workdir, editable, goal, plan.moves)
 
 
-def _is_new(release: PinnedRelease, entries: Table, moved: Collection[tuple[str, str]]) -> bool:
-    had = [one for one in pins(entries) if one.name == release.name]
-    return all((one.name, one.version) in moved for one in had)
-
-
 def _as_locked(
     workdir: Workdir, lock: PipfileLock, held: Sequence[PinnedRelease], copy: PinnedRelease
-) -> tuple[UvResolver, list[PinnedRelease]]:
+) -> tuple[Runtime, UvResolver, list[PinnedRelease]]:
     """On the first of the project's runtimes that gets the copy, and for which the pins resolve."""
     errors = [PackageError(f"{copy.name} is locked for none of the project's Pythons")]
     for runtime in runtimes_of(workdir, (), sandbox_python(workdir)):
         if runtime.admits(copy.marker):
             resolver = _resolver(workdir, lock, runtime)
             try:
-                return resolver, resolver.as_pinned(held)
+                return runtime, resolver, resolver.as_pinned(held)
             except UnsatisfiableError as error:
                 reason = f"{lock.document.path} does not resolve for {runtime} as it is ({error})"
                 errors.append(PackageError(reason, error.output))
@@ -190,8 +192,9 @@ def _needed(roots: Iterable[str], resolved: Sequence[PinnedRelease]) -> set[str]
 
 def _follow(
     entries: Table, resolved: Sequence[PinnedRelease], had: set[str], needed: set[str]
-) -> None:
-    """Carries a resolution into one category of the lockfile."""
+) -> set[str]:
+    """Carries a resolution into one category of the lockfile. Returns the names that it wrote."""
+    changed = set()
     spelled: dict[str, str] = {canonicalize_name(name): name for name in entries}
     for name in (had - needed) & spelled.keys():
         del entries[spelled[name]]
@@ -203,3 +206,34 @@ def _follow(
             if not new.hashes:
                 raise PackageError(f"the index gives no hashes for {new.name} {new.version}")
             entry.update(hashes=sorted(new.hashes), version=f"=={new.version}")
+            changed.add(new.name)
+    return changed
+
+
+def _mark(
+    workdir: Workdir,
+    lock: PipfileLock,
+    runtime: Runtime,
+    category: str,
+    roots: Iterable[str],
+    changed: set[str],
+) -> None:
+    """Writes the markers of the changed entries, and of those that they now need in more places."""
+    entries, indexes = lock.categories[category], index_lines(lock.meta.get("sources"))
+    locked = {one.name: one for one in pins(entries)}
+    asked = _pipfile(workdir).categories.get(category, {})
+    markers = {canonicalize_name(name): marker_of(table(how)) for name, how in asked.items()}
+    tops = (locked[name] for name in map(canonicalize_name, roots) if name in locked)
+    wanted = [replace(one, marker=markers.get(one.name, one.marker)) for one in tops]
+    lines = [*indexes, *(one.requirement(f"=={one.version}") for one in wanted)]
+    resolved = UvResolver(workdir, [*runtime.options, "--no-strip-markers"]).compile(
+        [work_file(workdir, "wanted.txt", "\n".join(lines))],
+        "\n".join(f"{one.name}=={one.version}" for one in locked.values()),
+    )
+    places = [one for one in on_any_platform() if one.sort_key >= runtime.sort_key]
+    below = _needed(changed, resolved) & locked.keys()
+    for need in (one for one in resolved if one.name in below):
+        pin = locked[need.name]
+        is_missed = any(one.admits(need.marker) and not one.admits(pin.marker) for one in places)
+        if pin.name in changed or is_missed:
+            set_markers(entries, pin.name, need.marker, oldest_python(workdir, pin, indexes))

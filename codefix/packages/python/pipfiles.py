@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from codefix.packages.interface import PackageError
 from codefix.packages.python import ranges
 from codefix.packages.python.entries import PinnedRelease
-from codefix.packages.python.projects import strings, toml_of
+from codefix.packages.python.projects import git_address, strings, toml_of
 from codefix.packages.python.requirements import TextFile
 from codefix.packages.tables import Table, table, tables
 
@@ -74,7 +74,18 @@ def pins(entries: Table) -> Iterator[PinnedRelease]:
         if version and not _address(how):
             extras = frozenset(strings(how.get("extras")))
             hashes = tuple(strings(how.get("hashes")))
-            yield PinnedRelease(canonicalize_name(name), version, extras, _marker(how), hashes)
+            yield PinnedRelease(canonicalize_name(name), version, extras, marker_of(how), hashes)
+
+
+def set_markers(entries: Table, package: str, needed: str, python: str | None) -> None:
+    """As Pipenv has them: where the release is needed, and the oldest Python that it supports."""
+    parts = [f"({needed})" if python and " or " in needed else needed] if needed else []
+    if python:
+        parts.append(f"{ranges.python_variable(python)} >= '{python}'")
+    for entry in (how for name, how in entries.items() if canonicalize_name(name) == package):
+        entry.pop("markers", None)
+        if parts:
+            entry["markers"] = " and ".join(parts)
 
 
 def requirement_lines(entries: Table) -> Iterator[str]:
@@ -82,7 +93,7 @@ def requirement_lines(entries: Table) -> Iterator[str]:
     for name, given in entries.items():
         how = table(given) or {"version": given}
         extras = f"[{','.join(strings(how['extras']))}]" if how.get("extras") else ""
-        marker = f" ; {_marker(how)}" if _marker(how) else ""
+        marker = f" ; {marker_of(how)}" if marker_of(how) else ""
         if "://" in (address := _address(how)):
             yield f"{name}{extras} @ {address}{marker}"
         elif address:
@@ -96,18 +107,18 @@ def index_lines(sources: object) -> list[str]:
     # Old Pipfiles name PyPI by a former address, which only redirects.
     urls = (str(one.get("url", "")).replace("//pypi.python.", "//pypi.") for one in tables(sources))
     valid = [url for url in urls if re.fullmatch(r"\S+://\S+", url)]
+    # uv asks the extra ones first, so a private name is never taken from a namesake on PyPI.
+    valid.sort(key=lambda url: "//pypi.org/" not in url)
     return [f"--{'extra-' if place else ''}index-url {url}" for place, url in enumerate(valid)]
 
 
 def _address(how: Table) -> str:
-    if "git" not in how:
-        return str(how.get("path") or how.get("file") or "")
-    revision = f"@{how['ref']}" if "ref" in how else ""
-    folder = f"#subdirectory={how['subdirectory']}" if "subdirectory" in how else ""
-    return f"git+{str(how['git']).removeprefix('git+')}{revision}{folder}"
+    if "git" in how:
+        return git_address(how["git"], how.get("ref"), how)
+    return str(how.get("path") or how.get("file") or "")
 
 
-def _marker(how: Table) -> str:
+def marker_of(how: Table) -> str:
     parts = [f"{key} {how[key]}" for key in default_environment() if key in how]
     parts += [str(how["markers"])] if how.get("markers") else []
     return " and ".join(f"({one})" for one in parts)

@@ -121,9 +121,9 @@ class UvResolver:
             try:
                 resolved = self._resolve([wanted], (), present, _LOWEST, *alone)
             except UnsatisfiableError as error:
-                if not (pythons := _NEEDS_PYTHON.findall(error.output)):
+                if not (python := _python_needed(error)):
                     raise
-                needs = f"{goal.name} {target} needs Python {min(pythons, key=Version)} or later"
+                needs = f"{goal.name} {target} needs Python {python} or later"
                 goal.leave(copy.version, f"{needs}, and {copy.version} is there for an older one")
                 return None
             if (found := _lowest(resolved, copy.name, target)) is None:
@@ -167,7 +167,11 @@ class UvResolver:
             if not ran.failed:
                 return list(entries_in((workdir.read(".cypherfix/resolved.txt") or b"").decode()))
             if (needs_build := needs_build_in(ran)) is None:
-                raise uv_failure(ran)
+                error = uv_failure(ran)
+                error.is_final = isinstance(error, UnsatisfiableError) and bool(
+                    _python_needed(error)
+                )
+                raise error
             is_spared = present is None or any(is_release(one, needs_build) for one in present)
             if needs_build in self._unread or not (is_spared and needs_build.version):
                 raise needs_build.error()
@@ -189,6 +193,23 @@ class UvResolver:
                     f"{', a major upgrade,' if is_major else ''} to fit the new {goal.name}."
                 )
         yield from self.unchecked()
+
+
+def oldest_python(workdir: Workdir, release: PinnedRelease, indexes: Sequence[str]) -> str | None:
+    """What the release says that it supports. uv tells only when it is asked for an older one."""
+    options = ["--universal", "--no-deps", "--python-version=2.0"]
+    try:
+        UvResolver(workdir, options, indexes, skips_builds=True).newest(
+            [f"{release.name}=={release.version}"]
+        )
+    except UnsatisfiableError as error:
+        return _python_needed(error)
+    return None
+
+
+def _python_needed(error: PackageError) -> str | None:
+    pythons: list[str] = _NEEDS_PYTHON.findall(error.output)
+    return min(pythons, key=Version, default=None)
 
 
 def passed_over(goal: UpgradeGoal, old: str, new: str) -> Iterator[str]:

@@ -16,15 +16,17 @@ from codefix.packages.python.lockfiles import LockedPackage, Lockfile
 from codefix.packages.python.needs import NeedsCollector
 from codefix.packages.python.planning import Resolution, declare
 from codefix.packages.python.programs import NeedsBuild, UnsatisfiableError, fetch_poetry, work_file
-from codefix.packages.python.projects import PROJECT_FILES, poetry_requirements
+from codefix.packages.python.projects import PROJECT_FILES, git_address, poetry_requirements
 from codefix.packages.python.requirements import load
-from codefix.packages.tables import Table, table
+from codefix.packages.tables import Table, table, tables
 from codefix.source.folders import Folder
+from cypherfix_core.lockfiles.requirements import parse_requirement
 
 # A Poetry rewrites a lockfile in its own format, so each format gets one that writes it.
 _POETRY_FOR = {"1.1": "1.2.2", "2.0": "1.8.5", "2.1": "2.5.1"}
 _FORMAT = re.compile(r'^lock-version = "([^"]*)"', re.MULTILINE)
 _FILES = re.compile(r'^"?([\w.-]+)"? = \[(?:\]|\n(?:.*\n)*?\])', re.MULTILINE)
+_HASH = re.compile(r"sha\d+:\w+")
 _ENV = {
     "POETRY_VIRTUALENVS_CREATE": "false",
     "PYTHON_KEYRING_BACKEND": "keyring.backends.null.Keyring",
@@ -63,8 +65,10 @@ class Poetry(PythonTool):
         collector.add_project(folder.path)
         try:
             lock = Lockfile(load(folder.tree.read, folder / "poetry.lock"), _locked)
-            collector.needs.constraints += _constraints(lock)
-            collector.needs.requirements += [f"--extra-index-url {url}" for url in _indexes(lock)]
+            needs = collector.needs
+            needs.constraints += _constraints(lock)
+            needs.requirements = [_at_locked_commit(lock, line) for line in needs.requirements]
+            needs.requirements += [f"--extra-index-url {url}" for url in _indexes(lock)]
         except PackageError as error:
             collector.needs.problem = str(error)
         return collector.manifests(self.name)
@@ -87,14 +91,15 @@ class Poetry(PythonTool):
             plan = before.plan(workdir, goal, options, _marker)
         except UnsatisfiableError as error:
             reason = f"no fixed {goal.name} fits, and Poetry has no overrides ({error})"
-            raise PackageError(reason, error.output) from None
+            raise PackageError(reason, error.output, is_final=error.is_final) from None
         if not plan.moves:
             return []
         projects = [path for path in workdir.manifests.files if basename(path) in PROJECT_FILES]
         notes = plan.notes + declare(workdir, projects, goal, plan.moves)
         before.save(workdir, _preferring(before, plan))
-        _relock(workdir, before)
-        return notes + _lock(workdir).check(before, plan)
+        with before.naming_python_conflicts(workdir, plan):
+            _relock(workdir, before)
+            return notes + _lock(workdir).check(before, plan)
 
     def relock(self, workdir: Workdir) -> None:
         _relock(workdir, _writable_lock(workdir))
@@ -128,14 +133,28 @@ def _indexes(lock: Lockfile) -> list[str]:
 
 
 def _constraints(lock: Lockfile) -> Iterator[str]:
+    last = table(lock.data, "metadata", "files")  # where format 1.1 has them
+    files = {canonicalize_name(name): each for name, each in last.items()}
     from_indexes = (one.name for one in lock.packages if one.index is not None)
     for name in dict.fromkeys(from_indexes):
         copies = lock.copies(name)
         for copy in copies:
-            if len(copies) == 1:
-                yield f"{name}=={copy.version}"
-            else:
-                yield f"{name}=={copy.version} ; {_marker(copy, copies)}"
+            marker = f" ; {_marker(copy, copies)}" if len(copies) > 1 else ""
+            hashes = (
+                str(one.get("hash"))
+                for one in tables(copy.data.get("files", files.get(canonicalize_name(name))))
+            )
+            options = "".join(f" --hash={one}" for one in hashes if _HASH.fullmatch(one))
+            yield f"{name}=={copy.version}{marker}{options}"
+
+
+def _at_locked_commit(lock: Lockfile, line: str) -> str:
+    """A branch or a tag may have moved since."""
+    if (requirement := parse_requirement(line)) and requirement.url:
+        for source in (table(one.data, "source") for one in lock.copies(requirement.name)):
+            if commit := source.get("resolved_reference"):
+                return line.replace(requirement.url, git_address(source.get("url"), commit, source))
+    return line
 
 
 def _marker(copy: LockedPackage, copies: Sequence[LockedPackage]) -> str:
@@ -169,9 +188,11 @@ def _relock(workdir: Workdir, lock: Lockfile) -> None:
         raise NeedsBuild(needs_build[1], "").error()
     if ran.failed:
         error = failure("poetry", ran)
-        why = re.search(r"(?s)(The current project's|Because ).*solving failed", error.output)
-        said = why and f"poetry failed: {' '.join(why[0].split())[:500]}"
-        raise PackageError(said, error.output) if said else error
+        why = re.search(r"(?s)(?:(The current project's)|Because ).*solving failed", error.output)
+        if not why:
+            raise error
+        said = f"poetry failed: {' '.join(why[0].split())[:500]}"
+        raise UnsatisfiableError(said, error.output, is_final=bool(why[1]))  # its Python's fault
     lock.save(workdir, _without_churn(lock, _lock(workdir)))
 
 

@@ -90,20 +90,30 @@ def poetry_requirements(dependencies: Table) -> Iterator[str]:
             if "path" in how:
                 yield f"{how['path']}{named.removeprefix(name)}"
             elif "git" in how:
-                revision = how.get("rev") or how.get("tag") or how.get("branch") or "HEAD"
-                yield f"{named} @ git+{how['git']}@{revision}{_poetry_marker(how)}"
+                revision = how.get("rev") or how.get("tag") or how.get("branch")
+                yield f"{named} @ {git_address(how['git'], revision, how)}{_poetry_marker(how)}"
             elif "url" in how:
                 yield f"{named} @ {how['url']}{_poetry_marker(how)}"
             else:
                 yield f"{named}{ranges.standard(_word(how, 'version'))}{_poetry_marker(how)}"
 
 
+def git_address(url: object, revision: object, how: Table) -> str:
+    folder = f"#subdirectory={how['subdirectory']}" if how.get("subdirectory") else ""
+    return f"git+{str(url).removeprefix('git+')}{f'@{revision}' if revision else ''}{folder}"
+
+
 def _poetry_marker(how: Table) -> str:
-    pythons = re.findall(r"([=!<>~]+)([^,]+)", ranges.standard(_word(how, "python")))
-    parts = [f"python_version {sign} '{version}'" for sign, version in pythons]
+    pythons = [*filter(None, map(_python_marker, re.split(r"\|+", _word(how, "python"))))]
+    parts = [f"({' or '.join(pythons)})"] if len(pythons) > 1 else pythons
     parts += [f"sys_platform == '{how['platform']}'"] if "platform" in how else []
     parts += [f"({how['markers']})"] if "markers" in how else []
     return f" ; {' and '.join(parts)}" if parts else ""
+
+
+def _python_marker(written: str) -> str:
+    clauses = re.findall(r"([=!<>~]+)([^,]+)", ranges.standard(written))
+    return " and ".join(f"{ranges.python_variable(to)} {sign} '{to}'" for sign, to in clauses)
 
 
 def _from_cfg(document: TextFile) -> ProjectMetadata:

@@ -35,9 +35,20 @@ def admits(written: str, version: str) -> bool:
 
 
 def standard(written: str) -> str:
-    """In pip's notation, which has no alternatives: of several, the last is taken."""
-    clauses = _CLAUSE.finditer(written.rpartition("|")[2])
+    """In pip's notation, which has no alternatives: several become the span of them all."""
+    if len(alternatives := re.split(r"\|+", written)) > 1:
+        alternatives.sort(key=lambda one: _parsed(floor(one) or "0"))
+        lowest, highest = floor(alternatives[0]), exact(alternatives[-1])
+        limits = [one for one in standard(alternatives[-1]).split(",") if one.startswith("<")]
+        floors = [f">={lowest}"] if lowest else []
+        return ",".join(floors + ([f"<={highest}"] if highest else limits))
+    clauses = _CLAUSE.finditer(written)
     return ",".join(part for one in clauses for part in _standard(one["sign"], one["version"]))
+
+
+def python_variable(version: str) -> str:
+    """The marker's variable that can be compared with this version of Python."""
+    return "python_full_version" if version.count(".") > 1 else "python_version"
 
 
 def raised(written: str, target: str) -> str:

@@ -205,6 +205,13 @@ def test_a_replacement_rises_to_the_next_release_when_the_fix_was_never_publishe
     assert "`replace` line" in proposal.summary
 
 
+def test_a_retracted_fix_is_passed_over(installs):
+    name = "github.com/fsnotify/fsnotify"
+    project = module(installs, f"require {name} v1.5.1", name)
+    project.upgrade(finding(name, "1.5.1", "1.5.3"))
+    assert f"{name} v1.5.4" in project.text("go.mod")
+
+
 def test_a_pseudo_version_rises_to_another(installs):
     name, old, new = (
         "gopkg.in/yaml.v3",

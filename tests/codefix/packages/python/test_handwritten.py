@@ -61,6 +61,15 @@ def test_parent_that_needs_a_newer_python_is_not_taken(project_of):
     assert project.text("requirements.txt") == "requests==2.25.0\nurllib3==1.26.5\n"
 
 
+def test_parent_that_only_a_newer_python_could_have_is_left_to_a_person(project_of):
+    pins = "fastapi==0.103.2\nstarlette==0.27.0\n"  # the last FastAPI for Python 3.7
+    project = project_of({"requirements.txt": pins, ".python-version": "3.7"})
+    about = advisory("PyPI", "requirements.txt", "starlette", "0.27.0", "0.28.0")
+    (left,) = project.upgrade(about).declined
+    assert left.needs_person
+    assert "Python>=3.8" in left.reason
+
+
 def test_line_whose_python_has_no_fix_stays_and_keeps_its_finding_open(project_of):
     text = 'zipp==3.15.0; python_version == "3.7"\nzipp==3.17.0; python_version >= "3.8"\n'
     project = project_of({"requirements.txt": text})

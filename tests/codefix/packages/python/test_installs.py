@@ -86,6 +86,26 @@ def test_install_that_fails_says_why(project_of):
             "a>=0.2.1,<0.3|b[x]>=1.2,<1.3 ; python_version < '3.11'|d==1.0",
         ),
         (
+            {
+                "pyproject.toml": """
+                    [tool.poetry.dependencies]
+                    a = { git = "https://git.example/a", branch = "main", subdirectory = "lib" }
+                    b = { version = "^4.1 || ^3.2", python = "<3.8.1 || >=3.12" }
+                    """,
+                "poetry.lock": """
+                    [[package]]
+                    name = "a"
+                    [package.source]
+                    type = "git"
+                    url = "https://git.example/a"
+                    resolved_reference = "0f0f"
+                    subdirectory = "lib"
+                    """,
+            },
+            "a @ git+https://git.example/a@0f0f#subdirectory=lib"
+            "|b>=3.2,<5 ; (python_full_version < '3.8.1' or python_version >= '3.12')",
+        ),
+        (
             {"setup.py": "B = ['a']\nsetup(install_requires=B + ['b', f()], tests_require=['c'])"},
             "a|b|c",
         ),
