@@ -73,8 +73,9 @@ class Uv(PythonTool):
             return []
         projects = [path for path in workdir.manifests.files if basename(path) in PROJECT_FILES]
         notes = plan.notes + declare(workdir, projects, goal, plan.moves)
-        _relock(workdir, before, plan.moves)
-        return notes + _lock(workdir).check(before, plan)
+        with before.naming_python_conflicts(workdir, plan):
+            _relock(workdir, before, plan.moves)
+            return notes + _lock(workdir).check(before, plan)
 
     def relock(self, workdir: Workdir) -> None:
         _relock(workdir, _lock(workdir), {})

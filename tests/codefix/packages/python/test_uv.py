@@ -1,5 +1,6 @@
 import re
 
+from tests.codefix.packages.kit import advisory
 from tests.codefix.packages.python.kit import WITH_UV, changed_lines, upgraded, version_of
 
 WORKSPACE = {
@@ -76,6 +77,15 @@ def test_override_is_added_and_explained_when_no_parent_fits(project_of):
     override = '\n[tool.uv]\noverride-dependencies = ["hyperframe>=4.0.1"]\n'
     assert project.text("pyproject.toml") == manifest + override
     assert ("hyperframe", "4.0.1") in releases(project.text("uv.lock"))
+
+
+def test_fix_that_the_projects_python_cannot_have_is_left_to_a_person(project_of):
+    about = '[project]\nname = "a"\nversion = "1"\nrequires-python = ">=3.8"\n'
+    project = project_of({"pyproject.toml": about + 'dependencies = ["zipp==3.20.0"]\n'})
+    project.prepare(WITH_UV, "uv lock", "uv.lock")
+    (left,) = project.upgrade(advisory("PyPI", "uv.lock", "zipp", "3.20.0", "3.21.0")).declined
+    assert "needs Python 3.9 or later, and uv.lock is for Python >=3.8" in left.reason
+    assert left.needs_person
 
 
 def test_copy_for_a_python_that_has_no_fix_stays_while_the_other_rises(project_of):
