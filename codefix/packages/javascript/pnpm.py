@@ -32,7 +32,7 @@ _SETTINGS_OF_11 = {"allowBuilds", "pmOnFail", "packageConfigs"}
 _KNOWN_TO_9 = {"packages", "catalog", "catalogs"}
 _HOOKS_CHECKSUM = re.compile(r"^pnpmfileChecksum: .*\n\s*", re.MULTILINE)
 _ARCHIVE = re.compile(r"(?<=[\w=]), tarball: ([^\s,}]+)")
-_DEPRECATION = re.compile(r"^    deprecated: .*(?:\n {5,}.*|\n(?=\n+ {5}))*\n", re.MULTILINE)
+_REFRESHED = re.compile(r"^    (?:deprecated|libc): .*(?:\n {5,}.*|\n(?=\n+ {5}))*\n", re.MULTILINE)
 _ENTRY = re.compile(r"^  \S.*:\n    resolution: .*(?:\n+    .*)*\n", re.MULTILINE)
 
 
@@ -97,7 +97,7 @@ class Pnpm(Client):
                 "name the pnpm that wrote it in `packageManager`",
                 is_final=True,
             )
-        new = _with_old_deprecations(old, _readdressed(Addresses(old), new))
+        new = _with_old_entries(old, _readdressed(Addresses(old), new))
         has_hooks = self.path(_HOOKS) in self.workdir.manifests.files
         if has_hooks:
             self._check_hooks_hold(old, new)
@@ -158,7 +158,7 @@ def _readdressed(addresses: Addresses, lockfile: str) -> str:
     return _ARCHIVE.sub(usual, lockfile)
 
 
-def _with_old_deprecations(old: str, new: str) -> str:
-    """pnpm brings every entry's notice of deprecation up to date."""
-    entries = {_DEPRECATION.sub("", entry): entry for entry in _ENTRY.findall(old)}
-    return _ENTRY.sub(lambda entry: entries.get(_DEPRECATION.sub("", entry[0]), entry[0]), new)
+def _with_old_entries(old: str, new: str) -> str:
+    """pnpm refreshes every entry's deprecation, and its `libc`, which only some mirrors send."""
+    entries = {_REFRESHED.sub("", entry): entry for entry in _ENTRY.findall(old)}
+    return _ENTRY.sub(lambda entry: entries.get(_REFRESHED.sub("", entry[0]), entry[0]), new)

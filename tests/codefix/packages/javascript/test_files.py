@@ -11,6 +11,7 @@ from codefix.packages.interface import PackageError
 from codefix.packages.javascript import TOOLS
 from codefix.packages.javascript.addresses import Addresses
 from codefix.packages.javascript.documents import put
+from codefix.packages.javascript.pnpm import _with_old_entries
 from codefix.packages.javascript.registry import Release
 from codefix.source.folders import Folder
 from cypherfix_core.lockfiles.javascript.ranges import Spec
@@ -158,3 +159,14 @@ def test_copy_that_no_version_can_replace_is_left_to_a_person(tmp_path, spec, en
     lock = npm_lock(a={"version": "1.0.0", "dependencies": {"ms": spec}}, ms=entry | OLD)
     files = {"package.json": "{}", "package-lock.json": lock}
     assert reason in NodeProject(tmp_path, "package-lock.json", files).refusal("ms", "1.0.0", "2")
+
+
+def test_pnpm_entries_that_did_not_move_get_no_news_from_the_registry():
+    def entry(name, more=""):
+        return f"  {name}:\n    resolution: {{integrity: sha512-00}}\n    os: [linux]\n{more}\n"
+
+    news = "    libc: [musl]\n    deprecated: use c\n"
+    old = entry("a@1.0.0") + entry("b@1.0.0")
+    new = entry("a@1.0.0", news) + entry("b@1.0.1", news)
+
+    assert _with_old_entries(old, new) == entry("a@1.0.0") + entry("b@1.0.1", news)
