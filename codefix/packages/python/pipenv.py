@@ -222,7 +222,9 @@ def _mark(
     entries, indexes = lock.categories[category], index_lines(lock.meta.get("sources"))
     locked = {one.name: one for one in pins(entries)}
     asked = _pipfile(workdir).categories.get(category, {})
-    markers = {canonicalize_name(name): marker_of(table(how)) for name, how in asked.items()}
+    markers: dict[str, str] = {
+        canonicalize_name(name): marker_of(table(how)) for name, how in asked.items()
+    }
     tops = (locked[name] for name in map(canonicalize_name, roots) if name in locked)
     wanted = [replace(one, marker=markers.get(one.name, one.marker)) for one in tops]
     lines = [*indexes, *(one.requirement(f"=={one.version}") for one in wanted)]
