@@ -214,8 +214,8 @@ def _observe(
         )
         return replace(base, problem=problem)
     by_shell = {shot.payload.data for shot in worked if shot.oracle is shell.ORACLE}
-    problem = command_problem(runner, scene, by_shell, first) if by_shell else None
-    return replace(base, reached=shown, problem=problem or "")
+    broken = command_problem(runner, scene, by_shell, first) if by_shell else None
+    return replace(base, reached=shown, problem=broken or "")
 
 
 def _oracles_entered(
