@@ -7,7 +7,7 @@ from codefix.recipes.interface import UnsureError
 from codefix.recipes.python.evidence import is_a
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.source import parse_expression
-from codefix.recipes.python.strings import Char, Hole, Piece, operand
+from codefix.recipes.python.strings import Hole, operand
 
 
 def _text(module: Module, hole: Hole) -> str:
@@ -42,16 +42,6 @@ def join(module: Module, parts: Sequence[str | Hole], quote: str, *, f_string: b
         code = spell(part, quote) if isinstance(part, str) else _text(module, part)
         terms.append(operand(parse_expression(code), code))
     return " + ".join(terms) or quote * 2
-
-
-def merged(pieces: Sequence[Piece]) -> list[str | Hole]:
-    parts: list[str | Hole] = []
-    for piece in pieces:
-        if isinstance(piece, Char) and parts and isinstance(parts[-1], str):
-            parts[-1] += piece.value
-        else:
-            parts.append(piece.value if isinstance(piece, Char) else piece)
-    return parts
 
 
 def spell(text: str, quote: str) -> str:

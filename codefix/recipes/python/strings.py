@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
@@ -49,6 +49,10 @@ class Literal(Struct, frozen=True):
     prefix: str
     quote: str
     pieces: list[Piece]
+
+
+def parts(pieces: Iterable[Piece]) -> list[str | Hole]:
+    return [piece if isinstance(piece, Hole) else piece.value for piece in pieces]
 
 
 def is_built(node: ast.AST) -> bool:

@@ -46,9 +46,9 @@ def _rewrite(module: Module, call: ast.Call) -> Rewrite:
         raise UnsureError("`shell` is computed, so the shell is needed in some cases")
     if arguments.keyword(call, "executable") or arguments.is_unpacked(call):
         raise UnsureError("the call may choose its own shell, with `executable`")
-    splice, split = _as_list(module, command)
+    splice, split, is_standard = _as_list(module, command)
     has_values = _has_values(split)
-    may_be_missing = not splitting.STANDARD_PROGRAMS.fullmatch(str(split[0][0]))
+    may_be_missing = not is_standard
     if not has_values and may_be_missing and _expects_failure(module, call):
         raise UnsureError(
             "the command is constant, and the code carries on if it fails; "
@@ -70,14 +70,14 @@ def _rewrite_system(module: Module, call: ast.Call) -> Rewrite:
             )
     if len(call.args) != 1 or call.keywords:
         raise UnsureError("the command is not the call's one plain argument")
-    splice, split = _as_list(module, call.args[0])
+    splice, split, _ = _as_list(module, call.args[0])
     if not _has_values(split):
         raise UnsureError("the command is constant, so nothing can be injected; dismiss it")
     run = reference(module, "subprocess.call", call.func)
     return Rewrite([module.source.replace(call.func, run.text), splice], [run], [_DASH])
 
 
-def _as_list(module: Module, command: ast.expr) -> tuple[Splice, list[Word]]:
+def _as_list(module: Module, command: ast.expr) -> tuple[Splice, list[Word], bool]:
     """The splice that makes the command a list, and the words in it."""
     if isinstance(command, ast.Name):
         match module.variable(command).steps[command]:
@@ -95,12 +95,13 @@ def _as_list(module: Module, command: ast.expr) -> tuple[Splice, list[Word]]:
     literals = strings.parse_string(module, command)
     if module.source.has_comment(command):
         raise UnsureError("a comment inside the command would be lost; move it")
-    split = splitting.split(module, [piece for one in literals for piece in one.pieces])
-    splitting.check_program(module, split)
+    split, is_standard = splitting.split(
+        module, [piece for one in literals for piece in one.pieces]
+    )
     quote = literals[0].quote[0]
     f_string = strings.has_f_string(command)
     items = [spelling.join(module, word, quote, f_string=f_string) for word in split]
-    return module.source.replace(command, f"[{', '.join(items)}]"), split
+    return module.source.replace(command, f"[{', '.join(items)}]"), split, is_standard
 
 
 def _has_values(split: list[Word]) -> bool:

@@ -14,13 +14,13 @@ from codefix.recipes.python.spelling import spell
 from codefix.recipes.python.strings import Hole
 from codefix.recipes.sql.drivers import Driver
 from codefix.recipes.sql.queries import BuiltQuery
-from codefix.recipes.sql.statement import Slot, Statement
+from codefix.recipes.sql_statements import Slot, Statement
 
 _ESCAPING = {"escape", "escaped", "quote", "quoted", "literal", "adapt", "mogrify", "repr"}
 _SQL = {"sql", "clause", "expr", "expression", "subquery", "column", "col", "field", "columns"}
 
 
-def keys(driver: Driver, statement: Statement, given: ast.expr | None) -> list[str]:
+def keys(driver: Driver, statement: Statement[Hole], given: ast.expr | None) -> list[str]:
     """A name for each new parameter, or none if they go by position."""
     present = statement.placeholders
     if given is None and present:
@@ -36,7 +36,7 @@ def keys(driver: Driver, statement: Statement, given: ast.expr | None) -> list[s
     taken = set(re.findall(r"\w+", " ".join([*present, ast.unparse(given) if given else ""])))
     chosen: list[str] = []
     for slot in statement.slots:
-        value = slot.hole.value
+        value = slot.value.value
         if isinstance(value, ast.Call) and isinstance(value.func, ast.Name) and value.args:
             value = value.args[0]  # `str(name)` is about the name
         base = re.sub(r"[^A-Za-z0-9_]|^[\d_]+", "", last_name(value)) or "value"
@@ -60,7 +60,7 @@ def collection(
 def extend(
     module: Module,
     given: ast.expr,
-    statement: Statement,
+    statement: Statement[Hole],
     values: Sequence[str],
     names: Sequence[str],
     quote: str,
@@ -97,21 +97,19 @@ _SQL |= {"placeholder", "placeholders", "param", "marker", "mark", "ph", "values
 
 
 def parameter(
-    module: Module, slot: Slot, query: BuiltQuery, quote: str, percent_is_doubled: bool
+    module: Module, slot: Slot[Hole], query: BuiltQuery, quote: str, percent_is_doubled: bool
 ) -> str:
-    inside = query.pieces[slot.start : slot.end]
-    for piece in inside:
+    for piece in slot.parts:
         if isinstance(piece, Hole):
             _check_is_plain(module, piece, is_quoted=bool(slot.quote))
     if slot.quote:
-        doubled = slot.quote + "%" * percent_is_doubled
         parts = [
-            re.sub(rf"([{doubled}])\1", r"\1", part) if isinstance(part, str) else part
-            for part in spelling.merged(inside[1:-1])
+            part.replace("%%", "%") if percent_is_doubled and isinstance(part, str) else part
+            for part in slot.parts
         ]
         f_string = any(map(strings.has_f_string, query.parts))
         return spelling.join(module, parts, quote, f_string=f_string)
-    hole = slot.hole
+    hole = slot.value
     value, code = hole.value, hole.code
     match value:
         case ast.Call(args=[inner], keywords=[]) if module.names.qualified(value.func) == "str":
@@ -125,9 +123,9 @@ def parameter(
     return code
 
 
-def is_exact(module: Module, slot: Slot) -> bool:
+def is_exact(module: Module, slot: Slot[Hole]) -> bool:
     """Whether the database gets the value that it read before. A `Decimal` or NumPy's may not."""
-    return bool(slot.quote) or slot.hole.is_integer or is_a(module.names, slot.hole.value, int)
+    return bool(slot.quote) or slot.value.is_integer or is_a(module.names, slot.value.value, int)
 
 
 def _check_is_plain(module: Module, hole: Hole, *, is_quoted: bool) -> None:

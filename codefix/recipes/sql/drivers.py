@@ -25,7 +25,6 @@ _POSTGRES = Driver("%s", "%({})s", doubles_percent=True)
 _MYSQL = Driver("%s", "%({})s", doubles_percent=True, double_quotes_text=True)
 _DJANGO = Driver("%s", "%({})s", doubles_percent=True)
 _SQLALCHEMY = Driver("", ":{}")
-MOST_LENIENT = _SQLITE
 
 # None marks a library that runs SQL in a way that the recipe does not write.
 _LIBRARIES: dict[str, Driver | None] = {

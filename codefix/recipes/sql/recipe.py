@@ -4,17 +4,18 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
+from codefix.recipes import sql_statements
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python import arguments, strings
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import last_name
 from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
 from codefix.recipes.python.source import Splice
-from codefix.recipes.python.strings import Char, Hole
-from codefix.recipes.sql import binding, drivers, layout, queries, statement
+from codefix.recipes.python.strings import Char, Hole, Piece
+from codefix.recipes.sql import binding, drivers, layout, queries
 from codefix.recipes.sql.drivers import Driver
 from codefix.recipes.sql.queries import BuiltQuery
-from codefix.recipes.sql.statement import Statement
+from codefix.recipes.sql_statements import Statement
 from cypherfix_core.weaknesses import Weakness
 
 
@@ -25,17 +26,16 @@ def _rewrite(module: Module, place: ast.expr) -> Rewrite:
         if call
         else BuiltQuery({place: strings.parse_string(module, place)})
     )
-    if not any(isinstance(piece, Hole) for piece in query.pieces):
-        raise UnsureError("the statement holds no values, so nothing can be injected; dismiss it")
+    parts = strings.parts(query.pieces)
     # That no driver could take these parameters is a more useful reason than any below.
-    statement.read(query.pieces, drivers.MOST_LENIENT)
+    sql_statements.read(parts, double_quotes_text=True)
     if call is None:
         raise UnsureError("the string does not go straight to an `execute` call in this function")
     driver = drivers.driver_of(module, call)
     if len(call.args) > 2 or call.keywords or arguments.is_unpacked(call):
         raise UnsureError("the call has arguments besides the statement and its parameters")
     given = call.args[1] if len(call.args) == 2 else None
-    read = statement.read(query.pieces, driver)
+    read = sql_statements.read(parts, double_quotes_text=driver.double_quotes_text)
     if driver.positional == "%s":
         _check_percent_signs(read, driver, call, given)
 
@@ -60,7 +60,7 @@ def _rewrite(module: Module, place: ast.expr) -> Rewrite:
 
 
 def _check_percent_signs(
-    read: Statement, driver: Driver, call: ast.Call, given: ast.expr | None
+    read: Statement[Hole], driver: Driver, call: ast.Call, given: ast.expr | None
 ) -> None:
     if re.search(r"%[s(]", read.rest) and not _doubles(driver, given):
         raise UnsureError("the driver would take the `%s` in a quoted text for a placeholder")
@@ -78,30 +78,23 @@ def _doubles(driver: Driver, given: ast.expr | None) -> bool:
 def _constants(
     module: Module,
     query: BuiltQuery,
-    read: Statement,
+    read: Statement[Hole],
     keys: Sequence[str],
     driver: Driver,
     given: ast.expr | None,
 ) -> Iterator[Splice]:
     """Each expression of the statement as a constant, with placeholders in the slots."""
     marks = [driver.named.format(key) for key in keys] or [driver.positional] * len(read.slots)
-    changed: dict[int, list[Char]] = {}
-    for slot, mark in zip(read.slots, marks, strict=True):
-        changed |= {index: [] for index in range(slot.start, slot.end)}
-        changed[slot.start] = [Char(char, char) for char in mark]
-    index = 0
+    texts = iter(read.bound(marks))
+
+    def chars(piece: Piece) -> list[Char]:
+        text = next(texts)
+        if isinstance(piece, Char) and text == piece.value:
+            return [piece] * (2 if text == "%" and _doubles(driver, given) else 1)
+        return [Char(char, char) for char in text]
+
     for node, literals in query.parts.items():
-        contents: list[list[Char]] = []
-        for literal in literals:
-            contents.append([])
-            for piece in literal.pieces:
-                if index in changed:
-                    contents[-1] += changed[index]
-                elif isinstance(piece, Char):
-                    contents[-1] += [piece] * (
-                        2 if piece.value == "%" and _doubles(driver, given) else 1
-                    )
-                index += 1
+        contents = [[char for piece in one.pieces for char in chars(piece)] for one in literals]
         splice = layout.constant(module, node, literals, contents)
         if splice.text != module.source.of(node):
             yield splice

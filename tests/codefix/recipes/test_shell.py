@@ -97,7 +97,7 @@ def test_summary_warns_of_options():
         ("""f'cat "$HOME" {x}'""", "a variable"),
         ('f"cat ~/{x}"', "a variable"),
         ('f"make && cat {x}"', "several commands"),
-        ('f"LANG=C cat {x}"', "env="),
+        ('f"LANG=C cat {x}"', "environment"),
         ('f"cd {x}"', "built into the shell"),
         ('f"{x} --help"', "program itself"),
         ("x", "whole command"),
