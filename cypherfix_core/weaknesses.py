@@ -25,6 +25,17 @@ class Weakness(StrEnum):
     PATH_TRAVERSAL = "path-traversal"
     SSRF = "ssrf"
     OPEN_REDIRECT = "open-redirect"
+    COOKIE_NOT_SECURE = "cookie-not-secure"
+    COOKIE_NOT_HTTPONLY = "cookie-not-httponly"
+    CSRF = "csrf"
+    WEAK_TLS_VERSION = "weak-tls-version"
+    NO_SERVER_TIMEOUT = "no-server-timeout"
+    WORKFLOW_INJECTION = "workflow-injection"
+    UNPINNED_ACTION = "unpinned-action"
+    PERSISTED_CREDENTIALS = "persisted-credentials"
+    EXCESSIVE_PERMISSIONS = "excessive-permissions"
+    ROOT_USER = "root-user"
+    PRIVILEGE_ESCALATION = "privilege-escalation"
 
 
 # Ruff's S codes are Bandit's numbers. A rule that is absent keeps its own name whatever its CWE:
@@ -100,6 +111,25 @@ _BY_PYTHON_QUERY = {
     f"py/{query}": name for name, (queries, _) in _LIKE_BANDIT.items() for query in queries
 }
 
+# Rules by their exact ids, in any case: a tool, a weakness, and the rules that report it. Semgrep's
+# go by the last part of their name, CodeQL's by the whole, and Sonar's by their number (S2077).
+_RULES: tuple[tuple[str, Weakness, str], ...] = (
+    # Python
+    ("codeql", Weakness.CSRF, "py/csrf-protection-disabled"),
+    # JavaScript and TypeScript
+    ("codeql", Weakness.COOKIE_NOT_HTTPONLY, "js/client-exposed-cookie"),
+    # Java
+    ("codeql", Weakness.COOKIE_NOT_SECURE, "java/insecure-cookie"),
+    # Go
+    ("gosec", Weakness.NO_SERVER_TIMEOUT, "G112 G114"),
+    # GitHub Actions
+    ("codeql", Weakness.UNPINNED_ACTION, "actions/unpinned-tag"),
+    # Containers
+    ("hadolint", Weakness.ROOT_USER, "DL3002"),
+)
+_BY_RULE = {(tool, id): weakness for tool, weakness, ids in _RULES for id in ids.lower().split()}
+_FAMILIES = {"codeql": "codeql", "semgrep": "semgrep", "opengrep": "semgrep", "sonar": "sonar"}
+
 # ESLint's rules name no CWE.
 _ESLINT_RULES = {
     Weakness.EVAL: "no-eval no-implied-eval no-new-func security/detect-eval-with-expression",
@@ -149,6 +179,9 @@ _CWE_NUMBERS = {
     Weakness.PATH_TRAVERSAL: (22, 23),
     Weakness.SSRF: (918,),
     Weakness.OPEN_REDIRECT: (601,),
+    Weakness.COOKIE_NOT_SECURE: (614,),
+    Weakness.COOKIE_NOT_HTTPONLY: (1004,),
+    Weakness.CSRF: (352,),
 }
 _BY_CWE = {f"CWE-{n}": weakness for weakness, numbers in _CWE_NUMBERS.items() for n in numbers}
 
@@ -161,7 +194,7 @@ def classify(tool: str, rule: str, cwes: Iterable[str] = ()) -> str:
     if number := _bandit_number(tool, rule):
         return str(_BY_NUMBER.get(number, f"bandit:B{number}"))
     by_cwe = (_BY_CWE[cwe] for cwe in map(str.upper, cwes) if cwe in _BY_CWE)
-    return str(_by_name(tool, rule) or next(by_cwe, f"{tool}:{rule}"))
+    return str(_by_id(tool, rule) or _by_name(tool, rule) or next(by_cwe, f"{tool}:{rule}"))
 
 
 @lru_cache(maxsize=4096)
@@ -182,6 +215,12 @@ def _bandit_number(tool: str, rule: str) -> int | None:
     else:
         match = re.search(r"\bbandit\.B([1-7]\d\d)\b", rule)  # Semgrep's ports of Bandit's rules
     return int(match[1]) if match else None
+
+
+def _by_id(tool: str, rule: str) -> Weakness | None:
+    family = next((name for start, name in _FAMILIES.items() if tool.startswith(start)), tool)
+    name = re.split("[.:]", rule)[-1] if family in ("semgrep", "sonar") else rule
+    return _BY_RULE.get((family, name.lower()))
 
 
 def _by_name(tool: str, rule: str) -> str | None:

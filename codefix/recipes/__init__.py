@@ -1,1 +1,1 @@
-"""Fixes common weaknesses in Python code by rewriting it, without a model."""
+"""Finds common weaknesses and fixes them by rewriting the code, without a model."""

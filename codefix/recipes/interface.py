@@ -1,8 +1,14 @@
-"""What a recipe answers: edits for the findings it can fix, and a reason for each of the rest."""
+"""A recipe, and its answer: edits for the findings it can fix, and a reason for each other."""
+
+from collections.abc import Sequence
+from typing import Protocol
 
 from msgspec import Struct
 
 from cypherfix_core.records.changes import Edit, Origin
+from cypherfix_core.records.findings import Finding, Severity
+from cypherfix_core.records.repositories import Tree
+from cypherfix_core.weaknesses import Weakness
 
 
 class Declined(Struct, frozen=True):
@@ -11,6 +17,7 @@ class Declined(Struct, frozen=True):
     already_fixed: bool = False  # there is nothing left to change
     needs_person: bool = False  # a model would do no better
     is_absent: bool = False  # it is `already_fixed` only in that what was reported is not there
+    hint: str = ""  # the rewrite that was not safe to make, as a diff or in words
 
 
 class Proposal(Struct, frozen=True):
@@ -27,3 +34,33 @@ class Proposal(Struct, frozen=True):
 
 class UnsureError(Exception):
     """A recipe cannot be sure of a change. The message is the reason that a reviewer reads."""
+
+    def __init__(self, reason: str, hint: str = "") -> None:
+        super().__init__(reason)
+        self.hint = hint
+
+
+class Detection(Struct, frozen=True):
+    weakness: Weakness
+    severity: Severity
+    description: str
+    line: int
+    end_line: int
+    is_certain: bool  # otherwise it has the flaw's form, but the recipe does not understand it
+
+
+class Recipe(Protocol):
+    @property
+    def weakness(self) -> Weakness: ...
+
+    def reads(self, path: str) -> bool:
+        """Whether the recipe is for files with such a name."""
+
+    def covers(self, finding: Finding) -> bool:
+        """Whether the recipe would try the finding, judged without reading any file."""
+
+    def detect(self, path: str, tree: Tree) -> list[Detection]:
+        """The flaws in a file that it reads. Raises `UnsureError` if it cannot tell."""
+
+    def propose(self, findings: Sequence[Finding], path: str, tree: Tree) -> Proposal:
+        """Fix covered findings in one file. Raises `UnsureError` to decline them all."""

@@ -7,9 +7,9 @@ import tokenize
 from collections.abc import Iterable
 from itertools import accumulate
 
-from msgspec import Struct
-
 from codefix.recipes.interface import UnsureError
+from codefix.recipes.splicing import Splice as Splice
+from codefix.recipes.splicing import spliced
 from cypherfix_core.python_parser import parsing_python
 
 MAX_BYTES = 2_000_000
@@ -18,15 +18,6 @@ Node = ast.expr | ast.stmt | ast.keyword | ast.alias
 
 # Not `str.splitlines`, which also breaks at form feeds and other characters that Python does not.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-
-
-class Splice(Struct, frozen=True, order=True):
-    start: int
-    end: int
-    text: str
-
-    def overlaps(self, other: "Splice") -> bool:
-        return self != other and self.start < other.end and other.start < self.end
 
 
 def parse(text: str) -> ast.Module:
@@ -100,11 +91,7 @@ class SourceFile:
         return Splice(at, at, self.newline(last_line(statement)) + self.before(statement) + text)
 
     def apply(self, splices: Iterable[Splice]) -> bytes:
-        pieces, done = [], 0
-        for splice in sorted(set(splices)):
-            pieces += [self.text[done : splice.start], splice.text]
-            done = max(done, splice.end)
-        text = "".join(pieces) + self.text[done:]
+        text = spliced(self.text, splices)
         try:
             parse(text)
             return text.encode(self._encoding)

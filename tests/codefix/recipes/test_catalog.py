@@ -168,7 +168,7 @@ def test_file_that_cannot_be_read_is_declined(content, why):
 
 def test_every_finding_gets_an_answer():
     findings = [
-        finding("xss", 1),
+        finding("xss", 1, tool="semgrep"),
         finding("eval", 1),
         finding("eval", 0),
         finding("eval", 1, path="other.py"),

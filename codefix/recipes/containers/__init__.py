@@ -1,0 +1,1 @@
+"""Recipes for Dockerfiles, Compose and Kubernetes."""
