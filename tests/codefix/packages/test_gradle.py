@@ -2,6 +2,7 @@ import pytest
 
 from codefix.packages.catalog import manifests_owning
 from codefix.packages.gradle.editing import laid_out_like, with_constraints, with_version
+from codefix.packages.interface import PackageError
 from codefix.packages.maven.tree import Dependency, release_of
 from tests.codefix.packages.compiled import (
     changed_lines,
@@ -75,6 +76,14 @@ def test_a_transitive_artifact_gets_a_constraint_and_a_lockfile_follows_though_i
     assert f'+add("testImplementation", "{HAMCREST}:2.1")' in changed_lines(
         proposal, "build.gradle"
     )
+
+
+@pytest.mark.slow
+def test_an_install_that_lacks_what_the_tests_need_fails(installs):
+    script = f"plugins {{ id 'java' }}\ndependencies {{ testImplementation '{JUNIT}' }}\n"
+
+    with pytest.raises(PackageError, match=JUNIT):  # as the script names no repository
+        Project(installs, {"build.gradle": script}).run("true")
 
 
 def raised(texts, version="1.1.0"):
