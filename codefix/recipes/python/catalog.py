@@ -1,6 +1,7 @@
 """The recipes for Python."""
 
-from codefix.recipes import (
+from codefix.recipes.interface import Recipe
+from codefix.recipes.python import (
     autoescape,
     evaluation,
     flask_debug,
@@ -10,9 +11,8 @@ from codefix.recipes import (
     tls,
     yaml_loading,
 )
-from codefix.recipes.interface import Recipe
-from codefix.recipes.shell import recipe as shell
-from codefix.recipes.sql import recipe as sql
+from codefix.recipes.python.shell import recipe as shell
+from codefix.recipes.python.sql import recipe as sql
 
 RECIPES: tuple[Recipe, ...] = (
     autoescape.RECIPE,

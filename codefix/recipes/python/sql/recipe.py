@@ -11,10 +11,10 @@ from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import last_name
 from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
 from codefix.recipes.python.source import Splice
+from codefix.recipes.python.sql import binding, drivers, layout, queries
+from codefix.recipes.python.sql.drivers import Driver
+from codefix.recipes.python.sql.queries import BuiltQuery
 from codefix.recipes.python.strings import Char, Hole, Piece
-from codefix.recipes.sql import binding, drivers, layout, queries
-from codefix.recipes.sql.drivers import Driver
-from codefix.recipes.sql.queries import BuiltQuery
 from codefix.recipes.sql_statements import Statement
 from cypherfix_core.weaknesses import Weakness
 

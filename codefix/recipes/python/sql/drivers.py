@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import last_name, words
-from codefix.recipes.sql.queries import is_text_clause
+from codefix.recipes.python.sql.queries import is_text_clause
 
 
 class Driver(Struct, frozen=True):

@@ -11,9 +11,9 @@ from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import last_name, words
 from codefix.recipes.python.source import Splice
 from codefix.recipes.python.spelling import spell
+from codefix.recipes.python.sql.drivers import Driver
+from codefix.recipes.python.sql.queries import BuiltQuery
 from codefix.recipes.python.strings import Hole
-from codefix.recipes.sql.drivers import Driver
-from codefix.recipes.sql.queries import BuiltQuery
 from codefix.recipes.sql_statements import Slot, Statement
 
 _ESCAPING = {"escape", "escaped", "quote", "quoted", "literal", "adapt", "mogrify", "repr"}

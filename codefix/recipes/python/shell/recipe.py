@@ -9,10 +9,10 @@ from codefix.recipes.python.imports import reference
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import is_constant, words
 from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
+from codefix.recipes.python.shell import splitting
+from codefix.recipes.python.shell.splitting import Word
 from codefix.recipes.python.source import Splice
 from codefix.recipes.python.strings import Hole
-from codefix.recipes.shell import splitting
-from codefix.recipes.shell.splitting import Word
 from cypherfix_core.weaknesses import Weakness
 
 _SUBPROCESS = {
