@@ -8,10 +8,10 @@ from codefix.packages.interface import Installed, Manifests, PackageError, Packa
 from codefix.packages.maven.command import KEEP_DEPENDENCY_PLUGIN, QUICK_START, UNTRACKED
 from codefix.packages.maven.editing import declarations
 from codefix.packages.maven.installing import install
-from codefix.packages.maven.poms import Poms
 from codefix.packages.maven.resolver import poms_at, resolve
 from codefix.packages.maven.upgrade import MavenUpgrade
 from codefix.source.folders import Folder
+from codefix.source.poms import Poms
 from sandbox.interface import SandboxSetup
 
 _CONFIGURATION = (".mvn/maven.config", ".mvn/jvm.config", ".mvn/extensions.xml")

@@ -16,8 +16,8 @@ from codefix.packages.maven.editing import (
     with_property,
     with_version,
 )
-from codefix.packages.maven.poms import Poms, Reader
 from codefix.packages.maven.tree import Dependency, DependencyTree, is_released_with
+from codefix.source.poms import Poms, Reader
 
 
 class Draft(Struct, frozen=True):

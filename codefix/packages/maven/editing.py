@@ -6,7 +6,7 @@ from html import escape
 
 from msgspec import Struct
 
-from codefix.packages.maven.poms import PROPERTY, Poms, published_path
+from codefix.source.poms import PROPERTY, Poms, published_path
 from cypherfix_core.lockfiles.pom import Element, Nested, parse, with_child, with_text
 
 Files = Mapping[str, bytes]

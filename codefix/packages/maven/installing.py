@@ -6,7 +6,7 @@ from posixpath import dirname, join, normpath
 from codefix.packages.interface import Prefetch, Workdir, failure
 from codefix.packages.maven.command import forget_failures, mvn, repository_of
 from codefix.packages.maven.editing import Execution, with_disabled
-from codefix.packages.maven.poms import Poms
+from codefix.source.poms import Poms
 
 _BASE_FOLDER = re.compile(r"^\$\{(?:project\.)?basedir\}/")
 _SOURCES = {

@@ -11,8 +11,8 @@ from secrets import token_hex
 from codefix.packages.interface import PackageError, Prefetch, Workdir, failure
 from codefix.packages.maven.command import DEPENDENCY_PLUGIN, forget_failures, mvn, repository_of
 from codefix.packages.maven.editing import Declaration, Files
-from codefix.packages.maven.poms import Poms, published_path
 from codefix.packages.maven.tree import Dependency, DependencyTree
+from codefix.source.poms import Poms, published_path
 from cypherfix_core.lockfiles.pom import parse, with_text, without
 from sandbox.interface import CommandResult
 

@@ -10,7 +10,6 @@ from codefix.packages.interface import PackageError, Workdir
 from codefix.packages.maven.bytecode import check_java, java_release
 from codefix.packages.maven.drafts import Draft
 from codefix.packages.maven.editing import Declaration, manages
-from codefix.packages.maven.poms import Poms
 from codefix.packages.maven.resolver import (
     UnresolvedError,
     jars_of,
@@ -30,6 +29,7 @@ from codefix.packages.maven.tree import (
     release_of,
     target_of,
 )
+from codefix.source.poms import Poms
 
 _MOST_ROUNDS = 4
 _MOST_SURVEYED = 12

@@ -6,7 +6,7 @@ from posixpath import basename, dirname, relpath
 from codefix.gate.attack.languages.interface import FOLDER, Build, BuildError, Language, Project
 from codefix.packages.interface import Manifests
 from codefix.packages.maven.command import DEPENDENCY_PLUGIN, QUICK_START
-from codefix.packages.maven.poms import Poms
+from codefix.source.poms import Poms
 from sandbox.interface import CHECKOUT, CommandResult
 
 _JVM = (*QUICK_START.split(), "-XX:-UsePerfData", "-Dfile.encoding=UTF-8")

@@ -8,8 +8,8 @@ from codefix.gate.suites.coverage import gather, read_jacoco
 from codefix.gate.suites.junit import cases_in
 from codefix.gate.suites.runners.interface import Invocation, Runner
 from codefix.gate.suites.runs import Outcomes, Run, worst_outcomes
-from codefix.packages.maven.poms import Poms
 from codefix.source.folders import Folder
+from codefix.source.poms import Poms
 from sandbox.interface import CHECKOUT
 
 _SUREFIRE = "*/surefire-reports/TEST-*.xml"
