@@ -1,5 +1,6 @@
 """The recipes for JavaScript and TypeScript."""
 
 from codefix.recipes.interface import Recipe
+from codefix.recipes.javascript import sql
 
-RECIPES: tuple[Recipe, ...] = ()
+RECIPES: tuple[Recipe, ...] = (sql.RECIPE,)
