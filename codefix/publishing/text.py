@@ -137,6 +137,8 @@ def _discreet_section(entry: BranchChange) -> Iterator[str]:
     """Leaves out the checks' details too: a scanner's rule or a test can name the weakness."""
     verdict = entry.change.verdict
     yield f"## {_prose(_discreet_title(entry.change))}"
+    if entry.change.origin is Origin.SUGGESTION:
+        yield "This is a scanner's own suggestion, which CypherFix did not write."
     more = f"Maintainers can read more with `cypherfix show {entry.remediation.id}`."
     yield f"{_ASSURANCE_MARKS[verdict.assurance]} **{verdict.assurance.capitalize()}.** {more}"
     for check in verdict.checks:

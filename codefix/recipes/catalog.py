@@ -6,10 +6,11 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
+from codefix.recipes import suggestions
 from codefix.recipes.actions import catalog as actions
 from codefix.recipes.containers import catalog as containers
 from codefix.recipes.go import catalog as go
-from codefix.recipes.interface import Declined, Proposal, Recipe, UnsureError
+from codefix.recipes.interface import Declined, Detection, Proposal, Recipe, UnsureError
 from codefix.recipes.java import catalog as java
 from codefix.recipes.javascript import catalog as javascript
 from codefix.recipes.python import catalog as python
@@ -28,28 +29,73 @@ RECIPES: tuple[Recipe, ...] = (
 
 
 def has_recipe(finding: Finding) -> bool:
-    """Whether a recipe would try. It may still decline when it sees the code."""
+    """Whether a recipe or a scanner's own fix would be tried. It may yet be declined."""
+    return bool(finding.suggestion) or _is_covered(finding)
+
+
+def _is_covered(finding: Finding) -> bool:
     return any(recipe.covers(finding) for recipe in RECIPES)
 
 
 def propose(findings: Sequence[Finding], tree: Tree) -> Proposal:
     """Fix what can surely be fixed of one remediation, whose lines are correct for the tree."""
-    first = next(filter(has_recipe, findings), None)
+    ours = _by_recipe(findings, tree)
+    if ours.edits or not any(one.suggestion for one in findings):
+        return ours
+    return _by_suggestion(findings, tree, ours)
+
+
+def _by_suggestion(findings: Sequence[Finding], tree: Tree, ours: Proposal) -> Proposal:
+    paths = {one: one.location.path for one in findings if one.suggestion and one.location}
+    path = next(iter(paths.values()))
+    offered = [one for one in paths if paths[one] == path]
+    objections: dict[str, Declined] = {}
+    for recipe in RECIPES:
+        if recipe.reads(path):
+            objections |= {one.finding_id: one for one in _objections(recipe, offered, path, tree)}
+    usable = [one for one in offered if one.id not in objections]
+    theirs = suggestions.apply(usable, path, tree.read(path) or b"")
+    answered = {one.id for one in offered}
+    rest = (one for one in ours.declined if one.finding_id not in answered)
+    return replace(theirs, declined=(*theirs.declined, *objections.values(), *rest))
+
+
+def _objections(
+    recipe: Recipe, findings: Sequence[Finding], path: str, tree: Tree
+) -> tuple[Declined, ...]:
+    """A suggestion never overrides a recipe that knows the code, whatever its rule is called."""
+    if not (seen := _detected(recipe, path, tree)):
+        return ()
+    asked = [
+        replace(one, weakness=recipe.weakness)
+        for one in findings
+        if recipe.covers(one) or any(_is_at(one, place) for place in seen)
+    ]
+    return _attempt(recipe, asked, path, tree).declined if asked else ()
+
+
+def _is_at(finding: Finding, place: Detection) -> bool:
+    at = finding.location
+    return at is not None and at.line <= place.end_line and place.line <= at.end_line
+
+
+def _by_recipe(findings: Sequence[Finding], tree: Tree) -> Proposal:
+    first = next(filter(_is_covered, findings), None)
     if first is None or first.location is None:
         return _with_the_rest(Proposal((), Origin.REWRITE, "", (), ()), findings)
     path = first.location.path
     here = [one for one in findings if one.location and one.location.path == path]
     recipes = [recipe for recipe in RECIPES if recipe.covers(first)]
     if len(recipes) > 1:  # when all decline, the reason comes from one that knows the code
-        recipes.sort(key=lambda recipe: not _sees_anything(recipe, path, tree))
+        recipes.sort(key=lambda recipe: not _detected(recipe, path, tree))
     proposals = (_attempt(recipe, here, path, tree) for recipe in recipes)
     return _with_the_rest(max(proposals, key=lambda one: len(one.fixed)), findings)
 
 
-def _sees_anything(recipe: Recipe, path: str, tree: Tree) -> bool:
+def _detected(recipe: Recipe, path: str, tree: Tree) -> list[Detection]:
     with suppress(UnsureError):
-        return bool(recipe.detect(path, tree))
-    return False
+        return recipe.detect(path, tree)
+    return []
 
 
 def _attempt(recipe: Recipe, findings: Sequence[Finding], path: str, tree: Tree) -> Proposal:
@@ -68,7 +114,7 @@ def _with_the_rest(proposal: Proposal, findings: Sequence[Finding]) -> Proposal:
 
 
 def _why_not(finding: Finding) -> str:
-    if has_recipe(finding):
+    if _is_covered(finding):
         return "it is about another file or weakness, and needs a change of its own"
     if finding.location is None:
         return "it names no file to change"

@@ -21,6 +21,7 @@ class Origin(StrEnum):
     """Who made a change, which decides what it takes to verify it."""
 
     REWRITE = "rewrite"
+    SUGGESTION = "suggestion"  # a scanner's own fix
     UPGRADE = "upgrade"
     AGENT = "agent"
     OUTSIDE = "outside"  # a person's or another tool's, which is only checked

@@ -66,6 +66,14 @@ class Location(Struct, frozen=True, omit_defaults=True, gc=False):
         return f"{self.path}:{self.line}" if self.line else self.path
 
 
+class Hunk(Struct, frozen=True, gc=False):
+    """Whole lines, joined by line feeds, and what a scanner would put in their place."""
+
+    offset: int  # of the first, from the finding's line
+    before: str
+    after: str
+
+
 class Package(Struct, frozen=True, omit_defaults=True, gc=False):
     """A vulnerable package or technology, and the versions that clear one advisory."""
 
@@ -101,6 +109,7 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     description: str = ""
     evidence: str = ""
     solution: str = ""
+    suggestion: tuple[Hunk, ...] = ()  # the scanner's own fix, if masking leaves all of it as it is
     advisories: tuple[str, ...] = ()  # every name of it: CVE, GHSA, PYSEC
     cwes: tuple[str, ...] = ()  # "CWE-89"
     capecs: tuple[str, ...] = ()

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from enum import Enum, auto
 from typing import Protocol
 
 from msgspec import Struct
@@ -55,6 +56,34 @@ class Place(Struct, frozen=True, kw_only=True, gc=False):
     fragment: str = ""  # the matched text, where the report has less than whole lines
 
 
+class Columns(Enum):
+    """What a report's columns count."""
+
+    BYTES = auto()
+    CHARACTERS = auto()
+    UTF16 = auto()
+    UNKNOWN = auto()
+
+
+class Replacement(Struct, frozen=True, kw_only=True, gc=False):
+    """Lines and columns are counted from 1, in the file as it was scanned."""
+
+    line: int
+    column: int
+    end_line: int
+    end_column: int | None  # the first that stays; none for the end of the line
+    text: str
+    deleted: str | None = None  # where the report quotes it
+    offsets: tuple[int, int] | None = None  # of both ends in bytes, where the report gives them
+
+
+class Fix(Struct, frozen=True, gc=False):
+    """What a scanner suggests for the file of its result."""
+
+    replacements: tuple[Replacement, ...]
+    columns: Columns
+
+
 class Observation(Struct, frozen=True, kw_only=True, gc=False):
     """One result as the scanner gave it: not masked, and not tied to a repository."""
 
@@ -71,6 +100,7 @@ class Observation(Struct, frozen=True, kw_only=True, gc=False):
     secret_mark: str = ""  # tells the secrets of one line apart; reveals none
     description: str = ""
     solution: str = ""
+    fix: Fix | None = None
     advisories: tuple[str, ...] = ()
     cwes: tuple[str, ...] = ()
     cvss: float | None = None

@@ -11,6 +11,7 @@ from cypherfix_core.prose import note
 from cypherfix_core.records.findings import (
     Asset,
     Finding,
+    Hunk,
     Kind,
     Location,
     Signal,
@@ -130,6 +131,7 @@ def _finding(tied: Tied, secrets: Secrets) -> Finding:
         evidence=_evidence(tied, secrets)
         or _clipped(secrets.hide(seen.evidence, tied), _MAX_DESCRIPTION),
         solution=_clipped(secrets.hide(seen.solution, tied), _MAX_DESCRIPTION),
+        suggestion=_suggestion(tied, secrets),
         advisories=seen.advisories,
         cwes=seen.cwes,
         cvss=seen.cvss,
@@ -190,6 +192,17 @@ def _evidence(tied: Tied, secrets: Secrets) -> str:
     text = "\n".join([line if len(line) <= LONGEST_LINE else "…" for line in lines])
     hidden = zip(numbers, secrets.hide(text, tied).split("\n"), strict=False)
     return "\n".join([f"{at} {_clipped(line, _MAX_LINE)}" for at, line in hidden if line])
+
+
+def _suggestion(tied: Tied, secrets: Secrets) -> tuple[Hunk, ...]:
+    """A masked suggestion would write the mask into the code, so it is dropped whole."""
+    for hunk in tied.suggestion:
+        first = tied.line + hunk.offset
+        numbers = range(first, first + hunk.before.count("\n") + 1)
+        is_masked = any(secrets.hide(text, tied) != text for text in (hunk.before, hunk.after))
+        if is_masked or any(secrets.withholds(tied.path, number) for number in numbers):
+            return ()
+    return tied.suggestion
 
 
 def _subject(tied: Tied) -> str:

@@ -47,7 +47,10 @@ class Secrets:
 
     def line(self, tied: Tied, number: int) -> str:
         """A line of the excerpt, unless it holds a secret that `hide` would miss."""
-        return MASK if (tied.path, number) in self._withheld else tied.excerpt[number]
+        return MASK if self.withholds(tied.path, number) else tied.excerpt[number]
+
+    def withholds(self, path: str, number: int) -> bool:
+        return (path, number) in self._withheld
 
     def _masked(self, text: str, tied: Tied | None) -> str:
         if not text:

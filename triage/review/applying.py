@@ -10,7 +10,7 @@ from cypherfix_core.records.findings import Finding, fingerprint
 from cypherfix_core.records.remediations import Category, Remediation, RemediationType, Review
 from triage.ranking import Groups
 
-_BOOKKEEPING = ("secret_digest", "reported_id", "remediation_id", "is_untracked")
+_BOOKKEEPING = ("secret_digest", "reported_id", "remediation_id", "is_untracked", "suggestion")
 
 
 def apply_reviews(

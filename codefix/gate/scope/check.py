@@ -34,7 +34,9 @@ def check_scope(candidate: Candidate, base: Tree, secrets: Sequence[str]) -> Che
         faults += _added_secrets(edit, secrets)
         if _CI.search(edit.path) and edit.path not in reported:
             faults.append(f"{edit.path} is CI configuration, and the finding is not there")
-    if candidate.origin is Origin.AGENT:
+        elif _CI.search(edit.path) and candidate.origin is Origin.SUGGESTION:
+            faults.append(f"{edit.path} is CI configuration, where a report's own text may not go")
+    if candidate.origin in (Origin.AGENT, Origin.SUGGESTION):
         faults += new_addresses(base, edits)
     if faults:
         return Check("scope", Result.FAILED, listed(faults))

@@ -11,7 +11,15 @@ from cypherfix_core.errors import InputError
 from cypherfix_core.prose import note
 from cypherfix_core.records.findings import Kind, Severity
 from cypherfix_core.reports.formats.packages import ADVISORY
-from cypherfix_core.reports.interface import Observation, Place, Reading, Scan
+from cypherfix_core.reports.interface import (
+    Columns,
+    Fix,
+    Observation,
+    Place,
+    Reading,
+    Replacement,
+    Scan,
+)
 from cypherfix_core.reports.parsing.document import Document
 from cypherfix_core.reports.secrets import secret_in
 from cypherfix_core.reports.vocabulary.ecosystems import package_of
@@ -38,6 +46,7 @@ _NO_RESULTS = re.compile(r'"results"\s*+:\s*+\[\s*+\]')
 class _Position(Struct, frozen=True, gc=False):
     line: int = 0
     col: int = 0
+    offset: int = -1
 
 
 class _Dependency(Struct, frozen=True):
@@ -76,6 +85,7 @@ class _Extra(Struct, frozen=True):
     message: str | None = None
     severity: str | None = None
     lines: str | None = None
+    fix: str | None = None
     is_ignored: bool | None = None
     metadata: _Metadata | None = None
     validation_state: str | None = None
@@ -179,6 +189,7 @@ def _observe(result: _Result) -> Observation:
         severity=_LEVELS.get(severity) or severity_named(severity),
         place=place,
         description=message,
+        fix=_fix(result),
         cwes=_cwes(tuple(map(str, cwe)) if isinstance(cwe, list) else str(cwe)),
     )
     if extra.sca_info and (match := extra.sca_info.dependency_match):
@@ -189,6 +200,21 @@ def _observe(result: _Result) -> Observation:
 
 
 _cwes = lru_cache(maxsize=4096)(cwes_in)
+
+
+def _fix(result: _Result) -> Fix | None:
+    if result.extra.fix is None:
+        return None
+    start, end = result.start, result.end
+    replacement = Replacement(
+        line=start.line,
+        column=start.col,
+        end_line=end.line,
+        end_column=end.col,
+        text=result.extra.fix,
+        offsets=(start.offset, end.offset),
+    )
+    return Fix((replacement,), Columns.BYTES)
 
 
 def _as_secret(observation: Observation, result: _Result, lines: list[str]) -> Observation:

@@ -10,11 +10,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cypherfix_core.masking import secrets_by_context
-from cypherfix_core.records.findings import Kind, Package
-from cypherfix_core.reports.interface import Observation, Place, Target
+from cypherfix_core.records.findings import Hunk, Kind, Package
+from cypherfix_core.reports.interface import Fix, Observation, Place, Target
 from cypherfix_core.reports.tying.paths import ending_in, own_path, resolve
 from cypherfix_core.reports.tying.pins import Fit, Pin, Pins
 from cypherfix_core.reports.tying.sources import Sources
+from cypherfix_core.reports.tying.suggestions import hunks_of
 from cypherfix_core.reports.vocabulary.npm_ranges import Unversioned
 
 # Where a package was installed or built into, as opposed to a file that asks for it.
@@ -34,6 +35,7 @@ class Tied(Struct, frozen=True, gc=False):
     excerpt: Mapping[int, str] = {}
     is_missing: bool = False  # the repository has no such file
     nearby_secrets: tuple[str, ...] = ()  # in the excerpt, where one line alone does not show it
+    suggestion: tuple[Hunk, ...] = ()
 
 
 class _Candidate:
@@ -228,7 +230,16 @@ def _at_place(observation: Observation, place: Place, own: str, file: _File | No
     is_missing = bool(path) and path not in sources.paths
     excerpt = sources.excerpt(path, place)
     tied = Tied(observation, name, path, place.line, place.end_line, excerpt, is_missing)
+    if observation.fix and observation.kind is Kind.CODE and place.line:
+        tied = replace(tied, suggestion=_suggestion(observation.fix, place, sources, path))
     return tied if package or not excerpt else _with_secrets(tied, sources.secrets_by_context(path))
+
+
+def _suggestion(fix: Fix, place: Place, sources: Sources, path: str) -> tuple[Hunk, ...]:
+    """Nothing, if it shows a line that only the rest of the file reveals to be secret."""
+    hunks, secret = hunks_of(fix, place, sources.raw_lines(path)), sources.secrets_by_context(path)
+    lines = (line.strip() for one in hunks for line in one.before.split("\n"))
+    return () if any(secret.get(line) for line in lines) else hunks
 
 
 def _with_secrets(tied: Tied, in_file: Mapping[str, list[str]]) -> Tied:

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from importlib.util import decode_source
+from itertools import accumulate
+from typing import NamedTuple
 
 from cypherfix_core.masking import secrets_by_context
 from cypherfix_core.records.repositories import Tree
@@ -17,6 +19,13 @@ _SHOWN_LINES = 6
 _MAX_CANDIDATES = 50
 
 
+class RawLines(NamedTuple):
+    """A file's lines by number, with any byte order mark and carriage returns."""
+
+    lines: Mapping[int, str]
+    starts: Mapping[int, int]  # in bytes
+
+
 class Sources:
     """Keeps few files in memory, so ask about one file at a time."""
 
@@ -24,6 +33,7 @@ class Sources:
         self.paths = frozenset(tree.paths)
         self._tree = tree
         self.lines = lru_cache(maxsize=8)(self._read)
+        self.raw_lines = lru_cache(maxsize=8)(self._read_raw)
         self._index = lru_cache(maxsize=8)(self._numbers)
         self.secrets_by_context = lru_cache(maxsize=8)(self._secrets)
 
@@ -64,6 +74,12 @@ class Sources:
             return []
         lines = re.split(r"\r\n|\r|\n", text)
         return lines if lines[-1] else lines[:-1]
+
+    def _read_raw(self, path: str) -> RawLines:
+        lines = ((self._tree.read(path) if path in self.paths else None) or b"").split(b"\n")
+        starts = accumulate((len(line) + 1 for line in lines), initial=0)
+        texts = (line.decode(errors="replace") for line in lines)
+        return RawLines(dict(enumerate(texts, 1)), dict(enumerate(starts, 1)))
 
     def _secrets(self, path: str) -> Mapping[str, list[str]]:
         return secrets_by_context("\n".join(self.lines(path)))

@@ -10,6 +10,7 @@ from cypherfix_core.prose import note, set_aside_notes
 from cypherfix_core.records.findings import Kind
 from cypherfix_core.reports.formats.sarif import sites
 from cypherfix_core.reports.formats.sarif.advisories import as_advisory
+from cypherfix_core.reports.formats.sarif.fixes import fix_in
 from cypherfix_core.reports.formats.sarif.places import Places
 from cypherfix_core.reports.formats.sarif.rules import (
     Described,
@@ -114,6 +115,7 @@ class _Observer:
 
     def __init__(self, run: Run) -> None:
         self.places = Places(run)
+        self._run = run
         self._rules = Rules(run)
         self._tool, self._subject, self._image = tool_of(run), subject_of(run), image_of(run)
 
@@ -150,6 +152,7 @@ class _Observer:
             subject=self._subject,
             secret=secret,
             description=message or plain(rule.full_description),
+            fix=fix_in(result, place, self._run, tool, self.places),
             cwes=tuple(dict.fromkeys(cwes)),
         )
 

@@ -33,9 +33,7 @@ class Places:
         for location in locations or ():
             if not (physical := location.physical_location):
                 continue
-            artifact = physical.artifact_location
-            if artifact.uri is None and 0 <= artifact.index < len(self._artifacts):
-                artifact = self._artifacts[artifact.index].location
+            artifact = self.named(physical.artifact_location)
             if not artifact.uri:
                 continue
             path, root, origin = self._follow(artifact)
@@ -53,6 +51,11 @@ class Places:
             )
             return place, origin
         return None, self._only_origin
+
+    def named(self, artifact: ArtifactLocation) -> ArtifactLocation:
+        """A location may give only its index among the run's artifacts."""
+        is_listed = artifact.uri is None and 0 <= artifact.index < len(self._artifacts)
+        return self._artifacts[artifact.index].location if is_listed else artifact
 
     def path_of(self, artifact: ArtifactLocation) -> str:
         return self._follow(artifact)[0]

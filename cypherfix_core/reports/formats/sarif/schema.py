@@ -97,6 +97,20 @@ class WebRequest(_Object, frozen=True):
     method: str | None = None
 
 
+class Replacement(_Object, frozen=True):
+    deleted_region: Region = Region()
+    inserted_content: Message | None = None
+
+
+class ArtifactChange(_Object, frozen=True):
+    artifact_location: ArtifactLocation = ArtifactLocation()
+    replacements: tuple[Replacement, ...] | None = None
+
+
+class Fix(_Object, frozen=True):
+    artifact_changes: tuple[ArtifactChange, ...] | None = None
+
+
 class Result(_Object, frozen=True):
     message: Message = Message()
     rule_id: str | None = None
@@ -108,6 +122,7 @@ class Result(_Object, frozen=True):
     locations: tuple[Location, ...] | None = None
     suppressions: tuple[Suppression, ...] | None = None
     taxa: tuple[Reference, ...] | None = None
+    fixes: Any = None  # a list of `Fix`, but a malformed one must not cost the report
     web_request: WebRequest | None = None
     partial_fingerprints: dict[str, Any] | None = None
     properties: dict[str, Any] | None = None
@@ -152,6 +167,7 @@ class Run(_Object, frozen=True):
     artifacts: tuple[Artifact, ...] | None = None
     original_uri_base_ids: dict[str, ArtifactLocation] | None = None
     version_control_provenance: tuple[VersionControl, ...] | None = None
+    column_kind: str | None = None
     automation_details: Automation | None = None
     properties: dict[str, Any] | None = None
 
