@@ -203,6 +203,10 @@ def is_about_a_secret(tool: str, rule: str, cwes: tuple[str, ...]) -> bool:
     return is_named or classify(tool, rule, cwes) == Weakness.HARDCODED_SECRET
 
 
+def cwes_of(weakness: Weakness) -> tuple[str, ...]:
+    return tuple(f"CWE-{number}" for number in _CWE_NUMBERS.get(weakness, ()))
+
+
 def narrow(weakness: str, code: str) -> str:
     """CodeQL has one query for all deserialization, where other scanners tell YAML apart."""
     is_yaml = weakness == Weakness.UNSAFE_DESERIALIZATION and _YAML_LOAD.search(code)

@@ -73,6 +73,13 @@ def write_brief(
     )
 
 
+def write_hint(attempt: Change | SessionOutcome, hint: str) -> str:
+    """What a recipe would have written, and why it did not."""
+    reasons = attempt.left_open if isinstance(attempt, Change) else [attempt.reason]
+    parts = (shorten(part, MAX_FIELD_CHARS) for part in (hint, "\n".join(reasons)))
+    return hint and "\n\n" + say("hint", hint=untrusted("\n".join(parts)))
+
+
 def write_harness_brief(
     remediation: Remediation, findings: Sequence[Finding], toolbox: Toolbox, workspace: Workspace
 ) -> str:

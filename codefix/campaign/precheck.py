@@ -72,7 +72,8 @@ def _attempts(
             with suppress(Exception):  # its session meets the same error, and alone fails of it
                 if found := _outcome(job, tree):
                     outcome, is_final = found
-                    masked = replace(outcome, reason=mask(outcome.reason, secrets))
+                    reason, hint = mask(outcome.reason, secrets), mask(outcome.hint, secrets)
+                    masked = replace(outcome, reason=reason, hint=hint)
                     attempts.append((masked.as_fix(job.remediation.id), is_final))
     return attempts
 

@@ -26,11 +26,11 @@ from codefix.index.outline import (
     words_of,
 )
 from codefix.source.languages import grammar_for, language_of
+from codefix.source.shipped import is_minified
 
 MAX_BYTES = 2**20
 DEADLINE_SECONDS = 10.0
 
-_MINIFIED_LINE_BYTES = 500
 _MAX_NESTING = 32
 _CHUNK_BYTES = 2**16
 _BLANK = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
@@ -51,9 +51,7 @@ def parse(path: str, content: bytes) -> Parsed:
         return Unparsed(f"larger than {MAX_BYTES // 2**20} MiB")
     if b"\0" in content:
         return Unparsed("not UTF-8 text")
-    if ".min." in Path(path).name or len(content) > _MINIFIED_LINE_BYTES * (
-        content.count(b"\n") + 4
-    ):
+    if ".min." in Path(path).name or is_minified(content):
         return Unparsed("minified")
     if path.endswith(".h") and _CPP.search(content):
         path += "pp"

@@ -6,8 +6,9 @@ from typing import Protocol
 from msgspec import Struct
 
 from cypherfix_core.records.changes import Edit, Origin
-from cypherfix_core.records.findings import Finding, Severity
+from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.repositories import Tree
+from cypherfix_core.reports.scan import Detection as Detection
 from cypherfix_core.weaknesses import Weakness
 
 
@@ -31,6 +32,10 @@ class Proposal(Struct, frozen=True):
     keeps_behaviour: bool = False  # a rewrite's, for every legitimate input, by construction
     majors: tuple[str, ...] = ()  # the packages that an upgrade raises to a new major version
 
+    @property
+    def hint(self) -> str:
+        return "\n".join(dict.fromkeys(one.hint for one in self.declined if one.hint))
+
 
 class UnsureError(Exception):
     """A recipe cannot be sure of a change. The message is the reason that a reviewer reads."""
@@ -38,15 +43,6 @@ class UnsureError(Exception):
     def __init__(self, reason: str, hint: str = "") -> None:
         super().__init__(reason)
         self.hint = hint
-
-
-class Detection(Struct, frozen=True):
-    weakness: Weakness
-    severity: Severity
-    description: str
-    line: int
-    end_line: int
-    is_certain: bool  # otherwise it has the flaw's form, but the recipe does not understand it
 
 
 class Recipe(Protocol):

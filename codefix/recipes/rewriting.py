@@ -4,15 +4,15 @@ import difflib
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, Generic, Self, TypeVar
 
 from msgspec import Struct
 
 from codefix.recipes.interface import Declined, Detection, Proposal, UnsureError
+from codefix.recipes.snapshot import Snapshot
 from codefix.recipes.splicing import Splice, combined
-from codefix.source.shipped import is_shipped
 from cypherfix_core.records.changes import Edit, Origin
 from cypherfix_core.records.findings import Finding, Kind, Severity
 from cypherfix_core.records.repositories import Tree
@@ -37,13 +37,13 @@ class Source(ABC, Generic[Place]):
 
     def __init__(self, path: str, tree: Tree) -> None:
         self.path = path
-        self.tree = tree
-        if (content := tree.read(path)) is None:
+        self._snapshot = Snapshot.of(tree)
+        self.tree: Tree = self._snapshot
+        if (content := self.tree.read(path)) is None:
             raise UnsureError(f"{path} is absent, kept in LFS or too large to read")
         if len(content) > MAX_BYTES:
             raise UnsureError(f"the file is larger than {MAX_BYTES:,} bytes")
         self.content = content
-        self._searches: dict[tuple[str, tuple[str, ...]], dict[str, str]] = {}
         self._others: dict[str, Self] = {}
 
     @classmethod
@@ -61,27 +61,23 @@ class Source(ABC, Generic[Place]):
 
     def search(self, pattern: str, suffixes: tuple[str, ...]) -> dict[str, str]:
         """Each text that matches here or in the repository's shipped code, and a file with it."""
-        if (pattern, suffixes) not in self._searches:
-            found = self._searches[pattern, suffixes] = {}
-            regex = re.compile(pattern.encode(), re.MULTILINE)
-            for path in sorted(self.tree.paths):
-                if path.endswith(suffixes) and (path == self.path or is_shipped(path)):
-                    for match in regex.finditer(self.tree.read(path) or b""):
-                        found.setdefault(match[0].decode(errors="replace"), path)
-        return self._searches[pattern, suffixes]
+        paths = {*self._snapshot.matching(pattern, suffixes)}
+        paths |= {self.path} if self.path.endswith(suffixes) else set()
+        found: dict[str, str] = {}
+        for path in sorted(paths):
+            for match in re.finditer(pattern.encode(), self.tree.read(path) or b"", re.MULTILINE):
+                found.setdefault(match[0].decode(errors="replace"), path)
+        return found
 
     def others(self, pattern: str) -> Iterator[Self]:
         """The other shipped files of this kind in which the pattern matches."""
-        regex = re.compile(pattern.encode(), re.MULTILINE)
-        for path in sorted(self.tree.paths):
-            is_wanted = path != self.path and self.reads(path) and is_shipped(path)
-            if is_wanted and regex.search(self.tree.read(path) or b""):
-                yield self._other(path)
+        paths = self._snapshot.matching(pattern, self.reads)
+        return (self._other(path) for path in paths if path != self.path)
 
     def _other(self, path: str) -> Self:
         if path not in self._others:
             try:
-                self._others[path] = type(self)(path, self.tree)
+                self._others[path] = self._snapshot.parsed(type(self), path)
             except UnsureError as reason:
                 raise UnsureError(f"{path} bears on this code, but {reason}") from None
         return self._others[path]
@@ -110,7 +106,7 @@ class Rewriter(Struct, Generic[AnySource, Place], frozen=True, kw_only=True):
 
     def covers(self, finding: Finding) -> bool:
         return (
-            finding.kind in (Kind.CODE, Kind.CONFIGURATION)
+            finding.kind is Kind.CODE
             and finding.weakness == self.weakness
             and finding.location is not None
             and self.reads(finding.location.path)
@@ -121,20 +117,27 @@ class Rewriter(Struct, Generic[AnySource, Place], frozen=True, kw_only=True):
         if content is not None and not re.search(self.mentions.encode(), content):
             return []
         with _limited_depth():
-            source = self.source(path, tree)
+            source = Snapshot.of(tree).parsed(self.source, path)
             return [self._detection(source, place) for place in dict.fromkeys(self.find(source))]
 
     def propose(self, findings: Sequence[Finding], path: str, tree: Tree) -> Proposal:
         with _limited_depth():
-            return self._propose(findings, self.source(path, tree))
+            return self._propose(findings, Snapshot.of(tree).parsed(self.source, path))
 
     def _detection(self, source: AnySource, place: Place) -> Detection:
-        try:
+        is_certain, related = False, []
+        with suppress(UnsureError):
+            related = list(self.related(source, place)) if self.related else []
             is_certain = bool((self.reports or self.rewrite)(source, place))
-        except UnsureError:
-            is_certain = False
-        line, end_line = source.lines_of(place)
-        return Detection(self.weakness, self.severity, self.looks_for, line, end_line, is_certain)
+        return Detection(
+            self.weakness,
+            self.severity,
+            self.looks_for,
+            *source.lines_of(place),
+            is_certain,
+            tuple(map(source.lines_of, related)),
+            self.is_file_wide,
+        )
 
     def _propose(self, findings: Sequence[Finding], source: AnySource) -> Proposal:
         places = list(self.find(source))

@@ -43,7 +43,7 @@ def without_edits(
         absent = {one.finding_id for one in proposal.declined if one.is_absent}
         return _absent(job, tree, [one for one in findings if one.id in absent], reasons)
     who = "person" if needs_person(proposal) else "model"
-    return SessionOutcome(Outcome.SKIPPED, f"needs a {who}: {reasons}")
+    return SessionOutcome(Outcome.SKIPPED, f"needs a {who}: {reasons}", hint=proposal.hint)
 
 
 def needs_person(proposal: Proposal) -> bool:

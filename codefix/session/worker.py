@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from codefix.agent.brief import write_brief, write_harness_brief
+from codefix.agent.brief import write_brief, write_harness_brief, write_hint
 from codefix.agent.evidence import supported
 from codefix.agent.interface import Briefing, Revision
 from codefix.agent.limits import READS_AT_ONCE
@@ -55,6 +55,7 @@ class SessionWorker:
         self.node = node
         self._reporter = Reporter("", log, config.secrets)  # the campaign's own, until `start`
         self._breaking_upgrade: tuple[Edit, ...] = ()
+        self._hint = ""
         self._undecided: tuple[Proposed, ...] = ()
         self._files = ExitStack()
         self._busy = threading.Lock()
@@ -98,6 +99,7 @@ class SessionWorker:
         brief = write_brief(
             remediation, self._harnesses, earlier, self._toolbox, self._workspace, is_applied
         )
+        brief += write_hint(earlier, self._reporter.mask(self._hint))
         wants_test = self._workspace.has_sandbox and not (is_applied or self._harnesses.can_attack)
         return Briefing(brief, SPECS, CHANGING_TOOLS, self.keep(()), wants_test)
 
@@ -180,6 +182,7 @@ class SessionWorker:
                 )
         else:
             proposal = propose(findings, workspace.tree)
+        self._hint = proposal.hint
         if not proposal.edits and not proposal.fixed:
             outcome = without_edits(self._job, workspace.tree, findings, proposal)
             return Attempt(self._masked(outcome), needs_person(proposal))
@@ -269,4 +272,5 @@ class SessionWorker:
             return detached(lambda: self.node.look_up(job.base, question, {**beneath, **overlay}))
 
     def _masked(self, outcome: SessionOutcome) -> SessionOutcome:
-        return replace(outcome, reason=self._reporter.mask(outcome.reason))
+        mask = self._reporter.mask
+        return replace(outcome, reason=mask(outcome.reason), hint=mask(outcome.hint))

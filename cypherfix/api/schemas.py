@@ -99,6 +99,7 @@ class Fix(Checked):
     branch: str | None
     pr_url: str | None
     left_open: list[str] = Field(description="With any, even a verified fix is a draft")
+    hint: str = Field("", description="The rewrite that a recipe could not be sure of")
 
 
 def log_page(context: Context, log: str, after: int) -> list[Logged]:

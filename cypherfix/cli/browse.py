@@ -107,6 +107,9 @@ def show(
     if log:
         heading = plain(f"\nTranscript ({views.spending(sessions.spent(log))})", "bold")
         screen.show(heading, *transcript(log, whole=whole))
+    if fix and fix.hint:
+        hint = Text("\n").join(map(views.diff_line, fix.hint.split("\n")))
+        screen.show(*views.section("A rewrite that the recipe could not be sure of", hint))
     if fix and fix.verdict:
         screen.show("", *views.checked_diff(fix.diff, fix.verdict, fix.harnesses))
 

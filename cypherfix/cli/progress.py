@@ -218,6 +218,8 @@ def _closing_table(fixes: Sequence[Fix], titles: dict[str, Text]) -> Table:
         lines = [titles.get(fix.remediation_id, Text("A remediation that is gone"))]
         reason = fix.reason.removeprefix(f"{_DRY_RUN}; ")
         lines.append(views.reason(reason, fix.verdict))
+        if fix.hint:
+            lines.append(plain(f"`cypherfix show {fix.remediation_id}` has a rewrite to consider"))
         if place := fix.pr_url or fix.branch:
             lines.append(plain(place, "cyan"))
         table.add_row(fix.remediation_id, views.label(_ending(fix)), Text("\n").join(lines))

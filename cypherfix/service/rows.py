@@ -196,6 +196,7 @@ def fix_row(fix: Fix) -> Json:
         "prUrl": fix.pr_url,
         "diff": fix.diff,
         "leftOpen": fix.left_open,
+        "hint": fix.hint,
         **_gate_fields(fix.verdict, fix.harnesses),
     }
 

@@ -37,6 +37,7 @@ class Fix(Struct, frozen=True, omit_defaults=True):
     waits: bool = False  # for room on the forge, and is published when there is some
     pr_title: str | None = None
     harnesses: tuple[Harness, ...] = ()  # its change's
+    hint: str = ""  # the rewrite that a recipe could not be sure of
 
     @classmethod
     def of(
@@ -65,6 +66,7 @@ class SessionOutcome(Struct, frozen=True):
     diff: str = ""  # of the change that was refused
     out_of_budget: bool = False
     harnesses: tuple[Harness, ...] = ()  # of the change that was refused
+    hint: str = ""  # the rewrite that a recipe could not be sure of
 
     def as_fix(self, remediation_id: str) -> Fix:
         return Fix(remediation_id, **asdict(self))

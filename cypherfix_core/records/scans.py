@@ -41,6 +41,7 @@ class Coverage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     files: frozenset[str] | None = None  # all that it read, if it says
     folders: frozenset[str] = frozenset()  # where it ran, if that was below the repository's root
     unread: frozenset[str] = frozenset()
+    unsure: frozenset[tuple[str, str]] = frozenset()  # a rule and a file where it did not decide
     packages: frozenset[str] | None = None  # all that it met, as "NAME VERSION", if it says
     manifests: frozenset[str] = frozenset()  # those in which it found a vulnerable package
 

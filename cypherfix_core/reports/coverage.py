@@ -27,7 +27,7 @@ def cover(
 ) -> Iterator[Coverage]:
     """For each scan, what it covers in every repository that it touches, and outside them."""
     scans = reading.scans
-    if any(not gap.file for gap in reading.gaps):
+    if any(gap.is_failure and not gap.file for gap in reading.gaps):
         scans = [replace(scan, has_failed=True) for scan in scans]
     by_name = {target.name: target for target in targets}
     found: dict[tuple[str, str, str], dict[str | None, list[Tied]]] = defaultdict(dict)
@@ -97,6 +97,7 @@ def _coverage(scan: Scan, target: Target | None, results: Sequence[Tied]) -> Cov
         files=None if scan.files is None else frozenset({*read, *known.values()}),
         folders=frozenset([folder]) if folder else _folders(known),
         unread=frozenset({*unread, *map(plain_path, scan.unread)}),
+        unsure=frozenset(scan.unsure),
         packages=None if scan.packages is None else _inventory(scan.packages, results),
         manifests=frozenset(one.path for one in results if one.observation.package),
     )

@@ -128,6 +128,7 @@ class Scan(Struct, frozen=True, kw_only=True):
     rules: Collection[str] = ()  # those that it is known to have run on all its `files`
     files: Collection[str] | None = None  # all that it read, in its own terms, if it says
     unread: Collection[str] = ()  # the files that it failed on or skipped
+    unsure: Collection[tuple[str, str]] = ()  # each rule and file where it could not decide
     packages: Collection[Package] | None = None  # all that it audited, if it says
 
 
@@ -136,6 +137,7 @@ class Gap(Struct, frozen=True):
 
     reason: str
     file: str = ""  # in the repository; empty if it is about the whole report
+    is_failure: bool = True  # otherwise what was scanned was scanned in full
 
 
 class Reading(Struct, frozen=True):

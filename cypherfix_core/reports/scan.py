@@ -19,7 +19,7 @@ from cypherfix_core.reports.vocabulary.bandit_rules import (
     covered_lines,
     split_message,
 )
-from cypherfix_core.weaknesses import classify
+from cypherfix_core.weaknesses import Weakness, classify
 
 MAX_BYTES = 2_000_000
 DEADLINE_SECONDS = 30.0
@@ -39,6 +39,23 @@ class Hit(Struct, frozen=True):
     end_line: int
     code: str  # the text of `line`, stripped
     message: str
+
+
+class Detection(Struct, frozen=True):
+    """A flaw as a recipe sees it. It quotes nothing from the file."""
+
+    weakness: Weakness
+    severity: Severity
+    description: str
+    line: int
+    end_line: int
+    is_certain: bool  # otherwise it has the flaw's form, but the recipe does not understand it
+    related: tuple[tuple[int, int], ...] = ()  # other lines at which scanners report it
+    is_file_wide: bool = False  # they may report it at any line, or at none
+
+    def touches(self, line: int, end_line: int) -> bool:
+        spans = (self.line, self.end_line), *self.related
+        return any(first <= max(line, end_line) and line <= last for first, last in spans)
 
 
 class FileScan(Struct, frozen=True):

@@ -106,6 +106,6 @@ def test_built_in_scan_names_every_file_that_it_could_not_read(tmp_path):
 
 
 def test_built_in_scan_of_another_language_is_no_pass(tmp_path):
-    repository = make_repository(tmp_path / "app", {"a.js": "eval(x)"})
+    repository = make_repository(tmp_path / "app", {"a.rb": "eval(x)"})
 
-    assert "no Python files" in blamed("--repo", repository)[str(repository)]
+    assert "reads no other" in blamed("--repo", repository)[str(repository)]

@@ -52,6 +52,7 @@ class Resolver:
         if not (coverage.is_certain or is_same_report or is_same_thing):
             return OpenReason.UNTIED if finding.repository else OpenReason.NO_REPOSITORY
         is_left_out = scan.source == builtin.SCOPE and builtin.leaves_out(finding.rule, path)
+        is_left_out |= (finding.rule, path) in coverage.unsure
         if not coverage.unread.isdisjoint(_with_folders(path)):
             return OpenReason.UNREAD
         if (presence := self.presence(finding)) is Presence.GONE:

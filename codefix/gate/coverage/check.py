@@ -7,11 +7,14 @@ from codefix.gate.interface import Candidate, TestStatus, Workspace
 from codefix.gate.regressions import Tested, is_measured_at_once
 from codefix.gate.suites.running import run_with
 from codefix.gate.suites.runs import Coverage, Executed
+from codefix.source.languages import language_of
 from cypherfix_core.prose import listed
 
 
 def unexecuted(candidate: Candidate, workspace: Workspace, tested: Tested) -> str | None:
     """Why the tests that passed do not vouch for every changed line. None if they do."""
+    if others := [edit.path for edit in candidate.edits if not language_of(edit.path)]:
+        return f"no test executes {listed(others)}"
     best: Coverage = {}
     for coverage in _measure(candidate, workspace, tested):
         for path, lines in coverage.items():

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from codefix.gate.interface import Candidate, Workspace
 from codefix.gate.rescan.hits import Comparison
+from codefix.gate.rescan.scanners import detectors
 from codefix.gate.rescan.scanners.builtin import compare_builtin
 from codefix.gate.rescan.scanners.comparing import compare_scans
 from codefix.packages.catalog import TOOLS, manifests_owning
@@ -31,6 +32,14 @@ def check_rescan(candidate: Candidate, workspace: Workspace) -> Check:
         found.reproduced += filter(_follows_values, in_code)
     for scanner in workspace.scanners:
         found += compare_scans(scanner, list(edits.values()), in_code, workspace)
+    by_whom = ""
+    if unseen := [claim for claim in in_code if claim not in found.reproduced]:
+        is_recipes = candidate.origin is Origin.REWRITE
+        ours = detectors.compare_detected(
+            list(edits.values()), unseen, workspace, is_recipes=is_recipes
+        )
+        found += ours
+        by_whom = f", according to {detectors.NAME}" if ours.reproduced else ""
     if found.guarded:
         flagged = listed(found.guarded)
         found.unknown.append(f"the scanner cannot tell whether a new guard holds: {flagged}")
@@ -42,13 +51,13 @@ def check_rescan(candidate: Candidate, workspace: Workspace) -> Check:
     if found.remaining or found.introduced:
         parts = (("still there", found.remaining), ("new", found.introduced))
         detail = "; ".join(f"{label}: {listed(items)}" for label, items in parts if items)
-        return Check("rescan", Result.FAILED, detail + notes)
+        return Check("rescan", Result.FAILED, detail + by_whom + notes)
     if found.unknown or not candidate.claims:
         detail = listed(found.unknown) or "the change claims no finding"
         return Check("rescan", Result.SKIPPED, detail + notes)
     gone = f"{counted(len(candidate.claims), 'finding')} gone"
     if in_code:
-        return Check("rescan", Result.PASSED, f"{gone}, and no serious new one{notes}")
+        return Check("rescan", Result.PASSED, f"{gone}, and no serious new one{by_whom}{notes}")
     return Check("rescan", Result.PASSED, f"{gone}: no resolved version is vulnerable{notes}")
 
 

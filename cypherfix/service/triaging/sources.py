@@ -80,11 +80,13 @@ class SourceReader:
         return self._graph(rows, self._context.project, server.uri, _NEO4J, self._named)
 
     def scan(self, about: Repository | None = None) -> list[Report]:
+        from codefix.recipes.detecting import Detectors
+
         reports = []
         for target in self._targets(about or self._named):
-            self._context.tell(f"Scanning {target.name} with Bandit")
-            with waiting(f"Bandit's scan of {target.name}"):
-                reports.append(scan_tree(target, target.name))
+            self._context.tell(f"Scanning {target.name} with the built-in scan")
+            with waiting(f"the built-in scan of {target.name}"):
+                reports.append(scan_tree(target, target.name, Detectors(target.tree)))
         return reports
 
     def _read_named(self, path: Path, about: Repository | None) -> list[ReadResult]:

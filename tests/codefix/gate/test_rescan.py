@@ -67,7 +67,7 @@ def rescan(changes, *claims, files=None):
         (
             ("unsafe_load", "safe_load"),
             claim("app.py", 17, "unsafe-yaml"),
-            "skipped: no scanner at hand",
+            "passed: 1 finding gone, and no serious new one, according to CypherFix's own",
         ),
         (FIX, claim("app.py", 14, "eval"), "skipped: no scanner at hand"),
         (FIX, claim("app.js", 4, "eval"), "skipped: no scanner at hand"),

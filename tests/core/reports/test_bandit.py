@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from codefix.recipes.detecting import Detectors
 from cypherfix_core.errors import InputError
 from cypherfix_core.masking import mask
 from cypherfix_core.records.findings import Kind, Location, Signal
@@ -44,7 +45,8 @@ FILES = {"shop/app.py": APP, "shop/old.py": "print 'hello'\n"}
 
 
 def scanned(files, name="acme/shop"):
-    return scan_tree(target(files, name), name)
+    shop = target(files, name)
+    return scan_tree(shop, name, Detectors(shop.tree))
 
 
 @pytest.fixture(scope="module")
@@ -165,8 +167,8 @@ def test_other_peoples_code_and_asserts_in_tests_are_left_out_and_counted():
     )
 
 
-def test_repository_without_python_is_not_called_clean():
-    assert "no Python files" in scanned({"app.js": "eval(x)"}).notes[0]
+def test_repository_in_another_language_is_not_called_clean():
+    assert "reads no other" in scanned({"app.rb": "eval(x)"}).notes[0]
 
 
 def test_old_report_gets_its_cwe_from_the_rule(tmp_path):

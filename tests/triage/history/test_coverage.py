@@ -2,6 +2,7 @@
 
 import pytest
 
+from codefix.recipes.detecting import Detectors
 from cypherfix_core.records.findings import Asset, Kind, Package, Severity
 from cypherfix_core.reports.builtin import scan_tree
 from cypherfix_core.reports.interface import Observation, Target
@@ -198,7 +199,7 @@ def test_built_in_scan_resolves_only_what_it_would_have_reported():
     estate.triage(*seen, tool="bandit", at=day(1))
 
     shop = Target("acme/shop", None, estate.trees["acme/shop"], named=True)
-    estate.record(scan_tree(shop, shop.name))
+    estate.record(scan_tree(shop, shop.name, Detectors(shop.tree)))
 
     assert estate.open() == [".venv/lib/site-packages/jwt.py", "tests/test_app.py", "vendor/six.py"]
     estate.record(estate.report(tool="bandit"), complete=True)

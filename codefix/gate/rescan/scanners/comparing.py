@@ -17,6 +17,7 @@ from codefix.source.testfiles import is_test_file
 from cypherfix_core.prose import listed
 from cypherfix_core.records.changes import Edit
 from cypherfix_core.records.findings import Finding
+from cypherfix_core.reports.scan import Hit
 
 _FUNCTIONS = ("function", "method", "constructor")
 _LOAD_ANY_NAME = ("javascript", "typescript", "php", "ruby", "bash")
@@ -76,8 +77,8 @@ class _Rescan:
                 unread.append(f"{self._scanner.name} could not read {edit.path} ({why})")
             else:
                 old, new = (
-                    _file_hits(edit.path, edit.before, before),
-                    _file_hits(edit.path, edit.after, after),
+                    file_hits(edit.path, edit.before, before.hits.get(edit.path, ())),
+                    file_hits(edit.path, edit.after, after.hits.get(edit.path, ())),
                 )
                 is_test = is_test_file(edit.path) and edit not in self._view.code
                 pairs.append(ScannedEdit(edit, old, new, is_test))
@@ -140,9 +141,9 @@ def _complaint(scan: ScanResult, path: str) -> str | None:
     return next((one.text or "no cause given" for one in about), None)
 
 
-def _file_hits(path: str, content: bytes | None, scan: ScanResult) -> FileHits:
+def file_hits(path: str, content: bytes | None, found: Sequence[Hit]) -> FileHits:
     lines = dict(enumerate(text_of(content).split("\n"), 1))
-    hits = [replace(hit, code=lines.get(hit.line, "").strip()) for hit in scan.hits.get(path, ())]
+    hits = [replace(hit, code=lines.get(hit.line, "").strip()) for hit in found]
     return FileHits(hits, _functions(path, content or b""))
 
 
