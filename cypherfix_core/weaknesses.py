@@ -120,6 +120,14 @@ _RULES: tuple[tuple[str, Weakness, str], ...] = (
     ("codeql", Weakness.COOKIE_NOT_HTTPONLY, "js/client-exposed-cookie"),
     # Java
     ("codeql", Weakness.COOKIE_NOT_SECURE, "java/insecure-cookie"),
+    ("codeql", Weakness.COOKIE_NOT_HTTPONLY, "java/sensitive-cookie-not-httponly"),
+    (
+        "codeql",
+        Weakness.INSECURE_TEMP_FILE,
+        "java/local-temp-file-or-directory-information-disclosure",
+    ),
+    ("semgrep", Weakness.COOKIE_NOT_SECURE, "cookie-issecure-false cookie-setSecure"),
+    ("semgrep", Weakness.UNSAFE_YAML, "use-snakeyaml-constructor"),
     # Go
     ("gosec", Weakness.NO_SERVER_TIMEOUT, "G112 G114"),
     # GitHub Actions
