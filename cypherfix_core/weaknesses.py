@@ -118,6 +118,12 @@ _RULES: tuple[tuple[str, Weakness, str], ...] = (
     ("codeql", Weakness.CSRF, "py/csrf-protection-disabled"),
     # JavaScript and TypeScript
     ("codeql", Weakness.COOKIE_NOT_HTTPONLY, "js/client-exposed-cookie"),
+    ("codeql", Weakness.COOKIE_NOT_SECURE, "js/clear-text-cookie"),
+    ("semgrep", Weakness.COOKIE_NOT_HTTPONLY, "express-cookie-session-no-httponly"),
+    ("semgrep", Weakness.COOKIE_NOT_SECURE, "express-cookie-session-no-secure"),
+    ("semgrep", Weakness.SHELL_INJECTION, "detect-child-process"),
+    ("semgrep", Weakness.SQL_INJECTION, "express-sequelize-injection"),
+    ("semgrep", Weakness.TLS_UNVERIFIED, "sequelize-tls-disabled-cert-validation"),
     # Java
     ("codeql", Weakness.COOKIE_NOT_SECURE, "java/insecure-cookie"),
     ("codeql", Weakness.COOKIE_NOT_HTTPONLY, "java/sensitive-cookie-not-httponly"),

@@ -1,6 +1,13 @@
 """The recipes for JavaScript and TypeScript."""
 
 from codefix.recipes.interface import Recipe
-from codefix.recipes.javascript import sql
+from codefix.recipes.javascript import cookies, randomness, shell, sql, tls
 
-RECIPES: tuple[Recipe, ...] = (sql.RECIPE,)
+RECIPES: tuple[Recipe, ...] = (
+    cookies.HTTP_ONLY,
+    cookies.SECURE,
+    randomness.RECIPE,
+    shell.RECIPE,
+    sql.RECIPE,
+    tls.RECIPE,
+)

@@ -16,6 +16,7 @@ _REQUEST = re.compile(
 )
 _TO_NUMBER = {"Number", "parseInt", "parseFloat", "floor", "ceil", "round", "trunc"}
 _TO_TEXT = {"String", "toString", "toISOString", "toLowerCase", "toUpperCase", "trim"}
+_ESCAPES = re.compile(r"(?i)escap|sanit|quot|slashes|literal")
 _MAX_DEPTH = 6
 
 
@@ -53,7 +54,7 @@ def sources(script: Script, node: Node, depth: int = _MAX_DEPTH) -> Iterator[Cod
                 yield from _taken(value, write, depth - 1, Code(script, one))
 
 
-def ingredients(script: Script, node: Node) -> Iterator[Code]:
+def _ingredients(script: Script, node: Node) -> Iterator[Code]:
     """All code that may have a part in the value, with the repository's functions that it calls."""
     pending, seen = [Code(script, node)], set()
     while pending:
@@ -69,11 +70,28 @@ def ingredients(script: Script, node: Node) -> Iterator[Code]:
                 pending += [Code(source.script, one) for one in children(source.node)]
 
 
+def is_escaped(script: Script, node: Node) -> bool:
+    """Whether its quotes may be escaped already, which nothing would undo after a rewrite."""
+    for one in _ingredients(script, node):
+        name = js.last_name(one.node) if one.node.type in js.CALLS else ""
+        given = js.arguments(one.node) if name in ("replace", "replaceAll", "join") else []
+        texts = (text(each) if each.type == "regex" else js.literal(each) or "" for each in given)
+        is_replaced = re.search(r"""['"\\]""", "".join(texts).replace("\\s", ""))
+        if is_replaced or _ESCAPES.search(name) or "''" in (js.literal(one.node) or ""):
+            return True
+    return False
+
+
 def is_request(code: Code) -> bool:
     """Whether it is a field of the request that Express, Fastify or Koa passes to a handler."""
     found = _REQUEST.fullmatch(text(code.node))
     variable = code.script.scopes.lookup(found[1], code.node) if found else None
     return bool(variable and variable.writes[0].is_parameter)
+
+
+def is_function(code: Code) -> bool:
+    variable = code.script.scopes.variable(code.node)
+    return (variable.writes[0].site if variable else code.node).type in js.FUNCTIONS
 
 
 def is_number(code: Code) -> bool:
@@ -131,8 +149,8 @@ def _taken(value: Code, write: Write, depth: int, name: Code) -> Iterator[Code]:
 def is_settled(script: Script, node: Node) -> bool:
     """Whether reading it at another time gives the same value, and has no effect."""
     assigned = {text(field(one, "left")) for one in script.nodes("assignment_expression")}
-    variables = filter(None, map(script.scopes.variable, descendants(node, "identifier")))
-    return all(len(variable.writes) == 1 for variable in variables) and all(
+    variables = map(script.scopes.variable, descendants(node, "identifier"))
+    return all(variable and variable.is_constant for variable in variables) and all(
         one.type in ("identifier", "string", "number")
         or (is_request(Code(script, one)) and text(one) not in assigned)
         for one in js.alternatives(node)

@@ -15,6 +15,8 @@ FUNCTIONS = (
     "generator_function_declaration",
     "method_definition",
 )
+ASSIGNMENTS = ("assignment_expression", "augmented_assignment_expression", "update_expression")
+LOOPS = ("for_statement", "for_in_statement", "while_statement", "do_statement")
 CALLS = ("call_expression", "new_expression")
 NAMES = ("identifier", "shorthand_property_identifier")
 STRINGS = ("string", "template_string")

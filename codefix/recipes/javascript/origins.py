@@ -54,7 +54,7 @@ class _Search:
                 yield from self._value(script, one, steps)
 
     def _value(self, script: Script, node: Node, steps: Steps) -> Origins:
-        if node.type in (*js.NAMES, "type_identifier"):
+        if node.type in (*js.NAMES, "type_identifier", "shorthand_property_identifier_pattern"):
             if variable := script.scopes.variable(node):
                 yield from self._variable(script, variable, steps)
             else:

@@ -5,13 +5,19 @@ from collections.abc import Iterator
 from msgspec import Struct
 from tree_sitter import Node
 
-from codefix.recipes.javascript.expressions import FUNCTIONS, NAMES, key_of, parameters
+from codefix.recipes.javascript.expressions import (
+    ASSIGNMENTS,
+    FUNCTIONS,
+    LOOPS,
+    NAMES,
+    key_of,
+    parameters,
+)
 from codefix.recipes.syntax import SyntaxSource, ancestors, children, descendants, field, text
 
 Steps = tuple[str, ...]  # from one value to another, such as (".Pool", "()", ".query")
 
 _BLOCKS = ("statement_block", "for_statement", "for_in_statement", "switch_body", "program")
-_ASSIGNMENTS = ("assignment_expression", "augmented_assignment_expression", "update_expression")
 
 
 class Write(Struct, frozen=True):
@@ -37,6 +43,12 @@ class Variable(Struct, frozen=True, eq=False):
         write, *later = self.writes
         return None if later or write.steps else write.value
 
+    @property
+    def is_constant(self) -> bool:
+        """A `var` in a loop is one variable for all its rounds."""
+        write, *later = self.writes
+        return not later and not (_is_var(write.site) and any(ancestors(write.name, *LOOPS)))
+
 
 class Scopes:
     def __init__(self, source: SyntaxSource) -> None:
@@ -44,7 +56,7 @@ class Scopes:
         for scope, write in _declarations(source):
             key = scope, text(write.name)
             self._variables.setdefault(key, Variable([], [])).writes.append(write)
-        for site in source.nodes(*_ASSIGNMENTS):
+        for site in source.nodes(*ASSIGNMENTS):
             for name, steps in _names(field(site, "left") or field(site, "argument")):
                 if variable := self.variable(name):
                     variable.writes.append(Write(name, site, steps))
@@ -64,12 +76,10 @@ class Scopes:
 
 def _declarations(source: SyntaxSource) -> Iterator[tuple[Node, Write]]:
     for site in source.nodes("variable_declarator", "for_in_statement"):
-        is_loop = site.type == "for_in_statement"
-        if is_loop and not field(site, "kind"):
+        if site.type == "for_in_statement" and not field(site, "kind"):
             continue
-        is_var = text(field(site, "kind") if is_loop else site.parent).startswith("var")
         for name, steps in _names(field(site, "name") or field(site, "left")):
-            scopes = (*FUNCTIONS, "program") if is_var else _BLOCKS
+            scopes = (*FUNCTIONS, "program") if _is_var(site) else _BLOCKS
             yield next(ancestors(name, *scopes)), Write(name, site, steps)
     for site in source.nodes(*FUNCTIONS, "class_declaration", "catch_clause"):
         for parameter in parameters(site):
@@ -79,6 +89,11 @@ def _declarations(source: SyntaxSource) -> Iterator[tuple[Node, Write]]:
             is_declared = site.type.endswith("declaration")
             yield next(ancestors(site, *_BLOCKS)) if is_declared else site, Write(own, site)
     yield from _imports(source)
+
+
+def _is_var(site: Node) -> bool:
+    is_declared = site.parent is not None and site.parent.type == "variable_declaration"
+    return is_declared or text(field(site, "kind")) == "var"
 
 
 def _imports(source: SyntaxSource) -> Iterator[tuple[Node, Write]]:

@@ -12,7 +12,7 @@ from codefix.recipes.interface import UnsureError
 from codefix.recipes.javascript import evidence, strings
 from codefix.recipes.javascript import expressions as js
 from codefix.recipes.javascript.origins import Code, origins
-from codefix.recipes.javascript.script import Script
+from codefix.recipes.javascript.script import SUFFIXES, Script
 from codefix.recipes.javascript.strings import Value
 from codefix.recipes.parts import characters
 from codefix.recipes.rewriting import Rewrite, Rewriter
@@ -72,7 +72,6 @@ _METHODS = (
 )
 _CONDITIONS = ("whereRaw", "andWhereRaw", "orWhereRaw")
 _KEY = re.compile(r"(?i:\b(where|and|or)\s+)[\w.`\"]*((?i:(\b|_)id)|[a-z]I[dD])[`\"]?\s*=\s*$")
-_ESCAPES = re.compile(r"(?i)escap|sanit|quot|slashes|literal")
 
 
 def _find(script: Script) -> Iterator[Node]:
@@ -89,6 +88,8 @@ def _built_at(script: Script, call: Node) -> list[Node]:
 
 def _rewrite(script: Script, call: Node) -> Rewrite:
     driver = _driver(script, call)
+    for path in script.search(r"\bqueryFormat\b", SUFFIXES).values():
+        raise UnsureError(f"{path} sets `queryFormat`, so the driver's placeholders do not apply")
     built = strings.read(script, js.arguments(call)[0], with_constants=True)
     built.check_can_move(script)
     statement = sql_statements.read(
@@ -97,7 +98,8 @@ def _rewrite(script: Script, call: Node) -> Rewrite:
     if driver.refuses and (found := re.search(rf"(?i)\b({driver.refuses})\(", statement.rest)):
         raise UnsureError(f"PostgreSQL cannot tell a parameter's type in `{found[1]}`; cast it")
     for value in built.values:
-        _check_is_plain(script, value)
+        if evidence.is_escaped(script, value.node):
+            raise UnsureError(f"`{value.code}` is escaped by hand; remove that, then bind it")
     marks = statement.marks(driver.mark, anywhere=driver.replaces_anywhere)
     if driver.takes == "replacements":
         marks = [_spaced(statement, slot) for slot in statement.slots]
@@ -142,21 +144,6 @@ def _wrapped(function: Code, needs: int) -> list[str]:
         if list(map(text, js.arguments(call))) == names:
             return list(map(str, origins(function.script, js.callee(call))))
     return ["?"]
-
-
-def _check_is_plain(script: Script, value: Value) -> None:
-    """As a parameter, a value that is escaped already would be stored with its escapes."""
-    for one in evidence.ingredients(script, value.node):
-        if one.node.type in js.CALLS:
-            name, given = js.last_name(one.node), js.arguments(one.node)
-            spelled = "".join(
-                js.literal(each) or text(each) * (each.type == "regex") for each in given
-            )
-            is_quoting = name in ("replace", "replaceAll", "join") and re.search("['\"]", spelled)
-            if is_quoting or _ESCAPES.search(name):
-                raise UnsureError(f"`{value.code}` is escaped by hand; remove that, then bind it")
-        elif "''" in (js.literal(one.node) or ""):
-            raise UnsureError(f"`{value.code}` is escaped by hand; remove that, then bind it")
 
 
 def _doubt(script: Script, statement: Statement[Value], slot: Slot[Value]) -> str:
@@ -239,10 +226,7 @@ def _arguments_of_run(prepare: Node) -> Node | None:
 
 
 def _is_function(script: Script, node: Node) -> bool:
-    found = evidence.sources(script, node)
-    variable = script.scopes.variable(node)
-    is_declared = variable and variable.writes[0].site.type in js.FUNCTIONS
-    return bool(is_declared) or all(one.node.type in js.FUNCTIONS for one in found)
+    return all(map(evidence.is_function, evidence.sources(script, node)))
 
 
 def _is_open(script: Script, call: Node) -> bool:

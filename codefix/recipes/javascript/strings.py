@@ -17,7 +17,6 @@ from codefix.recipes.splicing import Splice
 from codefix.recipes.syntax import ancestors, children, descendants, field, text
 
 _LOGS = re.compile(r"(console|(this\.)?log(ger)?)\.(log|debug|info|warn|error|trace)|debug")
-_LOOPS = ("for_statement", "for_in_statement", "while_statement", "do_statement")
 _OPERANDS = (*js.NAMES, *js.STRINGS, *js.CALLS, "member_expression", "subscript_expression")
 
 
@@ -98,13 +97,16 @@ class Built(Struct, frozen=True):
         """Whether nothing with an effect runs between the first write and the call."""
         assert self.variable is not None
         start, end = self.expressions[0].end_byte, self.argument.start_byte
-        if any(one.start_byte > start for one in ancestors(self.argument, *js.FUNCTIONS, *_LOOPS)):
+        if any(
+            one.start_byte > start for one in ancestors(self.argument, *js.FUNCTIONS, *js.LOOPS)
+        ):
             return False
         own = {write.site for write in self.variable.writes}
-        effects = ("assignment_expression", "augmented_assignment_expression", "update_expression")
         return all(
             _is_log(one) or own.intersection([one, *ancestors(one)])
-            for one in script.nodes(*js.CALLS, *effects, "await_expression", "yield_expression")
+            for one in script.nodes(
+                *js.CALLS, *js.ASSIGNMENTS, "await_expression", "yield_expression"
+            )
             if start <= one.start_byte and one.end_byte <= end
         )
 

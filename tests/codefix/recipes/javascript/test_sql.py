@@ -117,6 +117,8 @@ def test_the_driver_is_followed_through_other_files(setup, other):
         (PG, "let q = 'SELECT a FROM t'; if (b) q += ` WHERE b = '${b}'`; db.query(q)", "branches"),
         (PG, f"const q = {QUERY[9:-1]}; b = c; db.query(q)", "may change"),
         (PG, f"const q = {QUERY[9:-1]}; c.map((b) => db.query(q))", "may change"),
+        (PG, f"for (var b of c) {{ const q = {QUERY[9:-1]}; c(() => db.query(q)) }}", "may change"),
+        (f"{MYSQL}\ndb.config.queryFormat = f;", QUERY, "queryFormat"),
         (PG, f"const q = {QUERY[9:-1]}; db.query(q); return q", "reads `q` too"),
     ],
 )
