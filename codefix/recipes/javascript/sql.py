@@ -30,7 +30,7 @@ class Driver(Struct, frozen=True):
     replaces_anywhere: bool = False  # it puts the values into the text itself
     double_quotes_text: bool = False
     binds_counts: bool = True
-    refuses: str = ""  # functions whose arguments give the server no type for a parameter
+    needs_types: bool = False  # PostgreSQL works out each parameter's type from where it stands
 
 
 _MYSQL = (
@@ -41,7 +41,7 @@ _DRIVERS = (
     Driver(
         r"pg(\.native)?\.(Pool|Client|PoolClient)\(\)(\.connect(\(\)|<1>))?\.query",
         "$1",
-        refuses=r"concat|concat_ws|format|to_jsonb?|jsonb?_build_\w+|row",
+        needs_types=True,
     ),
     Driver(
         r"pg-promise\(\)\(\)(\.(tx|task)<0>)*\.(query|result|any|none|(one|many)(OrNone)?)",
@@ -64,13 +64,14 @@ _DRIVERS = (
     Driver(
         r"knex(\.[kK]nex)?\(\)((\.transaction(\(\)|<0>))?\.raw|.*\.(w|andW|orW)hereRaw)",
         replaces_anywhere=True,
-        refuses=r"concat|concat_ws|format|to_jsonb?|jsonb?_build_\w+|row",
+        needs_types=True,
     ),
 )
 _METHODS = (
     "query execute all each get run prepare raw result any none one many oneOrNone manyOrNone"
 )
 _CONDITIONS = ("whereRaw", "andWhereRaw", "orWhereRaw")
+_UNTYPED = re.compile(r"(?i)\b(concat(_ws)?|format|to_jsonb?|jsonb?_build_\w+|row)\(|\(\s+IS\b")
 _KEY = re.compile(r"(?i:\b(where|and|or)\s+)[\w.`\"]*((?i:(\b|_)id)|[a-z]I[dD])[`\"]?\s*=\s*$")
 
 
@@ -95,8 +96,8 @@ def _rewrite(script: Script, call: Node) -> Rewrite:
     statement = sql_statements.read(
         [_lead(call), *built.parts], double_quotes_text=driver.double_quotes_text
     )
-    if driver.refuses and (found := re.search(rf"(?i)\b({driver.refuses})\(", statement.rest)):
-        raise UnsureError(f"PostgreSQL cannot tell a parameter's type in `{found[1]}`; cast it")
+    if driver.needs_types and (found := _UNTYPED.search(statement.rest)):
+        raise UnsureError(f"PostgreSQL cannot tell a parameter's type by `{found[0]}`; cast it")
     for value in built.values:
         if evidence.is_escaped(script, value.node):
             raise UnsureError(f"`{value.code}` is escaped by hand; remove that, then bind it")

@@ -67,7 +67,7 @@ class Built(Struct, frozen=True):
         name, writes = text(self.argument), self.variable.writes
         statements = [write.site.parent for write in writes]
         block = statements[0].parent if statements[0] else None
-        is_straight = block in ancestors(self.argument) and all(
+        is_straight = block in [*ancestors(self.argument)] and all(
             statement
             and statement.parent == block
             and write.site.end_byte <= self.argument.start_byte

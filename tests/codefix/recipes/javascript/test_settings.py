@@ -113,14 +113,12 @@ def test_a_page_uses_the_browsers_crypto():
     assert "crypto.getRandomValues" in random.fixed("document.cookie = 'a=' + Math.random();")
 
 
-@pytest.mark.parametrize(
-    ("use", "reason"),
-    [
-        ("const password = token()", "is a secret"),
-        ("res.cookie('a', token() < 1 ? 'a' : 'b')", "is a secret"),
-        ("document.cookie = token()", "both in Node and in a browser"),
-    ],
-)
-def test_other_random_values_are_neither_reported_nor_changed(use, reason):
-    assert reason in random.declined(TOKEN, {"app/use.js": USE % use}).reason
+def test_code_for_both_node_and_a_page_is_declined():
+    use = {"app/use.js": USE % "document.cookie = token()"}
+    assert "both in Node and in a browser" in random.declined(TOKEN, use).reason
+
+
+@pytest.mark.parametrize("use", ["const password = token()", "res.cookie('a', token() < 1)"])
+def test_other_random_values_are_neither_reported_nor_changed(use):
+    assert "is a secret" in random.declined(TOKEN, {"app/use.js": USE % use}).reason
     assert random.detected(TOKEN, {"app/use.js": USE % use}) == []

@@ -109,6 +109,7 @@ def test_the_driver_is_followed_through_other_files(setup, other):
         (MYSQL, "db.query(`SELECT '?' FROM t WHERE b = '${b}'`)", "for a placeholder"),
         (MYSQL, "db.execute(`SELECT a FROM t LIMIT ${req.query.n}`)", "refuses a number"),
         (PG, "db.query(`SELECT a FROM t WHERE b = concat('x', '${b}')`)", "parameter's type"),
+        (PG, "db.query(`SELECT a FROM t WHERE ('${b}' IS NULL)`)", "parameter's type"),
         (PG, f"b = b.replace(/'/g, `''`); {QUERY}", "escaped by hand"),
         (f"{PG}\nconst f = (s) => s.split(`'`).join(`''`);", f"b = f(c); {QUERY}", "by hand"),
         (PG, f"{QUERY[:-1]}, c)", "not listed"),
