@@ -1,5 +1,8 @@
 """Bind the values of an SQL statement that JDBC or Spring's `JdbcTemplate` runs."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+
 from tree_sitter import Node
 
 from codefix.recipes import sql_statements
@@ -61,11 +64,14 @@ def _runs_sql(source: JavaSource, call: Node) -> bool:
     return "java.sql" in source.text and "createStatement" in map(method, values)
 
 
-def _built_at(source: JavaSource, call: Node) -> list[Node]:
-    try:
-        return list(strings.read(source.names, arguments(call)[0]).expressions)
-    except UnsureError:
-        return []
+def _related(source: JavaSource, call: Node) -> Iterator[Node]:
+    """Where a prepared statement is run, and where the text is built."""
+    if method(call) == "prepareStatement" and (variable := source.names.holder(call)):
+        yield from (
+            use for use in source.names.reads(variable) if method(use.parent) in jdbc.EXECUTES
+        )
+    with suppress(UnsureError):
+        yield from strings.read(source.names, arguments(call)[0]).expressions
 
 
 def _is_injectable(source: JavaSource, call: Node) -> bool:
@@ -172,7 +178,7 @@ RECIPE = Rewriter(
     looks_for="SQL statement built from values",
     mentions=r"java\.sql\.|springframework\.jdbc",
     find=_find,
-    related=_built_at,
+    related=_related,
     reports=_is_injectable,
     rewrite=_rewrite,
     keeps_behaviour=True,

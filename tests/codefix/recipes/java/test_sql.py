@@ -128,6 +128,13 @@ def test_the_import_of_statement_gives_way_to_that_of_prepared_statement():
     assert fixed.startswith("import java.sql.Connection;\nimport java.sql.PreparedStatement;\n\n")
 
 
+@pytest.mark.parametrize("marked", [0, 1, 2])
+def test_a_finding_may_point_at_where_the_statement_is_built_prepared_or_run(marked):
+    lines = [BY_NAME.strip(), "PreparedStatement s = db.prepareStatement(sql);", "s.execute();"]
+    lines[marked] += "  //!"
+    assert "s.setString(1, " in kit.fixed(jdbc("\n".join(lines)))
+
+
 def test_a_template_takes_the_values_after_its_mapper():
     code = java(
         BY_NAME + "this.jdbc.query(sql, this::row);",
