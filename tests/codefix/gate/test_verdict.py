@@ -48,9 +48,10 @@ def test_silent_scanner_and_passing_tests_do_not_verify_a_models_change():
     assert "no harness" in verdict.reason
 
 
-def test_passing_tests_do_not_verify_a_rewrite_that_may_alter_behaviour():
+@pytest.mark.parametrize("origin", [Origin.REWRITE, Origin.SUGGESTION])
+def test_passing_tests_do_not_verify_a_rewrite_that_may_alter_behaviour(origin):
     bench = Bench(PROJECT)
-    verdict = judge(replace(bench.candidate(FIX), keeps_behaviour=False), bench)
+    verdict = judge(replace(bench.candidate(FIX, origin=origin), keeps_behaviour=False), bench)
     assert [c.result for c in verdict.checks] == ["passed"] * 4 + ["skipped"] * 2
     assert (verdict.verified, verdict.could_be_verified) == (False, True)
 

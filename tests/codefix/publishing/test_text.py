@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from codefix.publishing.text import BranchChange, Wording, marked_ids
-from cypherfix_core.records.changes import Check, Harness, Result, Verdict
+from cypherfix_core.records.changes import Check, Harness, Origin, Result, Verdict
 from tests.samples import change, remediation
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -90,6 +90,11 @@ def test_without_details_a_files_name_adds_no_markup(words):
         return DISCREET.body([BranchChange(remediation(), change(paths=(path,)))])
 
     assert structure(body(words)) == structure(body("plain"))
+
+
+def test_without_details_a_scanners_suggestion_is_still_named():
+    body = DISCREET.body([BranchChange(remediation(), change(origin=Origin.SUGGESTION))])
+    assert "scanner's own suggestion" in body
 
 
 def test_template_and_title_cannot_combine_into_a_mention_or_a_placeholder():
