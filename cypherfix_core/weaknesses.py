@@ -136,6 +136,16 @@ _RULES: tuple[tuple[str, Weakness, str], ...] = (
     ("semgrep", Weakness.UNSAFE_YAML, "use-snakeyaml-constructor"),
     # Go
     ("gosec", Weakness.NO_SERVER_TIMEOUT, "G112 G114"),
+    ("gosec", Weakness.SQL_INJECTION, "G201 G202 G701"),
+    ("gosec", Weakness.SHELL_INJECTION, "G204 G702"),
+    ("gosec", Weakness.TLS_UNVERIFIED, "G402"),
+    ("gosec", Weakness.WEAK_RANDOM, "G404"),
+    ("gosec", Weakness.COOKIE_NOT_SECURE, "G124"),
+    ("semgrep", Weakness.SQL_INJECTION, "string-formatted-query"),
+    ("semgrep", Weakness.SHELL_INJECTION, "dangerous-exec-command"),
+    ("semgrep", Weakness.WEAK_TLS_VERSION, "missing-ssl-minversion ssl-v3-is-insecure"),
+    ("semgrep", Weakness.WEAK_TLS_VERSION, "disallow-old-tls-versions"),
+    ("codeql", Weakness.WEAK_TLS_VERSION, "go/insecure-tls"),
     # GitHub Actions
     ("codeql", Weakness.UNPINNED_ACTION, "actions/unpinned-tag"),
     # Containers

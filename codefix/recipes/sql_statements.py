@@ -32,6 +32,7 @@ _SHAPE = re.compile(
     r"|update\s+\S+\s+set\s|with\s+\S+\s+as\s*\()",
     re.IGNORECASE | re.DOTALL,
 )
+_UNTYPED = re.compile(r"(?i)\b(concat(_ws)?|format|to_jsonb?|jsonb?_build_\w+|row)\(|\(\s+IS\b")
 _NAME = re.compile(r"[^\W\d][\w.]*|[`\"].*")
 
 
@@ -72,6 +73,11 @@ class Statement(Struct, Generic[V], frozen=True):
             return [sign] * len(self.slots)
         taken = max((int(one.removeprefix(sign)) for one in self.placeholders), default=0)
         return [f"{sign}{taken + number}" for number in range(1, len(self.slots) + 1)]
+
+    def check_types(self) -> None:
+        """Raises `UnsureError` where PostgreSQL may be unable to work out a parameter's type."""
+        if found := _UNTYPED.search(self.rest):
+            raise UnsureError(f"PostgreSQL cannot tell a parameter's type by `{found[0]}`; cast it")
 
     def bound(self, marks: Sequence[str]) -> list[str]:
         """The new text of each part, once these placeholders stand in the slots."""

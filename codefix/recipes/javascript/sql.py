@@ -71,7 +71,6 @@ _METHODS = (
     "query execute all each get run prepare raw result any none one many oneOrNone manyOrNone"
 )
 _CONDITIONS = ("whereRaw", "andWhereRaw", "orWhereRaw")
-_UNTYPED = re.compile(r"(?i)\b(concat(_ws)?|format|to_jsonb?|jsonb?_build_\w+|row)\(|\(\s+IS\b")
 _KEY = re.compile(r"(?i:\b(where|and|or)\s+)[\w.`\"]*((?i:(\b|_)id)|[a-z]I[dD])[`\"]?\s*=\s*$")
 
 
@@ -96,8 +95,8 @@ def _rewrite(script: Script, call: Node) -> Rewrite:
     statement = sql_statements.read(
         [_lead(call), *built.parts], double_quotes_text=driver.double_quotes_text
     )
-    if driver.needs_types and (found := _UNTYPED.search(statement.rest)):
-        raise UnsureError(f"PostgreSQL cannot tell a parameter's type by `{found[0]}`; cast it")
+    if driver.needs_types:
+        statement.check_types()
     for value in built.values:
         if evidence.is_escaped(script, value.node):
             raise UnsureError(f"`{value.code}` is escaped by hand; remove that, then bind it")
