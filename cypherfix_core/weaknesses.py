@@ -134,6 +134,12 @@ _RULES: tuple[tuple[str, Weakness, str], ...] = (
     ),
     ("semgrep", Weakness.COOKIE_NOT_SECURE, "cookie-issecure-false cookie-setSecure"),
     ("semgrep", Weakness.UNSAFE_YAML, "use-snakeyaml-constructor"),
+    ("sonar", Weakness.SQL_INJECTION, "S2077 S3649"),
+    ("sonar", Weakness.XXE, "S2755"),
+    ("sonar", Weakness.WEAK_RANDOM, "S2245"),
+    ("sonar", Weakness.INSECURE_TEMP_FILE, "S5443 S5445"),
+    ("sonar", Weakness.COOKIE_NOT_SECURE, "S2092"),
+    ("sonar", Weakness.COOKIE_NOT_HTTPONLY, "S3330"),
     # Go
     ("gosec", Weakness.NO_SERVER_TIMEOUT, "G112 G114"),
     ("gosec", Weakness.SQL_INJECTION, "G201 G202 G701"),

@@ -5,6 +5,7 @@ from functools import partial
 
 from tree_sitter import Node
 
+from codefix.recipes.cookie_readers import script_doubt
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.java.names import arguments, call_on, call_with, line, method
 from codefix.recipes.java.source import JavaSource, statement_of
@@ -16,8 +17,6 @@ from cypherfix_core.weaknesses import Weakness
 
 _JAKARTA, _JAVAX = "jakarta.servlet.http.Cookie", "javax.servlet.http.Cookie"
 _SERVLET_3 = re.compile(r":(javax\.servlet-api|javaee(-web)?-api|spring-boot-starter-web)$")
-_SCRIPTS = (".js", ".jsx", ".mjs", ".ts", ".tsx", ".vue", ".svelte", ".html", ".jsp", ".ftl", ".vm")
-_READS_COOKIES = r"document\.cookie|\$\.cookie\b|\bCookies\.get\b|\$cookies\b|\b(get|use)Cookies?\("
 _SETTINGS = ("application.properties", "web.xml", ".java")
 _ONLY_HTTPS = (
     r"^\s*server\.(ssl\.enabled|servlet\.session\.cookie\.secure)\s*=\s*true\s*$"
@@ -68,20 +67,17 @@ def _http_only(source: JavaSource, made: Node) -> Rewrite:
     )
     if not has_setter:
         raise UnsureError("`setHttpOnly` needs Servlet 3.0, which the build does not declare")
-    return Rewrite([_set(source, made, "setHttpOnly")], doubt=_script_doubt(source, made))
+    return Rewrite([_set(source, made, "setHttpOnly")], doubt=_reader_doubt(source, made))
 
 
-def _script_doubt(source: JavaSource, made: Node) -> str:
+def _reader_doubt(source: JavaSource, made: Node) -> str:
     """A cookie is for the server if that reads it back, and no script does."""
     given = arguments(made)[0]
     name = constant_text(source.names, given)
     if name is None:
         return f"`{text(given)}` may name a cookie that a script reads"
-    if re.search(r"(?i)[cx]srf", name):
-        return f"scripts read `{name}` to send it back in a header"
-    for path in source.search(rf"""["'`]{re.escape(name)}[="'`]""", _SCRIPTS).values():
-        if source.search(_READS_COOKIES, _SCRIPTS):
-            return f"{path} names `{name}`, and scripts of this repository read cookies"
+    if doubt := script_doubt(source, name):
+        return doubt
     spelled = "|".join(map(re.escape, {f'"{name}"', text(given)}))
     reads = rf"(@CookieValue|getCookie\w*|equals\w*)\([^)]*({spelled})|({spelled})\.equals"
     if not source.search(reads, (".java", ".jsp")):

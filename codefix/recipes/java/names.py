@@ -11,8 +11,8 @@ FUNCTIONS = ("method_declaration", "constructor_declaration", "lambda_expression
 _TYPES = tuple(f"{kind}_declaration" for kind in ("class", "interface", "enum", "record"))
 _VARIABLES = {"variable_declarator", "formal_parameter", "catch_formal_parameter", "resource"}
 _VARIABLES |= {"enhanced_for_statement", "instanceof_expression"}
-_SCOPES = (*FUNCTIONS, "block", "constructor_body", "switch_block", "for_statement")
-_SCOPES += ("class_body", "interface_body", "enum_body", "catch_clause", "program")
+_SCOPES: tuple[str, ...] = (*FUNCTIONS, "block", "constructor_body", "switch_block")
+_SCOPES += ("class_body", "interface_body", "enum_body", "catch_clause", "for_statement", "program")
 _SCOPES += ("try_with_resources_statement", "enhanced_for_statement", "record_declaration")
 _LITERALS = {
     "string_literal": "String",
