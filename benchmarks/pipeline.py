@@ -49,6 +49,9 @@ def write_repository(folder: Path) -> None:
     for number in range(MODULES):
         imports, body, argument, result = WEAKNESSES[number % len(WEAKNESSES)]
         source = f"{imports}\n\n\ndef handle(text: str):\n    return {body}\n"
+        source += (
+            f"\n\ndef example():\n    return handle({argument!r})\n"  # evidence for the recipe
+        )
         while (lines := source.count("\n")) < LINES_EACH:
             source += (
                 f"\n\ndef step_{lines}(value):\n    total = value + {lines}\n    return total\n"

@@ -37,7 +37,9 @@ def blob(folder, revision, path):
 
 
 # Small modules with one weakness each, and tests that run them.
+MAIN = '\n\nif __name__ == "__main__":\n    print({})\n'  # a caller, which shows a recipe the input
 FEED = "import yaml\n\n\ndef titles(text):\n    return yaml.load(text, Loader=yaml.Loader)\n"
+FEED += MAIN.format('titles("[Dune]")')
 FEED_TEST = """import unittest
 
 import feed
@@ -58,7 +60,7 @@ class Pin(unittest.TestCase):
     def test_digit(self):
         self.assertTrue(pin.digit().isdigit())
 """
-ORDER = "def quantity(text):\n    return eval(text)\n"
+ORDER = "def quantity(text):\n    return eval(text)\n" + MAIN.format('quantity("12")')
 ORDER_TEST = """import unittest
 
 import order
@@ -70,3 +72,4 @@ class Order(unittest.TestCase):
 """
 # Two weaknesses on one line, whose fixes conflict.
 CLIENT = "import requests\n\n\ndef fetch(url):\n    return requests.get(url, verify=False)\n"
+CLIENT += MAIN.format('fetch("https://api.example.com/stock")')

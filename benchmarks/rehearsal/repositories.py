@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 from benchmarks.rehearsal.advisories import JWT, SCHEMA, YAML
 from benchmarks.rehearsal.stacks import Compiled, GoModule, Npm, Requirements, Stack, UvLock
-from tests.repositories import commit, git
+from tests.repositories import MAIN, commit, git
 
 # A module with one weakness, and an expression that is true of it before and after the fix.
 WEAK = {
     "feed": (
-        "import yaml\n\n\ndef titles(text):\n    return yaml.load(text, Loader=yaml.Loader)\n",
+        "import yaml\n\n\ndef titles(text):\n    return yaml.load(text, Loader=yaml.Loader)\n"
+        + MAIN.format("titles('[Dune]')"),
         "feed.titles('[a]') == ['a']",
     ),
     "filters": (
-        "def parse(text):\n    return eval(text)\n",
+        "def parse(text):\n    return eval(text)\n" + MAIN.format("parse('[3]')"),
         "filters.parse('[1, 2]') == [1, 2]",
     ),
     "invites": (
@@ -29,7 +30,8 @@ WEAK = {
     ),
     "pages": (
         "import jinja2\n\n\ndef heading(text):\n    pages = jinja2.Environment(autoescape=False)\n"
-        "    return pages.from_string('<h1>{{ text }}</h1>').render(text=text)\n",
+        "    return pages.from_string('<h1>{{ text }}</h1>').render(text=text)\n"
+        + MAIN.format("heading('News')"),
         "pages.heading('a') == '<h1>a</h1>'",
     ),
     "spool": (
@@ -38,7 +40,8 @@ WEAK = {
         "spool.save('abc') == 3",
     ),
     "upstream": (
-        "import ssl\n\n\ndef context():\n    return ssl._create_unverified_context()\n",
+        "import ssl\n\nURL = 'https://api.example.com'\n\n\n"
+        "def context():\n    return ssl._create_unverified_context()\n",
         "upstream.context().protocol",
     ),
 }

@@ -24,7 +24,7 @@ _FEATURES = {
 }
 _STANDARD = re.compile(
     r"cat|chmod|cp|date|df|du|echo|grep|id|ls|mkdir|mv|printf|pwd|rm|sleep|sync|touch|true|uname"
-    r"|whoami"
+    r"|whoami|wc|head|tail|sort|uniq|cut|tr|stat|ln|ps|kill|chown|diff|find|tar|gzip|python3"
 )
 _BUILT_IN = re.compile(
     r"[.:]|alias|bg|builtin|cd|command|declare|eval|exec|exit|export|fg|for|hash|history|if|jobs"

@@ -6,12 +6,12 @@ from codefix.recipes.python import (
     evaluation,
     flask_debug,
     randomness,
+    shell,
     temp_files,
     timeouts,
     tls,
     yaml_loading,
 )
-from codefix.recipes.python.shell import recipe as shell
 from codefix.recipes.python.sql import recipe as sql
 
 RECIPES: tuple[Recipe, ...] = (

@@ -1,25 +1,22 @@
 """Parse data with `ast.literal_eval` instead of running it with `eval`."""
 
 import ast
+from collections.abc import Sequence
 
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.python.evidence import sources
+from codefix.recipes.python import stored
 from codefix.recipes.python.imports import reference
 from codefix.recipes.python.module import Module
-from codefix.recipes.python.names import last_name, words
 from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
 from codefix.recipes.python.source import parse_expression
+from codefix.recipes.python.tracing import is_always, trail
 from cypherfix_core.weaknesses import Weakness
 
-_COMPUTING = {"calc", "calculate", "calculator", "compute", "evaluate"}
-_CODE = {"code", "expr", "expression", "formula", "equation", "statement", "stmt", "script"}
-_CODE |= {"cmd", "command", "condition", "cond", "func", "function", "fn", "lambda", "callback"}
-_CODE |= {"cls", "class", "classname", "klass", "module", "method", "name", "type", "compile"}
-_CODE |= {"repl", "math", "rule", *_COMPUTING}
-_BYTES = {"recv", "check_output", "b64decode", "urlsafe_b64decode", "encode", "get_data"}
-_BYTES |= {"body", "content", "decompress"}
-_OFTEN_UNUSED = ("self", "cls", "request", "args", "kwargs")
-_METHODS_OF_DATA = {name for kind in (str, dict, list, set, int, float) for name in dir(kind)}
+_READING = {"read", "readline", "readlines", "splitlines", "strip", "rstrip", "decode"}
+_NO_EVIDENCE = (
+    "nothing shows that the text is always a literal; if it never holds arithmetic or names, "
+    "parse it with ast.literal_eval"
+)
 
 
 def _find(module: Module) -> list[ast.Call]:
@@ -32,69 +29,61 @@ def _rewrite(module: Module, call: ast.Call) -> Rewrite:
         raise UnsureError("`exec` runs statements, which no parser of data can replace")
     if len(call.args) != 1 or call.keywords or isinstance(call.args[0], ast.Starred):
         raise UnsureError("`eval` is given namespaces, so it is meant to run code")
-    for value in sources(names, call.args[0]):
-        _check_input(module, value)
-    _check_result(module, call)
-    _check_surroundings(module, call)
+    for code in trail(module, call.args[0]):
+        text = code.node.value if isinstance(code.node, ast.Constant) else None
+        if isinstance(text, str) and text and not _is_literal(text):
+            raise UnsureError(f"the text from {code.where} is code, not a literal")
     literal_eval = reference(module, "ast.literal_eval", call.func)
-    return Rewrite([module.source.replace(call.func, literal_eval.text)], [literal_eval])
+    doubt = "" if is_always(module, call.args[0], _holds_literal) else _NO_EVIDENCE
+    if "NameError" in (caught := module.caught(call)) and not caught & {"ValueError", "Exception"}:
+        doubt = "the code handles NameError, where ast.literal_eval raises ValueError"
+    splice = module.source.replace(call.func, literal_eval.text)
+    return Rewrite([splice], [literal_eval], doubt=doubt)
 
 
-def _check_input(module: Module, value: ast.expr) -> None:
-    name = last_name(value)
-    match value:
-        case ast.Constant(value=str(text)) if text and not _is_literal(text):
-            raise UnsureError("the text that is evaluated is code, not a literal")
-        case ast.BinOp() | ast.JoinedStr() | ast.Call(func=ast.Attribute(attr="format" | "join")):
-            raise UnsureError("the text that is evaluated is assembled here, so it is likely code")
-        case ast.Call(ast.Name("repr" | "ascii")):
-            raise UnsureError("the `repr` of an object may call its class, which is code")
-        case ast.Call(func=ast.Attribute(value=inner, attr="strip" | "lower" | "replace")):
-            _check_input(module, inner)
-    if _CODE.intersection(words(name)[-1:]) or name == "source":
-        raise UnsureError(f"`{name}` evidently holds code or a name, not a literal")
-    is_request_data = name == "data" and module.names.qualified(value) == "flask.request.data"
-    if is_request_data or (name in _BYTES and isinstance(value, ast.Call | ast.Attribute)):
-        raise UnsureError(f"`{name}` gives bytes, which ast.literal_eval refuses; decode them")
+def _holds_literal(module: Module, node: ast.AST) -> bool | Sequence[ast.AST]:
+    """Accepts a literal's text, and a file that the repository holds or writes with only that."""
+    if path := stored.file_read(module, node):
+        is_bytes = "read_bytes" in (code := ast.unparse(node)) or "'rb'" in code
+        names = stored.file_names(module, path)
+        return not is_bytes and bool(names) and all(_is_literal_file(module, one) for one in names)
+    match node:
+        case ast.Call(ast.Attribute(inner, method)) if method in _READING:
+            return [inner]
+        case ast.For(iter=lines) | ast.comprehension(iter=lines):
+            return [lines]
+    return _spells_literal(module, node)
 
 
-def _check_result(module: Module, call: ast.Call) -> None:
-    names = module.names
-    uses: list[ast.expr] = [call]
-    match holder := names.parent[call]:
-        case ast.Expr():
-            raise UnsureError("the result is unused, so `eval` is there to run code")
-        case _ if call in (getattr(holder, "test", None), *getattr(holder, "ifs", ())):
-            raise UnsureError("`eval` tests a condition, which is code")
-        case ast.Assign(targets=[ast.Name(id=name)]):
-            uses += [use for use in names.reads(name, call) if use.lineno > call.lineno]
-    for use in uses:
-        parent = names.parent[use]
-        is_called = isinstance(parent, ast.Call) and parent.func is use
-        if is_called or (isinstance(parent, ast.Attribute) and parent.attr not in _METHODS_OF_DATA):
-            raise UnsureError(f"line {use.lineno} uses the result as an object, not as plain data")
+def _spells_literal(module: Module, node: ast.AST) -> bool | Sequence[ast.AST]:
+    match node:
+        case ast.Constant(str(text)):
+            return _is_literal(text)
+        case ast.BinOp(line, ast.Add(), ast.Constant("\n")):
+            return [line]
+        case ast.Call(function, [value]) if name := module.names.qualified(function):
+            # `str` leaves a text without its quotes, so that it may be any code.
+            shapes = (ast.List, ast.Dict)
+            is_container = name in ("str", "print") and is_always(
+                module, value, lambda _, one: isinstance(one, shapes)
+            )
+            return (name == "repr" or is_container) and stored.is_plain_data(module, value)
+    return False
 
 
-def _check_surroundings(module: Module, call: ast.Call) -> None:
-    names = module.names
-    scope = names.scope[call]
-    if _COMPUTING.intersection(words(function := getattr(scope, "name", ""))):
-        raise UnsureError(f"`{function}` evidently computes expressions, not just literals")
-    caught = module.caught(call)
-    if "NameError" in caught and not caught & {"ValueError", "Exception"}:
-        raise UnsureError("the code handles NameError, where ast.literal_eval raises ValueError")
-    for node in () if scope is names.root else ast.walk(scope):
-        match node:
-            case ast.arg(name) | ast.Name(name, ast.Store()) if not names.reads(name, node):
-                is_result = names.value_of(node) is call
-                if not (is_result or name in _OFTEN_UNUSED or name.startswith("_")):
-                    raise UnsureError(f"no code reads `{name}`, so it may be meant for `eval`")
+def _is_literal_file(module: Module, name: str) -> bool:
+    shown = [
+        _is_literal(text) or all(map(_is_literal, filter(None, text.splitlines() or ["?"])))
+        for text in stored.contents(module, name)
+    ]
+    shown += [is_always(*code, _spells_literal) for code in stored.written_to(module, name)]
+    return bool(shown) and all(shown)
 
 
 def _is_literal(text: str) -> bool:
     try:
         ast.literal_eval(parse_expression(text))
-    except (SyntaxError, ValueError, TypeError):
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         return False
     return True
 
@@ -102,9 +91,11 @@ def _is_literal(text: str) -> bool:
 RECIPE = PythonRecipe(
     weakness=Weakness.EVAL,
     looks_for="call to the built-in `eval`",
+    mentions=r"\b(eval|exec)\b",
     find=_find,
+    reports=lambda _, call: bool(call.args) and not isinstance(call.args[0], ast.Constant),
     rewrite=_rewrite,
-    keeps_behaviour=False,  # callers may send arithmetic or names
+    keeps_behaviour=False,  # people may edit a file, or call from outside
     summary=(
         "Replaced `eval` with `ast.literal_eval`. Numbers, strings, lists, dicts and other "
         "literals parse as before; names, calls and arithmetic now raise ValueError."

@@ -76,7 +76,8 @@ def is_a(names: NameIndex, value: ast.expr, kind: type[str] | type[int], hops: i
                 return name in ("int", "len")
             return name in _TEXT_FUNCTIONS or last_name(function) in _TEXT_METHODS
         case ast.Subscript(value=ast.Attribute(attr="args" | "form" | "GET" | "POST") as mapping):
-            return kind is str and last_name(mapping.value) == "request"
+            is_flasks = names.qualified(mapping.value) == "flask.request"
+            return kind is str and (is_flasks or mapping.attr.isupper())
         case ast.Name() if hops and (bindings := names.bindings(value.id, value)):
             return all(_binds_a(names, binding, kind, hops - 1) for binding in bindings)
     return False

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python import arguments
 from codefix.recipes.python.module import Module
-from codefix.recipes.python.names import is_constant, last_name, words
+from codefix.recipes.python.names import is_constant
 from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
+from codefix.recipes.python.tracing import makers
 from cypherfix_core.weaknesses import Weakness
+
+_FRAMEWORKS = ("flask", "connexion.", "dash.", "quart.")
 
 
 def _find(module: Module) -> Iterator[ast.expr]:
@@ -27,13 +30,15 @@ def _find(module: Module) -> Iterator[ast.expr]:
 
 
 def _is_application(module: Module, node: ast.expr) -> bool:
-    named = {"app", "application", "server", "socketio"} & set(words(last_name(node)))
-    return bool(named) or module.names.maker(node).startswith("flask")
+    return any(maker.startswith(_FRAMEWORKS) for maker in makers(module, node))
 
 
 def _rewrite(module: Module, place: ast.expr) -> Rewrite:
-    if module.is_opted_into(place, {"debug", "dev", "development", "prod", "production"}):
-        raise UnsureError("debug mode is on only under an option; decide whether to keep that")
+    if test := module.condition(place):
+        raise UnsureError(
+            f"debug mode is on only under the option on line {test.lineno}; "
+            "decide whether to keep that"
+        )
     for call in module.calls:
         forced = arguments.keyword(call, "use_debugger")
         if forced and not is_constant(forced.value, False):
@@ -45,6 +50,7 @@ def _rewrite(module: Module, place: ast.expr) -> Rewrite:
 RECIPE = PythonRecipe(
     weakness=Weakness.DEBUG_MODE,
     looks_for="Flask application with `debug=True`",
+    mentions=r"(?i)debug\W*=\s*True",
     find=_find,
     rewrite=_rewrite,
     keeps_behaviour=True,

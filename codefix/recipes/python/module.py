@@ -9,14 +9,12 @@ from itertools import takewhile
 
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python.flow import Variable
-from codefix.recipes.python.names import FUNCTIONS, NameIndex, last_name, words
+from codefix.recipes.python.names import FUNCTIONS, NameIndex, last_name
 from codefix.recipes.python.source import SourceFile
+from codefix.source.shipped import is_shipped
 from cypherfix_core.records.repositories import Tree
 
-_NOT_THE_PRODUCT = re.compile(
-    r"(^|/)(tests?|testing|docs?|examples?|site-packages|node_modules)/"
-    r"|(^|/)(test_[^/]*|[^/]*_test\.py|tests\.py|conftest\.py)$"
-)
+_ASKS_PYTHON = re.compile(r"\b(__name__|hasattr|getattr\(ssl|version_info)\b")
 
 
 class Module:
@@ -29,6 +27,7 @@ class Module:
         self.source = SourceFile(self.content)
         self.names = NameIndex(self.source.root)
         self._variables: dict[ast.AST, Variable] = {}
+        self._peers: dict[str, Module | None] = {path: self}
         self._searches: dict[tuple[str, tuple[str, ...]], dict[str, str]] = {}
 
     @cached_property
@@ -63,10 +62,19 @@ class Module:
             if isinstance(node, ast.Assign) and len(node.targets) == 1:
                 yield node.targets[0], node.value
 
-    def is_opted_into(self, node: ast.AST, options: set[str]) -> bool:
-        """Whether the node runs only under a condition that mentions one of these words."""
-        said = (set(words(self.source.of(test))) for test in self._conditions(node))
-        return any(one & options and not one & {"hasattr", "getattr"} for one in said)
+    @cached_property
+    def reads_by_name(self) -> dict[str, list[ast.expr]]:
+        """The variables and attributes that are read, by their last name."""
+        found: dict[str, list[ast.expr]] = defaultdict(list)
+        for node in self.names.nodes:
+            if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
+                found[last_name(node)].append(node)
+        return found
+
+    def condition(self, node: ast.AST) -> ast.expr | None:
+        """A condition under which the node runs, unless it only asks how Python was started."""
+        tests = (one for one in self._conditions(node) if not _ASKS_PYTHON.search(ast.unparse(one)))
+        return next(tests, None)
 
     def caught(self, node: ast.AST) -> set[str]:
         """The exceptions that are handled around a node, in its own function."""
@@ -95,14 +103,38 @@ class Module:
     def _around(self, node: ast.AST) -> Iterator[ast.AST]:
         return takewhile(lambda one: not isinstance(one, FUNCTIONS), self.names.ancestors(node))
 
+    def peer(self, path: str) -> "Module | None":
+        """Another file of the repository, if it parses."""
+        if path not in self._peers:
+            try:
+                self._peers[path] = peer = Module(path, self.tree)
+                peer._peers, peer.shipped = self._peers, self.shipped
+            except UnsureError:
+                self._peers[path] = None
+        return self._peers[path]
+
+    def mentioning(self, word: str) -> list["Module | None"]:
+        """The shipped Python files that hold the word, with None for one that does not parse."""
+        plain = word.encode()
+        whole = re.compile(rb"(?<!\w)%b(?!\w)" % re.escape(plain))
+        found = (
+            path for path, text in self.shipped.items() if plain in text and whole.search(text)
+        )
+        return [self.peer(path) for path in found]
+
+    @cached_property
+    def shipped(self) -> dict[str, bytes]:
+        """The content of each shipped Python file."""
+        paths = (path for path in self.tree.paths if path.endswith(".py") and is_shipped(path))
+        return {path: self.tree.read(path) or b"" for path in sorted({*paths, self.path})}
+
     def search(self, pattern: str, suffixes: tuple[str, ...] = (".py",)) -> dict[str, str]:
-        """Each text that matches here or in the repository's product code, and a file with it."""
+        """Each text that matches here or in the repository's shipped code, and a file with it."""
         if (pattern, suffixes) not in self._searches:
             found = self._searches[pattern, suffixes] = {}
             regex = re.compile(pattern.encode(), re.MULTILINE)
             for path in sorted(self.tree.paths):
-                wanted = path == self.path or not _NOT_THE_PRODUCT.search(path)
-                if wanted and path.endswith(suffixes):
+                if path.endswith(suffixes) and (path == self.path or is_shipped(path)):
                     for match in regex.finditer(self.tree.read(path) or b""):
                         found.setdefault(match[0].decode(errors="replace"), path)
         return self._searches[pattern, suffixes]

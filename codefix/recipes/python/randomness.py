@@ -5,7 +5,7 @@ import ast
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python.imports import reference
 from codefix.recipes.python.module import Module
-from codefix.recipes.python.names import last_name, words
+from codefix.recipes.python.names import last_name
 from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
 from cypherfix_core.weaknesses import Weakness
 
@@ -14,7 +14,7 @@ _NAMES = [f"random.{name}" for name in (*_DRAWS.split(), "uniform", "Random")]
 _STATE = ("seed", "getstate", "setstate")
 _ENTROPY = {"time", "now", "getpid", "urandom"}  # seeds that are meant never to repeat
 _CHOSEN_SEED = (
-    rf"^[ \t]*(random\.seed\((?!\)|None|.*({'|'.join(sorted(_ENTROPY))}))"
+    rf"^[ \t]*(random\.seed\((?!\)|None|.*({'|'.join(sorted(_ENTROPY))})\()"
     r"|from random import .*\bseed\b|[\w.]*(seed_everything|set_seed)\()"
 )
 
@@ -41,8 +41,8 @@ def _seeded_in(module: Module) -> str | None:
     """The generator is shared by the whole program, so a chosen seed in any file counts."""
     for call in module.calls_to(*(f"random.{name}" for name in _STATE)):
         is_seed = module.names.qualified(call.func) == "random.seed"
-        given = " ".join(map(ast.unparse, [*call.args, *call.keywords]))
-        if not is_seed or (given and not _ENTROPY.intersection(words(given))):
+        called = {last_name(one) for one in ast.walk(call) if isinstance(one, ast.Call)}
+        if not is_seed or ((call.args or call.keywords) and not called & _ENTROPY):
             return module.path
     return next(iter(module.search(_CHOSEN_SEED).values()), None)
 
@@ -50,7 +50,9 @@ def _seeded_in(module: Module) -> str | None:
 RECIPE = PythonRecipe(
     weakness=Weakness.WEAK_RANDOM,
     looks_for="call to the `random` module",
+    mentions=r"\brandom\b",
     find=_find,
+    reports=lambda *_: False,  # nothing shows whether a value must be unguessable
     rewrite=_rewrite,
     keeps_behaviour=True,
     summary=(

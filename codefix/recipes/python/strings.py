@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.python.evidence import sources
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import last_name
 from codefix.recipes.python.source import parse_expression
+from codefix.recipes.python.tracing import trail
 
 _TOKEN = re.compile(
     r"""#[^\r\n]*|(?P<prefix>[a-zA-Z]*)(?P<quote>'''|\"\"\"|'|")(?P<body>(?:\\.|[^\\])*?)(?P=quote)""",
@@ -171,12 +171,10 @@ def _values(module: Module, formatting: ast.expr) -> dict[str, ast.expr] | None:
         case ast.BinOp(right=ast.Tuple(values)):
             return {str(index): value for index, value in enumerate(values)}
         case ast.BinOp(right=value):
-            for source in sources(module.names, value):
-                if isinstance(source, ast.Tuple) or last_name(source) in (
-                    "args",
-                    "params",
-                    "tuple",
-                ):
+            for owner, source in trail(module, value):
+                is_rest = getattr(owner.names.parent[source], "vararg", None) is source
+                is_call = isinstance(source, ast.Call) and last_name(source.func) == "tuple"
+                if isinstance(source, ast.Tuple) or is_rest or is_call:
                     raise UnsureError(_NOT_LISTED)
             return {"0": value}
     assert isinstance(formatting, ast.Call)

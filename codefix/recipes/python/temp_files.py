@@ -105,6 +105,7 @@ def _is_written(module: Module, path: ast.expr) -> bool:
 RECIPE = PythonRecipe(
     weakness=Weakness.INSECURE_TEMP_FILE,
     looks_for="call to `tempfile.mktemp`",
+    mentions="mktemp",
     find=_find,
     rewrite=_rewrite,
     keeps_behaviour=True,

@@ -41,8 +41,12 @@ def _waits_for_ever(module: Module, call: ast.Call) -> bool:
             if verb not in _VERBS or names.maker(session) not in _SESSIONS:
                 return False
             # A session's headers and cookies have a `get` too, and so may its responses.
-            made = names.assigned(session) if isinstance(session, ast.Name) else [session]
-            return all(last_name(one).lower().endswith("session") for one in made)
+            made = (
+                names.assigned(session)
+                if isinstance(session, ast.Name)
+                else names.fields.get(last_name(session), [])
+            )
+            return any(names.qualified(getattr(one, "func", one)) in _SESSIONS for one in made)
     return name in _FUNCTIONS or (name == "urllib.request.urlopen" and len(call.args) < 3)
 
 
@@ -63,6 +67,7 @@ def _rewrite(module: Module, call: ast.Call) -> Rewrite:
 RECIPE = PythonRecipe(
     weakness=Weakness.NO_TIMEOUT,
     looks_for="HTTP request without a timeout",
+    mentions=r"\b(requests|httpx|urlopen)\b",
     find=_find,
     rewrite=_rewrite,
     keeps_behaviour=True,

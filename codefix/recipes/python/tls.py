@@ -6,19 +6,18 @@ from collections.abc import Iterator
 
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python import arguments
-from codefix.recipes.python.evidence import texts
 from codefix.recipes.python.imports import reference
 from codefix.recipes.python.module import Module
-from codefix.recipes.python.names import is_constant, last_name, words
+from codefix.recipes.python.names import is_constant, last_name
 from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
+from codefix.recipes.python.tracing import makers, texts_in
 from cypherfix_core.weaknesses import Weakness
 
 _LIBRARIES = ("requests", "httpx")
 _METHODS = {"get", "options", "head", "post", "put", "patch", "delete", "request", "send", "stream"}
-_OPTIONS = {"verify", "verification", "insecure", "unverified", "validate", "cert", "certs"}
-_OPTIONS |= {"certificate", "noverify", "ssl", "tls", "ca", "cafile", "signed"}
 _UNVERIFIED = "ssl._create_unverified_context"
-_UNNAMED_HOST = re.compile(r"https://(localhost|\d+(\.\d+){3})(?![\w.-])")
+_HOST = re.compile(r"https://([\w.-]+)(?=[:/?#]|$)")
+_PUBLIC = re.compile(r".+\.(?!(local(host|domain)?|internal|lan|home|corp|test|svc|arpa)$)[a-z]+")
 _OWN_SETTINGS = re.compile(r"\b(check_hostname|verify_mode|server_side)\b")
 
 
@@ -28,11 +27,15 @@ def _find(module: Module) -> Iterator[ast.expr]:
         given = arguments.keyword(call, "verify")
         if given and is_constant(given.value, False):
             is_method = isinstance(call.func, ast.Attribute) and call.func.attr in _METHODS
-            if _is_client(module, call.func, by_name=is_method):
+            if names.maker(call.func).startswith(_LIBRARIES) or (
+                is_method and _may_be_client(module, getattr(call.func, "value", call))
+            ):
                 yield call
     for target, value in module.assignments():
         match target, value:
-            case ast.Attribute(owner, "verify"), ast.Constant(False) if _is_client(module, owner):
+            case ast.Attribute(owner, "verify"), ast.Constant(False) if _may_be_client(
+                module, owner
+            ):
                 yield value
     for node in names.nodes:
         is_read = isinstance(getattr(node, "ctx", None), ast.Load)
@@ -40,26 +43,19 @@ def _find(module: Module) -> Iterator[ast.expr]:
             yield node
 
 
-def _is_client(module: Module, node: ast.expr, *, by_name: bool = True) -> bool:
-    if module.names.maker(node).partition(".")[0] in _LIBRARIES:
+def _may_be_client(module: Module, node: ast.expr) -> bool:
+    if any(map(module.names.is_imported, _LIBRARIES)):
         return True
-    imported = any(map(module.names.is_imported, _LIBRARIES))
-    return by_name and (imported or "session" in words(module.source.of(node)))
+    return any(maker.startswith(_LIBRARIES) for maker in makers(module, node))
 
 
 def _rewrite(module: Module, place: ast.expr) -> Rewrite:
-    if module.is_opted_into(place, _OPTIONS):
-        raise UnsureError("verification is off only under an option; decide whether to keep that")
-    for handler in module.names.ancestors(place):
-        caught = handler.type if isinstance(handler, ast.ExceptHandler) else None
-        if caught and "ssl" in words(module.source.of(caught)):
-            raise UnsureError("this retries after a TLS error; remove the retry, or trust the CA")
+    _check_is_no_choice(module, place)
+    doubt = _doubt(module, place)
     if isinstance(place, ast.Constant):
-        return Rewrite([module.source.replace(place, "True")])
+        return Rewrite([module.source.replace(place, "True")], doubt=doubt)
     if isinstance(place, ast.Call) and (given := arguments.keyword(place, "verify")):
-        for host in filter(None, map(_UNNAMED_HOST.match, texts(module.names, place))):
-            raise UnsureError(f"no public authority vouches for {host[1]}; pass its CA bundle")
-        return Rewrite([module.source.replace(given.value, "True")])
+        return Rewrite([module.source.replace(given.value, "True")], doubt=doubt)
     call = module.names.parent[place]
     if isinstance(call, ast.Call) and call.func is place and (call.args or call.keywords):
         raise UnsureError(
@@ -68,13 +64,53 @@ def _rewrite(module: Module, place: ast.expr) -> Rewrite:
     if setting := _OWN_SETTINGS.search(module.source.text):
         raise UnsureError(f"the file sets `{setting[0]}` itself, so a new context is not enough")
     default = reference(module, "ssl.create_default_context", place)
-    return Rewrite([module.source.replace(place, default.text)], [default])
+    return Rewrite([module.source.replace(place, default.text)], [default], doubt=doubt)
+
+
+def _check_is_no_choice(module: Module, place: ast.expr) -> None:
+    """Code that verifies in one case and not in another does so on purpose."""
+    for handler in module.names.ancestors(place):
+        caught = handler.type if isinstance(handler, ast.ExceptHandler) else None
+        if caught and "SSL" in module.source.of(caught):
+            raise UnsureError("this retries after a TLS error; remove the retry, or trust the CA")
+    test, scope = module.condition(place), module.names.scope
+    has_other_case = not isinstance(place, ast.Call) or any(
+        scope[call] is scope[place] and ast.dump(call.func) == ast.dump(place.func)
+        for call in module.calls
+        if not is_constant(getattr(arguments.keyword(call, "verify"), "value", None), False)
+    )
+    if test and has_other_case:
+        raise UnsureError(
+            f"verification is off only under the option on line {test.lineno}; "
+            "decide whether to keep that"
+        )
+
+
+def _doubt(module: Module, place: ast.expr) -> str:
+    """Verifying is harmless only for a server that a public authority can vouch for."""
+    constants = (node.value for node in module.names.nodes if isinstance(node, ast.Constant))
+    texts = [text for text in constants if isinstance(text, str)]
+    if isinstance(place, ast.Call) and (verb := last_name(place.func)) in _METHODS:
+        url = arguments.argument(place, int(verb in ("request", "stream")), "url")
+        texts = list(texts_in(module, url)) if url else []
+    hosts = [found[1].lower() for found in map(_HOST.match, texts) if found]
+    for host in hosts:
+        if not _PUBLIC.fullmatch(host):
+            return f"no public authority vouches for {host}; pass its CA bundle"
+    if hosts:
+        return ""
+    return (
+        "nothing shows which server this reaches; if its certificate is from a public authority, "
+        "turn verification on, and otherwise pass its CA bundle"
+    )
 
 
 RECIPE = PythonRecipe(
     weakness=Weakness.TLS_UNVERIFIED,
     looks_for="`verify=False` or unverified SSL context",
+    mentions=r"verify\s*=\s*False|_create_unverified_context",
     find=_find,
+    reports=lambda module, place: module.condition(place) is None,
     rewrite=_rewrite,
     keeps_behaviour=True,
     summary=(

@@ -27,7 +27,7 @@ from tests.codefix.agent.scenes import (
 )
 from tests.codefix.gate.bench import claim
 from tests.providers import Fault, Turn
-from tests.repositories import fix_branches, git
+from tests.repositories import MAIN, fix_branches, git
 from tests.trees import MemoryTree
 
 NOTES = """import os
@@ -180,7 +180,7 @@ def test_model_that_is_reminded_can_add_the_harness_after_its_fix(scene, bubblew
     assert scene([calls(FIX), DONE, calls(ATTACK), DONE]).fix(sandbox=bubblewrap).verified
 
 
-SUMS = {"sums.py": "def parse(text):\n    return eval(text)\n"}
+SUMS = {"sums.py": "def parse(text):\n    return eval(text)\n" + MAIN.format("parse('[1]')")}
 PARSES = f"{START}import sums\nprint(sums.parse(text))\n"
 
 

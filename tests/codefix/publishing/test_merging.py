@@ -13,6 +13,7 @@ from tests.codefix.campaigns import ThreadExecutor
 from tests.codefix.publishing.test_branches import merge_all, pinned
 from tests.repositories import (
     FEED,
+    MAIN,
     PIN,
     PIN_TEST,
     commit,
@@ -24,7 +25,7 @@ from tests.repositories import (
 # Each has a recipe. Some add an import, and two weaknesses share the line of the request.
 LINES = [
     "yaml.load(a, Loader=yaml.Loader)",
-    "requests.get(a, verify=False)",
+    "requests.get('https://api.example.com/' + a, verify=False)",
     "eval(a)",
     "random.choice(a)",
     "len(a)",
@@ -36,6 +37,7 @@ def random_module(chance):
     body = "".join(f"    b = {line}\n" for line in chance.sample(LINES, chance.randint(2, 6)))
     return (
         f"import random\n\nimport requests\nimport yaml\n\n\ndef handle(a):\n{body}    return b\n"
+        + MAIN.format("handle('1')")
     )
 
 
@@ -87,6 +89,7 @@ def test_change_that_fails_on_a_shared_branch_is_left_out_alone(user, tmp_path, 
     lines = "yaml.load(a, Loader=yaml.Loader)", "random.choice(a)", "eval(a)"
     source = "import ast\nimport random\n\nimport yaml\n\n\ndef handle(a):\n"
     source += "".join(f"    b = {line}\n" for line in lines) + "    return b\n"
+    source += MAIN.format("handle('1')")
     repository = make_repository(tmp_path / "shop", {"a.py": source})
     user.triage(repository, test_command="grep -q yaml.Loader a.py || grep -q random.choice a.py")
 

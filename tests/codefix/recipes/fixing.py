@@ -28,6 +28,13 @@ def unmarked(code):
     return dedent(code).lstrip("\n").replace("  #!", "")
 
 
+def called(function, *given):
+    """A view in another file that calls the function, by default with what a visitor sends."""
+    values = ", ".join(given or ["request.args['x']"])
+    imports = f"from flask import request\nfrom app.code import {function}\n"
+    return {"app/views.py": f"{imports}{function}({values})\n"}
+
+
 def attempt(weakness, code, files=None):
     """Without a mark, the finding is on the last line."""
     lines = dedent(code).lstrip("\n").splitlines()

@@ -8,12 +8,15 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.codefix.recipes.fixing import fixed, load, reason
+from tests.codefix.recipes.fixing import attempt, called, fixed, load, reason
 
 YAML, EVAL, TLS, TIMEOUT = "unsafe-yaml", "eval", "tls-unverified", "no-timeout"
 DEBUG, JINJA, TEMP, RANDOM = "debug-mode", "autoescape-off", "insecure-temp-file", "weak-random"
 UNVERIFIED = "ssl._create_unverified_context"
 WRITTEN = "import os, tempfile\np = tempfile.mktemp()  #!\nopen(p, 'w')"
+SHOWN = "\nf = text = '[1]'\nu = 'https://api.example.com/v1'"
+FLASK = "import flask\napp = flask.Flask('a')\n"
+ENVIRONMENT = "import jinja2\nenv = jinja2.Environment()  #!\n"
 
 REWRITES = [
     (YAML, "import yaml as y\ny.load(f)", "import yaml as y\ny.safe_load(f)"),
@@ -41,7 +44,7 @@ REWRITES = [
         "import httpx\nhttpx.Client(verify=False)",
         "import httpx\nhttpx.Client(verify=True)",
     ),
-    (TLS, "self.session.verify = False", "self.session.verify = True"),
+    (TLS, "import requests\ns.verify = False", "import requests\ns.verify = True"),
     (
         TLS,
         "import ssl\nssl._create_default_https_context = ssl._create_unverified_context",
@@ -58,12 +61,12 @@ REWRITES = [
         "import requests\ns = requests.Session()\ns.get(s.headers.get(u))",
         "import requests\ns = requests.Session()\ns.get(s.headers.get(u), timeout=30)",
     ),
-    (DEBUG, "import flask\napp.run(debug=True)", "import flask\napp.run(debug=False)"),
-    (DEBUG, "app.config['DEBUG'] = True", "app.config['DEBUG'] = False"),
+    (DEBUG, f"{FLASK}app.run(debug=True)", f"{FLASK}app.run(debug=False)"),
+    (DEBUG, f"{FLASK}app.config['DEBUG'] = True", f"{FLASK}app.config['DEBUG'] = False"),
     (
         JINJA,
-        "import jinja2\nhtml = jinja2.Environment(autoescape=False)",
-        "import jinja2\nhtml = jinja2.Environment(autoescape=True)",
+        "import jinja2\njinja2.Template('<br>', autoescape=False).render()",
+        "import jinja2\njinja2.Template('<br>', autoescape=True).render()",
     ),
     (
         RANDOM,
@@ -81,7 +84,7 @@ REWRITES = [
 
 @pytest.mark.parametrize(("weakness", "before", "after"), REWRITES)
 def test_call_is_rewritten(weakness, before, after):
-    assert fixed(weakness, before) == after
+    assert fixed(weakness, f"{before}  #!{SHOWN}") == after + SHOWN
 
 
 @pytest.mark.parametrize(
@@ -95,38 +98,48 @@ def test_call_is_rewritten(weakness, before, after):
         (YAML, "import yaml\ndef f(yaml):\n  yaml.load(f)", "no unsafe call to PyYAML"),
         (YAML, "import yaml\nyaml.FullLoader.add_constructor(t, a)\nyaml.load(f)", "custom tags"),
         (EVAL, "try:\n  x = eval(text)  #!\nexcept NameError:\n  x = text", "raises ValueError"),
-        (EVAL, "f = lambda x: eval(text)", "reads `x`"),
-        (EVAL, "def f(text):\n  pi = 3.14\n  return eval(text)", "reads `pi`"),
-        (EVAL, "x = [row for row in rows if eval(text)]", "condition"),
         (EVAL, "x = [eval(one) for one in ('1', 'a + b')]", "is code"),
         (EVAL, "x = eval(text, {}, row)", "namespaces"),
-        (EVAL, "eval(text)", "unused"),
-        (EVAL, "x = eval(text)(1)", "as an object"),
-        (EVAL, "x = eval('self.' + text)", "assembled"),
-        (EVAL, "x = eval(request.args['expr'])", "holds code"),
-        (EVAL, "def calculate(text):\n  return eval(text)", "computes"),
-        (EVAL, "x = eval(sock.recv(9))", "bytes"),
-        (EVAL, "x = eval(repr(thing))", "its class"),
+        (EVAL, "x = eval(literal)", "nothing shows"),
+        (EVAL, "def f(cell):\n  return float(eval(cell))", "nothing shows"),
+        (EVAL, "import flask\nx = eval(flask.request.args['a'])", "nothing shows"),
+        (EVAL, "x = eval('1' + text)", "nothing shows"),
+        (EVAL, "x = eval(repr(thing))", "nothing shows"),
+        (EVAL, "x = eval(str(input()))", "nothing shows"),
+        (YAML, "import yaml\nyaml.load(f)", "nothing shows who writes"),
+        (YAML, "import yaml\nyaml.load(open('absent.yml'))", "nothing shows who writes"),
+        (YAML, "import yaml\nyaml.dump((1, 2), f)\nyaml.load('a')", "`yaml.dump` at"),
         (EVAL, "exec(text)", "statements"),
         (EVAL, "from lisp import eval\nx = eval(text)", "no call to the built-in"),
-        (TLS, "import requests\nif insecure:\n  requests.get(u, verify=False)", "option"),
+        (TLS, "import requests\nif a:\n  s.verify = False", "option"),
         (TLS, "import jwt\njwt.decode(token, verify=False)", "has no `verify=False`"),
-        (TLS, "def f():\n  if verify: return g()\n  session.get(u, verify=False)", "option"),
-        (TLS, "u = f'https://10.0.0.1/{a}'\nsession.get(u, verify=False)", "for 10.0.0.1"),
+        (TLS, "session.get('https://a.example.com', verify=False)", "has no `verify=False`"),
+        (
+            TLS,
+            "import httpx\ndef f():\n  if a: return s.get(u)\n  s.get(u, verify=False)",
+            "option",
+        ),
+        (TLS, "import httpx\nu = f'https://10.0.0.1/{a}'\ns.get(u, verify=False)", "for 10.0.0.1"),
+        (TLS, "import httpx\nhttpx.get('https://nas.local', verify=False)", "for nas.local"),
+        (TLS, "import httpx\nhttpx.get(target, verify=False)", "which server"),
         (TLS, f"import ssl\nc = {UNVERIFIED}()  #!\nc.verify_mode = ssl.CERT_NONE", "not enough"),
         (TIMEOUT, "import requests\np = {'timeout': 60}\nrequests.get(u, p)", "server to wait"),
         (TIMEOUT, "import httpx\nhttpx.stream('GET', u, timeout=None)", "off on purpose"),
         (TIMEOUT, "import requests\nrequests.get(u, **options)", "`**options` may already"),
         (DEBUG, "import asyncio, flask\nasyncio.run(main(), debug=True)", "no Flask application"),
-        (DEBUG, "app.run(debug=True, use_debugger=True)", "keep the debugger on"),
-        (DEBUG, "if stage != 'production':\n  app.run(debug=True)", "option"),
-        (DEBUG, "if args.debug:\n  app.run(debug=True)", "option"),
-        (JINJA, "import jinja2\njinja2.Environment().get_template('a.yaml.j2')", "not HTML"),
-        (JINJA, "import jinja2\njinja2.Environment().from_string('Dear {{ a }}')", "not HTML"),
-        (JINJA, "import jinja2\njinja2.Environment().from_string(name)", "not HTML"),
-        (JINJA, "import jinja2\njinja2.Template(open(path).read())", "not HTML"),
-        (JINJA, "import html, jinja2\njinja2.Template(t).render(a=html.escape(a))", "twice"),
-        (JINJA, "import jinja2\njinja2.Template(html).render(a=Markup(a))", "as safe"),
+        (DEBUG, "app.run(debug=True)", "no Flask application"),
+        (DEBUG, f"{FLASK}app.run(debug=True, use_debugger=True)", "keep the debugger on"),
+        (DEBUG, f"{FLASK}if stage != 'production':\n  app.run(debug=True)", "option"),
+        (DEBUG, f"{FLASK}if args.debug:\n  app.run(debug=True)", "option"),
+        (JINJA, ENVIRONMENT + "env.get_template('a.html').render()", "not in the repository"),
+        (JINJA, ENVIRONMENT + "env.from_string('Dear {{ a }}').render(a=1)", "not HTML"),
+        (JINJA, ENVIRONMENT + "env.from_string(html).render()", "which template"),
+        (JINJA, ENVIRONMENT + "env.from_string('<br>').render(a=markdown(a))", "plain text"),
+        (JINJA, ENVIRONMENT + "env.from_string('<br>').render(a='&amp;')", "plain text"),
+        (JINJA, ENVIRONMENT + "env.from_string('<br>').render(**context)", "plain text"),
+        (JINJA, ENVIRONMENT + "env.from_string('<script>{{ a }}</script>').render(a=1)", "script"),
+        (JINJA, ENVIRONMENT + "env.filters['a'] = a", "cannot be followed"),
+        (JINJA, ENVIRONMENT + "send(env.from_string('<br>'))", "cannot be followed"),
         (JINJA, "import jinja2\njinja2.Environment(**options)", "unpacked"),
         (TEMP, "import os, tempfile\np = tempfile.mktemp()  #!\nos.mkdir(p)", "directory"),
         (TEMP, "import tempfile\np = tempfile.mktemp()  #!\nopen(p, 'x')", "does not exist"),
@@ -143,7 +156,7 @@ def test_doubt_is_declined_with_the_cause(weakness, code, why):
 
 def test_yaml_loads_data_and_no_longer_runs_code(tmp_path):
     before = "import yaml\ndef read(text):\n    return yaml.load(text, Loader=yaml.Loader)\n"
-    old, new = load(before)["read"], load(fixed(YAML, before))["read"]
+    old, new = load(before)["read"], load(fixed(YAML, before, called("read", "'a: 1'")))["read"]
     assert new("a: [1, 2020-01-01]") == old("a: [1, 2020-01-01]")
     attack = f"!!python/object/apply:os.mkdir ['{tmp_path}/made']"
     with pytest.raises(yaml.constructor.ConstructorError):
@@ -153,7 +166,7 @@ def test_yaml_loads_data_and_no_longer_runs_code(tmp_path):
 
 
 def test_yaml_tags_elsewhere_in_the_product_count_and_those_in_tests_do_not():
-    code, tagged = "import yaml\nyaml.load(f)", "a: !!python/tuple [1]"
+    code, tagged = "import yaml\nyaml.load('a')", "a: !!python/tuple [1]"
     assert "conf/a.yml" in reason(YAML, code, {"conf/a.yml": tagged})
     assert "tags.py" in reason(YAML, code, {"tags.py": "class A(yaml.YAMLObject): pass"})
     assert "safe_load" in fixed(YAML, code, {"tests/attack.yml": tagged})
@@ -161,7 +174,7 @@ def test_yaml_tags_elsewhere_in_the_product_count_and_those_in_tests_do_not():
 
 def test_eval_parses_data_and_no_longer_runs_code():
     before = "def read(text):\n    return eval(text)\n"
-    old, new = load(before)["read"], load(fixed(EVAL, before))["read"]
+    old, new = load(before)["read"], load(fixed(EVAL, before, called("read", "'[1]'")))["read"]
     assert new("{'a': (1, -2.5)}") == old("{'a': (1, -2.5)}")
     assert old("len('ab')") == 2
     with pytest.raises(ValueError, match="malformed"):
@@ -170,7 +183,7 @@ def test_eval_parses_data_and_no_longer_runs_code():
 
 def test_ssl_context_checks_certificates_and_names():
     code = "from ssl import _create_unverified_context\ncontext = _create_unverified_context()"
-    context = load(fixed(TLS, code))["context"]
+    context = load(fixed(TLS, f"{code}  #!{SHOWN}"))["context"]
     assert (context.verify_mode, context.check_hostname) == (ssl.CERT_REQUIRED, True)
 
 
@@ -181,14 +194,20 @@ def test_html_is_escaped_and_plain_text_beside_it_is_not(tmp_path, monkeypatch):
         (tmp_path / path).write_text(text)
     monkeypatch.chdir(tmp_path)
     code = "from jinja2 import Environment, FileSystemLoader\n"
-    code += "env = Environment(loader=FileSystemLoader('views'))"
+    code += "env = Environment(loader=FileSystemLoader('views'))  #!\n"
+    code += (
+        "def send(x):\n  for name in ('page.html', 'mail.txt'): env.get_template(name).render(x=x)"
+    )
+    files |= called("send")
     env = load(fixed(JINJA, code, files))["env"]
     assert env.get_template("page.html").render(x="<b>") == "<p>&lt;b&gt;</p>"
     assert env.get_template("mail.txt").render(x="<b>") == "<b>"
-    assert "not HTML" in reason(JINJA, code, {"views/mail.txt": "{{ x }}"})
+    other = {"app/blog.py": "from .code import env\nenv.get_template('page.html').render(x=post)"}
+    assert "app/blog.py:2" in reason(JINJA, code, files | other)
     for template in ("{{ x | safe }}", "{% autoescape false %}{{ x }}{% endautoescape %}"):
-        assert "as safe" in reason(JINJA, code, {"views/page.html": template})
-        assert "as safe" in reason(JINJA, f"PAGE = '<br>{template}'\n{code}")
+        assert "as safe" in reason(JINJA, code, files | {"views/page.html": template})
+        included = {"views/page.html": "{% include 'a.html' %}", "views/a.html": template}
+        assert "as safe" in reason(JINJA, code, files | included)
 
 
 def test_temporary_file_is_private_and_keeps_its_name_and_content(tmp_path, monkeypatch):
@@ -210,10 +229,53 @@ def test_temporary_file_may_be_passed_on_once_it_has_its_permissions():
     assert "mkstemp" in fixed(TEMP, f"{WRITTEN}\nos.chmod(p, 0o644)\nos.rename(p, page)")
 
 
-def test_eval_may_stand_where_value_errors_are_handled_and_the_request_is_unused():
-    code = "def view(request, text):\n  try:\n    x = eval(text)  #!\n"
-    code += "  except (NameError, ValueError): pass"
-    assert "literal_eval" in fixed(EVAL, code)
+@pytest.mark.parametrize(
+    ("files", "is_fixed"),
+    [
+        ({"data/a.txt": "{'a': 1}\n"}, True),
+        ({"data/a.txt": "{'a': 60 * 60}\n"}, False),
+        ({"b.py": "def save(a: dict[str, int]):\n  open('data/a.txt', 'w').write(repr(a))"}, True),
+        ({"b.py": "with open('data/a.txt', 'a') as f:\n  f.write(str([1, 'a']) + '\\n')"}, True),
+        ({"b.py": "def save(a):\n  open('data/a.txt', 'w').write(repr(a))"}, False),
+        ({"b.py": "open('data/b.txt', 'w').write(repr([1]))"}, False),
+        ({"data/a.txt": "1", "b.py": "open('data/a.txt', 'w').write(input())"}, False),
+    ],
+)
+def test_eval_of_a_file_depends_on_who_writes_it(files, is_fixed):
+    code = "with open('data/a.txt') as file:\n  x = eval(file.read())"
+    assert bool(attempt(EVAL, code, files).fixed) is is_fixed
+
+
+@pytest.mark.parametrize(
+    ("files", "is_fixed"),
+    [
+        ({"conf/a.yml": "a: [1, !!str 2]  # sure!"}, True),
+        ({"conf/a.yml": "a: !include b.yml"}, False),
+        ({"b.py": "import yaml\nyaml.safe_dump(a, open('a.yml', 'w'))"}, True),
+        ({"b.py": "import yaml\nyaml.dump({'a': [1]}, open('a.yml', 'w'))"}, True),
+        ({"conf/a.yml": "a: 1", "b.py": "import yaml\nyaml.dump(vars(options), file)"}, False),
+    ],
+)
+def test_yaml_of_a_file_depends_on_who_writes_it(files, is_fixed):
+    code = """
+        import argparse, yaml
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--config-file", default="conf/a.yml")
+        with open(parser.parse_args().config_file) as file:
+            yaml.load(file)  #!
+    """
+    assert bool(attempt(YAML, code, files).fixed) is is_fixed
+
+
+def test_application_is_known_by_what_made_it_in_another_file():
+    factory = {"app/__init__.py": "import flask\ndef create():\n  a = flask.Flask('a')\n  return a"}
+    code = "from app import create\nif __name__ == '__main__':\n  create().run(debug=True)"
+    assert "debug=False" in fixed(DEBUG, code, factory)
+
+
+def test_functions_that_only_call_each_other_show_nothing():
+    code = "def f(a):\n  return g(a)\ndef g(b):\n  f(b)\n  return eval(b)"
+    assert "nothing shows" in reason(EVAL, code)
 
 
 def test_random_values_no_longer_follow_the_seed():
@@ -230,12 +292,6 @@ def test_random_values_no_longer_follow_the_seed():
 
     assert repeats(before)
     assert not repeats(fixed(RANDOM, before))
-
-
-def test_html_far_away_in_a_long_file_is_no_evidence():
-    code = "import jinja2\nMAIL = '<br>'" + "\n" * 300
-    code += "def command(text):\n    return jinja2.Environment().from_string(text)"
-    assert "not HTML" in reason(JINJA, code)
 
 
 def test_seed_from_the_clock_is_not_meant_to_repeat():

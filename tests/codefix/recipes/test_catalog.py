@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from codefix.recipes.catalog import has_recipe, propose
-from tests.codefix.recipes.fixing import PATH, finding, fixed, reason
+from tests.codefix.recipes.fixing import PATH, called, finding, fixed, reason
 from tests.trees import MemoryTree
 
 HEAD = ["import os", "import random", "import sqlite3", "import subprocess", "import tempfile"]
-HEAD += ["import requests, yaml, jinja2"]
+HEAD += ["import flask, requests, yaml, jinja2", "app = flask.Flask('a')", "t = '1'"]
+HEAD += ["u = 'https://api.example.com'"]
 CASES = {
     "sql-injection": (
         ["cur.execute(f'''SELECT 'é' FROM t", "  WHERE a = {x}''')"],
@@ -19,13 +20,16 @@ CASES = {
         ["é = subprocess.run('ls é ' + x, shell=True)"],
         ["é = subprocess.run(['ls', 'é', x])"],
     ),
-    "unsafe-yaml": (["é = yaml.load(f)  # é"], ["é = yaml.safe_load(f)  # é"]),
+    "unsafe-yaml": (["é = yaml.load(t)  # é"], ["é = yaml.safe_load(t)  # é"]),
     "no-timeout": (["requests.get('é')"], ["requests.get('é', timeout=30)"]),
-    "tls-unverified": (["requests.get('é', verify = False)"], ["requests.get('é', verify = True)"]),
+    "tls-unverified": (
+        ["requests.get(u + 'é', verify = False)"],
+        ["requests.get(u + 'é', verify = True)"],
+    ),
     "debug-mode": (["app.run('é', debug=True)"], ["app.run('é', debug=False)"]),
     "autoescape-off": (
-        ["html = jinja2.Environment()"],
-        ["html = jinja2.Environment(autoescape=True)"],
+        ["jinja2.Template('<br>é').render()"],
+        ["jinja2.Template('<br>é', autoescape=True).render()"],
     ),
     "weak-random": (["é = random.random( )"], ["é = random.SystemRandom().random( )"]),
 }
@@ -43,7 +47,7 @@ NOISE = st.lists(st.sampled_from(["", "\f", "# é\x85\f ", "x  =  'é\x1c'  ", "
 def test_other_bytes_stay_and_a_second_pass_changes_nothing(
     weakness, above, below, endings, encoding, ends_with_newline
 ):
-    top = ["# coding: latin-1" if encoding == "latin-1" else "#", *HEAD, *above, "def f(x):"]
+    top = ["# coding: latin-1" if encoding == "latin-1" else "#", *HEAD, *above, "def f(x: int):"]
 
     def saved(code):
         lines = [*top, f"\t{code[0]}", *code[1:], *below]
@@ -108,8 +112,8 @@ def test_new_argument_follows_the_calls_layout(before, after):
     ],
 )
 def test_removed_argument_leaves_comments(before, after):
-    code = f"import yaml\nyaml.load{before}"
-    assert fixed("unsafe-yaml", code) == f"import yaml\nyaml.safe_load{after}"
+    code = f"import yaml\nf = 'a'\nyaml.load{before}"
+    assert fixed("unsafe-yaml", code) == f"import yaml\nf = 'a'\nyaml.safe_load{after}"
 
 
 @pytest.mark.parametrize(
@@ -128,12 +132,12 @@ def test_removed_argument_leaves_comments(before, after):
     ],
 )
 def test_import_is_added_in_its_place_and_only_when_needed(before, after):
-    assert fixed("eval", before + "x = eval(t)") == after + "x = ast.literal_eval(t)"
+    assert fixed("eval", before + "x = eval('1')") == after + "x = ast.literal_eval('1')"
 
 
 def test_shadowed_module_name_is_worked_around_or_declined():
-    after = fixed("eval", "def f(ast):\n  return eval(ast)")
-    assert after == "from ast import literal_eval\n\n\ndef f(ast):\n  return literal_eval(ast)"
+    after = fixed("eval", "def f(ast):\n  return eval('1')")
+    assert after == "from ast import literal_eval\n\n\ndef f(ast):\n  return literal_eval('1')"
     both = "def f(ast, literal_eval):\n  return eval(ast), literal_eval"
     assert "something else" in reason("eval", both)
 
@@ -174,7 +178,7 @@ def test_every_finding_gets_an_answer():
         finding("eval", 1, path="other.py"),
         finding("eval", 1, path="app.js"),
     ]
-    proposal = propose(findings, MemoryTree({PATH: "x = eval(t)\n"}))
+    proposal = propose(findings, MemoryTree({PATH: "x = eval('1')\n"}))
     assert [has_recipe(one) for one in findings] == [False, True, True, True, False]
     assert proposal.fixed == (findings[1].id,)
     assert len({one.finding_id for one in proposal.declined}) == 4
@@ -188,9 +192,9 @@ def test_every_finding_gets_an_answer():
         ("sql-injection", """cur.execute(f"SELECT a FROM t WHERE b = '{x}'")""", True),
         ("sql-injection", """cur.execute("SELECT a FROM t WHERE b = %d" % x)""", True),
         ("sql-injection", """cur.execute(f"SELECT a FROM t WHERE b = '{x}' AND c = {x}")""", False),
-        ("eval", "return float(eval(x))", False),
-        ("autoescape-off", "html = jinja2.Environment()", False),
-        ("unsafe-yaml", "return yaml.load(x)", False),
+        ("eval", "return eval(t)", False),
+        ("autoescape-off", "jinja2.Template('<br>').render()", False),
+        ("unsafe-yaml", "return yaml.load(t)", False),
         ("shell-injection", "subprocess.run('ls ' + x, shell=True)", False),
     ],
 )
@@ -198,6 +202,6 @@ def test_rewrite_that_depends_on_what_callers_pass_does_not_promise_to_keep_beha
     weakness, code, keeps
 ):
     source = "\n".join([*HEAD, "def f(x):", f"    {code}", ""])
-    proposal = propose([finding(weakness, len(HEAD) + 2)], MemoryTree({PATH: source.encode()}))
+    proposal = propose([finding(weakness, len(HEAD) + 2)], MemoryTree({PATH: source} | called("f")))
     assert proposal.edits
     assert proposal.keeps_behaviour is keeps

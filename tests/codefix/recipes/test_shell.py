@@ -4,9 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.codefix.recipes.fixing import attempt, fixed, load, reason
+from tests.codefix.recipes import fixing
+from tests.codefix.recipes.fixing import attempt, called, load, reason
 
 SHELL = "shell-injection"
+
+
+def fixed(weakness, code):
+    return fixing.fixed(weakness, code, called("run"))
 
 
 def function(body):
@@ -51,11 +56,14 @@ def test_program_receives_the_words_that_the_shell_gave_it(words):
     [
         ("subprocess.call('ls -l', shell=True)", "subprocess.call(['ls', '-l'])"),
         ("subprocess.check_call('make', shell=True)", "subprocess.check_call(['make'])"),
-        ("subprocess.run('perl a.pl ' + x, shell=True)", "subprocess.run(['perl', 'a.pl', x])"),
+        (
+            "subprocess.check_call('perl a.pl ' + x, shell=True)",
+            "subprocess.check_call(['perl', 'a.pl', x])",
+        ),
         ("subprocess.call('ls -l ' + x, shell=True)", "subprocess.call(['ls', '-l', x])"),
         (
-            'subprocess.call(f"cat {shlex.quote(x)} {shlex.os.sep}x", shell=True, cwd=x)',
-            'subprocess.call(["cat", x, f"{shlex.os.sep}x"], cwd=x)',
+            'subprocess.call(f"cat {shlex.quote(x)} {__file__}x", shell=True, cwd=shlex)',
+            'subprocess.call(["cat", x, f"{__file__}x"], cwd=shlex)',
         ),
         (
             'subprocess.run(\n    "gzip %s.log" % x,\n    shell=True,  #!\n    check=True,\n)',
@@ -84,7 +92,10 @@ def test_running_interpreter_is_a_known_program():
 
 
 def test_summary_warns_of_options():
-    assert "`-`" in attempt(SHELL, function('subprocess.run("ls " + x, shell=True)')).summary
+    assert (
+        "`-`"
+        in attempt(SHELL, function('subprocess.run("ls " + x, shell=True)'), called("run")).summary
+    )
 
 
 @pytest.mark.parametrize(
@@ -104,7 +115,7 @@ def test_summary_warns_of_options():
         ('" ".join(x)', "whole command"),
         ('["ls", x]', "Windows"),
         ('"ls " + " ".join(x)', "several arguments"),
-        ('f"ls {x.options}"', "several arguments"),
+        ('f"ls {x.options}"', "nothing shows"),
         ("""f"sh -c 'ls {x}'\"""", "runs its arguments"),
         ('f"/usr/bin/ssh host ls {x}"', "runs its arguments"),
         ('f"python3 -c {x}"', "runs its arguments"),
@@ -144,3 +155,49 @@ def test_command_that_needs_the_shell_is_declined(command, why):
 )
 def test_change_of_meaning_is_declined(body, why):
     assert why in reason(SHELL, function(body))
+
+
+REMOVE = function('subprocess.run(f"rm {x}", shell=True)')
+CONVERT = function('subprocess.check_call(f"convert {x}", shell=True)')
+
+
+@pytest.mark.parametrize(
+    ("given", "why"),
+    [
+        ("'*.log'", "may hold `*.log`"),
+        ("folder + '/*'", "may hold `/*`"),
+        ("'a b'", "may hold `a b`"),
+        ("os.environ.get('A', '~/a')", "may hold `~/a`"),
+        ("settings['old']", "nothing shows"),
+        ("*values", "nothing shows"),
+    ],
+)
+def test_value_is_judged_by_what_callers_pass(given, why):
+    other = {"app/jobs.py": f"from . import code as steps\nsteps.run({given})"}
+    assert why in reason(SHELL, REMOVE, called("run") | other)
+
+
+def test_value_needs_evidence_and_is_otherwise_left_with_a_hint():
+    assert '["rm", str(x)]' in attempt(SHELL, REMOVE).declined[0].hint
+    assert attempt(SHELL, "import pathlib\n" + REMOVE.replace("(x)", "(x: pathlib.Path)")).fixed
+    assert attempt(SHELL, REMOVE.replace("{x}", "'{x}'")).fixed
+    assert attempt(SHELL, REMOVE, called("run", "'a.log'")).fixed
+
+
+@pytest.mark.parametrize("use", ["jobs.append(run)", "print 'run'"])
+def test_caller_that_cannot_be_seen_is_no_evidence(use):
+    other = {"app/jobs.py": f"from app.code import run\n{use}"}
+    assert "nothing shows" in reason(SHELL, REMOVE, called("run") | other)
+
+
+def test_function_of_the_same_name_elsewhere_is_no_caller():
+    other = {"app/jobs.py": "def run(x): ...\nrun('*.log')"}
+    assert attempt(SHELL, REMOVE, called("run") | other).fixed
+
+
+def test_failure_of_the_tool_that_a_caller_handles_is_declined():
+    caller = "from app.code import run\ntry: run('a')\nexcept {}: pass"
+    assert "missing program" in reason(
+        SHELL, CONVERT, {"a.py": caller.format("CalledProcessError")}
+    )
+    assert attempt(SHELL, CONVERT, {"a.py": caller.format("(CalledProcessError, OSError)")}).fixed

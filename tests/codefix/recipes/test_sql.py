@@ -4,10 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.codefix.recipes.fixing import attempt, fixed, load, reason, unmarked
+from tests.codefix.recipes import fixing
+from tests.codefix.recipes.fixing import attempt, called, load, reason, unmarked
 
 SQL = "sql-injection"
 ATTACK = "nobody' OR 1=1 OR name='"
+VISITOR = called("find", "cur", "request.args['x']", "request.args['y']")
+
+
+def fixed(weakness, code, files=None):
+    return fixing.fixed(weakness, code, VISITOR | (files or {}))
 
 
 def function(body, imports="import sqlite3"):
@@ -36,7 +42,7 @@ def rows(code, *values):
         """cur.execute("SELECT id FROM users WHERE name = '" + x + "'")""",
         """cur.execute('SELECT id FROM users WHERE name = \\'' + x + "' AND id > 0")""",
         """cur.execute(f"SELECT id FROM users WHERE name = '{x}' AND id > {y}")""",
-        """cur.execute(f"SELECT id FROM users WHERE name = '{x.lower()}' LIMIT {y + 5}")""",
+        """cur.execute(f"SELECT id FROM users WHERE name = '{x.lower()}' LIMIT {len(x) + 5}")""",
         """cur.execute("SELECT id FROM users WHERE name = '{x}'".format(**locals()))""",
         """cur.execute("SELECT id FROM users WHERE name = '%(x)s'" % locals())""",
         """q = f"SELECT id FROM users WHERE name = '{x}'"\nprint(x+q.strip())\ncur.execute(q)""",
@@ -247,7 +253,6 @@ def test_driver_follows_the_connection_when_a_file_uses_two():
         ('z = "NULL" if y else x\ncur.execute(f"UPDATE t SET a = {z}")', "a piece of SQL"),
         ('cur.execute(f"SELECT a FROM t WHERE a = {x} AND b = ?", y)', "built elsewhere"),
         ('cur.executemany(f"UPDATE t SET a = {x} WHERE b = ?", y)', "executemany"),
-        ('x.execute(f"SELECT a FROM t WHERE a = {y}")', "own wrapper"),
         ('return f"SELECT a FROM t WHERE a = {x}"', "does not go straight"),
         ('q = f"SELECT a FROM t WHERE a = {x}"\nsave(q)\ncur.execute(q)', "also used on line 4"),
         (
@@ -267,6 +272,51 @@ def test_what_cannot_be_a_parameter_is_declined_with_the_cause(body, why):
 
 
 def test_one_declined_statement_does_not_hold_back_another():
-    proposal = attempt(SQL, function(f'{BY_ID}  #!\ncur.execute(f"SELECT a FROM {{x}}")  #!'))
+    proposal = attempt(
+        SQL, function(f'{BY_ID}  #!\ncur.execute(f"SELECT a FROM {{x}}")  #!'), VISITOR
+    )
     assert (len(proposal.fixed), len(proposal.declined)) == (1, 1)
     assert b"id = ?" in proposal.edits[0].after
+
+
+@pytest.mark.parametrize(
+    ("given", "why"),
+    [
+        ("decimal.Decimal(1)", "decimal.Decimal"),
+        ("numpy.array([1])[0]", "nothing shows"),
+        ("frame['id']", "nothing shows"),
+        ("'NULL'", "a piece of SQL at app/views.py:3"),
+        ("db.escape_string(a)", "escaped by hand"),
+    ],
+)
+def test_unquoted_value_is_judged_by_what_callers_pass(given, why):
+    caller = f"import decimal, numpy\nfrom app.code import find\nfind(cur, {given})"
+    assert why in reason(SQL, function(BY_ID), VISITOR | {"app/views.py": caller})
+
+
+def test_unquoted_value_needs_a_type_and_is_otherwise_left_with_a_hint():
+    [declined] = attempt(SQL, function(BY_ID)).declined
+    assert '+    cur.execute("SELECT a FROM t WHERE id = ?", (x,))' in declined.hint
+    assert attempt(SQL, function(BY_ID).replace("x,", "x: int | None,")).keeps_behaviour
+    assert attempt(SQL, function(BY_ID), called("find", "cur", "len(rows) + 1")).keeps_behaviour
+    assert not attempt(SQL, function(BY_ID), VISITOR).keeps_behaviour
+
+
+def test_visitors_text_is_not_bound_where_a_column_may_have_no_type():
+    schema = {"schema.sql": "CREATE TABLE t (a TEXT, id)"}
+    assert "no type" in reason(SQL, function(BY_ID), VISITOR | schema)
+    assert "id = ?" in fixed(SQL, function(BY_ID), {"schema.sql": "CREATE TABLE t (id CHAR(9))"})
+
+
+def test_value_that_a_helper_in_another_file_escapes_is_declined():
+    code = function("""cur.execute(f"SELECT a FROM t WHERE b = '{tidy(x)}'")""", "import sqlite3")
+    helper = {"app/text.py": 'def tidy(a):\n  return a.replace("\'", "\'\'")'}
+    assert "by hand" in reason(SQL, f"from .text import tidy\n{code}", helper)
+
+
+def test_receiver_must_be_a_cursor_where_the_project_has_its_own_execute():
+    wrapper = {"app/db.py": "class Db:\n  def execute(self, sql): ..."}
+    assert "own wrapper" in reason(SQL, function(BY_ID), VISITOR | wrapper)
+    assert "id = ?" in fixed(
+        SQL, function(f"cur = link().cursor()\n{BY_ID}").replace("cur,", "a,"), wrapper
+    )

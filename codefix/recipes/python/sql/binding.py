@@ -6,18 +6,21 @@ from collections.abc import Sequence
 
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python import spelling, strings
-from codefix.recipes.python.evidence import is_a, sources
+from codefix.recipes.python.evidence import is_a
 from codefix.recipes.python.module import Module
-from codefix.recipes.python.names import last_name, words
+from codefix.recipes.python.names import last_name
 from codefix.recipes.python.source import Splice
 from codefix.recipes.python.spelling import spell
 from codefix.recipes.python.sql.drivers import Driver
 from codefix.recipes.python.sql.queries import BuiltQuery
 from codefix.recipes.python.strings import Hole
-from codefix.recipes.sql_statements import Slot, Statement
+from codefix.recipes.python.tracing import is_always, is_number, is_request, makers, trail
+from codefix.recipes.sql_statements import Slot, Statement, is_plain_number
 
-_ESCAPING = {"escape", "escaped", "quote", "quoted", "literal", "adapt", "mogrify", "repr"}
-_SQL = {"sql", "clause", "expr", "expression", "subquery", "column", "col", "field", "columns"}
+_ESCAPING = re.compile(r"escape(_string)?|quote(_\w+)?|literal|adapt|mogrify|QuotedString|repr")
+_NOT_FOR_SQL = ("html.", "markupsafe.", "urllib.")
+_UNTYPED_COLUMN = r"(?i)create table[^(]{1,200}\((?:[^();]*,)?\s*[a-z_]\w*\s*[,)]"
+_UNBINDABLE = ("decimal.", "numpy.", "pandas.", "fractions.")
 
 
 def keys(driver: Driver, statement: Statement[Hole], given: ast.expr | None) -> list[str]:
@@ -93,9 +96,6 @@ def _entries(values: Sequence[str], names: Sequence[str], quote: str) -> list[st
     return [f"{spell(name, quote)}: {value}" for name, value in zip(names, values, strict=True)]
 
 
-_SQL |= {"placeholder", "placeholders", "param", "marker", "mark", "ph", "values", "fields"}
-
-
 def parameter(
     module: Module, slot: Slot[Hole], query: BuiltQuery, quote: str, percent_is_doubled: bool
 ) -> str:
@@ -118,38 +118,72 @@ def parameter(
         return code
     if hole.is_integer or slot.is_count:
         return spelling.builtin(module, "int", code, hole)
-    if slot.must_be_number:
+    if slot.must_be_number and not is_always(module, value, is_number):
         raise UnsureError(f"as text, `{code}` would give other rows; convert it to a number")
     return code
 
 
 def is_exact(module: Module, slot: Slot[Hole]) -> bool:
-    """Whether the database gets the value that it read before. A `Decimal` or NumPy's may not."""
-    return bool(slot.quote) or slot.value.is_integer or is_a(module.names, slot.value.value, int)
+    """Whether the database gets the value that it read before."""
+    hole = slot.value
+    return bool(slot.quote) or hole.is_integer or is_always(module, hole.value, _is_number)
+
+
+def doubt(module: Module, slot: Slot[Hole]) -> str:
+    """Why a value that stood outside quotes may not be bound as it is."""
+    hole = slot.value
+    if slot.quote or hole.is_integer:
+        return ""
+    if not is_a(module.names, hole.value, int):
+        for maker in sorted(makers(module, hole.value)):
+            if maker.startswith(_UNBINDABLE):
+                return f"`{hole.code}` comes from {maker}, which drivers bind differently from text"
+    if is_always(module, hole.value, _is_number):
+        return ""
+    if is_always(module, hole.value, _is_scalar):
+        for path in module.search(_UNTYPED_COLUMN, (".py", ".sql")).values():
+            return f"{path} has a column with no type, where the text of a number is not the number"
+        return ""
+    return (
+        f"nothing shows that `{hole.code}` is a plain number, rather than a Decimal, "
+        "a NumPy value or a piece of SQL; convert it to one, then bind it"
+    )
+
+
+def _is_number(module: Module, node: ast.AST) -> bool | Sequence[ast.AST]:
+    match node:
+        case ast.Call(function, [inner], []) if module.names.qualified(function) == "str":
+            return [inner]
+    return is_number(module, node)
+
+
+def _is_scalar(module: Module, node: ast.AST) -> bool | Sequence[ast.AST]:
+    match node:
+        case ast.Constant(str(text)):
+            return is_plain_number(text)
+        case ast.BinOp():
+            return is_always(module, node, is_number)
+    return _is_number(module, node) or is_request(module, node)
 
 
 def _check_is_plain(module: Module, hole: Hole, *, is_quoted: bool) -> None:
     """Decline a value that is evidently SQL already: as a parameter it would be taken literally."""
-    for value in sources(module.names, hole.value):
-        for node in ast.walk(value):
-            match node:
-                case ast.Call(ast.Attribute(attr="replace" | "join"), _) if "'" in _constants(node):
-                    raise UnsureError(f"`{hole.code}` is quoted by hand; remove that, then bind it")
-                case ast.Call(function) if _ESCAPING.intersection(words(last_name(function))):
-                    is_html = module.names.qualified(function).startswith(("html.", "markupsafe."))
-                    if not is_html:
-                        raise UnsureError(
-                            f"`{hole.code}` is escaped by hand; remove that, then bind it"
-                        )
-        if not is_quoted and not hole.is_integer and _is_sql(value):
-            raise UnsureError(f"`{hole.code}` evidently holds a piece of SQL, not a plain value")
-
-
-def _is_sql(value: ast.expr) -> bool:
-    if isinstance(value, ast.Constant):
-        return isinstance(value.value, str) and not re.fullmatch(r"-?[\d.]*", value.value)
-    name = last_name(value)
-    return strings.is_built(value) or name == "join" or bool(_SQL.intersection(words(name)[-1:]))
+    for owner, node in trail(module, hole.value, with_parts=True):
+        match node:
+            case ast.Call(ast.Attribute(attr="replace" | "join" | "sub")) if "'" in _constants(
+                node
+            ):
+                raise UnsureError(f"`{hole.code}` is quoted by hand; remove that, then bind it")
+            case ast.Call(function) if _ESCAPING.fullmatch(last_name(function)):
+                if not owner.names.qualified(function).startswith(_NOT_FOR_SQL):
+                    raise UnsureError(
+                        f"`{hole.code}` is escaped by hand; remove that, then bind it"
+                    )
+    for code in () if is_quoted or hole.is_integer else trail(module, hole.value):
+        text = code.node.value if isinstance(code.node, ast.Constant) else None
+        is_sql = isinstance(text, str) and text and not is_plain_number(text)
+        if is_sql or strings.is_built(code.node):
+            raise UnsureError(f"`{hole.code}` gets a piece of SQL at {code.where}, not a value")
 
 
 def _constants(node: ast.AST) -> str:

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python.module import Module
-from codefix.recipes.python.names import last_name, words
+from codefix.recipes.python.names import is_constant, last_name
 from codefix.recipes.python.sql.queries import is_text_clause
+from codefix.recipes.python.tracing import is_always, makers
 
 
 class Driver(Struct, frozen=True):
@@ -40,8 +41,6 @@ _LIBRARIES: dict[str, Driver | None] = {
     **dict.fromkeys(("mariadb", "trino", "prestodb", "impala", "vertica_python", "cs50")),
 }
 _IMPORT = rf"^[ \t]*(import|from)[ \t]+({'|'.join(map(re.escape, _LIBRARIES))})\b"
-_CURSORS = {"cursor", "cur", "curs", "c", "cu", "cr", "csr", "mycursor"}
-_CONNECTIONS = {"connection", "conn", "con", "cnx", "cxn", "cx", "db", "database", "connect"}
 
 
 def driver_of(module: Module, call: ast.Call) -> Driver:
@@ -50,7 +49,7 @@ def driver_of(module: Module, call: ast.Call) -> Driver:
     if method in ("executemany", "executescript"):
         raise UnsureError(f"`{method}` cannot simply take one more parameter; restructure the call")
     if method == "raw":
-        if "objects" not in words(module.source.of(receiver)):
+        if ".objects" not in module.source.of(receiver):
             raise UnsureError("`raw` is not evidently called on a Django model's manager")
         return _DJANGO
     return _SQLALCHEMY if is_text_clause(module, call.args[0]) else _driver_behind(module, receiver)
@@ -58,8 +57,8 @@ def driver_of(module: Module, call: ast.Call) -> Driver:
 
 def _driver_behind(module: Module, receiver: ast.expr) -> Driver:
     """The driver behind `receiver.execute`: by its origin, the file's imports or the project's."""
-    maker = module.names.maker(receiver)
-    libraries = [name for name in _LIBRARIES if f"{maker}.".startswith(f"{name}.")]
+    made = makers(module, receiver)
+    libraries = [name for name in _LIBRARIES if any(f"{by}.".startswith(f"{name}.") for by in made)]
     if not libraries:
         _check_is_cursor(module, receiver)
         libraries = [name for name in _LIBRARIES if module.names.is_imported(name)]
@@ -81,9 +80,10 @@ def _driver_behind(module: Module, receiver: ast.expr) -> Driver:
 
 def _check_is_cursor(module: Module, receiver: ast.expr) -> None:
     """A project's own `execute` may take no parameters, or take them another way."""
-    name = last_name(receiver)
-    said = words(name)[-1:]
-    if _CURSORS.intersection(said):
-        return
-    if not _CONNECTIONS.intersection(said) or module.search(r"def execute\("):
+    if not is_always(module, receiver, _opens_cursor) and module.search(r"def execute\("):
+        name = module.source.of(receiver)
         raise UnsureError(f"`{name}` may be the project's own wrapper, not a cursor or connection")
+
+
+def _opens_cursor(_: Module, node: ast.AST) -> bool:
+    return is_constant(node, None) or (isinstance(node, ast.Call) and last_name(node) == "cursor")

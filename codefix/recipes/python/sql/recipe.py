@@ -56,7 +56,19 @@ def _rewrite(module: Module, place: ast.expr) -> Rewrite:
         splices += arguments.append(module.source, call, collection)
     else:
         splices += binding.extend(module, given, read, codes, keys, quote)
-    return Rewrite(splices, keeps_behaviour=all(binding.is_exact(module, s) for s in read.slots))
+    return Rewrite(
+        splices,
+        keeps_behaviour=all(binding.is_exact(module, slot) for slot in read.slots),
+        doubt=next(filter(None, (binding.doubt(module, slot) for slot in read.slots)), ""),
+    )
+
+
+def _runs_built_sql(module: Module, place: ast.expr) -> bool:
+    """Whether this call runs a statement in which a value could be a parameter."""
+    if not queries.is_execution(place):
+        return False
+    parts = strings.parts(queries.query_of(module, place).pieces)
+    return bool(sql_statements.read(parts, double_quotes_text=True).slots)
 
 
 def _check_percent_signs(
@@ -103,7 +115,9 @@ def _constants(
 RECIPE = PythonRecipe(
     weakness=Weakness.SQL_INJECTION,
     looks_for="SQL built from strings, or `execute` call,",
+    mentions=r"\.(execute|executemany|executescript|raw)\b",
     find=queries.places,
+    reports=_runs_built_sql,
     rewrite=_rewrite,
     keeps_behaviour=True,
     summary=(

@@ -1,7 +1,11 @@
-"""Bulk orders, as schools send them in."""
+"""Bulk orders. The shop writes a form, and a school fills it in."""
 
-import csv
+from pathlib import Path
 
 
-def quantities(sheet: str) -> dict[str, int]:
-    return {isbn: eval(quantity) for isbn, quantity in csv.reader(sheet.splitlines())}
+def write_form(folder: Path, last_year: dict[str, int]) -> None:
+    (folder / "order.txt").write_text(repr(last_year))
+
+
+def quantities(folder: Path) -> dict[str, int]:
+    return eval((folder / "order.txt").read_text())

@@ -2,7 +2,9 @@
 
 import requests
 
+WHOLESALER = "https://books.example.com"
 
-def stock(wholesaler: str, isbn: str) -> int:
+
+def stock(isbn: str, wholesaler: str = WHOLESALER) -> int:
     reply = requests.get(f"{wholesaler}/stock/{isbn}", verify=False)
     return int(reply.text)

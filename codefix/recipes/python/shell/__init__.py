@@ -1,1 +1,0 @@
-"""Run a command without a shell."""
