@@ -40,8 +40,9 @@ WEAK = {
         "spool.save('abc') == 3",
     ),
     "upstream": (
-        "import ssl\n\nURL = 'https://api.example.com'\n\n\n"
-        "def context():\n    return ssl._create_unverified_context()\n",
+        "import ssl\nfrom http.client import HTTPSConnection\n\n\n"
+        "def context():\n    return ssl._create_unverified_context()\n"
+        + MAIN.format("HTTPSConnection('api.example.com', context=context())"),
         "upstream.context().protocol",
     ),
 }

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python import arguments
@@ -10,14 +10,16 @@ from codefix.recipes.python.imports import reference
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import is_constant, last_name
 from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
-from codefix.recipes.python.tracing import makers, texts_in
+from codefix.recipes.python.tracing import is_always, makers, texts_in
 from cypherfix_core.weaknesses import Weakness
 
 _LIBRARIES = ("requests", "httpx")
 _METHODS = {"get", "options", "head", "post", "put", "patch", "delete", "request", "send", "stream"}
 _UNVERIFIED = "ssl._create_unverified_context"
 _HOST = re.compile(r"https://([\w.-]+)(?=[:/?#]|$)")
-_PUBLIC = re.compile(r".+\.(?!(local(host|domain)?|internal|lan|home|corp|test|svc|arpa)$)[a-z]+")
+_PUBLIC = re.compile(
+    r"[\w.-]+\.(?!(local(host|domain)?|internal|lan|home|corp|test|svc|arpa)$)[a-z]+"
+)
 _OWN_SETTINGS = re.compile(r"\b(check_hostname|verify_mode|server_side)\b")
 
 
@@ -88,21 +90,42 @@ def _check_is_no_choice(module: Module, place: ast.expr) -> None:
 
 def _doubt(module: Module, place: ast.expr) -> str:
     """Verifying is harmless only for a server that a public authority can vouch for."""
-    constants = (node.value for node in module.names.nodes if isinstance(node, ast.Constant))
-    texts = [text for text in constants if isinstance(text, str)]
-    if isinstance(place, ast.Call) and (verb := last_name(place.func)) in _METHODS:
-        url = arguments.argument(place, int(verb in ("request", "stream")), "url")
-        texts = list(texts_in(module, url)) if url else []
-    hosts = [found[1].lower() for found in map(_HOST.match, texts) if found]
-    for host in hosts:
-        if not _PUBLIC.fullmatch(host):
-            return f"no public authority vouches for {host}; pass its CA bundle"
-    if hosts:
+    holder = module.names.parent[place]
+    if isinstance(holder, ast.Assign) and "_create_default_https" in module.source.of(holder):
+        return "this sets the context of the whole program; check each server that it reaches"
+    own = _address(module, place) if isinstance(place, ast.Call) else None
+    addresses = [own] if own else [one for call in module.calls if (one := _address(module, call))]
+    for text in (text for one in addresses for text in texts_in(module, one)):
+        if (host := _HOST.match(text)) and not _PUBLIC.fullmatch(host[1]):
+            return f"no public authority vouches for {host[1]}; pass its CA bundle"
+    if addresses and all(is_always(module, one, _starts_with_public_host) for one in addresses):
         return ""
     return (
         "nothing shows which server this reaches; if its certificate is from a public authority, "
         "turn verification on, and otherwise pass its CA bundle"
     )
+
+
+def _address(module: Module, call: ast.Call) -> ast.expr | None:
+    """The URL or host, if the call is a request or opens a connection."""
+    verb = last_name(call.func)
+    if verb in ("urlopen", "HTTPSConnection"):
+        return arguments.argument(call, 0, "url" if verb == "urlopen" else "host")
+    is_client = module.names.maker(call.func).startswith(_LIBRARIES)
+    if verb in _METHODS and (is_client or arguments.keyword(call, "verify")):
+        return arguments.argument(call, int(verb in ("request", "stream")), "url")
+    return None
+
+
+def _starts_with_public_host(_: Module, node: ast.AST) -> bool | Sequence[ast.AST]:
+    match node:
+        case ast.Constant(str(text)):
+            return bool(_PUBLIC.fullmatch(host[1] if (host := _HOST.match(text)) else text))
+        case (
+            ast.JoinedStr([start, *_]) | ast.BinOp(start) | ast.Call(ast.Attribute(start, "format"))
+        ):
+            return [start]
+    return False
 
 
 RECIPE = PythonRecipe(

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python import arguments, stored
@@ -10,7 +10,7 @@ from codefix.recipes.python.imports import reference
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import last_name
 from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
-from codefix.recipes.python.tracing import is_always, trail
+from codefix.recipes.python.tracing import is_always
 from cypherfix_core.weaknesses import Weakness
 
 _FUNCTIONS = [f"yaml.{how}load{what}" for how in ("", "unsafe_", "full_") for what in ("", "_all")]
@@ -79,20 +79,19 @@ def _doubt(module: Module, data: ast.expr) -> str:
                     f"`yaml.dump` at {peer.path}:{call.lineno} may write Python's tags, as it does "
                     "for a tuple or an object; use yaml.safe_dump there first"
                 )
-    is_written_out = is_always(module, data, _is_plain_text)
-    is_shown = any(_is_plain(*code) for code in trail(module, data, with_parts=True))
-    return "" if is_written_out or is_shown else _NO_EVIDENCE
+    return "" if is_always(module, data, _is_plain) else _NO_EVIDENCE
 
 
-def _is_plain_text(_: Module, node: ast.AST) -> bool:
-    text = node.value if isinstance(node, ast.Constant) else None
-    return isinstance(text, str) and not _TAG.search(text)
-
-
-def _is_plain(module: Module, node: ast.AST) -> bool:
-    """Whether this is plain YAML, or reads a file that the repository holds or writes as such."""
+def _is_plain(module: Module, node: ast.AST) -> bool | Sequence[ast.AST]:
+    """Accepts plain YAML, and a file that the repository holds or writes as such."""
     if path := stored.file_read(module, node):
-        return any(_is_plain_file(module, name) for name in stored.file_names(module, path))
+        names = stored.file_names(module, path)
+        return bool(names) and all(_is_plain_file(module, name) for name in names)
+    match node:
+        case ast.Constant(str(text)):
+            return not _TAG.search(text)
+        case ast.Call(ast.Attribute(inner, "read" | "decode" | "strip")):
+            return [inner]
     return _dumps_plainly(module, node)
 
 

@@ -14,7 +14,7 @@ YAML, EVAL, TLS, TIMEOUT = "unsafe-yaml", "eval", "tls-unverified", "no-timeout"
 DEBUG, JINJA, TEMP, RANDOM = "debug-mode", "autoescape-off", "insecure-temp-file", "weak-random"
 UNVERIFIED = "ssl._create_unverified_context"
 WRITTEN = "import os, tempfile\np = tempfile.mktemp()  #!\nopen(p, 'w')"
-SHOWN = "\nf = text = '[1]'\nu = 'https://api.example.com/v1'"
+SHOWN = "\nf = text = '[1]'\nu = 'https://api.example.com/v1'\nurlopen(u)"
 FLASK = "import flask\napp = flask.Flask('a')\n"
 ENVIRONMENT = "import jinja2\nenv = jinja2.Environment()  #!\n"
 
@@ -29,8 +29,8 @@ REWRITES = [
     ),
     (
         YAML,
-        "from yaml import Loader, dump, load\ndump(load(f, Loader=Loader))",
-        "from yaml import safe_load, dump\ndump(safe_load(f))",
+        "from yaml import Loader, dump, load\ndump(str(load(f, Loader=Loader)))",
+        "from yaml import safe_load, dump\ndump(str(safe_load(f)))",
     ),
     (
         YAML,
@@ -45,11 +45,6 @@ REWRITES = [
         "import httpx\nhttpx.Client(verify=True)",
     ),
     (TLS, "import requests\ns.verify = False", "import requests\ns.verify = True"),
-    (
-        TLS,
-        "import ssl\nssl._create_default_https_context = ssl._create_unverified_context",
-        "import ssl\nssl._create_default_https_context = ssl.create_default_context",
-    ),
     (TIMEOUT, "from requests import get\nget(u)", "from requests import get\nget(u, timeout=30)"),
     (
         TIMEOUT,
@@ -122,6 +117,12 @@ def test_call_is_rewritten(weakness, before, after):
         (TLS, "import httpx\nu = f'https://10.0.0.1/{a}'\ns.get(u, verify=False)", "for 10.0.0.1"),
         (TLS, "import httpx\nhttpx.get('https://nas.local', verify=False)", "for nas.local"),
         (TLS, "import httpx\nhttpx.get(target, verify=False)", "which server"),
+        (
+            TLS,
+            "import httpx\nhttpx.get(own or 'https://a.example.com', verify=False)",
+            "which server",
+        ),
+        (TLS, f"import ssl\nssl._create_default_https_context = {UNVERIFIED}", "whole program"),
         (TLS, f"import ssl\nc = {UNVERIFIED}()  #!\nc.verify_mode = ssl.CERT_NONE", "not enough"),
         (TIMEOUT, "import requests\np = {'timeout': 60}\nrequests.get(u, p)", "server to wait"),
         (TIMEOUT, "import httpx\nhttpx.stream('GET', u, timeout=None)", "off on purpose"),
@@ -183,7 +184,7 @@ def test_eval_parses_data_and_no_longer_runs_code():
 
 def test_ssl_context_checks_certificates_and_names():
     code = "from ssl import _create_unverified_context\ncontext = _create_unverified_context()"
-    context = load(fixed(TLS, f"{code}  #!{SHOWN}"))["context"]
+    context = load(fixed(TLS, f"{code}  #!{SHOWN}").removesuffix("urlopen(u)"))["context"]
     assert (context.verify_mode, context.check_hostname) == (ssl.CERT_REQUIRED, True)
 
 

@@ -47,7 +47,7 @@ def rows(code, *values):
         """cur.execute("SELECT id FROM users WHERE name = '%(x)s'" % locals())""",
         """q = f"SELECT id FROM users WHERE name = '{x}'"\nprint(x+q.strip())\ncur.execute(q)""",
         """cur.execute("SELECT id FROM users WHERE name = '{}'".format(x))""",
-        """cur.execute("SELECT id FROM users WHERE id > {1.real} AND name = '{0}'".format(x, y))""",
+        """cur.execute("SELECT id FROM users WHERE id > {1} AND name = '{0}'".format(x, y))""",
         """cur.execute("SELECT id FROM users WHERE name LIKE '%%%s%%'" % x)""",
         """cur.execute(f"SELECT id FROM users WHERE name LIKE 'it''s {x}'")""",
         """cur.execute(f"SELECT id FROM users WHERE name = '{x}' OR name = '{x}'")""",
