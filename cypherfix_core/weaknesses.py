@@ -116,6 +116,11 @@ _BY_PYTHON_QUERY = {
 _RULES: tuple[tuple[str, Weakness, str], ...] = (
     # Python
     ("codeql", Weakness.CSRF, "py/csrf-protection-disabled"),
+    ("codeql", Weakness.COOKIE_NOT_SECURE, "py/insecure-cookie"),
+    ("codeql", Weakness.COOKIE_NOT_HTTPONLY, "py/client-exposed-cookie"),
+    ("semgrep", Weakness.COOKIE_NOT_SECURE, "secure-set-cookie django-secure-set-cookie"),
+    ("semgrep", Weakness.CSRF, "django-no-csrf-token"),
+    ("semgrep", Weakness.PATH_TRAVERSAL, "tarfile-extractall-traversal"),
     # JavaScript and TypeScript
     ("codeql", Weakness.COOKIE_NOT_HTTPONLY, "js/client-exposed-cookie"),
     ("codeql", Weakness.COOKIE_NOT_SECURE, "js/clear-text-cookie"),

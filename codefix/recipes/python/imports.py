@@ -168,7 +168,7 @@ def _delete(module: Module, statements: set[ast.Import | ast.ImportFrom]) -> Ite
 
 
 def _add(source: SourceFile, statements: list[str]) -> list[Splice]:
-    """Put new imports in order among the standard library's, at the top of the file."""
+    """Put new imports in order among those of their kind, at the top of the file."""
     if not statements:
         return []
     body = source.root.body
@@ -178,8 +178,10 @@ def _add(source: SourceFile, statements: list[str]) -> list[Splice]:
     prologue += [one for one in leading if _library(one) == "__future__"]
     leading = [one for one in leading if one not in prologue]
     standard = [one for one in leading if _library(one) in sys.stdlib_module_names]
-    if standard and all(map(source.has_own_lines, standard)):
-        return [_among(source, standard, statement) for statement in statements]
+    others = [one for one in leading if _library(one) and one not in standard]
+    groups = [_group(statement, standard, others) for statement in statements]
+    if all(groups) and all(source.has_own_lines(one) for group in groups for one in group):
+        return [_among(source, *each) for each in zip(groups, statements, strict=True)]
     first = body[len(prologue)]
     if prologue and last_line(prologue[-1]) == first.lineno:
         return [Splice(source.start(first), source.start(first), "; ".join([*statements, ""]))]
@@ -190,12 +192,19 @@ def _add(source: SourceFile, statements: list[str]) -> list[Splice]:
     return [Splice(source.line_start(line), source.line_start(line), text)]
 
 
-def _among(source: SourceFile, standard: list[ast.stmt], statement: str) -> Splice:
+def _group(statement: str, standard: list[ast.stmt], others: list[ast.stmt]) -> list[ast.stmt]:
+    library = statement.split()[1].partition(".")[0]
+    if library in sys.stdlib_module_names:
+        return standard
+    return [one for one in others if _library(one) == library] or others[:1] or standard
+
+
+def _among(source: SourceFile, group: list[ast.stmt], statement: str) -> Splice:
     def order(text: str) -> tuple[bool, str]:
         return text.startswith("from"), text.lower()
 
-    later = next((one for one in standard if order(source.of(one)) > order(statement)), None)
-    line = later.lineno if later else last_line(standard[-1]) + 1
+    later = next((one for one in group if order(source.of(one)) > order(statement)), None)
+    line = later.lineno if later else last_line(group[-1]) + 1
     at = source.line_start(line)
     return Splice(at, at, statement + source.newline(line if later else line - 1))
 
