@@ -18,6 +18,7 @@ Judge = Callable[[Module, ast.AST], bool | Sequence[ast.AST]]
 _WEB_FRAMEWORKS = ("django", "rest_framework", "starlette", "fastapi", "aiohttp")
 _REQUEST_FIELDS = {"GET", "POST", "COOKIES", "query_params", "path_params", "match_info"}
 _ROUTES = {"route", "get", "post", "put", "patch", "delete"}
+_ADDING = {"append", "extend", "insert", "add", "update", "setdefault"}
 _TRIMMING = {"strip", "lstrip", "rstrip", "lower", "upper"}
 
 
@@ -161,10 +162,21 @@ def _assigned(module: Module, target: ast.Name) -> Sequence[ast.AST | None]:
         case ast.For(iter=items) | ast.comprehension(iter=items):
             given = module.names.assigned(items) if isinstance(items, ast.Name) else [items]
             listed = getattr(given[0], "elts", []) if len(given) == 1 else []
-            return listed or [holder]
+            return [*listed, *_later_changes(module, items)] if listed else [holder]
         case ast.AugAssign():
             return [holder]
-    return [module.names.value_of(target)]
+    value = module.names.value_of(target)
+    is_container = isinstance(value, ast.List | ast.Dict | ast.Set)
+    return [value, *(_later_changes(module, target) if is_container else [])]
+
+
+def _later_changes(module: Module, variable: ast.expr) -> list[None]:
+    """An unknown source, if the variable's list or dict is added to."""
+    reads = module.names.reads(variable.id, variable) if isinstance(variable, ast.Name) else []
+    for use in (module.names.parent[read] for read in reads):
+        if isinstance(getattr(use, "ctx", None), ast.Store) or getattr(use, "attr", "") in _ADDING:
+            return [None]
+    return []
 
 
 def _passed(module: Module, parameter: ast.arg) -> list[Code | None]:

@@ -139,6 +139,12 @@ def test_call_is_rewritten(weakness, before, after):
         (JINJA, ENVIRONMENT + "env.from_string('<br>').render(a='&amp;')", "plain text"),
         (JINJA, ENVIRONMENT + "env.from_string('<br>').render(**context)", "plain text"),
         (JINJA, ENVIRONMENT + "env.from_string('<script>{{ a }}</script>').render(a=1)", "script"),
+        (
+            JINJA,
+            ENVIRONMENT + "c = {'a': 1}\nc['b'] = b\nenv.from_string('<br>').render(c)",
+            "plain",
+        ),
+        (EVAL, "a = ['1']\na.append(b)\nx = [eval(one) for one in a]", "nothing shows"),
         (JINJA, ENVIRONMENT + "env.filters['a'] = a", "cannot be followed"),
         (JINJA, ENVIRONMENT + "send(env.from_string('<br>'))", "cannot be followed"),
         (JINJA, "import jinja2\njinja2.Environment(**options)", "unpacked"),

@@ -134,10 +134,9 @@ def doubt(module: Module, slot: Slot[Hole]) -> str:
     hole = slot.value
     if slot.quote or hole.is_integer:
         return ""
-    if not is_a(module.names, hole.value, int):
-        for maker in sorted(makers(module, hole.value)):
-            if maker.startswith(_UNBINDABLE):
-                return f"`{hole.code}` comes from {maker}, which drivers bind differently from text"
+    for maker in sorted(makers(module, hole.value)):
+        if maker.startswith(_UNBINDABLE):
+            return f"`{hole.code}` comes from {maker}, which drivers bind differently from text"
     if is_always(module, hole.value, _is_number):
         return ""
     if is_always(module, hole.value, _is_scalar):
