@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -217,8 +216,3 @@ def last_name(node: ast.AST) -> str:
         case ast.Call(func=inner) | ast.Subscript(value=inner) | ast.Await(value=inner):
             return last_name(inner)
     return ""
-
-
-def words(name: str) -> list[str]:
-    """`sortColumn` and `SORT_COLUMN` both give sort, column."""
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
