@@ -99,7 +99,7 @@ class SessionWorker:
         brief = write_brief(
             remediation, self._harnesses, earlier, self._toolbox, self._workspace, is_applied
         )
-        brief += write_hint(earlier, self._reporter.mask(self._hint))
+        brief += write_hint(earlier, self._hint)
         wants_test = self._workspace.has_sandbox and not (is_applied or self._harnesses.can_attack)
         return Briefing(brief, SPECS, CHANGING_TOOLS, self.keep(()), wants_test)
 
@@ -182,7 +182,7 @@ class SessionWorker:
                 )
         else:
             proposal = propose(findings, workspace.tree)
-        self._hint = proposal.hint
+        self._hint = self._reporter.mask(proposal.hint)
         if not proposal.edits and not proposal.fixed:
             outcome = without_edits(self._job, workspace.tree, findings, proposal)
             return Attempt(self._masked(outcome), needs_person(proposal))
@@ -195,7 +195,8 @@ class SessionWorker:
         )
         attempt = self._checked(candidate, proposal.summary, left_open)
         if isinstance(attempt.result, Change):
-            attempt = replace(attempt, result=replace(attempt.result, majors=proposal.majors))
+            change = replace(attempt.result, majors=proposal.majors, hint=self._hint)
+            attempt = replace(attempt, result=change)
         if self._job.defers_gate:
             self._test_base_ahead(candidate.edits)
             self._reporter.report_wait("the other upgrades, to be tested together")

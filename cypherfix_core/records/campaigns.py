@@ -50,7 +50,9 @@ class Fix(Struct, frozen=True, omit_defaults=True):
     ) -> Self:
         key, verdict, diff = change.remediation_id, change.verdict, change.diff
         fix = cls(key, outcome, reason, verdict, diff, branch, pr_url)
-        return replace(fix, left_open=change.left_open, harnesses=change.harnesses)
+        return replace(
+            fix, left_open=change.left_open, harnesses=change.harnesses, hint=change.hint
+        )
 
     @property
     def verified(self) -> bool:

@@ -92,6 +92,7 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     summary: str  # what was done, in a sentence or two
     fixed: tuple[str, ...]  # finding ids
     left_open: tuple[str, ...] = ()  # a line for each finding that stays, with the reason
+    hint: str = ""  # for those, the rewrite that a recipe could not be sure of; masked
     verdict: Verdict
     harnesses: tuple[Harness, ...] = ()  # they are no part of the patch
     # How the gate ran, and must run again if the change is redone after its review.

@@ -31,6 +31,16 @@ def test_person_sees_the_rewrite_without_its_secret(user, tmp_path):
     assert BOUND in cypherfix("show", fix.remediation_id, env=environment).stdout
 
 
+def test_partial_fix_keeps_the_rewrite_that_it_left_out(user, tmp_path):
+    sure = "exports.named = (c) => db.query(`SELECT a FROM t WHERE c = '${c}'`);\n"
+    repository = make_repository(tmp_path / "shop", {"users.js": USERS + sure})
+
+    [fix] = user.run(repository, mode=Mode.DRY_RUN).values()
+
+    assert "WHERE c = $1" in fix.diff
+    assert (BOUND in fix.diff, BOUND in fix.hint) == (False, True)
+
+
 def test_model_is_given_the_rewrite_and_the_doubt(scene):
     played = scene(lambda seen: DONE, {"users.js": USERS})
 
