@@ -129,6 +129,7 @@ _RULES: tuple[tuple[str, Weakness, str], ...] = (
     ("semgrep", Weakness.SHELL_INJECTION, "detect-child-process"),
     ("semgrep", Weakness.SQL_INJECTION, "express-sequelize-injection"),
     ("semgrep", Weakness.TLS_UNVERIFIED, "sequelize-tls-disabled-cert-validation"),
+    ("sonar", Weakness.SHELL_INJECTION, "S4721"),
     # Java
     ("codeql", Weakness.COOKIE_NOT_SECURE, "java/insecure-cookie"),
     ("codeql", Weakness.COOKIE_NOT_HTTPONLY, "java/sensitive-cookie-not-httponly"),

@@ -1,7 +1,7 @@
 """The recipes for JavaScript and TypeScript."""
 
 from codefix.recipes.interface import Recipe
-from codefix.recipes.javascript import cookies, randomness, shell, sql, tls
+from codefix.recipes.javascript import cookies, randomness, shell, sql, tls, xml_parsing
 
 RECIPES: tuple[Recipe, ...] = (
     cookies.HTTP_ONLY,
@@ -10,4 +10,5 @@ RECIPES: tuple[Recipe, ...] = (
     shell.RECIPE,
     sql.RECIPE,
     tls.RECIPE,
+    xml_parsing.RECIPE,
 )

@@ -122,3 +122,10 @@ def test_code_for_both_node_and_a_page_is_declined():
 def test_other_random_values_are_neither_reported_nor_changed(use):
     assert "is a secret" in random.declined(TOKEN, {"app/use.js": USE % use}).reason
     assert random.detected(TOKEN, {"app/use.js": USE % use}) == []
+
+
+def test_entities_are_not_substituted_unless_the_repository_declares_some():
+    kit = Kit("app/feed.js", Weakness.XXE)
+    code = "const xml = require('libxmljs');\nxml.parseXmlString(text, { noent: true });\n"
+    kit.check(code, code.replace("true", "false"))
+    assert "a.xml" in kit.declined(code, {"app/a.xml": "<!DOCTYPE a [<!ENTITY b 'c'>]>"}).reason
