@@ -118,6 +118,9 @@ class RemoteNode:
     def look_up(self, base: Base, question: Question, overlay: Overlay) -> str:
         return self._call("the code index", Node.look_up, base, question, overlay)
 
+    def action_refs(self, base: Base, slug: str) -> dict[str, str]:
+        return self._call("the look-up of an action", Node.action_refs, base, slug)
+
     def _call(self, who: str, method: Callable[..., T], *arguments: object) -> T:
         with explained(who):
             answer: T = ray.get(self._actor.call.remote(method, *arguments))

@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import subprocess
+import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -16,6 +17,22 @@ from tests.github_api import SLUG, Api, stamp
 from tests.repositories import git
 
 __all__ = ["SLUG", "GitHub", "serving"]
+
+_REFUSAL = f"""#!{sys.executable}
+import os
+
+def read():
+    return list(iter(lambda: os.read(0, max(int(os.read(0, 4), 16) - 4, 0)), b""))
+
+def write(line):
+    os.write(1, b"%04x%s0000" % (len(line) + 4, line))
+
+read()
+write(b"version=1")
+ref = read()[0].split()[2]
+write(b"ng %s refusing to allow a Personal Access Token to create or update workflow "
+      b"`.github/workflows/ci.yml` without `workflow` scope" % ref)
+"""
 
 
 class GitHub(ThreadingHTTPServer):
@@ -56,6 +73,7 @@ class GitHub(ThreadingHTTPServer):
         # What it saw.
         self.credentials_seen = []
         self.fetches = 0
+        self.listings = []  # the repositories whose refs git asked for
         self.requests = []  # of the API: method, path and status
         self.writes = []  # when each was let in
         self.barred_until = 0
@@ -63,6 +81,14 @@ class GitHub(ThreadingHTTPServer):
 
     def host(self, repository):
         git(self.folder, "clone", "--quiet", "--bare", str(repository), str(self.bare))
+
+    def refuse_workflows(self):
+        """As for a credential without that permission. The hook answers in GitHub's words."""
+        git(self.bare, "config", "receive.procReceiveRefs", "refs/heads")
+        hook = self.bare / "hooks/proc-receive"
+        hook.parent.mkdir(exist_ok=True)
+        hook.write_text(_REFUSAL)
+        hook.chmod(0o755)
 
     def add_repository(self, slug, **facts):
         self.hosted.append(Hosted(slug, **facts))
@@ -153,6 +179,8 @@ class _Handler(BaseHTTPRequestHandler):
             return
         address = urlsplit(self.path)
         self.server.fetches += b"command=fetch" in body and b"done" in body
+        if b"command=ls-refs" in body:
+            self.server.listings.append(address.path.removesuffix("/git-upload-pack"))
         environment = {
             "PATH": os.environ["PATH"],
             "GIT_PROJECT_ROOT": str(self.server.folder),

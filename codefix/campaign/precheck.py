@@ -22,6 +22,7 @@ from cypherfix_core.records.campaigns import Fix, SessionOutcome
 from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.reported_secrets import secrets_at
 from cypherfix_core.store import Store
+from cypherfix_core.weaknesses import Weakness
 
 RESULTS_KEPT = 256  # a campaign's estimate and its plan ask the same
 
@@ -82,7 +83,7 @@ def _outcome(job: Job, tree: Checkout) -> tuple[SessionOutcome, bool] | None:
     findings = find_again(job, tree, tree.apply)
     if outcome := before_fixing(job, tree, findings):
         return outcome, True
-    if not findings:
+    if not findings or findings[0].weakness == Weakness.UNPINNED_ACTION:  # that asks the forge
         return None
     proposal = (preview_upgrade if all(map(is_upgrade, findings)) else propose)(findings, tree)
     if proposal is None or proposal.edits:

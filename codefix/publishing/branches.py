@@ -23,6 +23,12 @@ _LOCAL_RECEIVER = (
     f"git -c core.hooksPath={os.devnull} -c core.fsmonitor=false -c core.alternateRefsCommand=true"
     " -c receive.denyCurrentBranch=refuse -c receive.autoGc=false receive-pack"
 )
+_NO_WORKFLOW_PERMISSION = re.compile(r"refusing to allow .* to create or update workflow")
+_HOW_TO_ALLOW_WORKFLOWS = (
+    "GitHub refused the push, as it changes a workflow. Give a classic token the `workflow` scope, "
+    "or a fine-grained token or an App the permission Workflows: Read and write. The token of a "
+    "GitHub Actions job cannot have it"
+)
 _HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? ", re.MULTILINE)
 
 
@@ -109,7 +115,12 @@ class Branches:
         options += ["--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
         push = "push", *options, "--", url, f"{tip}:{ref}"
         public_only = self._base.repository.public_only
-        git_remote(self._folder, url, self._forge, *push, public_only=public_only)
+        try:
+            git_remote(self._folder, url, self._forge, *push, public_only=public_only)
+        except GitError as error:
+            if not _NO_WORKFLOW_PERMISSION.search(str(error)):
+                raise
+            raise GitError(_HOW_TO_ALLOW_WORKFLOWS) from None
         self.heads[branch] = BranchHead(tip, is_ours=True)
 
     def merge(self, branches: Sequence[str]) -> bytes:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from codefix.recipes import suggestions
 from codefix.recipes.actions import catalog as actions
+from codefix.recipes.actions.pinning import ListRefs, Pinner
 from codefix.recipes.containers import catalog as containers
 from codefix.recipes.go import catalog as go
 from codefix.recipes.interface import Declined, Detection, Proposal, Recipe, UnsureError
@@ -37,9 +38,14 @@ def _is_covered(finding: Finding) -> bool:
     return any(recipe.covers(finding) for recipe in RECIPES)
 
 
-def propose(findings: Sequence[Finding], tree: Tree) -> Proposal:
+def propose(findings: Sequence[Finding], tree: Tree, list_refs: ListRefs | None = None) -> Proposal:
     """Fix what can surely be fixed of one remediation, whose lines are correct for the tree."""
-    ours = _by_recipe(findings, tree)
+    recipes = RECIPES
+    if list_refs:
+        recipes = tuple(
+            one.asking(list_refs) if isinstance(one, Pinner) else one for one in RECIPES
+        )
+    ours = _by_recipe(recipes, findings, tree)
     if ours.edits or not any(one.suggestion for one in findings):
         return ours
     return _by_suggestion(findings, tree, ours)
@@ -79,13 +85,13 @@ def _is_at(finding: Finding, place: Detection) -> bool:
     return at is not None and at.line <= place.end_line and place.line <= at.end_line
 
 
-def _by_recipe(findings: Sequence[Finding], tree: Tree) -> Proposal:
+def _by_recipe(among: Sequence[Recipe], findings: Sequence[Finding], tree: Tree) -> Proposal:
     first = next(filter(_is_covered, findings), None)
     if first is None or first.location is None:
         return _with_the_rest(Proposal((), Origin.REWRITE, "", (), ()), findings)
     path = first.location.path
     here = [one for one in findings if one.location and one.location.path == path]
-    recipes = [recipe for recipe in RECIPES if recipe.covers(first)]
+    recipes = [recipe for recipe in among if recipe.covers(first)]
     if len(recipes) > 1:  # when all decline, the reason comes from one that knows the code
         recipes.sort(key=lambda recipe: not _detected(recipe, path, tree))
     proposals = (_attempt(recipe, here, path, tree) for recipe in recipes)

@@ -181,7 +181,8 @@ class SessionWorker:
                     findings, workspace.tree, workspace.unstacked_versions, proposal
                 )
         else:
-            proposal = propose(findings, workspace.tree)
+            list_refs = partial(self.node.action_refs, self._job.base)
+            proposal = propose(findings, workspace.tree, list_refs)
         self._hint = self._reporter.mask(proposal.hint)
         if not proposal.edits and not proposal.fixed:
             outcome = without_edits(self._job, workspace.tree, findings, proposal)

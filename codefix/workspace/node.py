@@ -13,6 +13,7 @@ from codefix.gate.suites.running import run_base_tests
 from codefix.git.base import Base
 from codefix.git.command import GitError
 from codefix.git.mirror import Mirror, Pack
+from codefix.git.refs import list_refs, require_source_of_actions
 from codefix.index.questions import Overlay, Question
 from codefix.workspace.config import NodeConfig
 from codefix.workspace.factory import SandboxFactory
@@ -41,6 +42,8 @@ class SharedWork(Protocol):
     def base_scan(self, base: Base, scanner: Scanner, targets: tuple[str, ...]) -> ScanResult: ...
 
     def look_up(self, base: Base, question: Question, overlay: Overlay) -> str: ...
+
+    def action_refs(self, base: Base, slug: str) -> dict[str, str]: ...
 
 
 class Node:
@@ -77,6 +80,11 @@ class Node:
         answer = index.answer(question, overlay)
         self._once(_parse_ahead, index)  # while the model reads the answer
         return answer
+
+    def action_refs(self, base: Base, slug: str) -> dict[str, str]:
+        """Asked here, so that the forge's credential stays away from sessions and sandboxes."""
+        require_source_of_actions(self._forge, base.repository)
+        return self._once(list_refs, self._config.work, self._forge, slug)
 
     def _index(self, base: Base) -> "Index":
         from codefix.index.index import Index  # only an agent needs one

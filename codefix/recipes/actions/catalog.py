@@ -1,6 +1,11 @@
 """The recipes for GitHub Actions."""
 
-from codefix.recipes.actions import injection
+from codefix.recipes.actions import credentials, injection, permissions, pinning
 from codefix.recipes.interface import Recipe
 
-RECIPES: tuple[Recipe, ...] = (injection.RECIPE,)
+RECIPES: tuple[Recipe, ...] = (
+    credentials.RECIPE,
+    injection.RECIPE,
+    permissions.RECIPE,
+    pinning.RECIPE,
+)

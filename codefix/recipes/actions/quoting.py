@@ -52,8 +52,9 @@ def substitute(root: Node, variables: list[Variable]) -> tuple[list[Splice], Var
         if node.type == "word":
             new = f'"{new}"'
             if not _was_one_word(node, variable):
-                doubtful = doubtful if variable.is_one_word else variable
-                if variable.is_one_word and variable.may_be_empty:
+                if not variable.is_one_word:
+                    doubtful = variable
+                elif variable.may_be_empty:
                     new = f"${{{variable.name}:+{new}}}"  # nothing is no argument, as before
         splices.append(Splice(variable.start, variable.end, new))
     for node, within in in_single_quotes.items():
@@ -84,7 +85,9 @@ def _was_one_word(word: Node, variable: Variable) -> bool:
         return True
     if holder.type != "command":
         return False
-    is_part = whole.start_byte < variable.start and text(whole)[0] != "_"
+    # After `tests/`, a value may well go on with a pattern or further arguments.
+    before, after = text(whole)[: variable.start - whole.start_byte], variable.end < whole.end_byte
+    is_part = bool(before.strip("_")) and (after or not before.endswith("/"))
     return is_part or words_of(holder)[0] == "echo"
 
 
