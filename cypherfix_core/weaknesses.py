@@ -159,9 +159,32 @@ _RULES: tuple[tuple[str, Weakness, str], ...] = (
     ("semgrep", Weakness.WEAK_TLS_VERSION, "disallow-old-tls-versions"),
     ("codeql", Weakness.WEAK_TLS_VERSION, "go/insecure-tls"),
     # GitHub Actions
+    ("zizmor", Weakness.WORKFLOW_INJECTION, "template-injection"),
+    ("semgrep", Weakness.WORKFLOW_INJECTION, "run-shell-injection github-script-injection"),
+    ("codeql", Weakness.WORKFLOW_INJECTION, "actions/code-injection/critical"),
+    ("codeql", Weakness.WORKFLOW_INJECTION, "actions/code-injection/medium"),
+    ("checkov", Weakness.WORKFLOW_INJECTION, "CKV_GHA_2"),
+    ("sonar", Weakness.WORKFLOW_INJECTION, "S7630"),
+    ("zizmor", Weakness.UNPINNED_ACTION, "unpinned-uses"),
+    ("semgrep", Weakness.UNPINNED_ACTION, "third-party-action-not-pinned-to-commit-sha"),
+    ("semgrep", Weakness.UNPINNED_ACTION, "github-actions-mutable-action-tag"),
     ("codeql", Weakness.UNPINNED_ACTION, "actions/unpinned-tag"),
+    ("sonar", Weakness.UNPINNED_ACTION, "S7637"),
+    ("zizmor", Weakness.PERSISTED_CREDENTIALS, "artipacked"),
+    ("zizmor", Weakness.EXCESSIVE_PERMISSIONS, "excessive-permissions"),
+    ("codeql", Weakness.EXCESSIVE_PERMISSIONS, "actions/missing-workflow-permissions"),
+    ("checkov", Weakness.EXCESSIVE_PERMISSIONS, "CKV2_GHA_1"),
     # Containers
+    ("trivy", Weakness.ROOT_USER, "DS002 DS-0002 AVD-DS-0002"),
+    ("semgrep", Weakness.ROOT_USER, "missing-user missing-user-entrypoint last-user-is-root"),
+    ("checkov", Weakness.ROOT_USER, "CKV_DOCKER_3 CKV_DOCKER_8"),
     ("hadolint", Weakness.ROOT_USER, "DL3002"),
+    ("sonar", Weakness.ROOT_USER, "S6471"),
+    ("trivy", Weakness.PRIVILEGE_ESCALATION, "KSV001 KSV-0001 AVD-KSV-0001"),
+    ("semgrep", Weakness.PRIVILEGE_ESCALATION, "no-new-privileges allow-privilege-escalation"),
+    ("semgrep", Weakness.PRIVILEGE_ESCALATION, "allow-privilege-escalation-no-securitycontext"),
+    ("semgrep", Weakness.PRIVILEGE_ESCALATION, "allow-privilege-escalation-true"),
+    ("checkov", Weakness.PRIVILEGE_ESCALATION, "CKV_K8S_20"),
 )
 _BY_RULE = {(tool, id): weakness for tool, weakness, ids in _RULES for id in ids.lower().split()}
 _FAMILIES = {"codeql": "codeql", "semgrep": "semgrep", "opengrep": "semgrep", "sonar": "sonar"}
@@ -260,7 +283,7 @@ def _bandit_number(tool: str, rule: str) -> int | None:
 def _by_id(tool: str, rule: str) -> Weakness | None:
     family = next((name for start, name in _FAMILIES.items() if tool.startswith(start)), tool)
     name = re.split("[.:]", rule)[-1] if family in ("semgrep", "sonar") else rule
-    return _BY_RULE.get((family, name.lower()))
+    return _BY_RULE.get((family, name.lower().removeprefix("zizmor/")))
 
 
 def _by_name(tool: str, rule: str) -> str | None:
