@@ -8,7 +8,7 @@ from tree_sitter import Node
 from codefix.recipes.go import strings
 from codefix.recipes.go.source import GoSource, function_of, statement_of
 from codefix.recipes.go.strings import Hole, Piece
-from codefix.recipes.go.values import Expression, assigned, is_written
+from codefix.recipes.go.values import Expression, appended, assigned, is_written
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.syntax import ancestors, children, descendants, field, text
 
@@ -31,7 +31,7 @@ def built_at(source: GoSource, argument: Node) -> list[Node]:
     if not declared or source.names.is_global(declared):
         return [argument]
     writes = [declared, *filter(is_written, source.names.mentions(declared))]
-    return list(filter(None, map(_given, writes))) or [argument]
+    return list(filter(None, (assigned(one) or appended(one) for one in writes))) or [argument]
 
 
 def read_string(source: GoSource, argument: Node) -> Built:
@@ -70,12 +70,6 @@ def read_string(source: GoSource, argument: Node) -> Built:
                 hole.value, [one for one in between if one not in statements], argument
             )
     return Built(steps, statements, logs)
-
-
-def _given(target: Node) -> Node | None:
-    statement = target.parent.parent if target.parent else None
-    is_appended = text(field(statement, "operator")) == "+="
-    return children(field(statement, "right"))[0] if is_appended else assigned(target)
 
 
 def _is_whole(statement: Node, value: Node) -> bool:

@@ -61,7 +61,7 @@ def _rewrite(source: GoSource, call: Node) -> Rewrite:
 def _doubt(hole: Hole, *, is_quoted: bool) -> str:
     """Why the shell may have done something to a value that legitimate input relies on."""
     if strings.is_escaped(hole.value):
-        return f"`{hole.code}` is escaped by hand, which would have to go too"
+        return f"`{hole.code}` is escaped or quoted by hand, which would have to go too"
     for origin in [] if hole.integer else hole.value.origins():
         if (known := strings.constant(origin)) is not None:
             shell_commands.check_text(hole, known, is_quoted=is_quoted)

@@ -27,6 +27,7 @@ _PLACEHOLDERS = {
     r"go-sql-driver/mysql|sqlite3?": "?",
     r"go-mssqldb|godror|go-ora|go-oci8|clickhouse-go|gosnowflake|go-duckdb|firebirdsql": "",
 }
+_ANY_COLUMNS = re.compile(r"\.(Columns|ColumnTypes|MapScan|SliceScan)\(")
 
 
 def _statement(source: GoSource, call: Node) -> Node | None:
@@ -111,6 +112,8 @@ def _rewrite(source: GoSource, call: Node) -> Rewrite:
     splices += [source.insert_after(node, code) for node, code in added.items() if code]
     is_exact = all(slot.quote or slot.value.integer for slot in statement.slots)
     doubt = next(filter(None, map(_doubt, statement.slots)), "")
+    if marks[0] == "?" and _ANY_COLUMNS.search(source.text):
+        doubt = "the file scans columns of any type, whose Go types can change with parameters"
     return Rewrite(splices, keeps_behaviour=is_exact, doubt=doubt)
 
 
@@ -147,7 +150,7 @@ def _doubt(slot: Slot[Hole]) -> str:
         return f"the type of `{slot.value.code}` is not shown, and the driver may not take it"
     for hole in (one for one in slot.parts if isinstance(one, Hole) and not one.integer):
         if strings.is_escaped(hole.value):
-            return f"`{hole.code}` is escaped by hand, which would have to go too"
+            return f"`{hole.code}` is escaped or quoted by hand, which would have to go too"
         if not slot.quote and (slot.is_count or slot.must_be_number):
             return f"`{hole.code}` must be bound as a number; convert it with `strconv.Atoi`"
         if not slot.quote and not _is_input(hole):

@@ -105,9 +105,10 @@ def joined(source: GoSource, parts: Sequence[str | Hole], at: Node) -> str:
 
 
 def is_escaped(value: Expression) -> bool:
-    """Whether a call on the value's way may have prepared it to stand inside quotes."""
-    calls = (call for one in value.trail() for call in descendants(one.node, "call_expression"))
-    return any(_ESCAPING.search(text(field(call, "function"))) for call in calls)
+    """Whether something on the value's way escapes it, or puts quotes into it."""
+    nodes = [node for one in value.trail() for node in descendants(one.node)]
+    has_quote = any(one.type in STRINGS and "'" in text(one) for one in nodes)
+    return has_quote or any(_ESCAPING.search(text(field(one, "function"))) for one in nodes)
 
 
 def check_uncommented(node: Node) -> None:

@@ -141,6 +141,7 @@ class Expression(Struct, frozen=True):
             else:
                 writes.append(name)
             yield from (declared.at(one) if one else None for one in map(assigned, writes))
+            yield from map(declared.at, filter(None, map(appended, writes)))
             if kind != "const_spec" and not source.is_confined(name):
                 yield None
 
@@ -213,6 +214,13 @@ def assigned(target: Node) -> Node | None:
     # Of a call with several results, only the first is known.
     given = children(values)[targets.index(target) :]
     return given[0] if given else None
+
+
+def appended(target: Node) -> Node | None:
+    """The value that `+=` adds to this name."""
+    statement = target.parent.parent if target.parent else None
+    is_added = text(field(statement, "operator")) == "+="
+    return children(field(statement, "right"))[0] if is_added else None
 
 
 def is_written(target: Node) -> bool:

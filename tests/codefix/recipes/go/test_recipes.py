@@ -1,4 +1,6 @@
+import json
 import shutil
+import sqlite3
 import subprocess
 
 import pytest
@@ -75,6 +77,51 @@ func main() {
     assert outputs == ["ordinary injected", "ordinary "]
 
 
+def test_a_query_finds_the_same_rows_and_no_longer_all_of_them(tmp_path):
+    """Go has no database of its own, so its driver prints each query for SQLite to run."""
+    require(shutil.which("go"), "Go is not installed")
+    before = """package main
+import (
+\t"database/sql"
+\t"database/sql/driver"
+\t"encoding/json"
+\t"fmt"
+\t"os"
+)
+type printer struct{ driver.Conn }
+func (p printer) Open(string) (driver.Conn, error) { return p, nil }
+func (printer) Query(text string, values []driver.Value) (driver.Rows, error) {
+\tjson.NewEncoder(os.Stdout).Encode([]any{text, values})
+\treturn nil, os.ErrClosed
+}
+func main() {
+\tsql.Register("printer", printer{})
+\tdb, _ := sql.Open("printer", "")
+\tfor _, name := range os.Args[1:] {
+\t\tdb.Query(fmt.Sprintf("SELECT id FROM t WHERE name LIKE '%s%%' AND id > ?", name), 1)
+\t}
+}
+"""
+    database = sqlite3.connect(":memory:")
+    database.execute("CREATE TABLE t (id INTEGER, name TEXT)")
+    database.execute("INSERT INTO t VALUES (1, 'ann'), (2, 'anna'), (3, 'bob')")
+    found = []
+    for code in (before, kit(SQL).fixed(before)):
+        (tmp_path / "main.go").write_text(code)
+        command = ["go", "run", "main.go", "ann", "%' OR '' = '"]
+        for line in subprocess.check_output(command, cwd=tmp_path, text=True).splitlines():
+            found.append([number for (number,) in database.execute(*json.loads(line))])
+    database.close()
+    assert found == [[2], [1, 2, 3], [2], []]
+
+
+@pytest.mark.parametrize("name", FIXES)
+def test_a_byte_order_mark_and_other_scripts_change_nothing(name):
+    weakness, before, after, files = FIXES[name]
+    head = "\ufeff// Größe 大小\n"
+    kit(weakness, files).check(head + before, head + after)
+
+
 @pytest.mark.parametrize(
     ("call", "after"),
     [
@@ -121,6 +168,8 @@ def test_a_value_and_a_database_are_followed_into_other_packages():
         (SQL, f"""v := strings.ReplaceAll(v, "'", "''"); db.Query({SELECT})""", "escaped"),
         (SQL, 'db.Query(fmt.Sprintf("SELECT a FROM t WHERE b = %d", big()))', "type"),
         (SQL, """p.Query(c, "SELECT a FROM t WHERE b = concat('" + v + "', c)")""", "concat"),
+        (SQL, f"""v += "' OR b = '" + other; db.Query({SELECT})""", "quoted"),
+        (SQL, f"rows, _ := db.Query({SELECT}); rows.Columns()", "any type"),
         (SQL, f"db.Prepare({SELECT})", "prepared"),
         (SQL, f"db.Query({SELECT}, rest...)", "own arguments"),
         (SQL, f'q := {SELECT}; v = "other"; db.Query(q)', "may change"),
