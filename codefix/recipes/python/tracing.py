@@ -147,7 +147,7 @@ def _steps(module: Module, node: ast.AST) -> Sequence[Code | None]:
             found = node.values if isinstance(node, ast.BoolOp) else [node.body, node.orelse]
         case ast.Await() | ast.FormattedValue(conversion=-1, format_spec=None):
             found = [node.value]
-    return [one and Code(module, one) for one in found]
+    return [Code(module, one) if one else None for one in found]
 
 
 def _field_values(module: Module, node: ast.AST, field: str) -> list[ast.AST]:
@@ -216,7 +216,7 @@ def _returned(module: Module, function: ast.expr) -> list[Code | None]:
         if any(isinstance(node, ast.Yield | ast.YieldFrom) for node in inside):
             return []
         results = (node.value for node in inside if isinstance(node, ast.Return))
-        found += [result and Code(owner, result) for result in results]
+        found += [Code(owner, result) if result else None for result in results]
     return found
 
 
