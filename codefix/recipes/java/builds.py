@@ -21,6 +21,7 @@ class Build:
     def __init__(self, tree: Tree, path: str) -> None:
         self.release: int | None = None
         self.libraries: dict[str, str] = {}  # the version, or "", by `group:artifact`; not tests'
+        self.is_android = any(one.endswith("AndroidManifest.xml") for one in tree.paths)
         folders = PurePosixPath(path).parents
         poms = (str(folder / "pom.xml") for folder in folders)
         if pom := next((one for one in poms if one in tree.paths), None):

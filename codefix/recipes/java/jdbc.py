@@ -1,16 +1,21 @@
 """Makes a JDBC call run a `PreparedStatement`, and places the lines that set its parameters."""
 
+import re
+
 from tree_sitter import Node
 
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.java.names import arguments, declared_type, enclosing, is_field, line, method
-from codefix.recipes.java.source import JavaSource, statement_of
+from codefix.recipes.java.source import JavaSource, check_uncommented, is_null_test, statement_of
 from codefix.recipes.java.strings import Built
 from codefix.recipes.splicing import Splice
-from codefix.recipes.syntax import children, field, text
+from codefix.recipes.syntax import ancestors, children, field, text
 
 EXECUTES = ("execute", "executeQuery", "executeUpdate", "executeLargeUpdate")
 _PREPARED = "java.sql.PreparedStatement"
+_ONLY_MAKES = ("createStatement", "prepareStatement", "setAutoCommit")
+_DML = re.compile(r'(?i)\(\s*"+\s*(select|insert|update|delete)\s')
+_TRIES = ("try_statement", "try_with_resources_statement")
 
 
 def set_after_preparing(source: JavaSource, call: Node, setters: list[str]) -> Splice:
@@ -34,6 +39,7 @@ def prepare(
 ) -> tuple[list[Splice], list[str]]:
     """Turn the `Statement` into a `PreparedStatement`. Returns the splices and the new types."""
     variable, creation = _statement(source, call)
+    check_uncommented(call)
     uses = list(source.calls_on(variable))
     if any(use != call and method(use) in (*EXECUTES, "addBatch") for use in uses):
         return [_run_apart(source, call, uses, given, setters)], [_PREPARED]
@@ -67,6 +73,8 @@ def prepare(
             code = code[:start] + edit.text + code[end:]
         lines.insert(0, code.replace(source.newline + source.indentation(old), "\n"))
         edits = [*(one for one in edits if one.start < old.start_byte), source.remove_lines(old)]
+    else:
+        _check_can_prepare_early(source, creation, call)
     return [*edits, *_bind_and_run(source, call, lines)], types
 
 
@@ -103,6 +111,27 @@ def _run_apart(
     return source.replace(statement, (source.newline + source.indentation(statement)).join(lines))
 
 
+def _check_can_prepare_early(source: JavaSource, creation: Node, call: Node) -> None:
+    """Many drivers look up a statement's tables as it is prepared, and not when it runs."""
+    connection = source.names.variable(field(creation, "object"))
+    uses = source.names.uses(connection) if connection else []
+    acts = [
+        *source.names.calls(*EXECUTES, "executeBatch"),
+        *(one for one in uses if method(one.parent) not in _ONLY_MAKES),
+    ]
+    for act in acts:
+        if creation.end_byte <= act.start_byte < call.start_byte and not _is_dml(act):
+            raise UnsureError(f"line {line(act)} may change the schema; make the `Statement` later")
+    for block in set(ancestors(call, *_TRIES)) - set(ancestors(creation, *_TRIES)):
+        if any(one.type == "catch_clause" for one in children(block)):
+            raise UnsureError("the `Statement` is made outside the `try` that handles its errors")
+
+
+def _is_dml(call: Node) -> bool:
+    given = text(field(call, "arguments"))
+    return method(call) == "executeQuery" or bool(_DML.match(given))
+
+
 def _movable(source: JavaSource, variable: Node, creation: Node, call: Node) -> Node:
     """The statement that creates it, which must now follow the text that it is to prepare."""
     is_resource = creation.parent and creation.parent.type == "resource"
@@ -112,7 +141,11 @@ def _movable(source: JavaSource, variable: Node, creation: Node, call: Node) -> 
         uses = source.names.uses(variable) + source.names.uses(connection)
         is_untouched = not any(old.end_byte <= one.start_byte < call.start_byte for one in uses)
         is_alone = source.between(old.end_byte, source.remove_lines(old).end).isspace()
-        if is_untouched and is_alone and old.parent == statement_of(call).parent:
+        # A `finally` that closes it would find `null` after an exit between the two places.
+        reads = source.names.reads(variable)
+        is_local = all(old.parent in ancestors(one) for one in reads)
+        may_be_unset = is_local or any(map(is_null_test, reads))
+        if is_untouched and is_alone and may_be_unset and old.parent == statement_of(call).parent:
             return old
     raise UnsureError(f"`{text(variable)}` is made before its text is built; build that first")
 

@@ -6,14 +6,17 @@ from tree_sitter import Node
 
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.java.names import arguments, call_on, declared_type, enclosing, method
-from codefix.recipes.java.source import JavaSource
+from codefix.recipes.java.source import LOOPS, JavaSource
 from codefix.recipes.rewriting import Rewrite, Rewriter
 from codefix.recipes.syntax import ancestors, field, text
 from cypherfix_core.weaknesses import Weakness
 
 _SECURE = "java.security.SecureRandom"
 _CLOCK = re.compile(r"System\.(currentTimeMillis|nanoTime)\(\)|new Date\(\)\.getTime\(\)")
-_SECRET = re.compile(r"token|passw|secret|nonce|salt|otp\b|session_?id|api_?key", re.IGNORECASE)
+_SECRET = re.compile(
+    r"token(?!i[sz])|passw|secret(?!ar)|nonce|salt|otp\b|session_?id|api_?key", re.IGNORECASE
+)
+_SLOW = "a new `SecureRandom` in each turn is slow; keep one in a field, if the values are secret"
 _NAMED = ("variable_declarator", "method_declaration")
 
 
@@ -30,13 +33,16 @@ def _uses(source: JavaSource, place: Node) -> list[Node]:
 def _makes_a_secret(source: JavaSource, place: Node) -> bool:
     """Most random values need not be secret. Names are enough to report one, not to change it."""
     owners = (one for use in [place, *_uses(source, place)] for one in ancestors(use, *_NAMED))
-    return any(_SECRET.search(text(field(one, "name"))) for one in owners)
+    holders = (one for one in owners if text(field(one, "type")) != "void")
+    return any(_SECRET.search(text(field(one, "name"))) for one in holders)
 
 
 def _rewrite(source: JavaSource, place: Node) -> Rewrite:
     created = f"new {source.name_for(_SECURE)}()"
+    is_costly = enclosing(place, *LOOPS, "lambda_expression") and not _makes_a_secret(source, place)
+    doubt = _SLOW if is_costly else ""
     if method(place):
-        return Rewrite([source.replace(place, f"{created}.nextDouble()")], [_SECURE])
+        return Rewrite([source.replace(place, f"{created}.nextDouble()")], [_SECURE], doubt=doubt)
     if not all(_CLOCK.fullmatch(text(seed)) for seed in arguments(place)):
         raise UnsureError("the generator is seeded, so its values are meant to repeat")
     _check_is_never_seeded(source, place)
@@ -45,7 +51,7 @@ def _rewrite(source: JavaSource, place: Node) -> Rewrite:
         raise UnsureError(
             f"`{text(name)}` takes its type from this generator, and holds others too"
         )
-    return Rewrite([source.replace(place, created)], [_SECURE])
+    return Rewrite([source.replace(place, created)], [_SECURE], doubt=doubt)
 
 
 def _check_is_never_seeded(source: JavaSource, place: Node) -> None:

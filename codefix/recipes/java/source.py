@@ -17,6 +17,9 @@ LOOPS = ("for_statement", "enhanced_for_statement", "while_statement", "do_state
 _SIMPLE = ("expression_statement", "local_variable_declaration", "return_statement")
 _NOT_ONCE = ("lambda_expression", "ternary_expression", "class_body", "switch_rule")
 _LOGGING = re.compile(r"(?i)((\w+\.)*(log|logger)\.\w+|System\.(out|err)\.print\w*)")
+_OWN_FILE = re.compile(
+    r"File(InputStream|Reader)?|Files|\w*Resource(AsStream)?|getRealPath|setSystemId"
+)
 _PASSES_TEXT = ("binary_expression", "parenthesized_expression", "argument_list")
 
 
@@ -84,6 +87,11 @@ class JavaSource(SyntaxSource):
             raise UnsureError(f"the {what} is not kept in a local variable of its own")
         return variable
 
+    def is_own_file(self, value: Node) -> bool:
+        """Whether a document is read from a file or a resource, and not received."""
+        names = (one for one in self.names.sources(value) if one.type.endswith("identifier"))
+        return any(_OWN_FILE.fullmatch(text(one)) for one in names)
+
     def calls_on(self, variable: Node) -> Iterator[Node]:
         """Its uses, which must all be calls of its methods, apart from tests for `null`."""
         for use in self.names.reads(variable):
@@ -109,6 +117,12 @@ def statement_of(node: Node) -> Node:
             break
         node = parent
     raise UnsureError(f"no statement can be added beside line {line(node)}; give it one of its own")
+
+
+def check_uncommented(node: Node) -> None:
+    """For code that is to be written anew."""
+    if comment := next(descendants(node, "line_comment", "block_comment"), None):
+        raise UnsureError(f"the comment inside line {line(comment)} would be lost; move it out")
 
 
 def is_null_test(use: Node) -> bool:

@@ -77,8 +77,12 @@ def _related(source: JavaSource, call: Node) -> Iterator[Node]:
 def _is_injectable(source: JavaSource, call: Node) -> bool:
     parts = strings.read(source.names, arguments(call)[0]).parts
     slots = sql_statements.read(parts, double_quotes_text=_reads_double_quotes(source)).slots
-    texts = (one for one in slots if not sql_values.is_number(source, one.value.node))
-    return any(sql_values.parameter(source, one) for one in texts)
+    return any(
+        not sql_values.is_harmless(source, part.node) and sql_values.parameter(source, slot)
+        for slot in slots
+        for part in slot.parts
+        if isinstance(part, Hole)
+    )
 
 
 def _reads_double_quotes(source: JavaSource) -> bool:
@@ -102,6 +106,8 @@ def _rewrite(source: JavaSource, call: Node) -> Rewrite:
     _check_values_stay(source, built, call)
     codes = strings.rewritten(source, built, statement.bound(statement.marks("?")))
     databases = sql_values.databases(source)
+    if sql_values.needs_types(databases):
+        statement.check_types()
     has_text = any(one.is_text for one in parameters)
     is_untyped = has_text and databases == {"postgresql"} and method(call) not in _TEMPLATE_METHODS
     setters = [

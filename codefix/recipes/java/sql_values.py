@@ -7,11 +7,11 @@ from msgspec import Struct
 from tree_sitter import Node
 
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.java.names import method
+from codefix.recipes.java.names import is_field, method
 from codefix.recipes.java.source import JavaSource
-from codefix.recipes.java.strings import Hole
+from codefix.recipes.java.strings import Hole, is_final
 from codefix.recipes.sql_statements import Slot
-from codefix.recipes.syntax import field, text
+from codefix.recipes.syntax import children, field, text
 
 # These convert a text parameter to a column's type as they do a literal. PostgreSQL needs to be
 # told to, and Oracle pads a literal to the width of a CHAR column but not a parameter.
@@ -23,6 +23,9 @@ _SETTINGS = (".java", ".properties", ".yml", ".yaml", ".xml")
 _SETTERS = {"int": "setInt", "short": "setInt", "long": "setLong"}
 _SETTERS |= dict.fromkeys(("Integer", "Long", "Short"), "setObject")
 _PARSERS = {"Integer.parseInt": "int", "Long.parseLong": "long"}
+_HARMLESS_TYPES = {"boolean", "Boolean", "double", "Double", "float", "Float", "BigDecimal", "UUID"}
+_HARMLESS_TYPES |= {"BigInteger", "Date", "Timestamp", "Instant", "LocalDate", "LocalDateTime"}
+_CONSTANT = re.compile(r"(\w+\.)*[A-Z][A-Z\d_]+(\.name\(\))?")
 _ESCAPING = re.compile(r"(?i)escape|quote|sanitiz|encodeForSQL")
 _ESCAPING_ELSEWHERE = r"""\.replace(All)?\(\s*"'",\s*"(''|\\+')"|\b(escapeSql|encodeForSQL)\b"""
 _REQUIRED = re.compile(r"@(RequestParam|PathVariable)\b(?!.*required)", re.DOTALL)
@@ -54,8 +57,29 @@ def converts_text(names: set[str]) -> bool:
     return bool(names) and names <= _CONVERTING
 
 
+def needs_types(names: set[str]) -> bool:
+    """Whether one of them works out each parameter's type from where it stands."""
+    return not names.isdisjoint({"postgresql", "h2", "hsqldb", "derby"})
+
+
 def is_number(source: JavaSource, value: Node) -> bool:
     return _type(source, value) in _SETTERS
+
+
+def is_harmless(source: JavaSource, value: Node, hops: int = 4) -> bool:
+    """Whether it is a constant, a choice among constants, or of a type that holds no quote."""
+    if is_number(source, value) or _type(source, value) in _HARMLESS_TYPES:
+        return True
+    variable = source.names.variable(value)
+    if value.type in ("parenthesized_expression", "ternary_expression"):
+        choices = children(value)[-2:]
+    elif variable and variable.parent and variable.parent.type == "variable_declarator":
+        is_open = is_field(variable) and not is_final(variable)
+        choices = [] if is_open else source.names.values(variable)
+    else:
+        is_constant = not variable and _CONSTANT.fullmatch(text(value))
+        return bool(is_constant) or value.type == "string_literal"
+    return bool(hops and choices) and all(is_harmless(source, one, hops - 1) for one in choices)
 
 
 def parameter(source: JavaSource, slot: Slot[Hole]) -> Parameter:

@@ -8,7 +8,14 @@ from tree_sitter import Node
 
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.java.names import Names, arguments, call_on, is_field, line, method
-from codefix.recipes.java.source import BLOCKS, LOOPS, JavaSource, is_logged, statement_of
+from codefix.recipes.java.source import (
+    BLOCKS,
+    LOOPS,
+    JavaSource,
+    check_uncommented,
+    is_logged,
+    statement_of,
+)
 from codefix.recipes.splicing import Splice
 from codefix.recipes.syntax import ancestors, children, descendants, field, text
 
@@ -218,8 +225,7 @@ def _decoded(spelling: str) -> str:
 def _code(source: JavaSource, node: Node, changes: list[tuple[Piece, str]]) -> str:
     if all(new == piece.part for piece, new in changes):
         return text(node)
-    if any(descendants(node, "line_comment", "block_comment")):
-        raise UnsureError("the statement has comments between its parts")
+    check_uncommented(node)
     spelled: dict[Node, str] = {}
     for piece, new in changes:
         if piece.spelling is None and isinstance(piece.part, str):

@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.java.names import arguments, call_on, call_with, line, method
-from codefix.recipes.java.source import JavaSource, is_logged, is_null_test
+from codefix.recipes.java.source import JavaSource, check_uncommented, is_logged, is_null_test
 from codefix.recipes.java.strings import constant_text
 from codefix.recipes.rewriting import Rewrite, Rewriter
 from codefix.recipes.syntax import field, text
@@ -29,9 +29,9 @@ def _find(source: JavaSource) -> list[Node]:
 
 
 def _rewrite(source: JavaSource, call: Node) -> Rewrite:
-    is_android = any(path.endswith("AndroidManifest.xml") for path in source.tree.paths)
-    if source.build.is_before(7) or is_android:
+    if source.build.is_before(7) or source.build.is_android:
         raise UnsureError("the project builds for a platform that may lack `java.nio.file`")
+    check_uncommented(call)
     parts = arguments(call)[:2]
     created = f"{source.name_for(_FILES)}.createTempFile({', '.join(map(text, parts))}).toFile()"
     return Rewrite([source.replace(call, created)], [_FILES], doubt=_doubt(source, call, parts))

@@ -13,6 +13,7 @@ from tree_sitter import Node
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.java.names import FUNCTIONS, arguments, call_on, is_field, line, method
 from codefix.recipes.java.source import JavaSource, statement_of
+from codefix.recipes.java.strings import constant_text
 from codefix.recipes.rewriting import Rewrite, Rewriter
 from codefix.recipes.splicing import Splice
 from codefix.recipes.syntax import ancestors, children, field, text
@@ -69,9 +70,6 @@ _ON_PURPOSE = re.compile(
 )
 _IN_MEMORY = ("java.io.StringReader", "java.io.ByteArrayInputStream")
 _RECEIVED = {"getInputStream", "getReader", "getContent", "getBody", "openStream"}
-_OWN_FILE = re.compile(
-    r"File(InputStream|Reader)?|Files|\w*Resource(AsStream)?|getRealPath|setSystemId"
-)
 _CATCHES_SAX = re.compile(r"\b(SAXException|Exception|Throwable)\b")
 
 
@@ -121,11 +119,21 @@ def _parses(source: JavaSource, made: Node) -> bool:
     uses = list(_uses(source, made))
     is_shown = all(map(method, uses))
     has_resolver = any(method(one).endswith("Resolver") for one in uses)
-    is_own = all(_reads_own_file(source, one) for one in _reads(source, uses))
-    return is_shown and not has_resolver and not is_own
+    is_own = all(source.is_own_file(arguments(one)[0]) for one in _reads(source, uses))
+    may_be_guarded = not all(_is_known(source, one) for one in _setters(source, made))
+    return is_shown and not (has_resolver or is_own or may_be_guarded or source.build.is_android)
+
+
+def _is_known(source: JavaSource, setter: Node) -> bool:
+    """Whether the file shows which setting it is, unlike one from a list or another class."""
+    name = next(iter(arguments(setter)), setter)
+    is_standard = text(field(name, "object")) in ("XMLConstants", "XMLInputFactory")
+    return is_standard or constant_text(source.names, name) is not None
 
 
 def _rewrite(source: JavaSource, made: Node) -> Rewrite:
+    if source.build.is_android:
+        raise UnsureError("Android's parsers throw on these settings")
     parser = _made(source)[made]
     uses = list(_uses(source, made))
     if chosen := next((one for one in uses if _ON_PURPOSE.search(_own_text(one))), None):
@@ -200,19 +208,11 @@ def _reads(source: JavaSource, uses: list[Node]) -> list[Node]:
     return [one for one in calls if source.names.type_of(arguments(one)[0]) != "DOMSource"]
 
 
-def _origins(source: JavaSource, call: Node) -> list[Node]:
-    return list(source.names.sources(arguments(call)[0]))
-
-
-def _reads_own_file(source: JavaSource, call: Node) -> bool:
-    words = (text(one) for one in _origins(source, call) if one.type.endswith("identifier"))
-    return any(map(_OWN_FILE.fullmatch, words))
-
-
 def _reads_received(source: JavaSource, call: Node) -> bool:
-    return not _reads_own_file(source, call) and any(
+    document = arguments(call)[0]
+    return not source.is_own_file(document) and any(
         source.names.is_a(one, *_IN_MEMORY) or method(one) in _RECEIVED
-        for one in _origins(source, call)
+        for one in source.names.sources(document)
     )
 
 

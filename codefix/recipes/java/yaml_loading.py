@@ -44,6 +44,11 @@ def _rewrite(source: JavaSource, made: Node) -> Rewrite:
     return Rewrite([splice], types, doubt=_doubt(source, made))
 
 
+def _loads_input(source: JavaSource, made: Node) -> bool:
+    documents = (one for call in _loads(source, made) for one in arguments(call)[:1])
+    return not all(map(source.is_own_file, documents)) and bool(_rewrite(source, made))
+
+
 def _doubt(source: JavaSource, made: Node) -> str:
     try:
         direct = call_on(made)
@@ -78,6 +83,7 @@ RECIPE = Rewriter(
     mentions=r"snakeyaml",
     find=_find,
     related=_loads,
+    reports=_loads_input,
     rewrite=_rewrite,
     keeps_behaviour=False,
     severity=Severity.HIGH,

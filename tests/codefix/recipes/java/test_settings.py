@@ -63,6 +63,16 @@ def test_the_scan_reports_only_generators_of_secrets():
     assert randoms.detected(java(body, "java.util.Random")) == [5]
 
 
+def test_the_scan_ignores_the_name_of_a_method_that_returns_nothing():
+    assert randoms.detected("class App { void refreshToken() { sleep(Math.random()); } }") == []
+
+
+@pytest.mark.parametrize(("name", "is_fixed"), [("noise", False), ("token", True)])
+def test_a_loop_pays_for_a_new_generator_in_each_turn_only_for_a_secret(name, is_fixed):
+    code = java(f"while (more()) {{\n    double {name} = Math.random();\n}}")
+    assert bool(randoms.attempt(code).fixed) == is_fixed
+
+
 def test_a_temporary_file_that_stays_in_the_method_is_made_private():
     uses = "\nnew FileWriter(file).close();\nfile.delete();"
     temp_files.check(
@@ -110,6 +120,7 @@ def test_a_finding_at_the_parse_call_fixes_its_factory():
         (FACTORY + "load(f.newDocumentBuilder());", {}, "passes the parser on"),
         (FACTORY + "f.newDocumentBuilder().newDocument();", {}, "parses nothing"),
         (FACTORY + PARSE, {"book.dtd": '<!ENTITY nbsp "&#160;">'}, "book.dtd"),
+        (FACTORY + PARSE, {"src/main/AndroidManifest.xml": "<manifest/>"}, "Android"),
         (COPY, pom(release="8"), "Xalan"),
         (COPY.replace("newTransformer()", "newTransformer(style)"), {}, "stylesheet"),
         ("SAXReader r = new SAXReader();\nr.read(new StringReader(name));", {}, "SAXException"),
@@ -123,6 +134,8 @@ def test_the_scan_reports_a_parser_of_input_unless_it_is_always_guarded():
     guard = 'f.setFeature("http://apache.org/xml/features/disallow-doctype-decl", true);\n'
     assert xml.detected(java(FACTORY + guard + PARSE, XML)) == []
     assert xml.detected(java(FACTORY + "if (strict) " + guard + PARSE, XML)) == [9]
+    listed = "for (String feature : UNSAFE) f.setFeature(feature, false);\n"
+    assert xml.detected(java(FACTORY + listed + PARSE, XML)) == []
     own = 'f.newDocumentBuilder().parse(App.class.getResourceAsStream("a.xml"));'
     assert xml.detected(java(FACTORY + own, XML)) == []
 
@@ -149,6 +162,11 @@ def test_snakeyaml_gets_the_constructor_that_its_version_has(version, given):
 )
 def test_yaml_that_may_name_classes_is_left(body, files, reason):
     assert reason in yaml.declined(java(body, "org.yaml.snakeyaml.Yaml"), files).reason
+
+
+def test_the_scan_reports_yaml_that_is_received_and_not_a_resource():
+    own = LOAD.replace("name", 'App.class.getResourceAsStream("a.yml")')
+    assert yaml.detected(java(f"{LOAD}\n{own}", "org.yaml.snakeyaml.Yaml")) == [5]
 
 
 @pytest.mark.parametrize(

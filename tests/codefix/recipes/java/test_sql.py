@@ -157,6 +157,27 @@ def test_the_rewrite_is_only_a_hint_if_the_database_may_compare_differently(file
     assert "+        s.executeQuery();" in kit.declined(jdbc(BY_NAME + RUN), files).hint
 
 
+def test_a_parameter_whose_type_postgresql_cannot_infer_is_declined():
+    code = jdbc(BY_NAME.replace("= '", "LIKE concat('").replace('"\'";', "\"', '%')\";") + RUN)
+    assert kit.fixed(code)
+    assert "cast it" in kit.declined(code, pom(POSTGRES)).reason
+
+
+@pytest.mark.parametrize(
+    ("declared", "is_reported"),
+    [
+        ('String v = id > 0 ? "open" : Status.CLOSED;', False),
+        ("UUID v = UUID.fromString(name);", False),
+        ("boolean v = name.isEmpty();", False),
+        ('String v = id > 0 ? "open" : name;', True),
+        ('String v = "open";\nv += name;', True),
+    ],
+)
+def test_the_scan_reports_only_a_value_that_may_hold_a_quote(declared, is_reported):
+    code = jdbc(f"{declared}\n{BY_NAME.replace('+ name', '+ v')}{RUN}")
+    assert bool(kit.detected(code)) == is_reported
+
+
 def test_an_unquoted_request_parameter_is_bound_without_a_promise():
     built = 'String sql = "SELECT a FROM t WHERE b = " + request.getParameter("b");\n'
     proposal = kit.attempt(jdbc(built + RUN))
@@ -180,6 +201,19 @@ def test_an_unquoted_request_parameter_is_bound_without_a_promise():
         (BY_NAME + RUN + "\nconfigure(s);", "passes `s` on"),
         (BY_NAME + "Statement s = db.createStatement(), t;\ns.execute(sql);", "of its own"),
         (BY_NAME + "Statement s = db.createStatement();\nif (id > 0) s.execute(sql);", "beside"),
+        (BY_NAME + RUN.replace("(sql)", "(sql /* slow */)"), "comment"),
+        (BY_NAME + RUN.replace("\n", "\ncreateTables(db);\n"), "schema"),
+        (
+            BY_NAME + RUN.replace("\n", '\nother.execute("CREATE TABLE users (id INT)");\n'),
+            "schema",
+        ),
+        (BY_NAME + RUN.replace("\n", "\ntry {\n") + "\n} catch (SQLException e) {}", "`try`"),
+        (
+            "Statement s = null;\ntry {\ns = db.createStatement();\nif (id < 0) return;\n"
+            + BY_NAME
+            + "s.execute(sql);\n} finally {\ns.close();\n}",
+            "build that first",
+        ),
         (
             """db.prepareStatement("UPDATE t SET a = '" + name + "' WHERE b = ?");""",
             "renumbered",
