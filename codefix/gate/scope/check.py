@@ -9,6 +9,7 @@ from codefix.gate.scope.configuration import loosened_configuration
 from codefix.gate.scope.suppressions import added_suppressions
 from codefix.gate.scope.weakening import weakened_tests
 from codefix.gate.sources import text_of
+from codefix.source.testfiles import is_test_file
 from cypherfix_core.masking import find_secrets
 from cypherfix_core.prose import listed
 from cypherfix_core.records.changes import Check, Edit, Origin, Result
@@ -27,6 +28,7 @@ def check_scope(candidate: Candidate, base: Tree, secrets: Sequence[str]) -> Che
     if not edits:
         return Check("scope", Result.FAILED, "the change changes nothing")
     reported = {claim.location.path for claim in candidate.claims if claim.location}
+    is_about_ci = bool(reported) and all(map(_CI.search, reported))
     faults = list(added_suppressions(edits, {claim.rule for claim in candidate.claims}))
     for edit in edits:
         faults += loosened_configuration(edit, candidate.claims)
@@ -34,6 +36,8 @@ def check_scope(candidate: Candidate, base: Tree, secrets: Sequence[str]) -> Che
         faults += _added_secrets(edit, secrets)
         if _CI.search(edit.path) and edit.path not in reported:
             faults.append(f"{edit.path} is CI configuration, and the finding is not there")
+        elif is_about_ci and edit.path not in reported and not is_test_file(edit.path):
+            faults.append(f"{edit.path} is changed, though the finding is in CI configuration")
         elif _CI.search(edit.path) and candidate.origin is Origin.SUGGESTION:
             faults.append(f"{edit.path} is CI configuration, where a report's own text may not go")
     if candidate.origin in (Origin.AGENT, Origin.SUGGESTION):

@@ -16,7 +16,7 @@ _LOCAL_TOOLS = frozenset(
     : [ apt apt-get apk awk base64 basename brew cat cd chmod chown cp curl cut date df diff dirname
     du echo exit export false file grep gzip head id jq kill ln ls mkdir mktemp mv nproc popd
     printf ps pushd pwd read return rm sed set sha256sum shasum shift sleep sort tail tar tee test
-    touch tr true type uname uniq unzip wait wc wget which whoami zip
+    shopt touch tr true type uname uniq unzip wait wc wget which whoami zip
     docker docker-compose podman kind kubectl helm kubeconform kustomize hadolint shellcheck trivy
     actionlint cosign codespell yamllint
     bandit black coverage flake8 isort mypy pip pip3 pip-audit pylint pyright pytest ruff twine
@@ -25,7 +25,7 @@ _LOCAL_TOOLS = frozenset(
     patch-package postcss prettier react-scripts rimraf rollup sass standard stylelint tap tsc tsup
     vite vitest vue-tsc webpack xo
     gofmt goimports golangci-lint golint gosec gotestsum govulncheck ineffassign staticcheck
-    rustup rustc cmake ctest gcc g++ clang javac rspec rubocop phpunit
+    misspell rustup rustc cmake ctest gcc g++ clang javac rspec rubocop phpunit
     """.split()  # noqa: SIM905
 )
 # Those that also run plug-ins or the project's own programs: only these goals are known.
@@ -105,7 +105,7 @@ class Commands:
         goal, name, *_ = [*arguments, "", ""]
         name = name if goal in ("run", "run-script") else goal
         if goal in _INSTALLS:
-            names = _INSTALL_HOOKS
+            names: tuple[str, ...] = _INSTALL_HOOKS
         else:
             is_local = goal in ("audit", "cache", "config", "ls") or "--if-present" in line
             is_known = name in scripts or is_local or name in _LOCAL_TOOLS

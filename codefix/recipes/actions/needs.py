@@ -1,6 +1,7 @@
 """What a step needs of the job's token, as far as that is known."""
 
 import re
+from posixpath import basename
 
 from codefix.recipes.actions.commands import Commands
 from codefix.recipes.actions.workflow import Workflow, action_of
@@ -47,14 +48,29 @@ def require_no_git_access(workflow: Workflow, step: Node) -> None:
     """Raises `UnsureError` unless the step is known neither to fetch nor to push."""
     line, _ = workflow.lines_of(step)
     try:
-        if action := action_of(step):
+        if (action := action_of(step)).startswith("./"):
+            _require_plain_action(workflow, step["uses"].text)
+        elif action:
             if not _READERS.fullmatch(action) and action not in _OTHERS:
                 raise UnsureError(f"it is not known what {action} needs")
         else:
             folder = Folder(workflow.tree, workflow.setting(step, "working-directory") or ".")
             Commands(folder).follow(step["run"].text)
     except UnsureError as reason:
-        raise UnsureError(f"in the step at line {line}, {reason}") from None
+        raise UnsureError(f"at {basename(workflow.path)}:{line}, {reason}") from None
+
+
+def _require_plain_action(workflow: Workflow, folder_name: str) -> None:
+    """The repository's own action, if its steps are all known and need only to read."""
+    folder = Folder(workflow.tree, folder_name)
+    for name in filter(folder.has, ("action.yml", "action.yaml")):
+        action = Workflow(folder / name, workflow.tree)
+        used = filter(None, map(action_of, action.steps))
+        if action.steps and all(map(_READERS.fullmatch, used)) and not _TOKEN.search(action.text):
+            for step in action.steps:
+                require_no_git_access(action, step)
+            return
+    raise UnsureError(f"it is not known what {folder_name} needs")
 
 
 def permissions_of(workflow: Workflow, job: Node) -> dict[str, str]:

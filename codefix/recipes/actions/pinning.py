@@ -53,7 +53,7 @@ def _rewrite(list_refs: ListRefs, workflow: Workflow, uses: Node) -> Rewrite:
     try:
         refs = list_refs(slug)
     except CypherFixError as error:
-        raise UnsureError(f"the forge could not be asked about {slug}: {error}") from None
+        raise UnsureError(f"the forge could not be asked for the commit: {error}") from None
     commits = {refs.get(f"refs/{kind}/{ref}", "") for kind in ("tags", "heads")} - {""}
     if len(commits) != 1:
         has = "both a tag and a branch" if commits else "no tag or branch"

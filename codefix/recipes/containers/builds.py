@@ -11,6 +11,7 @@ from codefix.recipes.actions.workflow import EXPRESSION, Workflow, action_of
 from codefix.recipes.containers.compose import Compose
 from codefix.recipes.containers.images import name_of
 from codefix.recipes.interface import UnsureError
+from codefix.recipes.snapshot import Snapshot
 from codefix.recipes.yaml_source import YamlSource
 from codefix.source.folders import Folder
 from cypherfix_core.records.repositories import Tree
@@ -24,6 +25,10 @@ class Build(Struct, frozen=True):
 
 def builds_by_image(tree: Tree) -> dict[str, Build]:
     """As Compose files, Skaffold and workflows say."""
+    return Snapshot.of(tree).parsed(_all_builds, ".")  # once for all manifests
+
+
+def _all_builds(_: str, tree: Tree) -> dict[str, Build]:
     found: dict[str, Build] = {}
     for path in sorted(tree.paths):
         with suppress(UnsureError):  # it then ties no image to a Dockerfile

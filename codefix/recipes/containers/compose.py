@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from posixpath import dirname
 
+from codefix.recipes.snapshot import Snapshot
 from codefix.recipes.yaml_source import Node, YamlSource
 from codefix.source.folders import Folder
 from cypherfix_core.records.repositories import Tree
@@ -31,7 +32,7 @@ class Compose(YamlSource):
 
 
 def all_services(tree: Tree) -> Iterator[tuple[Compose, Node]]:
-    for path in sorted(filter(Compose.reads, tree.paths)):
-        if b"services" in (tree.read(path) or b""):
-            compose = Compose(path, tree)
-            yield from ((compose, service) for service in compose.services)
+    snapshot = Snapshot.of(tree)
+    for path in snapshot.matching("services", Compose.reads):
+        compose = snapshot.parsed(Compose, path)
+        yield from ((compose, service) for service in compose.services)

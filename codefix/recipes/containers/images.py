@@ -5,8 +5,8 @@ from posixpath import basename
 
 from codefix.recipes.containers.dockerfile import Dockerfile
 from codefix.recipes.interface import UnsureError
+from codefix.recipes.snapshot import Snapshot
 from codefix.source.folders import Folder
-from codefix.source.shipped import is_shipped
 
 # Official images that hold a system or a language, start nothing, and run as root.
 RUNTIMES = re.compile(
@@ -25,8 +25,8 @@ _GAINS_PRIVILEGES = re.compile(
     r"|chmod +(-\w+ +)*([ugoa]*\+[rwx]*s|[2467]\d{3})"
 )
 _OTHER_PING = re.compile(r"(-cli|admin|mongo(sh)?|-diagnostics|https?:)[^\n;&|]{0,200}?\bping\b")
-_IN_CODE = re.compile(  # a string that begins a command line
-    rf"""["'`](/usr)?(/bin/)?((sudo|doas|pkexec)["'` ]|({_PROGRAMS})["', ]+[-%${{])""".encode()
+_IN_CODE = (  # a string that begins a command line
+    rf"""["'`](/usr)?(/bin/)?((sudo|doas|pkexec)["'` ]|({_PROGRAMS})["', ]+[-%${{])"""
 )
 _CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".go", ".java", ".kt", ".rb", ".php", ".cs", ".rs")
 
@@ -57,11 +57,14 @@ def require_no_gain_in_build(dockerfile: Dockerfile, target: str, context: Folde
 
 def require_no_gain_in_files(folder: Folder, name: str, commands: str) -> None:
     """Reads the code in a file or folder, and those of its scripts that the commands name."""
-    within = Folder(folder.tree, folder / name)
-    for path in (within.path, *(within / one for one in within.files)):
-        if path.endswith(".sh") and basename(path) in commands:
-            script = (folder.tree.read(path) or b"").decode(errors="replace")
+    top, snapshot = folder / name, Snapshot.of(folder.tree)
+
+    def within(paths: list[str]) -> list[str]:
+        return [path for path in paths if top in (".", path) or path.startswith(f"{top}/")]
+
+    for path in within(snapshot.matching("", (".sh",))):
+        if basename(path) in commands:
+            script = (snapshot.read(path) or b"").decode(errors="replace")
             require_no_gain(re.sub(r"(?m)^[ \t]*#.*", "", script), path)
-        is_code = path.endswith(_CODE) and is_shipped(path)
-        if is_code and _IN_CODE.search(folder.tree.read(path) or b""):
-            raise UnsureError(f"{path} may run a program that gains privileges")
+    if paths := within(snapshot.matching(_IN_CODE, _CODE)):
+        raise UnsureError(f"{paths[0]} may run a program that gains privileges")

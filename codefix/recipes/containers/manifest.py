@@ -3,7 +3,6 @@
 import re
 from functools import cached_property
 
-from codefix.recipes.containers.builds import Build, builds_by_image
 from codefix.recipes.containers.compose import Compose
 from codefix.recipes.yaml_source import Node, YamlSource
 
@@ -20,7 +19,7 @@ class Manifest(YamlSource):
     @cached_property
     def containers(self) -> dict[Node, Node]:
         """Each with its pod's `spec`. One without an image is only a patch to another."""
-        found = {}
+        found: dict[Node, Node] = {}
         for document in self.documents:
             if _WORKLOAD.fullmatch(document["kind"].text):
                 workload = document["spec"]["jobTemplate"] or document
@@ -31,7 +30,3 @@ class Manifest(YamlSource):
 
     def document_of(self, node: Node) -> Node:
         return next(one for one in reversed(self.documents) if one.start <= node.start)
-
-    @cached_property
-    def builds(self) -> dict[str, Build]:
-        return builds_by_image(self.tree)

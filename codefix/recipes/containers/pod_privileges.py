@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from codefix.recipes.containers import images
+from codefix.recipes.containers.builds import builds_by_image
 from codefix.recipes.containers.dockerfile import Dockerfile
 from codefix.recipes.containers.manifest import Manifest
 from codefix.recipes.interface import UnsureError
@@ -33,7 +34,7 @@ def _rewrite(manifest: Manifest, container: Node) -> Rewrite:
     for document in manifest.documents:  # a ConfigMap may hold its script
         images.require_no_gain(document["data"].all_text, manifest.path)
     if not images.is_official(image := container["image"].text):
-        if not (build := manifest.builds.get(name := images.name_of(image))):
+        if not (build := builds_by_image(manifest.tree).get(name := images.name_of(image))):
             raise UnsureError(f"it is not known whether {name} uses setuid programs")
         dockerfile = Dockerfile(build.dockerfile, manifest.tree)
         images.require_no_gain_in_build(dockerfile, build.target, build.context)

@@ -9,6 +9,7 @@ from codefix.recipes.containers.dockerfile import Dockerfile, Instruction, Stage
 from codefix.recipes.containers.programs import require_no_need_of_root
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.rewriting import Rewrite, Rewriter
+from codefix.recipes.snapshot import Snapshot
 from codefix.recipes.splicing import Splice
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.weaknesses import Weakness
@@ -100,8 +101,8 @@ def _require_no_need_of_root(dockerfile: Dockerfile, stage: Stage) -> None:
     numbers = [stage.expanded(one).rpartition(":")[2].partition("/")[0] for one in ports]
     if not numbers or not all(one.isdecimal() and int(one) >= FIRST_OPEN_PORT for one in numbers):
         raise UnsureError(f"nothing shows that it listens only on ports from {FIRST_OPEN_PORT}")
-    if mounts := dockerfile.search(r"\bvolumeMounts:", (".yml", ".yaml")):
-        raise UnsureError(f"{min(mounts.values())} mounts volumes, which may belong to root")
+    if paths := Snapshot.of(dockerfile.tree).matching("volumeMounts:", (".yml", ".yaml")):
+        raise UnsureError(f"{paths[0]} mounts volumes, which may belong to root")
     require_no_need_of_root(stage, context)
 
 

@@ -142,6 +142,11 @@ def test_a_finding_is_fixed_where_it_is(path, change):
     assert scope(path, change, reported=path).startswith("passed")
 
 
+@pytest.mark.parametrize("path", ["app.py", ".github/workflows/new.yml"])
+def test_a_workflows_fix_changes_no_other_file(path):
+    assert scope(path, "b: 2\n", reported=".github/workflows/ci.yml").startswith("failed")
+
+
 @pytest.mark.parametrize(
     ("path", "change"),
     [

@@ -94,7 +94,7 @@ def test_a_pull_request_pins_the_commit_that_an_annotated_tag_names(user, github
     assert fix.outcome is Outcome.PR_CREATED
     expected = workflow(f"acme/lint@{lint} # v1", f"acme/lint/sub@{lint} # v1", "acme/gone@v1")
     assert git(github.bare, "show", f"{fix.branch}:{PATH}").strip() == expected.strip()
-    assert "could not be asked about acme/gone" in github.pulls[0]["body"]
+    assert "the forge could not be asked" in github.pulls[0]["body"]
     assert github.listings.count("/acme/lint.git") == 1
 
 

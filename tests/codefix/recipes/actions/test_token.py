@@ -14,6 +14,8 @@ FILES = {
     "Makefile": "GO ?= go\nall: vet\n\t@$(GO) test ./...\n\nvet:\n\tgo vet\nship: tag\n"
     "tag:\n\tgit tag a && \\\n\t  git push\n",
     "check.sh": "say() { echo $1; }\nsay hello\n./check.sh\n",
+    "tidy/action.yml": "runs: {steps: [{run: rm -r build}, {uses: actions/cache@v4}]}",
+    "ship/action.yml": "runs: {steps: [{run: git push}]}",
     "ship.sh": "git push\n",
 }
 credentials = Kit(".github/workflows/ci.yml", Weakness.PERSISTED_CREDENTIALS, FILES)
@@ -31,6 +33,7 @@ def workflow(step, top="on: push"):
         "uses: actions/setup-node@v4",
         "run: npm ci && npm test",
         "run: make",
+        "uses: ./tidy",
         "run: sudo bash check.sh",
         "run: python -m pytest | tee log; git diff --exit-code",
         "run: ./mvnw -B verify --file pom.xml",
@@ -54,6 +57,7 @@ def test_a_job_that_only_reads_loses_its_stored_and_its_writing_token(step):
         ("{run: npm test, working-directory: web}", "git fetch"),
         ("run: make ship", "git tag"),
         ("run: ./ship.sh", "git push"),
+        ("uses: ./ship", "git push"),
         ("run: python release.py", "python release.py"),
         ("run: mvn release:prepare", "mvn release:prepare"),
         ("run: npx semantic-release", "semantic-release"),
