@@ -56,6 +56,8 @@ def read(names: Names, value: Node) -> Built:
     if variable is None or is_field(variable) or not names.values(variable):
         return Built({value: list(_pieces(names, value))})
     values, reads = _while_held(names, variable, value)
+    starts = set(map(_own_start, values))
+    reads = [one for one in reads if one not in starts]
     expressions = [one for use in reads for one in _appended(use)]
     for one in values:
         made = next(descendants(one, "object_creation_expression"), None)
@@ -90,7 +92,14 @@ def _block(value: Node) -> Node | None:
 
 
 def _operator(value: Node) -> str:
-    return text(field(value.parent, "operator"))
+    return "+=" if _own_start(value) else text(field(value.parent, "operator"))
+
+
+def _own_start(value: Node) -> Node | None:
+    """The second `sql` of `sql = sql + ...`, given the right side."""
+    start, parent = _summands(value)[0], value.parent
+    is_assigned = text(field(parent, "operator")) == "=" and field(parent, "right") == value
+    return start if is_assigned and text(start) == text(field(parent, "left")) else None
 
 
 def check_is_only_for(names: Names, built: Built, value: Node) -> None:
@@ -147,13 +156,18 @@ def _is_only_appended_to(use: Node) -> bool:
     return bool(calls and calls[-1] and calls[-1].parent == statement_of(use))
 
 
-def _operands(node: Node) -> list[Node]:
-    """Sums ahead of the first literal may be of numbers, and stay whole."""
+def _summands(node: Node) -> list[Node]:
     found = [node]
     while text(field(found[0], "operator")) == "+" and found[0].type == "binary_expression":
         found[:1] = children(found[0])
+    return found
+
+
+def _operands(node: Node) -> list[Node]:
+    """Sums ahead of the first literal may be of numbers, and stay whole."""
+    found = _summands(node)
     is_text = any(one.type == "string_literal" for one in found[:2]) or len(found) == 1
-    return found if is_text or text(found[0]).isupper() else [node]
+    return found if is_text or _own_start(node) or text(found[0]).isupper() else [node]
 
 
 def _format(node: Node) -> list[Node]:
@@ -168,8 +182,11 @@ def _pieces(names: Names, node: Node) -> Iterator[Piece]:
     if given := _format(node):
         yield from _formatted(given[0], given[1:])
         return
+    start = _own_start(node)
     for operand in _operands(node):
-        if operand.type in ("string_literal", "character_literal"):
+        if operand == start:
+            yield Piece("", operand)
+        elif operand.type in ("string_literal", "character_literal"):
             spellings = re.findall(_CHARACTER, _inside(operand), re.DOTALL)
             yield from (Piece(_decoded(one), operand, one) for one in spellings)
         else:
@@ -236,7 +253,8 @@ def _code(source: JavaSource, node: Node, changes: list[tuple[Piece, str]]) -> s
         spelled[piece.operand] = spelled.get(piece.operand, "") + kept
     if given := _format(node):
         return _quote(given[0]) + spelled[given[0]] + _quote(given[0])
-    return _joined(source, _operands(node), spelled)
+    code = _joined(source, _operands(node), spelled)
+    return "" if code == text(_own_start(node)) else code
 
 
 def _joined(source: JavaSource, operands: list[Node], spelled: dict[Node, str]) -> str:

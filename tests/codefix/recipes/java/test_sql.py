@@ -63,6 +63,23 @@ REWRITES = {
         s.execute();
         """,
     ),
+    "extended by assignment": (
+        """
+        String sql = "DELETE FROM t WHERE b = '";
+        sql = sql + name + "'";
+        sql = sql + " AND c = " + id;
+        Statement s = db.createStatement();
+        s.execute(sql);
+        """,
+        """
+        String sql = "DELETE FROM t WHERE b = ?";
+        sql = sql + " AND c = ?";
+        PreparedStatement s = db.prepareStatement(sql);
+        s.setString(1, String.valueOf(name));
+        s.setInt(2, id);
+        s.execute();
+        """,
+    ),
     "rows as a resource": (
         """
         String sql = String.format("SELECT a %% 2 FROM t WHERE b = '%s'", name);
@@ -196,6 +213,7 @@ def test_an_unquoted_request_parameter_is_bound_without_a_promise():
         (BY_NAME.replace("+ name", "+ user.name()") + "user.rename();\n" + RUN, "may change"),
         (BY_NAME + 'if (id > 0) {\n    sql += " AND c = 1";\n}\n' + RUN, "branches"),
         (BY_NAME + 'if (id > 0) {\n    sql = "SELECT 1";\n}\n' + RUN, "branches"),
+        (BY_NAME + 'if (id > 0) {\n    sql = sql + " AND c = 1";\n}\n' + RUN, "branches"),
         (BY_NAME + RUN + "\naudit(sql);", "also uses `sql`"),
         (BY_NAME + RUN + '\ns.executeQuery("SELECT 1").next();\ns.getWarnings();', "other statem"),
         (BY_NAME + RUN + "\nconfigure(s);", "passes `s` on"),
