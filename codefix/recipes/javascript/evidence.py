@@ -14,7 +14,7 @@ from codefix.recipes.syntax import children, descendants, field, text
 _REQUEST = re.compile(
     r"(req|request|ctx)(?:\.request)?\??\.(?:params|query|body|headers|cookies)\b[\w.?]*"
 )
-_TO_NUMBER = {"Number", "parseInt", "parseFloat", "floor", "ceil", "round", "trunc"}
+_TO_NUMBER = re.compile(r"Number|(Number\.)?parse(Int|Float)|Math\.\w+|Date\.now")
 _TO_TEXT = {"String", "toString", "toISOString", "toLowerCase", "toUpperCase", "trim"}
 _ESCAPES = re.compile(r"(?i)escap|sanit|quot|slashes|literal")
 _MAX_DEPTH = 6
@@ -96,9 +96,18 @@ def is_function(code: Code) -> bool:
 
 def is_number(code: Code) -> bool:
     node = code.node
-    is_arithmetic = text(field(node, "operator")) in ("-", "*", "/", "%")
-    is_converted = node.type == "call_expression" and js.last_name(node) in _TO_NUMBER
-    return node.type == "number" or is_arithmetic or is_converted
+    is_arithmetic = text(field(node, "operator")) in ("-", "*", "/", "%", "++", "--")
+    is_converted = node.type == "call_expression" and _TO_NUMBER.fullmatch(text(js.callee(node)))
+    return node.type == "number" or is_arithmetic or bool(is_converted)
+
+
+def is_harmless(code: Code) -> bool:
+    """Whether it is a constant, or of a type that holds no quote."""
+    node = code.node
+    is_test = text(field(node, "operator")) in ("!", "==", "===", "!=", "!==", "<", ">", "<=", ">=")
+    is_date = node.type == "call_expression" and js.last_name(node) == "toISOString"
+    is_constant = node.type in ("true", "false", "null") or js.literal(node) is not None
+    return is_number(code) or is_test or is_date or is_constant
 
 
 def is_text(script: Script, node: Node) -> bool:
@@ -117,7 +126,7 @@ def _bodies(call: Code) -> Iterator[Code]:
 def _given(script: Script, write: Write) -> list[Code]:
     if write.value:
         return [Code(script, write.value)]
-    if write.site.type == "augmented_assignment_expression":
+    if write.site.type in ("augmented_assignment_expression", "update_expression"):
         return [Code(script, write.site)]
     if write.site.type == "import_statement":
         return [one for one in origins(script, write.name) if isinstance(one, Code)]

@@ -230,11 +230,10 @@ def _is_function(script: Script, node: Node) -> bool:
 
 
 def _is_open(script: Script, call: Node) -> bool:
-    """Whether the statement is understood, and takes a value that is not a number or a constant."""
+    """Whether the statement is understood, and takes a value that may hold a quote."""
     values = strings.read(script, js.arguments(call)[0], with_constants=True).values
     sources = (one for value in values for one in evidence.sources(script, value.node))
-    is_safe = all(evidence.is_number(one) or js.literal(one.node) is not None for one in sources)
-    return not is_safe and bool(_rewrite(script, call))
+    return not all(map(evidence.is_harmless, sources)) and bool(_rewrite(script, call))
 
 
 RECIPE = Rewriter(

@@ -226,6 +226,9 @@ def test_the_go_line_decides_what_is_safe():
     ("weakness", "body", "is_reported"),
     [
         (SQL, f"db.Query({SELECT})", True),
+        (SQL, f'w := "a"; if lax {{ w = "b" }}; db.Query({SELECT.replace("v", "w")})', False),
+        (SQL, f'w := "a"; if lax {{ w = v }}; db.Query({SELECT.replace("v", "w")})', True),
+        (SQL, "var w bool; db.Query(fmt.Sprintf(`SELECT a FROM t WHERE b = '%v'`, w))", False),
         (SQL, 'db.Query(fmt.Sprintf("SELECT a FROM t WHERE b = %d", 7))', False),
         (SQL, 'db.Query("SELECT a FROM t WHERE b < " + now())', False),
         (SHELL, 'exec.Command("sh", "-c", "ls "+v+" | wc")', True),

@@ -106,6 +106,7 @@ def test_the_driver_is_followed_through_other_files(setup, other):
         (PG, "db.query(`SELECT a FROM ${b}`)", "supplies a table"),
         (MYSQL, "db.query(`SELECT a FROM t WHERE paid = ${req.query.paid}`)", "outside quotes"),
         (MYSQL, "db.query(`SELECT a FROM t WHERE id = ${b}`)", "outside quotes"),
+        (MYSQL, "db.query(`SELECT a FROM t WHERE price = ${b.round()}`)", "outside quotes"),
         (MYSQL, "db.query(`SELECT '?' FROM t WHERE b = '${b}'`)", "for a placeholder"),
         (MYSQL, "db.execute(`SELECT a FROM t LIMIT ${req.query.n}`)", "refuses a number"),
         (PG, "db.query(`SELECT a FROM t WHERE b = concat('x', '${b}')`)", "parameter's type"),
@@ -141,6 +142,8 @@ def test_callers_show_whether_a_value_outside_quotes_is_a_number():
         "db.query(`SELECT a FROM t WHERE b = ${Number(b)}`)",
         "db.query(sql`SELECT a FROM t WHERE b = ${b}`)",
         "db.query('SELECT a ' + 'FROM t')",
+        "for (let i = 0; i < 9; i++) db.query(`SELECT a FROM t WHERE b = ${i}`)",
+        "db.query(`SELECT a FROM t WHERE b = '${b === 1}' AND c < '${c.toISOString()}'`)",
         "c.query(`SELECT a FROM t WHERE b = '${b}'`)",
     ],
 )
