@@ -44,6 +44,7 @@ class Source(ABC, Generic[Place]):
         if len(content) > MAX_BYTES:
             raise UnsureError(f"the file is larger than {MAX_BYTES:,} bytes")
         self.content = content
+        self._searched = cache(self._search)
         self._others: dict[str, Self] = {}
 
     @classmethod
@@ -61,6 +62,9 @@ class Source(ABC, Generic[Place]):
 
     def search(self, pattern: str, suffixes: tuple[str, ...]) -> dict[str, str]:
         """Each text that matches here or in the repository's shipped code, and a file with it."""
+        return self._searched(pattern, suffixes)
+
+    def _search(self, pattern: str, suffixes: tuple[str, ...]) -> dict[str, str]:
         paths = {*self._snapshot.matching(pattern, suffixes)}
         paths |= {self.path} if self.path.endswith(suffixes) else set()
         found: dict[str, str] = {}

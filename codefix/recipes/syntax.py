@@ -35,6 +35,14 @@ def children(node: Node | None) -> list[Node]:
     return [one for one in node.named_children if not one.is_extra] if node else []
 
 
+def arguments(call: Node) -> list[Node]:
+    return children(field(call, "arguments"))
+
+
+def line(node: Node) -> int:
+    return node.start_point[0] + 1
+
+
 def ancestors(node: Node, *types: str) -> Iterator[Node]:
     """From the nearest outward. With types, only those."""
     parent = node.parent
@@ -64,15 +72,15 @@ class SyntaxSource(Source[Node]):
         self.grammar: Language = grammar
         self.root = Parser(grammar).parse(self.content).root_node
         if self.root.has_error:
-            line, _ = self.lines_of(_first_error(self.root))
-            raise UnsureError(f"the file does not parse as {language_of(path)} (line {line})")
+            first = line(_first_error(self.root))
+            raise UnsureError(f"the file does not parse as {language_of(path)} (line {first})")
 
     @classmethod
     def reads(cls, path: str) -> bool:
         return language_of(path) in cls.languages
 
     def lines_of(self, place: Node) -> tuple[int, int]:
-        return place.start_point[0] + 1, place.end_point[0] + 1
+        return line(place), place.end_point[0] + 1
 
     def rewritten(self, rewrites: Sequence[Rewrite]) -> bytes:
         splices = splices_of(rewrites)

@@ -8,13 +8,13 @@ from tree_sitter import Node
 from codefix.recipes import shell_commands
 from codefix.recipes.go import layout, strings
 from codefix.recipes.go.building import built_at, read_string
-from codefix.recipes.go.source import GoSource, arguments, function_of
+from codefix.recipes.go.source import GoSource, function_of
 from codefix.recipes.go.strings import Hole
 from codefix.recipes.go.values import Expression
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.rewriting import Rewrite, Rewriter
 from codefix.recipes.splicing import Splice
-from codefix.recipes.syntax import text
+from codefix.recipes.syntax import arguments, text
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.weaknesses import Weakness
 

@@ -8,12 +8,12 @@ from tree_sitter import Node
 
 from codefix.recipes.cookie_readers import script_doubt
 from codefix.recipes.go import layout, strings
-from codefix.recipes.go.source import GoSource, arguments, function_of, method_name
+from codefix.recipes.go.source import GoSource, function_of, method_name
 from codefix.recipes.go.values import Expression
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.rewriting import Rewrite, Rewriter
 from codefix.recipes.splicing import Splice
-from codefix.recipes.syntax import text
+from codefix.recipes.syntax import arguments, text
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.weaknesses import Weakness
 

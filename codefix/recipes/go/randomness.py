@@ -6,12 +6,12 @@ from tree_sitter import Node
 
 from codefix.recipes.go import layout, strings
 from codefix.recipes.go.imports import Import
-from codefix.recipes.go.source import GoSource, arguments, function_of, method_name, statement_of
+from codefix.recipes.go.source import GoSource, function_of, method_name, statement_of
 from codefix.recipes.go.values import Expression, receiver
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.rewriting import Rewrite, Rewriter
 from codefix.recipes.splicing import Splice
-from codefix.recipes.syntax import ancestors, children, descendants, field, text
+from codefix.recipes.syntax import ancestors, arguments, children, descendants, field, text
 from cypherfix_core.weaknesses import Weakness
 
 _BOUNDED = ("Intn", "IntN", "Int31n", "Int32N", "Int63n", "Int64N")

@@ -149,10 +149,6 @@ class GoSource(SyntaxSource):
         return files
 
 
-def arguments(call: Node) -> list[Node]:
-    return children(field(call, "arguments"))
-
-
 def method_name(call: Node) -> str:
     function = field(call, "function")
     return text(field(function, "field") or function)

@@ -8,13 +8,13 @@ from tree_sitter import Node
 from codefix.recipes import sql_statements
 from codefix.recipes.go import layout, strings
 from codefix.recipes.go.building import Built, built_at, read_string
-from codefix.recipes.go.source import GoSource, arguments, method_name, statement_of
+from codefix.recipes.go.source import GoSource, method_name, statement_of
 from codefix.recipes.go.strings import Hole
 from codefix.recipes.go.values import Expression
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.rewriting import Rewrite, Rewriter
 from codefix.recipes.sql_statements import Slot
-from codefix.recipes.syntax import field, text
+from codefix.recipes.syntax import arguments, field, text
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.weaknesses import Weakness
 

@@ -8,10 +8,10 @@ from msgspec import Struct
 from tree_sitter import Node
 
 from codefix.recipes.go.layout import spaced
-from codefix.recipes.go.source import GoSource, arguments
+from codefix.recipes.go.source import GoSource
 from codefix.recipes.go.values import STRINGS, Expression, assigned
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.syntax import children, descendants, field, text
+from codefix.recipes.syntax import arguments, children, descendants, field, text
 
 _CHARACTER = re.compile(r"\\.|\r\n|.", re.DOTALL)
 _ESCAPES = {"\\n": "\n", "\\t": "\t", "\\r": "\r", "\\\\": "\\", '\\"': '"'}

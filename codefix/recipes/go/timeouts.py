@@ -7,13 +7,13 @@ from tree_sitter import Node
 
 from codefix.recipes.go import layout
 from codefix.recipes.go.names import FUNCTIONS
-from codefix.recipes.go.source import GoSource, arguments, function_of, method_name, statement_of
+from codefix.recipes.go.source import GoSource, function_of, method_name, statement_of
 from codefix.recipes.go.strings import check_uncommented
 from codefix.recipes.go.values import STRINGS
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.rewriting import Rewrite, Rewriter
 from codefix.recipes.splicing import Splice
-from codefix.recipes.syntax import ancestors, children, descendants, field, text
+from codefix.recipes.syntax import ancestors, arguments, children, descendants, field, text
 from cypherfix_core.weaknesses import Weakness
 
 # The server's field for each argument. The others go to its method of the same name.

@@ -8,12 +8,12 @@ from tree_sitter import Node
 
 from codefix.recipes.go import layout, strings
 from codefix.recipes.go.names import CASES, FUNCTIONS
-from codefix.recipes.go.source import GoSource, arguments, method_name
+from codefix.recipes.go.source import GoSource, method_name
 from codefix.recipes.go.values import Expression, assigned, is_written, receiver
 from codefix.recipes.hosts import is_public
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.rewriting import Rewrite, Rewriter
-from codefix.recipes.syntax import ancestors, field, text
+from codefix.recipes.syntax import ancestors, arguments, field, text
 from cypherfix_core.records.findings import Finding, Severity
 from cypherfix_core.weaknesses import Weakness
 

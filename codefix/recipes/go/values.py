@@ -7,8 +7,8 @@ from msgspec import Struct
 from tree_sitter import Node
 
 from codefix.recipes.go.names import PARAMETERS
-from codefix.recipes.go.source import GoSource, arguments, method_name
-from codefix.recipes.syntax import ancestors, children, descendants, field, text
+from codefix.recipes.go.source import GoSource, method_name
+from codefix.recipes.syntax import ancestors, arguments, children, descendants, field, text
 
 STRINGS = ("interpreted_string_literal", "raw_string_literal")
 

@@ -7,12 +7,12 @@ from tree_sitter import Node
 
 from codefix.recipes.cookie_readers import script_doubt
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.java.names import arguments, call_on, call_with, line, method
+from codefix.recipes.java.names import call_on, call_with, method
 from codefix.recipes.java.source import JavaSource, statement_of
 from codefix.recipes.java.strings import constant_text
 from codefix.recipes.rewriting import Rewrite, Rewriter
 from codefix.recipes.splicing import Splice
-from codefix.recipes.syntax import text
+from codefix.recipes.syntax import arguments, line, text
 from cypherfix_core.weaknesses import Weakness
 
 _JAKARTA, _JAVAX = "jakarta.servlet.http.Cookie", "javax.servlet.http.Cookie"

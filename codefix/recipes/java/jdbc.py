@@ -5,11 +5,11 @@ import re
 from tree_sitter import Node
 
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.java.names import arguments, declared_type, enclosing, is_field, line, method
+from codefix.recipes.java.names import declared_type, enclosing, is_field, method
 from codefix.recipes.java.source import JavaSource, check_uncommented, is_null_test, statement_of
 from codefix.recipes.java.strings import Built
 from codefix.recipes.splicing import Splice
-from codefix.recipes.syntax import ancestors, children, field, text
+from codefix.recipes.syntax import ancestors, arguments, children, field, line, text
 
 EXECUTES = ("execute", "executeQuery", "executeUpdate", "executeLargeUpdate")
 _PREPARED = "java.sql.PreparedStatement"

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from codefix.recipes.syntax import SyntaxSource, ancestors, children, descendants, field, text
+from codefix.recipes.syntax import (
+    SyntaxSource,
+    ancestors,
+    children,
+    descendants,
+    field,
+    text,
+)
 
 FUNCTIONS = ("method_declaration", "constructor_declaration", "lambda_expression")
 _TYPES = tuple(f"{kind}_declaration" for kind in ("class", "interface", "enum", "record"))
@@ -19,10 +26,6 @@ _LITERALS = {
     "decimal_integer_literal": "long",
     "decimal_floating_point_literal": "double",
 }
-
-
-def arguments(call: Node) -> list[Node]:
-    return children(field(call, "arguments"))
 
 
 def method(node: Node | None) -> str:
@@ -42,10 +45,6 @@ def call_with(node: Node) -> Node | None:
 
 def enclosing(node: Node, *kinds: str) -> Node | None:
     return next(ancestors(node, *kinds), None)
-
-
-def line(node: Node) -> int:
-    return node.start_point[0] + 1
 
 
 class Names:

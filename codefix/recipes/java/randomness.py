@@ -5,10 +5,10 @@ import re
 from tree_sitter import Node
 
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.java.names import arguments, call_on, declared_type, enclosing, method
+from codefix.recipes.java.names import call_on, declared_type, enclosing, method
 from codefix.recipes.java.source import LOOPS, JavaSource
 from codefix.recipes.rewriting import Rewrite, Rewriter
-from codefix.recipes.syntax import ancestors, field, text
+from codefix.recipes.syntax import ancestors, arguments, field, text
 from cypherfix_core.weaknesses import Weakness
 
 _SECURE = "java.security.SecureRandom"

@@ -8,9 +8,9 @@ from tree_sitter import Node
 
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.java.builds import Build
-from codefix.recipes.java.names import FUNCTIONS, Names, call_on, is_field, line, method
+from codefix.recipes.java.names import FUNCTIONS, Names, call_on, is_field, method
 from codefix.recipes.splicing import Splice, spliced
-from codefix.recipes.syntax import SyntaxSource, ancestors, descendants, field, text
+from codefix.recipes.syntax import SyntaxSource, ancestors, descendants, field, line, text
 
 BLOCKS = ("block", "constructor_body", "switch_block_statement_group")
 LOOPS = ("for_statement", "enhanced_for_statement", "while_statement", "do_statement")

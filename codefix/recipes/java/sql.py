@@ -8,21 +8,13 @@ from tree_sitter import Node
 from codefix.recipes import sql_statements
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.java import jdbc, sql_values, strings
-from codefix.recipes.java.names import (
-    FUNCTIONS,
-    arguments,
-    enclosing,
-    is_assigned,
-    is_field,
-    line,
-    method,
-)
+from codefix.recipes.java.names import FUNCTIONS, enclosing, is_assigned, is_field, method
 from codefix.recipes.java.source import LOOPS, JavaSource, is_logging
 from codefix.recipes.java.sql_values import Parameter
 from codefix.recipes.java.strings import Built, Hole
 from codefix.recipes.rewriting import Rewrite, Rewriter
 from codefix.recipes.splicing import Splice
-from codefix.recipes.syntax import ancestors, descendants, field, text
+from codefix.recipes.syntax import ancestors, arguments, descendants, field, line, text
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.weaknesses import Weakness
 

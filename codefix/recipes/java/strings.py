@@ -7,7 +7,7 @@ from msgspec import Struct
 from tree_sitter import Node
 
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.java.names import Names, arguments, call_on, is_field, line, method
+from codefix.recipes.java.names import Names, call_on, is_field, method
 from codefix.recipes.java.source import (
     BLOCKS,
     LOOPS,
@@ -17,7 +17,7 @@ from codefix.recipes.java.source import (
     statement_of,
 )
 from codefix.recipes.splicing import Splice
-from codefix.recipes.syntax import ancestors, children, descendants, field, text
+from codefix.recipes.syntax import ancestors, arguments, children, descendants, field, line, text
 
 _BUILDERS = ("java.lang.StringBuilder", "java.lang.StringBuffer")
 _CHARACTER = r"\\u+[0-9a-fA-F]{4}|\\[0-3][0-7]{2}|\\[0-7]{1,2}|\\\r\n|\\.|."

@@ -5,11 +5,11 @@ import re
 from tree_sitter import Node
 
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.java.names import arguments, call_on, call_with, line, method
+from codefix.recipes.java.names import call_on, call_with, method
 from codefix.recipes.java.source import JavaSource, check_uncommented, is_logged, is_null_test
 from codefix.recipes.java.strings import constant_text
 from codefix.recipes.rewriting import Rewrite, Rewriter
-from codefix.recipes.syntax import field, text
+from codefix.recipes.syntax import arguments, field, line, text
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.weaknesses import Weakness
 

@@ -11,12 +11,12 @@ from msgspec import Struct
 from tree_sitter import Node
 
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.java.names import FUNCTIONS, arguments, call_on, is_field, line, method
+from codefix.recipes.java.names import FUNCTIONS, call_on, is_field, method
 from codefix.recipes.java.source import JavaSource, statement_of
 from codefix.recipes.java.strings import constant_text
 from codefix.recipes.rewriting import Rewrite, Rewriter
 from codefix.recipes.splicing import Splice
-from codefix.recipes.syntax import ancestors, children, field, text
+from codefix.recipes.syntax import ancestors, arguments, children, field, line, text
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.weaknesses import Weakness
 

@@ -5,10 +5,10 @@ import re
 from tree_sitter import Node
 
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.java.names import arguments, call_on, declared_type, line, method
+from codefix.recipes.java.names import call_on, declared_type, method
 from codefix.recipes.java.source import JavaSource
 from codefix.recipes.rewriting import Rewrite, Rewriter
-from codefix.recipes.syntax import field, text
+from codefix.recipes.syntax import arguments, field, line, text
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.weaknesses import Weakness
 

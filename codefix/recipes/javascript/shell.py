@@ -31,10 +31,6 @@ def _find(script: Script) -> Iterator[Node]:
             yield call
 
 
-def _built_at(script: Script, call: Node) -> list[Node]:
-    return strings.read(script, js.arguments(call)[0]).expressions
-
-
 def _rewrite(script: Script, call: Node) -> Rewrite:
     given, *rest = js.arguments(call)
     built = strings.read(script, given)
@@ -170,7 +166,7 @@ RECIPE = Rewriter(
     mentions="child_process",
     find=_find,
     rewrite=_rewrite,
-    related=_built_at,
+    related=strings.built_at,
     reports=_is_open,
     severity=Severity.HIGH,
     keeps_behaviour=False,

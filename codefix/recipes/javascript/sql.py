@@ -82,10 +82,6 @@ def _find(script: Script) -> Iterator[Node]:
                 yield call
 
 
-def _built_at(script: Script, call: Node) -> list[Node]:
-    return strings.read(script, js.arguments(call)[0]).expressions
-
-
 def _rewrite(script: Script, call: Node) -> Rewrite:
     driver = _driver(script, call)
     for path in script.search(r"\bqueryFormat\b", SUFFIXES).values():
@@ -243,7 +239,7 @@ RECIPE = Rewriter(
     mentions=r"(?i)\b(select|insert|update|delete|replace)\s|hereRaw",
     find=_find,
     rewrite=_rewrite,
-    related=_built_at,
+    related=strings.built_at,
     reports=_is_open,
     severity=Severity.HIGH,
     keeps_behaviour=True,

@@ -131,6 +131,11 @@ def read(script: Script, argument: Node, *, with_constants: bool = False) -> Bui
     return Built(argument, expressions, variable, pieces)
 
 
+def built_at(script: Script, call: Node) -> list[Node]:
+    """Where the string that a call is given first was put together."""
+    return read(script, js.arguments(call)[0]).expressions
+
+
 def spell(script: Script, parts: Sequence[str | Value]) -> str:
     """An expression that gives the string which these parts made."""
     values = [part for part in parts if isinstance(part, Value)]

@@ -12,7 +12,7 @@ from codefix.recipes.python.imports import ImportedName
 from codefix.recipes.python.module import Module
 from codefix.recipes.python.names import FUNCTIONS, is_constant, last_name
 from codefix.recipes.python.project import Project
-from codefix.recipes.python.rewriting import PythonRecipe, PythonSource, Rewrite
+from codefix.recipes.python.rewriting import PythonRecipe, Rewrite
 from cypherfix_core.weaknesses import Weakness
 
 _BEFORE_FLAGS = 6  # key, value, max_age, expires, path and domain
@@ -65,7 +65,7 @@ def _settings(module: Module) -> Iterator[tuple[str, ast.expr]]:
                 yield from ((one.arg or "", one.value) for one in call.keywords)
 
 
-def _secure(module: PythonSource, place: ast.expr) -> Rewrite:
+def _secure(module: Module, place: ast.expr) -> Rewrite:
     if not isinstance(place, ast.Call):
         return Rewrite([module.source.replace(place, "True")], doubt=_http_doubt(module, place))
     _check_not_chosen(place, "secure")
@@ -108,7 +108,7 @@ def _http_doubt(module: Module, value: ast.expr) -> str:
     return _NO_HTTPS
 
 
-def _http_only(module: PythonSource, place: ast.expr) -> Rewrite:
+def _http_only(module: Module, place: ast.expr) -> Rewrite:
     project = Project(module.path, module.tree)
     if path := project.file_with(_OTHER_SITES):
         raise UnsureError(f"{path} lets in scripts from elsewhere, which may read the cookie")
@@ -120,13 +120,13 @@ def _http_only(module: PythonSource, place: ast.expr) -> Rewrite:
     return Rewrite(splices, doubt=_reader_doubt(module, project, place))
 
 
-def _session_doubt(module: PythonSource) -> str:
+def _session_doubt(module: Module) -> str:
     if not any(path.endswith(".html") for path in module.tree.paths):
         return "the site's pages are not in this repository, and their scripts may read the cookie"
     return script_doubt(module, "the session")
 
 
-def _reader_doubt(module: PythonSource, project: Project, call: ast.Call) -> str:
+def _reader_doubt(module: Module, project: Project, call: ast.Call) -> str:
     """A cookie is for the server if that reads it back, and no script does."""
     key = arguments.argument(call, 0, "key")
     assert key is not None

@@ -3,32 +3,40 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import takewhile
 
 from codefix.recipes.interface import UnsureError
+from codefix.recipes.python import imports
 from codefix.recipes.python.flow import Variable
 from codefix.recipes.python.names import FUNCTIONS, NameIndex, last_name
-from codefix.recipes.python.source import SourceFile
+from codefix.recipes.python.source import SourceFile, last_line
+from codefix.recipes.rewriting import Rewrite, Source, references_of, splices_of
 from codefix.source.shipped import is_shipped
 from cypherfix_core.records.repositories import Tree
 
 _ASKS_PYTHON = re.compile(r"\b(__name__|hasattr|getattr\(ssl|version_info)\b")
 
 
-class Module:
+class Module(Source[ast.expr | ast.stmt]):
     def __init__(self, path: str, tree: Tree) -> None:
-        self.path = path
-        self.tree = tree
-        if (content := tree.read(path)) is None:
-            raise UnsureError(f"{path} is absent, kept in LFS or too large to read")
-        self.content = content
+        super().__init__(path, tree)
         self.source = SourceFile(self.content)
         self.names = NameIndex(self.source.root)
         self._variables: dict[ast.AST, Variable] = {}
         self._peers: dict[str, Module | None] = {path: self}
-        self._searches: dict[tuple[str, tuple[str, ...]], dict[str, str]] = {}
+
+    @classmethod
+    def reads(cls, path: str) -> bool:
+        return path.endswith((".py", ".pyw"))
+
+    def lines_of(self, place: ast.expr | ast.stmt) -> tuple[int, int]:
+        return place.lineno, last_line(place)
+
+    def rewritten(self, rewrites: Sequence[Rewrite]) -> bytes:
+        splices = splices_of(rewrites)
+        return self.source.apply(splices + imports.tidy(self, splices, references_of(rewrites)))
 
     @cached_property
     def calls(self) -> list[ast.Call]:
@@ -129,12 +137,4 @@ class Module:
         return {path: self.tree.read(path) or b"" for path in sorted({*paths, self.path})}
 
     def search(self, pattern: str, suffixes: tuple[str, ...] = (".py",)) -> dict[str, str]:
-        """Each text that matches here or in the repository's shipped code, and a file with it."""
-        if (pattern, suffixes) not in self._searches:
-            found = self._searches[pattern, suffixes] = {}
-            regex = re.compile(pattern.encode(), re.MULTILINE)
-            for path in sorted(self.tree.paths):
-                if path.endswith(suffixes) and (path == self.path or is_shipped(path)):
-                    for match in regex.finditer(self.tree.read(path) or b""):
-                        found.setdefault(match[0].decode(errors="replace"), path)
-        return self._searches[pattern, suffixes]
+        return super().search(pattern, suffixes)

@@ -12,8 +12,6 @@ from codefix.recipes.splicing import Splice as Splice
 from codefix.recipes.splicing import spliced
 from cypherfix_core.python_parser import parsing_python
 
-MAX_BYTES = 2_000_000
-
 Node = ast.expr | ast.stmt | ast.keyword | ast.alias
 
 # Not `str.splitlines`, which also breaks at form feeds and other characters that Python does not.
@@ -32,8 +30,6 @@ def parse_expression(text: str) -> ast.expr:
 
 class SourceFile:
     def __init__(self, content: bytes) -> None:
-        if len(content) > MAX_BYTES:
-            raise UnsureError(f"the file is larger than {MAX_BYTES:,} bytes")
         try:
             self._encoding, _ = tokenize.detect_encoding(iter(content.splitlines(True)).__next__)
             self.text = content.decode(self._encoding)
