@@ -34,7 +34,7 @@ def _has_values(source: GoSource, call: Node) -> bool:
     """Whether a command is put together here, and not only passed on for the shell to run."""
     built = read_string(source, arguments(call)[-1])
     holes = [one for one in built.pieces if isinstance(one, Hole)]
-    return len(holes) < len(built.pieces) and any(not one.integer for one in holes)
+    return len(holes) < len(built.pieces) and not all(one.is_harmless for one in holes)
 
 
 def _rewrite(source: GoSource, call: Node) -> Rewrite:

@@ -72,17 +72,10 @@ def _has_values(source: GoSource, step: Node) -> bool:
 def _is_injectable(source: GoSource, call: Node) -> bool:
     _, statement, _ = _read(source, call)
     return any(
-        isinstance(part, Hole) and not _is_harmless(part) and (slot.quote or _is_input(part))
+        isinstance(part, Hole) and not part.is_harmless and (slot.quote or _is_input(part))
         for slot in statement.slots
         for part in slot.parts
     )
-
-
-def _is_harmless(hole: Hole) -> bool:
-    """Whether it is of a type that holds no quote, or is a choice among constants."""
-    if hole.integer or hole.value.type in ("bool", "float32", "float64", "time.Time"):
-        return True
-    return all(strings.constant(one) is not None for one in hole.value.origins())
 
 
 def _read(source: GoSource, call: Node) -> tuple[Node, sql_statements.Statement[Hole], Built]:

@@ -40,6 +40,13 @@ class Hole(Struct, frozen=True):
         return not self.verb or (self.verb != "%d" and self.value.type == "string")
 
     @property
+    def is_harmless(self) -> bool:
+        """Whether it is of a type that holds no syntax, or is a choice among constants."""
+        if self.integer or self.value.type in ("bool", "float32", "float64", "time.Time"):
+            return True
+        return all(constant(one) is not None for one in self.value.origins())
+
+    @property
     def integer(self) -> Expression | None:
         """The integer that is written here, if it is one."""
         if self.verb == "%d" or (self.verb == "%v" and self.value.is_integer):

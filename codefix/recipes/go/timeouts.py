@@ -38,8 +38,8 @@ def _rewrite(source: GoSource, place: Node) -> Rewrite:
     limit = f"{time.name}.Minute"
     if place.type == "call_expression":
         return Rewrite(_as_server(source, place, limit), [time])
-    if re.search(_SET_LATER, source.text):
-        raise UnsureError("the file sets a timeout for reading later, which this would override")
+    for path in source.search(_SET_LATER, (".go",)).values():
+        raise UnsureError(f"{path} sets a timeout for reading later, which this would override")
     return Rewrite(layout.with_field(source, place, "ReadHeaderTimeout", limit), [time])
 
 
@@ -76,7 +76,8 @@ def _runs_first(call: Node, statement: Node) -> bool:
     if any(descendants(function_of(call) or statement, "goto_statement")):
         return False
     for one in ancestors(call):
-        is_later = one.type == "if_statement" and one != statement
+        is_optional = text(field(one, "operator")) in ("&&", "||")
+        is_later = is_optional or (one.type == "if_statement" and one != statement)
         if is_later or one.type in (*FUNCTIONS, "for_statement", "labeled_statement"):
             return False
         if one == statement:

@@ -143,9 +143,9 @@ def _movable(source: JavaSource, variable: Node, creation: Node, call: Node) -> 
         is_alone = source.between(old.end_byte, source.remove_lines(old).end).isspace()
         # A `finally` that closes it would find `null` after an exit between the two places.
         reads = source.names.reads(variable)
-        is_local = all(old.parent in ancestors(one) for one in reads)
-        may_be_unset = is_local or any(map(is_null_test, reads))
-        if is_untouched and is_alone and may_be_unset and old.parent == statement_of(call).parent:
+        is_local = all(old.parent in list(ancestors(one)) for one in reads)
+        can_wait = is_local or any(map(is_null_test, reads))
+        if is_untouched and is_alone and can_wait and old.parent == statement_of(call).parent:
             return old
     raise UnsureError(f"`{text(variable)}` is made before its text is built; build that first")
 

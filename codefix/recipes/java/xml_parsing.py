@@ -11,7 +11,7 @@ from msgspec import Struct
 from tree_sitter import Node
 
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.java.names import FUNCTIONS, call_on, is_field, method
+from codefix.recipes.java.names import FUNCTIONS, call_on, enclosing, is_field, method
 from codefix.recipes.java.source import JavaSource, statement_of
 from codefix.recipes.java.strings import constant_text
 from codefix.recipes.rewriting import Rewrite, Rewriter
@@ -97,10 +97,21 @@ def _uses(source: JavaSource, made: Node) -> Iterator[Node]:
 
 
 def _setters(source: JavaSource, made: Node) -> list[Node]:
-    """Without those in a branch, which protect only some documents."""
-    branches = set(ancestors(made, "if_statement"))
-    calls = (one for one in _uses(source, made) if method(one) in _SETTERS)
+    """Without those in a branch or after a use, which protect only some documents."""
+    branches, uses = set(ancestors(made, "if_statement")), list(_uses(source, made))
+    calls = (one for one in uses if method(one) in _SETTERS and not _is_late(one, uses))
     return [one for one in calls if branches.issuperset(ancestors(one, "if_statement"))]
+
+
+def _is_late(setter: Node, uses: list[Node]) -> bool:
+    """A parser keeps the settings that its factory had when it was made."""
+    return any(
+        method(one) in (*_READERS, "newDocumentBuilder", "newSAXParser")
+        and one.end_byte < setter.start_byte
+        and text(field(one, "object")) == text(field(setter, "object"))
+        and enclosing(one, *FUNCTIONS) == enclosing(setter, *FUNCTIONS)
+        for one in uses
+    )
 
 
 def _is_guarded(source: JavaSource, made: Node) -> bool:

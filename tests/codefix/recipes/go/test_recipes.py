@@ -233,6 +233,7 @@ def test_the_go_line_decides_what_is_safe():
         (SQL, 'db.Query("SELECT a FROM t WHERE b < " + now())', False),
         (SHELL, 'exec.Command("sh", "-c", "ls "+v+" | wc")', True),
         (SHELL, 'exec.Command("sh", "-c", v)', False),
+        (SHELL, 'w := "/tmp"; exec.Command("sh", "-c", "ls "+w)', False),
         (TLS, UNVERIFIED, True),
         (TLS, f"if lax {{ {UNVERIFIED} }}", False),
         (VERSION, CLIENT % "MinVersion: tls.VersionTLS10", True),
@@ -242,6 +243,16 @@ def test_the_go_line_decides_what_is_safe():
 )
 def test_the_scan_reports_only_real_flaws(weakness, body, is_reported):
     assert bool(kit(weakness).detected(program(body))) == is_reported
+
+
+def test_an_address_that_a_condition_guards_is_not_worked_out_ahead_of_it():
+    code = program('if v != "" && http.ListenAndServe(v[1:], nil) != nil {}')
+    assert "inside other code" in kit(TIMEOUT).declined(code).reason
+
+
+def test_a_timeout_that_another_file_sets_is_not_overridden():
+    files = {"limits.go": "package shop\n\nfunc limit(s *http.Server) { s.ReadTimeout = 5e9 }\n"}
+    assert "limits.go" in kit(TIMEOUT, files).declined(program("limit(&http.Server{})")).reason
 
 
 def test_gosecs_one_rule_for_tls_reaches_the_recipe_that_its_message_names():

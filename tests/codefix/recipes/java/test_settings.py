@@ -134,6 +134,7 @@ def test_the_scan_reports_a_parser_of_input_unless_it_is_always_guarded():
     guard = 'f.setFeature("http://apache.org/xml/features/disallow-doctype-decl", true);\n'
     assert xml.detected(java(FACTORY + guard + PARSE, XML)) == []
     assert xml.detected(java(FACTORY + "if (strict) " + guard + PARSE, XML)) == [9]
+    assert xml.detected(java(FACTORY + PARSE + guard, XML)) == [9]
     listed = "for (String feature : UNSAFE) f.setFeature(feature, false);\n"
     assert xml.detected(java(FACTORY + listed + PARSE, XML)) == []
     own = 'f.newDocumentBuilder().parse(App.class.getResourceAsStream("a.xml"));'
