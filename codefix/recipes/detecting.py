@@ -24,7 +24,7 @@ class Detectors:
         self._tree = Snapshot(tree)
 
     def reads(self, path: str) -> bool:
-        return is_shipped(path) and bool(_recipes_for(path))
+        return is_shipped(path) and bool(_recipes_for(path)) and not self._is_in_chart(path)
 
     def is_program(self, path: str) -> bool:
         return bool(language_of(path))
@@ -49,6 +49,11 @@ class Detectors:
         except Exception as error:  # one odd file must not cost the findings of all others
             raise UnscannableError(f"a detector failed on it: {type(error).__name__}") from error
         return sorted(found, key=lambda one: one.line)
+
+    def _is_in_chart(self, path: str) -> bool:
+        """Helm's templates are named like YAML, and are a language that no recipe reads."""
+        chart, templates, _ = f"/{path}".rpartition("/templates/")
+        return bool(templates) and f"{chart}/Chart.yaml"[1:] in self._tree.paths
 
 
 def _recipes_for(path: str) -> list[Recipe]:

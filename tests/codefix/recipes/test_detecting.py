@@ -74,6 +74,14 @@ def test_unreadable_file_is_named_and_costs_no_other_finding():
     assert "line 5" in gap
 
 
+@pytest.mark.parametrize("chart", ["", "charts/shop/"])
+def test_helm_template_is_not_taken_for_broken_yaml(chart):
+    template = "apiVersion: v1\nkind: Pod\nspec:\n  containers:\n  {{- include x . }}\n"
+    files = {"a.js": "", f"{chart}templates/pod.yaml": template}
+    assert len(scanned(files).gaps) == 1
+    assert scanned(files | {f"{chart}Chart.yaml": "name: shop\n"}).gaps == ()
+
+
 def test_failing_detector_names_the_file(monkeypatch):
     class Broken:
         def reads(self, path):
