@@ -5,16 +5,20 @@ import re
 import sys
 from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from msgspec import Struct
 
 from codefix.recipes.interface import UnsureError
-from codefix.recipes.python.names import FUNCTIONS, bound_name
+from codefix.recipes.python.names import FUNCTIONS, NameIndex, bound_name
 from codefix.recipes.python.source import SourceFile, Splice, last_line
 
-if TYPE_CHECKING:
-    from codefix.recipes.python.module import Module
+
+class Parsed(Protocol):
+    source: SourceFile
+    names: NameIndex
+
+    def assignments(self) -> Iterator[tuple[ast.expr, ast.expr]]: ...
 
 
 class ImportedName(Struct, frozen=True):
@@ -25,7 +29,7 @@ class ImportedName(Struct, frozen=True):
     joins: ast.ImportFrom | None = None  # or the import that gains `text`
 
 
-def reference(module: "Module", dotted: str, at: ast.expr) -> ImportedName:
+def reference(module: Parsed, dotted: str, at: ast.expr) -> ImportedName:
     """Spell `library.name` at a node, in the way of the node itself if it is of that library."""
     names = module.names
     library, _, name = dotted.rpartition(".")
@@ -44,9 +48,7 @@ def reference(module: "Module", dotted: str, at: ast.expr) -> ImportedName:
     raise UnsureError(f"the fix needs {dotted}, but both of those names mean something else here")
 
 
-def tidy(
-    module: "Module", splices: Sequence[Splice], used: Collection[ImportedName]
-) -> list[Splice]:
+def tidy(module: Parsed, splices: Sequence[Splice], used: Collection[ImportedName]) -> list[Splice]:
     """The changes to imports that go with these splices."""
     source, names = module.source, module.names
     orphans = set(_orphans(module, splices))
@@ -66,7 +68,7 @@ def tidy(
     return changes + _add(source, sorted({one.statement for one in used} - {""}))
 
 
-def _import_from(module: "Module", library: str, at: ast.expr) -> ast.ImportFrom | None:
+def _import_from(module: Parsed, library: str, at: ast.expr) -> ast.ImportFrom | None:
     """Always the first that will do, so that a file gains a name only once."""
     for alias in sorted(module.names.imports, key=lambda alias: alias.lineno):
         match module.names.parent[alias]:
@@ -76,7 +78,7 @@ def _import_from(module: "Module", library: str, at: ast.expr) -> ast.ImportFrom
     return None
 
 
-def _is_ready(module: "Module", alias: ast.alias, at: ast.expr) -> bool:
+def _is_ready(module: Parsed, alias: ast.alias, at: ast.expr) -> bool:
     """Whether an import has surely run, and is not shadowed, when the node is reached."""
     names = module.names
     bindings = names.bindings(bound_name(alias), at)
@@ -90,7 +92,7 @@ def _is_ready(module: "Module", alias: ast.alias, at: ast.expr) -> bool:
     return on_the_way and (alias.lineno < at.lineno or deferred)
 
 
-def _is_free(module: "Module", name: str, target: str, at: ast.expr) -> bool:
+def _is_free(module: Parsed, name: str, target: str, at: ast.expr) -> bool:
     """Whether importing `target` as `name` would reach the node, and disturb nothing."""
     names = module.names
     bindings = names.bindings(name, at)
@@ -104,7 +106,7 @@ def _is_free(module: "Module", name: str, target: str, at: ast.expr) -> bool:
     )
 
 
-def _orphans(module: "Module", splices: Sequence[Splice]) -> Iterator[ast.alias]:
+def _orphans(module: Parsed, splices: Sequence[Splice]) -> Iterator[ast.alias]:
     """The imports whose every use the splices remove."""
     source, names = module.source, module.names
     written = set(re.findall(r"(?<![\w.])\w+", " ".join(splice.text for splice in splices)))
@@ -153,7 +155,7 @@ def _relist(
             yield Splice(start, end, "")
 
 
-def _delete(module: "Module", statements: set[ast.Import | ast.ImportFrom]) -> Iterator[Splice]:
+def _delete(module: Parsed, statements: set[ast.Import | ast.ImportFrom]) -> Iterator[Splice]:
     source, names = module.source, module.names
     for statement in statements:
         whole: ast.stmt = statement
