@@ -171,6 +171,9 @@ def test_demo_tells_its_story_and_stays_on_loopback(installed, tmp_path, bubblew
     branches = fix_branches(Path(os.environ["CYPHERFIX_HOME"], "demo/bookshop"))
     assert len(verified) == 4
     assert {fix["branch"] for fix in verified} < set(branches)
+    published = [rows[fix["remediationId"]] for fix in fixes if fix["branch"] in branches]
+    changed = {path for row in published for path in row["files"]}
+    assert {"reviews/store.js", ".github/workflows/requests.yml"} < changed
     assert rows[stopped["remediationId"]]["files"] == ["bookshop/orders.py"]
     assert "test_order_may_count_in_cartons" in stopped["checks"]["tests"]["detail"]
     assert any(fix["reason"].startswith("needs a model") for fix in fixes)
