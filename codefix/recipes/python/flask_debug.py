@@ -1,7 +1,9 @@
 """Turn off Flask's debug mode, whose debugger runs any code that a visitor sends."""
 
 import ast
+import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from codefix.recipes.interface import UnsureError
 from codefix.recipes.python import arguments
@@ -12,6 +14,8 @@ from codefix.recipes.python.tracing import makers
 from cypherfix_core.weaknesses import Weakness
 
 _FRAMEWORKS = ("flask", "connexion.", "dash.", "quart.")
+_SERVERS = "gunicorn|uwsgi|waitress-serve|uvicorn|hypercorn"
+_START_FILES = ("Dockerfile", "Containerfile", "Procfile", ".sh", ".service", ".yml", ".yaml")
 
 
 def _find(module: Module) -> Iterator[ast.expr]:
@@ -44,7 +48,21 @@ def _rewrite(module: Module, place: ast.expr) -> Rewrite:
         if forced and not is_constant(forced.value, False):
             raise UnsureError(f"`use_debugger` on line {forced.lineno} would keep the debugger on")
     given = arguments.keyword(place, "debug") if isinstance(place, ast.Call) else None
-    return Rewrite([module.source.replace(given.value if given else place, "False")])
+    doubt = ""
+    if given and (path := _served_by(module)):
+        doubt = (
+            f"{path} starts the application with a production server, so `run` may serve only "
+            "development, which would lose its reloader"
+        )
+    splice = module.source.replace(given.value if given else place, "False")
+    return Rewrite([splice], doubt=doubt)
+
+
+def _served_by(module: Module) -> str | None:
+    """A file with a command such as `gunicorn app:app` for this module."""
+    name = re.escape(PurePosixPath(module.path).stem)
+    commands = module.search(rf"\b({_SERVERS})\b.*\b{name}:\w", _START_FILES)
+    return next(iter(commands.values()), None)
 
 
 RECIPE = PythonRecipe(

@@ -280,6 +280,20 @@ def test_application_is_known_by_what_made_it_in_another_file():
     assert "debug=False" in fixed(DEBUG, code, factory)
 
 
+@pytest.mark.parametrize(
+    ("command", "is_fixed"),
+    [
+        ('["gunicorn", "app.code:app", "-b", "0.0.0.0:80"]', False),
+        ("waitress-serve --port 80 code:app", False),
+        ("gunicorn other:app", True),
+        ("python app/code.py", True),
+    ],
+)
+def test_development_keeps_its_reloader_where_another_server_runs_production(command, is_fixed):
+    code = f"{FLASK}if __name__ == '__main__':\n  app.run(debug=True)"
+    assert bool(attempt(DEBUG, code, {"Dockerfile": f"CMD {command}\n"}).fixed) is is_fixed
+
+
 def test_functions_that_only_call_each_other_show_nothing():
     code = "def f(a):\n  return g(a)\ndef g(b):\n  f(b)\n  return eval(b)"
     assert "nothing shows" in reason(EVAL, code)
