@@ -69,6 +69,8 @@ def _remediation_row(project_id: str, tracked: Tracked, repository: Repository |
         "ciStatus": tracked.ci_status,
         "agentSessionId": tracked.campaign_id or "",
         "agentNotes": tracked.notes,
+        "tier": remediation.tier,
+        "risk": remediation.risk,
         "score": remediation.score,
         "signals": {earned.signal.value: earned.points for earned in remediation.points},
         "findingIds": remediation.finding_ids,
@@ -88,6 +90,7 @@ def detail_row(context: Context, tracked: Tracked, *, with_transcript: bool = Tr
     repositories, has_model = context.store.repositories.all(), bool(context.preferences.model)
     transcript = sessions.transcript(context, remediation.id) if with_transcript else []
     return row | {
+        "rankReason": remediation.rank_reason,
         "reasons": {earned.signal.value: earned.reason for earned in remediation.points},
         "findings": [finding_row(one, is_resolved=one.id in resolved) for one in findings],
         "lastFix": fix_row(fix) if fix else None,

@@ -33,6 +33,26 @@ class Complexity(StrEnum):
     CRITICAL = "critical"
 
 
+class Tier(StrEnum):
+    """A band of risk. The most urgent comes first."""
+
+    ACT_NOW = "act_now"
+    SOON = "soon"
+    PLAN = "plan"
+    TRACK = "track"
+
+    @property
+    def label(self) -> str:
+        return self.replace("_", " ").capitalize()
+
+    @property
+    def least_risk(self) -> float:
+        return _LEAST_RISK[self]
+
+
+_LEAST_RISK = {Tier.ACT_NOW: 35.0, Tier.SOON: 12.0, Tier.PLAN: 2.0, Tier.TRACK: 0.0}
+
+
 class Points(Struct, frozen=True, gc=False):
     """What one signal adds to a score, and why."""
 
@@ -65,6 +85,8 @@ class Remediation(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
     cvss: float | None = None
     epss: float | None = None
     attack_path: str = ""
+    risk: float = Tier.PLAN.least_risk  # from 0 to 100
+    rank_reason: str = ""
     reviewed_by: str = ""  # a model's name
     noise: str = ""  # why that model takes it for a false alarm
     merged: tuple[str, ...] = ()  # the ids of the duplicates whose findings it took over
@@ -73,6 +95,10 @@ class Remediation(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
     given_file_count: int | None = None
     given_exploited: bool | None = None
     given_kev: bool | None = None
+
+    @property
+    def tier(self) -> Tier:
+        return next(tier for tier, least in _LEAST_RISK.items() if self.risk >= least)
 
     @property
     def score(self) -> int:
@@ -97,9 +123,9 @@ class Remediation(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
         return self.has(Signal.CISA_KEV) if self.given_kev is None else self.given_kev
 
     @property
-    def order(self) -> tuple[int, float, str]:
+    def order(self) -> tuple[float, float, int, int, str]:
         """Sorts the most urgent first."""
-        return self.priority, -(self.epss or 0), self.id
+        return -self.risk, -(self.epss or 0), -len(self.finding_ids), self.priority, self.id
 
     def has(self, signal: Signal) -> bool:
         return any(earned.signal is signal for earned in self.points)

@@ -47,6 +47,8 @@ _decode = json.Decoder(Remediation).decode
 class Sort(StrEnum):
     """A column, and RedAmon's name for it."""
 
+    TIER = "tier"  # the order of work
+    RISK = "risk"
     PRIORITY = "priority"
     SCORE = "score"
     SEVERITY = "severity"
@@ -70,7 +72,7 @@ class RemediationQuery(Struct, frozen=True, kw_only=True):
     types: tuple[RemediationType, ...] = ()
     repositories: tuple[str, ...] = ()  # "" is for those tied to none
     text: str = ""  # every word of it must occur
-    sort: Sort = Sort.PRIORITY
+    sort: Sort = Sort.TIER
     descending: bool = False
     limit: int | None = None
     offset: int = 0
@@ -84,6 +86,9 @@ def columns(remediation: Remediation) -> dict[str, object]:
     words += [asset.name for asset in remediation.assets]
     return {
         "record": encode(remediation),
+        "tier": remediation.tier,
+        "risk": remediation.risk,
+        "finding_count": len(remediation.finding_ids),
         "priority": remediation.priority,
         "score": remediation.score,
         "epss": remediation.epss or 0,
@@ -123,15 +128,18 @@ def conditions(query: RemediationQuery) -> Iterator[ColumnElement[bool]]:
 
 
 def order(query: RemediationQuery) -> list[ColumnElement[Any]]:
-    """Ties fall as in `Remediation.order`, so that pages neither overlap nor skip."""
+    """Ties fall as in `ranked`, so that pages neither overlap nor skip."""
+    ties = [_columns.epss.desc(), _columns.created_at, _columns.finding_count.desc()]
+    ties += [_columns.priority, _columns.id]
+    if query.sort is Sort.TIER:
+        return [_columns.risk if query.descending else _columns.risk.desc(), *ties]
     ranked = {
         Sort.SEVERITY: _ranked(_columns.severity, reversed(Severity)),
         Sort.COMPLEXITY: _ranked(_columns.complexity, Complexity),
         Sort.STATUS: _ranked(status(), Status),
     }
     first = ranked[query.sort] if query.sort in ranked else _columns[query.sort.name.lower()]
-    ties = [_columns.priority, _columns.epss.desc(), _columns.id]
-    return [first.desc() if query.descending else first, *ties]
+    return [first.desc() if query.descending else first, _columns.risk.desc(), *ties]
 
 
 def _ranked(column: ColumnElement[str], members: Iterable[StrEnum]) -> ColumnElement[int]:
@@ -144,7 +152,13 @@ def _folded(text: str) -> str:
 
 
 def ranked(remediations: Iterable[Tracked]) -> list[Tracked]:
-    return sorted(remediations, key=lambda one: one.remediation.order)
+    """By risk, then EPSS, then the oldest, then the one with the most findings."""
+
+    def place(one: Tracked) -> tuple[float, float, datetime, int, int, str]:
+        risk, epss, findings, priority, key = one.remediation.order
+        return risk, epss, one.created_at, findings, priority, key
+
+    return sorted(remediations, key=place)
 
 
 def tracked(values: Row[Any], known: Remediation | None = None) -> Tracked:

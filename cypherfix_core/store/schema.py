@@ -78,10 +78,14 @@ remediations = _project_table(
     Column("repository", String, nullable=False),
     Column("title", Text, nullable=False),
     Column("words", Text, nullable=False),
+    Column("tier", String, nullable=False, server_default="plan"),
+    Column("risk", Float, nullable=False, server_default="0"),
+    Column("finding_count", Integer, nullable=False, server_default="0"),
     # The rows are wide. This alone answers the usual pages and the counts.
     Index(
-        "remediations_by_priority",
-        *("project_id", "priority", "epss", "id", "severity", "status", "claimed_until", "type"),
+        "remediations_by_risk",
+        *("project_id", "risk", "epss", "created_at", "finding_count", "priority", "id"),
+        *("tier", "severity", "status", "claimed_until", "type"),
     ),
     Index("remediations_by_dismissal", "project_id", "dismissed_until"),
 )

@@ -8,7 +8,7 @@ from typing import Any
 
 from alembic import op
 from msgspec import json
-from sqlalchemy import column, func, select, table
+from sqlalchemy import Column, Float, Integer, String, column, func, select, table
 
 revision = "0002"
 down_revision = "0001"
@@ -25,12 +25,26 @@ _TABLES = {
 
 
 def upgrade() -> None:
+    _add_rank()
     for name, (key, columns) in _TABLES.items():
         for holder in columns:
             _demote_in(name, key, holder)
     rows = table("remediations", column("notes"))  # which repeat the last fix's reason
     notes = func.replace(rows.c.notes, _OLD_LINE, _NEW_LINE)
     op.execute(rows.update().where(rows.c.notes.startswith(_OLD_LINE)).values(notes=notes))
+
+
+def _add_rank() -> None:
+    for name, kind, default in (
+        ("tier", String(), "plan"),
+        ("risk", Float(), "0"),
+        ("finding_count", Integer(), "0"),
+    ):
+        op.add_column("remediations", Column(name, kind, nullable=False, server_default=default))
+    op.drop_index("remediations_by_priority")
+    order = ("project_id", "risk", "epss", "created_at", "finding_count", "priority", "id")
+    filters = ("tier", "severity", "status", "claimed_until", "type")
+    op.create_index("remediations_by_risk", "remediations", [*order, *filters])
 
 
 def _demote_in(name: str, key: tuple[str, ...], holder: str) -> None:
