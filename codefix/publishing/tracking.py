@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,7 +38,7 @@ def note_pull(
         branch = None if pull.status.has_ended else pull.head.ref
         store.remediations.set_pull(key, branch=branch, url=url, status=pull.status, ci=ci)
         if pull.status is PullStatus.MERGED:
-            _merged(store, tracked, url, change)
+            _merged(store, tracked, url, change, pull.merged_at)
         elif pull.status is PullStatus.CLOSED:
             store.changes.discard(key)
             undo = f"`cypherfix dismiss {key} --undo` allows another"
@@ -68,19 +69,23 @@ def note_left_out(store: Store, tracked: Tracked) -> None:
             _rule(store, tracked, Status.PENDING, f"no longer part of {tracked.pr_url}")
 
 
-def _merged(store: Store, tracked: Tracked, where: str, change: Change | None) -> None:
+def _merged(
+    store: Store, tracked: Tracked, where: str, change: Change | None, at: datetime | None = None
+) -> None:
     store.changes.discard(tracked.remediation.id)
     if change and change.left_open:
         reason = f"{where} was merged, and left {len(change.left_open)} of its findings open"
         _rule(store, tracked, Status.PENDING, reason)
     else:
-        _rule(store, tracked, Status.RESOLVED, f"{where} was merged")
+        _rule(store, tracked, Status.RESOLVED, f"{where} was merged", at)
 
 
-def _rule(store: Store, tracked: Tracked, status: Status, reason: str) -> None:
+def _rule(
+    store: Store, tracked: Tracked, status: Status, reason: str, at: datetime | None = None
+) -> None:
     if tracked.status.is_closed and tracked.pr_status is not PullStatus.CLOSED:
         return  # a person closed it, and their reason stands
-    store.remediations.set_status(tracked.remediation.id, status, reason)
+    store.remediations.set_status(tracked.remediation.id, status, reason, at=at)
     store.events.append(RULINGS, Ruled(tracked.remediation.id, status, reason, _DOER))
 
 

@@ -108,6 +108,18 @@ class EventLog(ProjectRows):
         rows = (row for row in self._select(*ends) if _DECODER.decode(row.record) == FixEnded(fix))
         return max(((row.number, row.run_id) for row in rows), default=(0, None))[1]
 
+    def pulls_opened(self, remediation_ids: Collection[str]) -> dict[str, float]:
+        """When a fix of one of these first ended in each pull request, by its URL."""
+        ends = select(_columns.at, _columns.record).where(
+            self._mine, _columns.kind == _kind(FixEnded)
+        )
+        opened: dict[str, float] = {}
+        for batch in batches(remediation_ids):
+            for at, record in self._database.rows(ends.where(_columns.remediation_id.in_(batch))):
+                if url := json.decode(record, type=FixEnded).fix.pr_url:
+                    opened[url] = min(at, opened.get(url, at))
+        return opened
+
 
 class AllProjectsLog:
     """Every project's, for the one reader that hands events on to all of a server's sockets."""

@@ -18,6 +18,7 @@ from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.store import listing, schema
 from cypherfix_core.store.database import open_database
 from cypherfix_core.store.events import latest_blocks
+from cypherfix_core.store.lifetimes import LIFETIMES, Lifetime
 from cypherfix_core.store.listing import RemediationQuery, ranked, tracked
 from cypherfix_core.store.rows import ProjectRows, batches, encode
 
@@ -107,6 +108,10 @@ class Remediations(ProjectRows):
             rows = connection.execute(query)
             return Counter({(Severity(a), Status(b)): count for a, b, count in rows})
 
+    def lifetimes(self) -> list[Lifetime]:
+        self._end_lapsed()
+        return list(map(Lifetime._make, self._database.rows(LIFETIMES.where(self._mine))))
+
     def backlog(self) -> dict[date, Counts]:
         self._end_lapsed()
         return self._backlog.days()
@@ -161,10 +166,17 @@ class Remediations(ProjectRows):
         return latest_blocks(self._database, self._project_id, ids)
 
     def set_status(
-        self, remediation_id: str, status: Status, notes: str, until: datetime | None = None
+        self,
+        remediation_id: str,
+        status: Status,
+        notes: str,
+        until: datetime | None = None,
+        *,
+        at: datetime | None = None,
     ) -> None:
-        """Sets the status that a person or the forge gave. `until` ends a dismissal."""
-        ruling: dict[str, object] = dict(_NO_RULING)
+        """Sets the status that a person or the forge gave `at`. `until` ends a dismissal."""
+        when = at.timestamp() if at else time.time()
+        ruling = _NO_RULING | (_closed(status, when) if status.is_closed else _opened(when))
         if status is Status.DISMISSED:
             ruling |= {"dismissal": notes, "dismissed_until": until and until.timestamp()}
         elif status is Status.RESOLVED:
@@ -176,7 +188,8 @@ class Remediations(ProjectRows):
     def resolve(self, ids: Collection[str], notes: str) -> None:
         """Resolves what a scan showed to be gone. A dismissal is kept in case it returns."""
         is_open = _columns.status != Status.RESOLVED
-        self._change_all(ids, is_open, status=Status.RESOLVED, notes=notes)
+        closed_at = func.coalesce(_columns.closed_at, time.time())
+        self._change_all(ids, is_open, status=Status.RESOLVED, notes=notes, closed_at=closed_at)
 
     def reopen(self, ids: Collection[str]) -> None:
         """For resolved ones whose findings are back."""
@@ -186,18 +199,25 @@ class Remediations(ProjectRows):
             status=case((is_dismissed, Status.DISMISSED.value), else_=listing.OPEN_STATUS),
             notes=func.coalesce(_columns.dismissal, "reopened: a later scan found it again"),
             resolved_at=None,
+            closed_at=case((is_dismissed, _columns.closed_at)),
+            reopened_at=case((is_dismissed, _columns.reopened_at), else_=time.time()),
         )
 
     def end_dismissals(self, ids: Collection[str], notes: str) -> None:
         """Opens those that are dismissed."""
         is_dismissed = _columns.status == Status.DISMISSED
-        self._change_all(ids, is_dismissed, status=listing.OPEN_STATUS, notes=notes, **_NO_RULING)
+        opened = _NO_RULING | _opened(time.time())
+        self._change_all(ids, is_dismissed, status=listing.OPEN_STATUS, notes=notes, **opened)
 
     def pass_on(self, predecessors: Mapping[str, str]) -> None:
         """Gives remediations the status of those that their findings came from, and its reason."""
         rows = {row.id: row._asdict() for row in self._select_ids(set(predecessors.values()))}
-        names = ("status", "notes", *_NO_RULING)
+        names = ("status", "notes", "closed_at", "reopened_at", *_NO_RULING)
         self._update_each({k: {n: rows[old][n] for n in names} for k, old in predecessors.items()})
+
+    def backdate(self, first_seen: Mapping[str, datetime]) -> None:
+        """A regrouped remediation is as old as the oldest that its findings came from."""
+        self._update_each({key: {"created_at": at.timestamp()} for key, at in first_seen.items()})
 
     def record(self, fix: Fix) -> None:
         """Notes how a fix ended, unless a person closed the remediation meanwhile."""
@@ -269,7 +289,9 @@ class Remediations(ProjectRows):
         if ids := self._ids(listing.has_lapsed()):
             notes = func.rtrim("its dismissal has ended: " + _columns.dismissal, ": ")
             opened = {"status": listing.OPEN_STATUS, "notes": notes, **_NO_RULING}
-            self._change_all(ids, listing.has_lapsed(), **opened)
+            self._change_all(
+                ids, listing.has_lapsed(), **opened, **_opened(_columns.dismissed_until)
+            )
 
     @property
     def _backlog(self) -> Backlog:
@@ -281,6 +303,17 @@ def project_of(home: Home, remediation_id: str) -> str | None:
     with open_database(home).reading() as connection:
         found = connection.scalar(select(_columns.project_id).where(_columns.id == remediation_id))
     return str(found) if found else None
+
+
+def _closed(status: Status, at: float) -> dict[str, object]:
+    """A row that already has this status keeps its time."""
+    return {"closed_at": case((_columns.status == status, _columns.closed_at), else_=at)}
+
+
+def _opened(at: float | ColumnElement[float]) -> dict[str, object]:
+    """A row that is already open has not come back."""
+    reopened_at = case((listing.IS_OPEN, _columns.reopened_at), else_=at)
+    return {"closed_at": None, "reopened_at": reopened_at}
 
 
 def _edited(remediation: Remediation, edits: Mapping[str, object]) -> Remediation:

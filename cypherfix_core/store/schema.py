@@ -66,6 +66,8 @@ remediations = _project_table(
     Column("resolved_at", Float),  # by a person or a merge; not by a scan
     Column("dismissal", Text),  # its reason, which is kept while the findings are gone
     Column("dismissed_until", Float),
+    Column("closed_at", Float),  # when it left the open backlog; null while it is open
+    Column("reopened_at", Float),  # when it last came back
     # Copied from `record`, to filter and sort by.
     Column("priority", Integer, nullable=False),
     Column("score", Integer, nullable=False),

@@ -34,6 +34,10 @@ class Lineage:
                 if successor not in before:
                     predecessors[successor].append(tracked)
         self.new = self.after.keys() - before.keys() - predecessors.keys()
+        self.first_seen = {
+            successor: min(tracked.created_at for tracked in earlier)
+            for successor, earlier in predecessors.items()
+        }
         # A regrouped remediation inherits a closed status only if all its sources were closed.
         self.successors = {
             successor: earlier[0]

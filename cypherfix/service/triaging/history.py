@@ -245,5 +245,6 @@ def store_ranking(
         store.remediations.pass_on(
             {successor: old.remediation.id for successor, old in lineage.successors.items()}
         )
+        store.remediations.backdate(lineage.first_seen)
         store.remediations.remove(lineage.superseded())
     return lineage

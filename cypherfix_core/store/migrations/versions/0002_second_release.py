@@ -8,7 +8,7 @@ from typing import Any
 
 from alembic import op
 from msgspec import json
-from sqlalchemy import Column, Float, Integer, String, column, func, select, table
+from sqlalchemy import Column, Float, Integer, String, column, func, select, table, text
 
 revision = "0002"
 down_revision = "0001"
@@ -26,6 +26,7 @@ _TABLES = {
 
 def upgrade() -> None:
     _add_rank()
+    _add_closing_times()
     for name, (key, columns) in _TABLES.items():
         for holder in columns:
             _demote_in(name, key, holder)
@@ -47,11 +48,33 @@ def _add_rank() -> None:
     op.create_index("remediations_by_risk", "remediations", [*order, *filters])
 
 
+def _add_closing_times() -> None:
+    """0.1.0 kept a dismissal's time in the log, and a scan's with the findings that it resolved."""
+    for name in ("closed_at", "reopened_at"):
+        op.add_column("remediations", Column(name, Float()))
+    run = op.get_bind().execute
+    dismissals = text("""SELECT remediation_id, max(at) AS at FROM events
+        WHERE kind = 'ruled' AND record LIKE '%"ruling":"dismissed"%' GROUP BY remediation_id""")
+    dismissed = {row.remediation_id: row.at for row in run(dismissals)}
+    findings = text("SELECT project_id, id, gone_at FROM findings WHERE gone_at IS NOT NULL")
+    gone = {(project, key): at for project, key, at in run(findings)}
+    closed = text("SELECT * FROM remediations WHERE status IN ('resolved', 'dismissed')")
+    update = text("UPDATE remediations SET closed_at = :at WHERE project_id = :of AND id = :id")
+    for row in run(closed).all():
+        if row.dismissal is not None:
+            at = dismissed.get(row.id, 0)
+        else:
+            ids = json.decode(row.record)["finding_ids"]
+            at = row.resolved_at or max((gone.get((row.project_id, k), 0) for k in ids), default=0)
+        at = at if at >= row.created_at else row.updated_at  # a report may be older than its triage
+        run(update, {"at": at, "of": row.project_id, "id": row.id})
+
+
 def _demote_in(name: str, key: tuple[str, ...], holder: str) -> None:
     connection, rows = op.get_bind(), table(name, *map(column, (*key, holder)))
     with_verdict = select(rows).where(rows.c[holder].contains('"proof"'))
-    for *values, text in connection.execute(with_verdict).all():
-        if _demote(record := json.decode(text)):
+    for *values, stored in connection.execute(with_verdict).all():
+        if _demote(record := json.decode(stored)):
             same = (rows.c[part] == value for part, value in zip(key, values, strict=True))
             update = rows.update().where(*same)
             connection.execute(update.values({holder: json.encode(record).decode()}))

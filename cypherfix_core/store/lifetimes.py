@@ -1,0 +1,36 @@
+"""When each remediation came and went, read without its record so that a report is cheap."""
+
+from typing import NamedTuple
+
+from sqlalchemy import case, select
+
+from cypherfix_core.records.campaigns import Status
+from cypherfix_core.store import schema
+from cypherfix_core.store.listing import IS_OPEN, OPEN_STATUS
+
+_columns = schema.remediations.c
+
+
+class Lifetime(NamedTuple):
+    """Times are seconds since the epoch."""
+
+    id: str
+    tier: str
+    repository: str  # "" for none
+    created_at: float
+    reopened_at: float | None
+    closed_at: float | None
+    status: str  # while it is open, by what is published; `dismissed` even if it has gone since
+    pr_url: str | None
+    ci_status: str | None
+
+
+LIFETIMES = select(
+    *_columns["id", "tier", "repository", "created_at", "reopened_at", "closed_at"],
+    case(
+        (IS_OPEN, OPEN_STATUS),
+        (_columns.dismissal.is_not(None), Status.DISMISSED.value),
+        else_=_columns.status,
+    ),
+    *_columns["pr_url", "ci_status"],
+)
