@@ -36,6 +36,7 @@ class Weakness(StrEnum):
     EXCESSIVE_PERMISSIONS = "excessive-permissions"
     ROOT_USER = "root-user"
     PRIVILEGE_ESCALATION = "privilege-escalation"
+    NO_SECCOMP = "no-seccomp"
 
 
 # Ruff's S codes are Bandit's numbers. A rule that is absent keeps its own name whatever its CWE:
@@ -185,6 +186,8 @@ _RULES: tuple[tuple[str, Weakness, str], ...] = (
     ("semgrep", Weakness.PRIVILEGE_ESCALATION, "allow-privilege-escalation-no-securitycontext"),
     ("semgrep", Weakness.PRIVILEGE_ESCALATION, "allow-privilege-escalation-true"),
     ("checkov", Weakness.PRIVILEGE_ESCALATION, "CKV_K8S_20"),
+    ("trivy", Weakness.NO_SECCOMP, "KSV104 KSV-0104 AVD-KSV-0104 KSV030 KSV-0030 AVD-KSV-0030"),
+    ("checkov", Weakness.NO_SECCOMP, "CKV_K8S_31"),
 )
 _BY_RULE = {(tool, id): weakness for tool, weakness, ids in _RULES for id in ids.lower().split()}
 _FAMILIES = {"codeql": "codeql", "semgrep": "semgrep", "opengrep": "semgrep", "sonar": "sonar"}

@@ -219,6 +219,13 @@ ADVICE: dict[str, Advice] = {
         "Whoever takes over the process owns the container, and is a step nearer to the host.",
         "Run as another user, who owns only the folders that the program writes.",
     ),
+    Weakness.NO_SECCOMP: Advice(
+        "Container without a seccomp profile",
+        "misconfiguration",
+        Complexity.LOW,
+        "A process can make every system call, including those that break out of containers.",
+        "Set `seccompProfile` to the type `RuntimeDefault`.",
+    ),
     Weakness.PRIVILEGE_ESCALATION: Advice(
         "Container can gain privileges",
         "misconfiguration",

@@ -3,8 +3,11 @@
 import json
 import time
 import tomllib
+from collections import deque
 from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
+
+import yaml
 
 from codefix.gate.sources import MAX_PARSED_BYTES, text_of
 from codefix.source.languages import grammar_for
@@ -17,11 +20,24 @@ DEADLINE_SECONDS = 30.0
 _CHUNK_BYTES = 4096
 _LFS_POINTER = b"version https://git-lfs"
 
+
+def _parse_yaml(content: bytes) -> None:
+    """Builds no values, so it knows no tags and expands no aliases."""
+    try:
+        deque(yaml.parse(content, yaml.CBaseLoader), maxlen=0)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 0
+        raise SyntaxError(error.problem, ("", line, 0, "")) from None
+    except yaml.YAMLError:
+        raise SyntaxError("a character that YAML does not allow") from None
+
+
 # These are stricter than a grammar, which lets bad indentation and a repeated keyword through.
 _OWN_PARSERS: dict[str, Callable[[bytes], object]] = {
     ".py": lambda content: compile(content, "<change>", "exec", dont_inherit=True),
     ".json": json.loads,
     ".toml": lambda content: tomllib.loads(text_of(content)),
+    **dict.fromkeys((".yaml", ".yml"), _parse_yaml),
 }
 
 
@@ -58,7 +74,7 @@ def _new_error(path: str, before: bytes | None, after: bytes) -> str | None:
         raise _UnparsedError("kept in LFS:")
     if parse := _OWN_PARSERS.get(PurePosixPath(path).suffix):
         error = _own_error(parse, after)
-        # A base that fails too is written for another Python, or is JSON with comments.
+        # A base that fails too is written for another Python, has comments or is a template.
         if error is None or before is None or _own_error(parse, before) is None:
             return error
     old, new = _error_lines(path, before or b""), _error_lines(path, after)

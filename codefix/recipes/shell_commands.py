@@ -123,6 +123,8 @@ def _check_programs(texts: list[str]) -> None:
         raise UnsureError("the command sets a variable; pass it in the environment")
     if _BUILT_IN.fullmatch(program):
         raise UnsureError(f"`{program}` is built into the shell, or needs one; do that in code")
+    if program == "echo" and re.fullmatch(r"-(?!n$).*", "".join(texts[1:2])):
+        raise UnsureError("the shell's `echo` reads its options unlike the program; print in code")
     last_value = max((index for index, text in enumerate(texts) if _VALUE in text), default=0)
     # Not only the first word can be a program: `docker run image sh -c ...` has two.
     for text, following in pairwise(texts[: last_value + 1]):

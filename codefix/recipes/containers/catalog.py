@@ -1,6 +1,11 @@
 """The recipes for Dockerfiles, Compose and Kubernetes."""
 
-from codefix.recipes.containers import compose_privileges, pod_privileges, root_user
+from codefix.recipes.containers import compose_privileges, pods, root_user
 from codefix.recipes.interface import Recipe
 
-RECIPES: tuple[Recipe, ...] = (compose_privileges.RECIPE, pod_privileges.RECIPE, root_user.RECIPE)
+RECIPES: tuple[Recipe, ...] = (
+    compose_privileges.RECIPE,
+    pods.PRIVILEGES,
+    pods.SECCOMP,
+    root_user.RECIPE,
+)

@@ -20,8 +20,11 @@ _SERVERS = re.compile(
     r"|grafana/grafana"
 )
 _PROGRAMS = r"sudo|doas|pkexec|ping|crontab|fusermount3?|sendmail|postdrop"
+_MAKES_NAMESPACES = (
+    r"chrom(e|ium)|firefox|playwright|unshare|nsenter|bwrap|bubblewrap|podman|buildah"
+)
 _GAINS_PRIVILEGES = re.compile(
-    rf"(?<![\w-])({_PROGRAMS}|setcap|cron|postfix|sshd|chrom(e|ium)|su)(?![\w-])"
+    rf"(?<![\w-])({_PROGRAMS}|{_MAKES_NAMESPACES}|setcap|cron|postfix|sshd|su)(?![\w-])"
     r"|chmod +(-\w+ +)*([ugoa]*\+[rwx]*s|[2467]\d{3})"
 )
 _OTHER_PING = re.compile(r"(-cli|admin|mongo(sh)?|-diagnostics|https?:)[^\n;&|]{0,200}?\bping\b")

@@ -75,3 +75,9 @@ def test_a_parse_has_a_deadline(monkeypatch):
 
 def test_characters_of_several_bytes_parse_wherever_they_fall():
     assert syntax("a.js", "a", "名前();" * 10_000).startswith("passed")
+
+
+def test_yaml_must_still_parse_unless_it_is_a_template():
+    assert syntax("a.yml", "a: 1", "a: !Ref b\n---\nc: 2").startswith("passed")
+    assert syntax("a.yml", "a: 1", "a: 1\n b: 2").startswith("failed: a.yml: mapping values")
+    assert syntax("a.yml", "a: 1\n{{- end }}", "a: 2\n{{- end }}").startswith("skipped")

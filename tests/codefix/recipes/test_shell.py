@@ -110,6 +110,7 @@ def test_summary_warns_of_options():
         ('f"make && cat {x}"', "several commands"),
         ('f"LANG=C cat {x}"', "environment"),
         ('f"cd {x}"', "built into the shell"),
+        ('f"echo -e {x}"', "reads its options"),
         ('f"{x} --help"', "program itself"),
         ("x", "whole command"),
         ('" ".join(x)', "whole command"),

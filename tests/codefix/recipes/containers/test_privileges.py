@@ -146,3 +146,29 @@ def test_an_image_that_the_repository_builds_is_judged_by_its_dockerfile(files):
 )
 def test_a_container_that_may_gain_privileges_is_declined(container, reason):
     assert reason in pods.declined(pod(container).replace("Pod", "Pod  #!")).reason
+
+
+seccomp = Kit("deploy/shop.yaml", Weakness.NO_SECCOMP)
+
+
+def test_a_known_image_gets_the_default_seccomp_profile():
+    profile = "securityContext:\n      seccompProfile:\n        type: RuntimeDefault"
+    seccomp.check(pod("image: redis"), pod(f"image: redis\n    {profile}"))
+
+
+@pytest.mark.parametrize(
+    ("container", "reason"),
+    [
+        ("image: acme/shop", "acme/shop"),
+        ("image: redis\n    securityContext: {seccompProfile: {type: Unconfined}}", "unconfined"),
+        ("image: alpine\n    command: [unshare, -r, id]", "unshare"),
+    ],
+)
+def test_a_container_that_may_need_any_system_call_is_declined(container, reason):
+    assert reason in seccomp.declined(pod(container)).reason
+
+
+def test_a_pods_seccomp_profile_covers_its_containers():
+    profile = "  securityContext: {seccompProfile: {type: RuntimeDefault}}\n"
+    assert seccomp.detected(pod("image: redis")) == [4]
+    assert seccomp.detected(pod("image: redis") + profile) == []
