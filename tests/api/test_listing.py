@@ -8,7 +8,7 @@ import pytest
 
 from cypherfix_core.records.campaigns import Status
 from cypherfix_core.records.findings import Severity, Signal
-from cypherfix_core.records.remediations import Complexity, Points, RemediationType
+from cypherfix_core.records.remediations import Complexity, Points, RemediationType, Tier
 from cypherfix_core.store.listing import Sort
 from tests.api.rest import ROWS, SHOP, got, listed, refused, shop
 from tests.samples import remediation
@@ -17,6 +17,7 @@ RANKS = {
     "severity": list(reversed(Severity)).index,
     "status": list(Status).index,
     "fixComplexity": list(Complexity).index,
+    "tier": list(Tier).index,
     "title": str.casefold,
     "cvssScore": lambda score: score or 0,
 }
@@ -36,6 +37,7 @@ def backlog(home):
                 type=choice(list(RemediationType)),
                 complexity=choice(list(Complexity)),
                 points=(Points(Signal.CVSS_SCORE, choice([10, 50]), ""),),
+                risk=list(Tier)[number % 4].least_risk,
                 epss=choice([None, 0.5]),
                 cvss=choice([None, 5.0, 9.8]),
                 cves=choice([(), ("CVE-2024-7",)]),

@@ -27,7 +27,7 @@ from cypherfix_core.errors import NotFoundError
 from cypherfix_core.records.campaigns import Status, Tracked
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.forges import CiStatus
-from cypherfix_core.records.remediations import Complexity, RemediationType
+from cypherfix_core.records.remediations import Complexity, RemediationType, Tier
 from cypherfix_core.store import listing
 from cypherfix_core.store.remediations import project_of
 
@@ -71,6 +71,8 @@ class Remediation(Reply):
     agent_session_id: str
     agent_notes: str
     file_changes: list[dict[str, JsonValue]]
+    tier: Tier
+    risk: float
     score: int
     signals: dict[str, int]
     finding_ids: list[str]
@@ -145,7 +147,7 @@ def _list_query(
     kind: Annotated[tuple[RemediationType, ...], Query(alias="type")] = (),
     repository: Annotated[tuple[Name, ...], Query(max_length=1000)] = (),
     q: Annotated[Name, Query(max_length=200, description="Words that must all occur")] = "",
-    sort: listing.Sort = listing.Sort.PRIORITY,
+    sort: listing.Sort = listing.Sort.TIER,
     order: Literal["asc", "desc"] = "asc",
     limit: Limit | None = None,
     offset: Offset = 0,
