@@ -29,6 +29,7 @@ class Entry(NamedTuple):
     name: str
     version: str  # a range in a requirements file or package.json; empty when it is not written
     line: int
+    is_development: bool = False
 
 
 def lists_packages(path: str, ecosystem: str) -> bool:
@@ -43,8 +44,10 @@ def entries_in(path: str, text: str, ecosystem: str) -> list[Entry]:
 
 def _npm(path: str, text: str) -> Iterator[Entry]:
     lock, line_of = NpmLock(path, text), _key_lines(_JSON_KEY, text)
+    shipped = {str(copy) for key, copy in lock.copies.items() if not lock.is_development(key)}
     for key, copy in lock.copies.items():
-        yield Entry(copy.name, copy.version, line_of(lock.as_written(key)))
+        line = line_of(lock.as_written(key))
+        yield Entry(copy.name, copy.version, line, is_development=str(copy) not in shipped)
 
 
 def _pnpm(path: str, text: str) -> Iterator[Entry]:

@@ -22,6 +22,15 @@ class Severity(StrEnum):
 _RANKS = {severity: rank for rank, severity in enumerate(Severity)}
 
 
+class Confidence(StrEnum):
+    """How sure a scanner is that the flaw is real."""
+
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+    CONFIRMED = "confirmed"  # it tried the secret, and the provider accepted it
+
+
 class Kind(StrEnum):
     """What a finding is about, which decides how it is grouped and who can fix it."""
 
@@ -123,6 +132,8 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     remediation_id: str = ""  # the one that it keeps, though better masking changed its key
     signals: tuple[Signal, ...] = ()  # those that this observation shows by itself
     is_untracked: bool = False  # its file has not been seen on the base branch
+    confidence: Confidence | None = None
+    is_development: bool = False  # its package is needed only to build or test
 
     @property
     def cves(self) -> tuple[str, ...]:

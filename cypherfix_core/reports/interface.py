@@ -8,7 +8,15 @@ from typing import Protocol
 from msgspec import Struct
 
 from cypherfix_core.errors import InputError
-from cypherfix_core.records.findings import Asset, Finding, Kind, Package, Severity, Signal
+from cypherfix_core.records.findings import (
+    Asset,
+    Confidence,
+    Finding,
+    Kind,
+    Package,
+    Severity,
+    Signal,
+)
 from cypherfix_core.records.repositories import Tree
 from cypherfix_core.records.scans import Coverage
 from cypherfix_core.records.threats import Feed
@@ -110,6 +118,8 @@ class Observation(Struct, frozen=True, kw_only=True, gc=False):
     detail: str = ""  # tells it from the rule's other results at that place, and is stable
     evidence: str = ""  # what the scanner saw, where no code is quoted
     signals: tuple[Signal, ...] = ()
+    confidence: Confidence | None = None
+    is_development: bool = False  # its package is needed only to build or test
 
 
 class Scan(Struct, frozen=True, kw_only=True):

@@ -139,6 +139,8 @@ def _finding(tied: Tied, secrets: Secrets) -> Finding:
         assets=_assets(tied, secrets),
         secret_mark=seen.secret_mark,
         signals=tuple(dict.fromkeys(signals)) if signals else (),
+        confidence=seen.confidence,
+        is_development=seen.is_development,
     )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from cypherfix_core.addresses import parse_address
 from cypherfix_core.records.findings import (
     Asset,
+    Confidence,
     Finding,
     Kind,
     Location,
@@ -65,6 +66,7 @@ def from_secrets(
             location=Location(path, row.line, row.line) if path else None,
             evidence=_evidence(row, slug or url),
             assets=assets,
+            confidence=Confidence.CONFIRMED if row.verified else None,
             signals=(Signal.SECRET_EXPOSED,) * is_credential
             + hosts.reachability(() if slug else assets),
         )

@@ -10,7 +10,10 @@ from cypherfix_core.records.findings import Finding, fingerprint
 from cypherfix_core.records.remediations import Category, Remediation, RemediationType, Review
 from triage.ranking import Groups
 
-_BOOKKEEPING = ("secret_digest", "reported_id", "remediation_id", "is_untracked", "suggestion")
+_BOOKKEEPING = (
+    *("secret_digest", "reported_id", "remediation_id", "is_untracked", "suggestion"),
+    *("confidence", "is_development"),
+)
 
 
 def apply_reviews(

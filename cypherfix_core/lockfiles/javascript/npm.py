@@ -18,6 +18,7 @@ class _Entry(Struct, frozen=True, rename="camel"):
     link: bool = False
     peer: bool = False
     in_bundle: bool = False
+    dev: bool = False
     dependencies: dict[str, str] = {}
     optional_dependencies: dict[str, str] = {}
     peer_dependencies: dict[str, str] = {}
@@ -28,6 +29,7 @@ class _OldEntry(Struct, frozen=True):
     version: str = ""
     peer: bool = False
     bundled: bool = False
+    dev: bool = False
     requires: dict[str, str] = {}
     dependencies: "dict[str, _OldEntry]" = {}
 
@@ -53,6 +55,9 @@ class NpmLock:
     def as_written(self, key: str) -> str:
         """The first version nests its entries, each under its name alone."""
         return key.rpartition(MODULES)[2] if self._is_nested else key
+
+    def is_development(self, key: str) -> bool:
+        return self._entries[key].dev
 
     def graph(self, declared: Iterable[Declared]) -> DependencyGraph:
         needs = [
@@ -101,6 +106,6 @@ def _flattened(entries: Mapping[str, _OldEntry], above: str = "") -> Iterator[tu
     for alias, old in entries.items():
         key, spec = f"{above}{MODULES}{alias}", Spec.of(old.version)
         is_link = old.version.startswith("file:") and not old.version.endswith("gz")
-        common = (spec.name or alias, spec.range, is_link, old.peer, old.bundled)
+        common = (spec.name or alias, spec.range, is_link, old.peer, old.bundled, old.dev)
         yield key, _Entry(*common, dependencies=old.requires)
         yield from _flattened(old.dependencies, f"{key}/")

@@ -27,6 +27,7 @@ class _Package(Struct, frozen=True):
 class _Dependency(Struct, frozen=True):
     package: _Package | None = None
     manifest_path: str | None = None
+    scope: str | None = None
 
 
 class _Patched(Struct, frozen=True):
@@ -130,6 +131,7 @@ def _observe(alert: Alert) -> Observation:
         cvss=_cvss(advisory),
         epss=epss_of(epss.percentage) if epss else None,
         evidence=f"{named.name} {versions}" if versions else "",
+        is_development=dependency.scope == "development",
     )
 
 

@@ -74,6 +74,7 @@ class _Entry(_Record, frozen=True):
     package: _Package
     vulnerabilities: list[_Vulnerability] | None = None
     groups: list[_Group] | None = None
+    dependency_groups: list[str] | None = None
 
 
 class _Source(_Record, frozen=True):
@@ -117,6 +118,8 @@ def read(document: Document) -> Reading:
                     withdrawn.append(one.id)
                 else:
                     seen = _observe(one, groups.get(one.id, _Group()), entry.package, source, image)
+                    if not {"dev", "test"}.isdisjoint(entry.dependency_groups or ()):
+                        seen = replace(seen, is_development=True)
                     observations += _by_problem(seen, one.upstream) if one.upstream else [seen]
     # An image without a name cannot be told from the next, nor a bare empty list from any tool's.
     is_vague = report.image_metadata is not None or (

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from cypherfix_core.errors import InputError
 from cypherfix_core.prose import note
-from cypherfix_core.records.findings import Kind, Severity
+from cypherfix_core.records.findings import Confidence, Kind, Severity
 from cypherfix_core.reports.formats.packages import ADVISORY
 from cypherfix_core.reports.interface import (
     Columns,
@@ -24,7 +24,7 @@ from cypherfix_core.reports.parsing.document import Document
 from cypherfix_core.reports.secrets import secret_in
 from cypherfix_core.reports.vocabulary.ecosystems import package_of
 from cypherfix_core.reports.vocabulary.leaks import HISTORY
-from cypherfix_core.reports.vocabulary.ratings import cwes_in, severity_named
+from cypherfix_core.reports.vocabulary.ratings import confidence_named, cwes_in, severity_named
 from cypherfix_core.weaknesses import is_about_a_secret
 
 NAME = "semgrep"
@@ -70,6 +70,7 @@ class _Metadata(Struct, frozen=True, rename="kebab"):
 
     cwe: Any = None
     cve: Any = None
+    confidence: Any = None
     ghsa: Any = None
     product: Any = None
     sca_severity: Any = None
@@ -191,6 +192,7 @@ def _observe(result: _Result) -> Observation:
         description=message,
         fix=_fix(result),
         cwes=_cwes(tuple(map(str, cwe)) if isinstance(cwe, list) else str(cwe)),
+        confidence=confidence_named(metadata.confidence),
     )
     if extra.sca_info and (match := extra.sca_info.dependency_match):
         return _as_dependency(observation, result.path, match, metadata)
@@ -231,6 +233,7 @@ def _as_secret(observation: Observation, result: _Result, lines: list[str]) -> O
         detail=history.git_commit if history else "",
         title=f"Leaked secret: {name}",
         severity=Severity.CRITICAL if is_verified else observation.severity,
+        confidence=Confidence.CONFIRMED if is_verified else observation.confidence,
         description=f"The semgrep rule {name} matched."
         + " The provider accepted the secret when the scanner tried it." * is_verified,
         secret=secret_in(match.decode(errors="ignore")),

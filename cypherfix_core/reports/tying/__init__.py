@@ -199,7 +199,15 @@ def _at_pin(observation: Observation, repository: str, pin: Pin) -> Tied:
     package = observation.package
     if package and _affected(observation) and pin.fit is Fit.PINNED:
         observation = replace(observation, package=replace(package, version=pin.version))
+    observation = _with_scope(observation, pin)
     return Tied(observation, repository, pin.path, pin.line, pin.line, {pin.line: pin.text})
+
+
+def _with_scope(observation: Observation, pin: Pin | None) -> Observation:
+    """The lockfile knows best whether that very version is only for development."""
+    if pin and pin.fit is Fit.PINNED and pin.is_development:
+        return replace(observation, is_development=True)
+    return observation
 
 
 def _affected_in(file: _File | None, tied: Tied) -> list[Tied]:
@@ -224,6 +232,7 @@ def _at_place(observation: Observation, place: Place, own: str, file: _File | No
     if package := observation.package:
         named, path = path, found.pins.preferred(path)
         pin = found.pins.find_in(path, package)
+        observation = _with_scope(observation, pin)
         # Scanners say line 1 when they do not know.
         line = pin.line if pin else place.line if place.line > 1 and path == named else 0
         place = Place(path=path, line=line, end_line=line)

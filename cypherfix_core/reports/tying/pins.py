@@ -28,7 +28,7 @@ _PREFERRED = {
     "go.sum": ("go.mod",),
 }
 
-_Line = tuple[int, str]
+_Line = tuple[int, str, bool]  # as the fields of a `Pin`
 
 
 class Fit(IntEnum):
@@ -45,6 +45,7 @@ class Pin(Struct, frozen=True):
     fit: Fit
     version: str  # as the file has it
     text: str  # of the line, unless it is too long to quote
+    is_development: bool
 
 
 class Pins:
@@ -84,8 +85,8 @@ class Pins:
         found = {}
         for path, entries in self._entries(ecosystem).get(name, {}).items():
             pins = [
-                Pin(path, line, _fit(path, written, version, affected), written, text)
-                for written, (line, text) in entries.items()
+                Pin(path, line, _fit(path, written, version, affected), written, text, is_dev)
+                for written, (line, text, is_dev) in entries.items()
             ]
             best = max(pins, key=lambda pin: pin.fit)
             is_each = affected and best.fit is Fit.PINNED
@@ -109,7 +110,7 @@ class Pins:
                 text = lines[entry.line - 1]
                 quoted = text if len(text) <= LONGEST_LINE else ""
                 versions = found[package.name].setdefault(path, {})
-                versions.setdefault(package.version, (entry.line, quoted))
+                versions.setdefault(package.version, (entry.line, quoted, entry.is_development))
         return found
 
     def _is_locked_above(self, path: str) -> bool:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from cypherfix_core.masking import MASK
 from cypherfix_core.prose import note
-from cypherfix_core.records.findings import Asset, Kind, Severity, fingerprint
+from cypherfix_core.records.findings import Asset, Confidence, Kind, Severity, fingerprint
 from cypherfix_core.reports.interface import Observation, Place, Scan
 
 HISTORY = "history"  # the subject of a scan of commits
@@ -102,6 +102,7 @@ def observe_one(tool: str, leak: Leak, order: int | None = None) -> Observation:
         rule=leak.rule,
         title=f"Leaked secret: {leak.rule}",
         severity=Severity.CRITICAL if leak.is_verified else None,
+        confidence=Confidence.CONFIRMED if leak.is_verified else None,
         place=place,
         origin=leak.origin,
         subject=subject,

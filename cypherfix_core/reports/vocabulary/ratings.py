@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
-from cypherfix_core.records.findings import Severity
+from cypherfix_core.records.findings import Confidence, Severity
 
 MALICIOUS_CODE = "CWE-506"
 
@@ -17,6 +17,12 @@ _WORDS = {severity.value: severity for severity in Severity} | {
     "log": Severity.INFO,
     "none": Severity.INFO,
 }
+_CONFIDENCES = {
+    "low": Confidence.LOW,
+    "medium": Confidence.MEDIUM,
+    "high": Confidence.HIGH,
+    "very-high": Confidence.HIGH,
+}
 _FLOORS = ((9, Severity.CRITICAL), (7, Severity.HIGH), (4, Severity.MEDIUM))
 _LONGEST_VECTOR = 300
 _CWE = re.compile(r"\bcwe[-:/ ]0*+(\d{1,5})\b|^0*+(\d{1,5})\Z", re.IGNORECASE | re.ASCII)
@@ -24,6 +30,10 @@ _CWE = re.compile(r"\bcwe[-:/ ]0*+(\d{1,5})\b|^0*+(\d{1,5})\Z", re.IGNORECASE | 
 
 def severity_named(word: str | None) -> Severity | None:
     return _WORDS.get(word.strip().lower()) if word else None
+
+
+def confidence_named(word: object) -> Confidence | None:
+    return _CONFIDENCES.get(word.strip().lower()) if isinstance(word, str) else None
 
 
 def severity_of_cvss(score: float | None) -> Severity | None:

@@ -154,6 +154,7 @@ class _Observer:
             description=message or plain(rule.full_description),
             fix=fix_in(result, place, self._run, tool, self.places),
             cwes=tuple(dict.fromkeys(cwes)),
+            confidence=described.confidence,
         )
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from cypherfix_core.records.findings import Severity
+from cypherfix_core.records.findings import Confidence, Severity
 from cypherfix_core.reports.formats.sarif.schema import (
     Component,
     Message,
@@ -16,6 +16,7 @@ from cypherfix_core.reports.formats.sarif.schema import (
     Run,
 )
 from cypherfix_core.reports.vocabulary.ratings import (
+    confidence_named,
     cvss_of,
     cwes_in,
     severity_named,
@@ -43,6 +44,7 @@ class Described(Struct, frozen=True):
     tags: frozenset[str]
     cwes: tuple[str, ...]
     level: str | None
+    confidence: Confidence | None
 
 
 class Rules:
@@ -91,7 +93,15 @@ class Rules:
         taxa = [relationship.target for relationship in rule.relationships or () if relationship]
         tags = frozenset(tag.lower() for tag in _texts(rule.properties, "tags"))
         cwes = find_cwes(rule.properties, taxa)
-        return Described(rule, component, tags, cwes, self._levels.get(rule.id) or default)
+        level = self._levels.get(rule.id) or default
+        return Described(rule, component, tags, cwes, level, self._confidence(rule, tags))
+
+    def _confidence(self, rule: Rule, tags: frozenset[str]) -> Confidence | None:
+        """Semgrep's is a tag. Only CodeQL means its `precision`: others write one for all rules."""
+        if self._driver.name.lower().startswith("codeql"):
+            return confidence_named((rule.properties or {}).get("precision"))
+        words = (tag.removesuffix(" confidence") for tag in tags if tag.endswith(" confidence"))
+        return confidence_named(min(words, default=None))
 
 
 def find_cwes(properties: Mapping[str, Any] | None, taxa: Sequence[Reference]) -> tuple[str, ...]:
