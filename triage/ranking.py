@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
+from cypherfix_core.patterns import rule_names
 from cypherfix_core.records.findings import Finding, Location, fingerprint
 from cypherfix_core.records.remediations import Remediation
 from triage.grouping import group
@@ -62,6 +63,7 @@ def _remediation(
     text = write_up(key, findings)
     with_proofs = findings + [source.finding for source in sources.values()]
     names = _once([name for f in findings for name in f.advisories])
+    rules = {name for f in findings for name in rule_names(f)}
     return Remediation(
         id=remediation_id,
         key=key_text,
@@ -77,6 +79,8 @@ def _remediation(
         points=score(findings, sources),
         finding_ids=_once([finding.id for finding in findings]),
         files=tuple(sorted({f.location.path for f in findings if f.location})),
+        scanners=tuple(sorted({f.tool for f in findings})),
+        rules=tuple(sorted(rule for rule in rules if not rule.startswith(("CVE-", "CWE-")))),
         assets=_once([asset for f in findings for asset in f.assets]),
         cves=tuple([name for name in names if name.startswith("CVE-")]),
         cwes=_once([cwe for f in findings for cwe in f.cwes]),

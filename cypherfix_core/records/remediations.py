@@ -78,6 +78,8 @@ class Remediation(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
     points: tuple[Points, ...]
     finding_ids: tuple[str, ...]
     files: tuple[str, ...] = ()
+    scanners: tuple[str, ...] = ()
+    rules: tuple[str, ...] = ()  # its findings' `rule_names`, other than `cves` and `cwes`
     assets: tuple[Asset, ...] = ()
     cves: tuple[str, ...] = ()
     cwes: tuple[str, ...] = ()

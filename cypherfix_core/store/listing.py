@@ -2,18 +2,21 @@
 
 import time
 from collections import namedtuple
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from enum import StrEnum
+from re import Pattern
 from typing import Any
 
 from msgspec import Struct, json
-from sqlalchemy import ColumnElement, Row, case, func, select
+from sqlalchemy import ColumnElement, Row, and_, case, func, or_, select
 
+from cypherfix_core.patterns import folded, lines, path_pattern, rule_pattern
 from cypherfix_core.records.campaigns import Fix, Status, Tracked
+from cypherfix_core.records.filters import Filter
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.forges import CiStatus, PullStatus
-from cypherfix_core.records.remediations import Complexity, Remediation, RemediationType
+from cypherfix_core.records.remediations import Complexity, Remediation
 from cypherfix_core.store import schema
 from cypherfix_core.store.rows import encode
 
@@ -65,13 +68,7 @@ class Sort(StrEnum):
 
 
 class RemediationQuery(Struct, frozen=True, kw_only=True):
-    """An empty filter lets everything through."""
-
-    statuses: tuple[Status, ...] = ()
-    severities: tuple[Severity, ...] = ()
-    types: tuple[RemediationType, ...] = ()
-    repositories: tuple[str, ...] = ()  # "" is for those tied to none
-    text: str = ""  # every word of it must occur
+    filter: Filter = Filter()
     sort: Sort = Sort.TIER
     descending: bool = False
     limit: int | None = None
@@ -81,8 +78,9 @@ class RemediationQuery(Struct, frozen=True, kw_only=True):
 def columns(remediation: Remediation) -> dict[str, object]:
     """Its record, and the copies of its fields that queries read."""
     repository = remediation.repository or ""
+    rules = [*remediation.rules, *remediation.cves, *remediation.cwes]
     words = [remediation.id, remediation.title, remediation.category, repository]
-    words += [*remediation.files, *remediation.cves, *remediation.cwes]
+    words += [*remediation.files, *remediation.scanners, *rules, *remediation.capecs]
     words += [asset.name for asset in remediation.assets]
     return {
         "record": encode(remediation),
@@ -96,10 +94,14 @@ def columns(remediation: Remediation) -> dict[str, object]:
         "severity": remediation.severity,
         "type": remediation.type,
         "complexity": remediation.complexity,
-        "category": _folded(remediation.category),
+        "category": folded(remediation.category),
         "repository": repository,
-        "title": _folded(remediation.title),
-        "words": _folded(" ".join(words)),
+        "title": folded(remediation.title),
+        "kev": int(remediation.is_in_kev),
+        "scanners": lines(remediation.scanners),
+        "rules": lines(rules),
+        "paths": lines(remediation.files),
+        "words": folded(" ".join(words)),
     }
 
 
@@ -114,17 +116,45 @@ def has_lapsed() -> ColumnElement[bool]:
     return (_columns.dismissed_until <= time.time()) & (_columns.status == Status.DISMISSED)
 
 
-def conditions(query: RemediationQuery) -> Iterator[ColumnElement[bool]]:
-    for column, wanted in (
-        (status(), query.statuses),
-        (_columns.severity, query.severities),
-        (_columns.type, query.types),
-        (_columns.repository, query.repositories),
-    ):
-        if wanted:
-            yield column.in_(set(map(str, wanted)))
-    for word in set(_folded(query.text).split()):
-        yield _columns.words.contains(word, autoescape=True)
+def conditions(wanted: Filter) -> dict[str, ColumnElement[bool]]:
+    """By the field of the filter that each comes from."""
+    columns = {
+        "repositories": _columns.repository,
+        "statuses": status(),
+        "severities": _columns.severity,
+        "tiers": _columns.tier,
+        "types": _columns.type,
+    }
+    found: dict[str, ColumnElement[bool]] = {
+        name: column.in_(set(map(str, values)))
+        for name, column in columns.items()
+        if (values := getattr(wanted, name))
+    }
+    if wanted.kev:
+        found["kev"] = _columns.kev == 1
+    if wanted.cwe:
+        found["cwe"] = _has(_columns.rules, lines([wanted.cwe]))
+    if wanted.created_before:
+        found["created_before"] = _columns.created_at < wanted.created_before.timestamp()
+    if wanted.created_since:
+        found["created_since"] = _columns.created_at >= wanted.created_since.timestamp()
+    if wanted.scanners:
+        found["scanners"] = or_(*(_has(_columns.scanners, lines([one])) for one in wanted.scanners))
+    if wanted.words:
+        found["words"] = and_(*(_has(_columns.words, word) for word in wanted.words))
+    if wanted.rules:
+        found["rules"] = _fits_any(_columns.rules, map(rule_pattern, wanted.rules))
+    if wanted.paths:
+        found["paths"] = _fits_any(_columns.paths, map(path_pattern, wanted.paths))
+    return found
+
+
+def _has(column: ColumnElement[str], text: str) -> ColumnElement[bool]:
+    return column.contains(text, autoescape=True)
+
+
+def _fits_any(column: ColumnElement[str], patterns: Iterable[Pattern[str]]) -> ColumnElement[bool]:
+    return column.regexp_match("|".join(one.pattern for one in patterns))
 
 
 def order(query: RemediationQuery) -> list[ColumnElement[Any]]:
@@ -144,11 +174,6 @@ def order(query: RemediationQuery) -> list[ColumnElement[Any]]:
 
 def _ranked(column: ColumnElement[str], members: Iterable[StrEnum]) -> ColumnElement[int]:
     return case({member.value: rank for rank, member in enumerate(members)}, value=column)
-
-
-def _folded(text: str) -> str:
-    """PostgreSQL stores no NUL, and SQLite folds the case of ASCII alone."""
-    return text.replace("\0", " ").casefold()
 
 
 def ranked(remediations: Iterable[Tracked]) -> list[Tracked]:

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, date, datetime
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import convert, json, to_builtins
 from sqlalchemy import ColumnElement, Row, Select, case, func, or_, select
@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Row, Select, case, func, or_, select
 from cypherfix_core.home import Home
 from cypherfix_core.records.blocks import Block
 from cypherfix_core.records.campaigns import Fix, Outcome, Status, Tracked
+from cypherfix_core.records.filters import Filter
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.forges import CiStatus, PullStatus
 from cypherfix_core.records.remediations import Remediation
@@ -81,7 +82,7 @@ class Remediations(ProjectRows):
     def page(self, query: RemediationQuery) -> tuple[list[Tracked], int]:
         """One page of those that match, and how many match."""
         self._end_lapsed()
-        matching = list(listing.conditions(query))
+        matching = listing.conditions(query.filter).values()
         # Ids first: sorting whole rows costs several times as much.
         ids = select(_columns.id).where(self._mine, *matching).order_by(*listing.order(query))
         keys = [row.id for row in self._database.rows(ids.limit(query.limit).offset(query.offset))]
@@ -94,10 +95,29 @@ class Remediations(ProjectRows):
     def statuses(self, query: RemediationQuery) -> dict[str, Status]:
         """Of those that match, by id and in order, without reading their records."""
         self._end_lapsed()
-        each = select(_columns.id, listing.status()).where(self._mine, *listing.conditions(query))
+        matching = listing.conditions(query.filter).values()
+        each = select(_columns.id, listing.status()).where(self._mine, *matching)
         each = each.order_by(*listing.order(query)).limit(query.limit).offset(query.offset)
         with self._database.reading() as connection:
             return {key: Status(status) for key, status in connection.execute(each)}
+
+    def misses(self, wanted: Filter) -> dict[str, str]:
+        """For each one that does not match, by id, the first field of the filter that it fails."""
+        self._end_lapsed()
+        if not (conditions := listing.conditions(wanted)):
+            return {}
+        first = case(*((~condition, name) for name, condition in conditions.items()))
+        rows = self._database.rows(select(_columns.id, first).where(self._mine))
+        return {key: name for key, name in rows if name}
+
+    def has_any(self, wanted: Filter) -> bool:
+        query = select(_columns.id).where(self._mine, *listing.conditions(wanted).values())
+        return bool(self._database.rows(query.limit(1)))
+
+    def names(self, kind: Literal["repository", "scanners", "rules"]) -> set[str]:
+        """Those that occur in any remediation. Scanners and rules come in lower case."""
+        rows = self._database.rows(select(_columns[kind]).where(self._mine).distinct())
+        return {name for (text,) in rows for name in text.split("\n") if name}
 
     def counts(self) -> Counter[tuple[Severity, Status]]:
         self._end_lapsed()

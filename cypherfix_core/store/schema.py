@@ -83,6 +83,10 @@ remediations = _project_table(
     Column("tier", String, nullable=False, server_default="plan"),
     Column("risk", Float, nullable=False, server_default="0"),
     Column("finding_count", Integer, nullable=False, server_default="0"),
+    Column("kev", Integer, nullable=False, server_default="0"),
+    Column("scanners", Text, nullable=False, server_default=""),  # these three are `lines`
+    Column("rules", Text, nullable=False, server_default=""),
+    Column("paths", Text, nullable=False, server_default=""),
     # The rows are wide. This alone answers the usual pages and the counts.
     Index(
         "remediations_by_risk",

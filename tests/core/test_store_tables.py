@@ -10,6 +10,7 @@ from cypherfix_core.errors import CypherFixError, InputError
 from cypherfix_core.events import CampaignEnded, CampaignStarted
 from cypherfix_core.home import Home
 from cypherfix_core.records.campaigns import Status
+from cypherfix_core.records.filters import Filter
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.forges import Turns
 from cypherfix_core.records.options import CampaignRequest, FixOptions, Mode
@@ -75,7 +76,8 @@ def test_pages_are_filtered_sorted_and_counted(store):
 
     assert all(page(sort=sort)[1] == 2 for sort in Sort)
     assert page(sort=Sort.SEVERITY, descending=True, limit=1) == (["b"], 2)
-    assert page(text="0% übel") == page(statuses=(Status.IN_PROGRESS,)) == (["b"], 1)
+    assert page(filter=Filter.parse(search="0% ÜBEL")) == (["b"], 1)
+    assert page(filter=Filter(statuses=(Status.IN_PROGRESS,))) == (["b"], 1)
     assert page(offset=2**40) == ([], 2)
     assert store.remediations.counts() == {
         (Severity.HIGH, Status.PENDING): 1,

@@ -25,6 +25,7 @@ from cypherfix.service.remediations.fields import (
 from cypherfix.service.remediations.selection import by_id
 from cypherfix_core.errors import NotFoundError
 from cypherfix_core.records.campaigns import Status, Tracked
+from cypherfix_core.records.filters import Filter
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.forges import CiStatus
 from cypherfix_core.records.remediations import Complexity, RemediationType, Tier
@@ -141,23 +142,51 @@ def _in_its_project(
 _InItsProject = Annotated[Context, Depends(_in_its_project)]
 
 
-def _list_query(
-    status: Annotated[tuple[Status, ...], Query()] = (),
-    severity: Annotated[tuple[Severity, ...], Query()] = (),
-    kind: Annotated[tuple[RemediationType, ...], Query(alias="type")] = (),
-    repository: Annotated[tuple[Name, ...], Query(max_length=1000)] = (),
+_Values = Annotated[tuple[Name, ...], Query(max_length=1000)]
+_AGE = "`30d`, `6w`, or an ISO date or time"
+
+
+def _filter(
+    repository: _Values = (),
+    rule: _Values = (),
+    path: _Values = (),
+    scanner: _Values = (),
+    tier: Annotated[_Values, Query(description=", ".join(Tier))] = (),
+    status: Annotated[_Values, Query(description=", ".join(Status))] = (),
+    severity: Annotated[_Values, Query(description=", ".join(Severity))] = (),
+    type: Annotated[_Values, Query(description=", ".join(RemediationType))] = (),
+    kev: bool = False,
+    cwe: Name | None = None,
+    older_than: Annotated[Name | None, Query(alias="olderThan", description=_AGE)] = None,
+    newer_than: Annotated[Name | None, Query(alias="newerThan", description=_AGE)] = None,
     q: Annotated[Name, Query(max_length=200, description="Words that must all occur")] = "",
+) -> Filter:
+    return Filter.parse(
+        repository=repository,
+        rule=rule,
+        path=path,
+        scanner=scanner,
+        tier=tier,
+        status=status,
+        severity=severity,
+        type=type,
+        kev=kev,
+        cwe=cwe,
+        older_than=older_than,
+        newer_than=newer_than,
+        search=q,
+    )
+
+
+def _list_query(
+    wanted: Annotated[Filter, Depends(_filter)],
     sort: listing.Sort = listing.Sort.TIER,
     order: Literal["asc", "desc"] = "asc",
     limit: Limit | None = None,
     offset: Offset = 0,
 ) -> listing.RemediationQuery:
     return listing.RemediationQuery(
-        statuses=status,
-        severities=severity,
-        types=kind,
-        repositories=repository,
-        text=q,
+        filter=wanted,
         sort=sort,
         descending=order == "desc",
         limit=limit,

@@ -15,6 +15,7 @@ from cypherfix_core.errors import ConflictError
 from cypherfix_core.events import RULINGS, Ruled
 from cypherfix_core.masking import mask
 from cypherfix_core.records.campaigns import Status, Tracked
+from cypherfix_core.records.filters import Filter
 from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.store.listing import RemediationQuery
 
@@ -37,7 +38,7 @@ def replace_pending(context: Context, batch: Sequence[Content]) -> list[Tracked]
     """In place of the pending ones that people wrote. Those with findings or a fix stay."""
     remediations = context.store.remediations
     with context.store.transaction():
-        pending, _ = remediations.page(RemediationQuery(statuses=(Status.PENDING,)))
+        pending, _ = remediations.page(RemediationQuery(filter=Filter(statuses=(Status.PENDING,))))
         written = {one.remediation.id for one in pending if not one.remediation.finding_ids}
         remediations.remove(written - context.store.changes.all().keys())
         keys = [_add(context, content) for content in batch]

@@ -8,7 +8,7 @@ from typing import Any
 
 from alembic import op
 from msgspec import json
-from sqlalchemy import Column, Float, Integer, String, column, func, select, table, text
+from sqlalchemy import Column, Float, Integer, String, Text, column, func, select, table, text
 
 revision = "0002"
 down_revision = "0001"
@@ -27,6 +27,7 @@ _TABLES = {
 def upgrade() -> None:
     _add_rank()
     _add_closing_times()
+    _add_filters()
     for name, (key, columns) in _TABLES.items():
         for holder in columns:
             _demote_in(name, key, holder)
@@ -68,6 +69,27 @@ def _add_closing_times() -> None:
             at = row.resolved_at or max((gone.get((row.project_id, k), 0) for k in ids), default=0)
         at = at if at >= row.created_at else row.updated_at  # a report may be older than its triage
         run(update, {"at": at, "of": row.project_id, "id": row.id})
+
+
+def _add_filters() -> None:
+    """0.1.0 kept scanners and rules with the findings alone."""
+    op.add_column("remediations", Column("kev", Integer(), nullable=False, server_default="0"))
+    for name in ("scanners", "rules", "paths"):
+        op.add_column("remediations", Column(name, Text(), nullable=False, server_default=""))
+    run, tools, rules = op.get_bind().execute, {}, {}
+    for project, key, stored in run(text("SELECT project_id, id, record FROM findings")):
+        one = json.decode(stored)
+        tools[project, key] = one["tool"]
+        rules[project, key] = (one["rule"], one.get("weakness"), *one.get("advisories", ()))
+    update = text("UPDATE remediations SET record = :record WHERE project_id = :of AND id = :id")
+    for project, key, stored in run(text("SELECT project_id, id, record FROM remediations")).all():
+        record = json.decode(stored)
+        its = [(project, one) for one in record["finding_ids"] if (project, one) in tools]
+        names = {name for one in its for name in rules[one] if name}
+        names = {name for name in names if not name.startswith(("CVE-", "CWE-"))}
+        found = {"scanners": {tools[one] for one in its}, "rules": names}
+        record |= {field: sorted(values) for field, values in found.items() if values}
+        run(update, {"record": json.encode(record).decode(), "of": project, "id": key})
 
 
 def _demote_in(name: str, key: tuple[str, ...], holder: str) -> None:
