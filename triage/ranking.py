@@ -1,11 +1,15 @@
 """Turns all of a project's findings into scored remediations."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from cypherfix_core.patterns import rule_names
 from cypherfix_core.records.findings import Finding, Location, fingerprint
 from cypherfix_core.records.remediations import Remediation
+from cypherfix_core.records.standing_rules import SetAside, StandingRule, first_covering
 from triage.grouping import group
 from triage.grouping.keys import Key
 from triage.reconciling import with_common_names, with_known_severities
@@ -21,8 +25,12 @@ _NOWHERE = Location("")
 class Groups:
     """A project's findings by remediation id. Each is in exactly one, whatever their order."""
 
-    def __init__(self, project_id: str, findings: Iterable[Finding]) -> None:
+    def __init__(
+        self, project_id: str, findings: Iterable[Finding], rules: Sequence[StandingRule] = ()
+    ) -> None:
         distinct = with_common_names(dict.fromkeys(findings))
+        self._rules = rules
+        self._taken = {f.id: rule for f in distinct if (rule := first_covering(rules, f))}
         self._correlation = Correlation(distinct)
         self._groups = {
             fingerprint(project_id, text := str(key), length=_ID_LENGTH): (key, text, members)
@@ -40,14 +48,25 @@ class Groups:
         self.ids = self._groups.keys()
 
     def findings(self, *ids: str) -> list[Finding]:
+        """Without those that standing rules set aside, unless that is all of them."""
         members = [f for one in ids for f in with_known_severities(self._groups[one][2])]
-        return sorted(members, key=_worst_first)
+        return sorted([f for f in members if f.id not in self._taken] or members, key=_worst_first)
 
     def remediation(self, remediation_id: str, *duplicates: str) -> Remediation:
         """Written up and scored over its own findings and those of the duplicates."""
         key, key_text, _ = self._groups[remediation_id]
         findings = self.findings(remediation_id, *duplicates)
-        return _remediation(remediation_id, key, key_text, findings, self._correlation)
+        made = _remediation(remediation_id, key, key_text, findings, self._correlation)
+        set_aside = self._set_aside(remediation_id, *duplicates) if self._taken else ()
+        return replace(made, set_aside=set_aside) if set_aside else made
+
+    def _set_aside(self, *ids: str) -> tuple[SetAside, ...]:
+        taken = defaultdict(list)
+        for key in sorted(
+            {f.id for one in ids for f in self._groups[one][2] if f.id in self._taken}
+        ):
+            taken[self._taken[key]].append(key)
+        return tuple(SetAside(rule, tuple(taken[rule])) for rule in self._rules if rule in taken)
 
 
 def _worst_first(finding: Finding) -> tuple[int, bool, float, str, int, str]:

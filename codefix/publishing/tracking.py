@@ -83,7 +83,8 @@ def _merged(
 def _rule(
     store: Store, tracked: Tracked, status: Status, reason: str, at: datetime | None = None
 ) -> None:
-    if tracked.status.is_closed and tracked.pr_status is not PullStatus.CLOSED:
+    is_closed = tracked.status.is_closed and not tracked.is_set_aside
+    if is_closed and tracked.pr_status is not PullStatus.CLOSED:
         return  # a person closed it, and their reason stands
     store.remediations.set_status(tracked.remediation.id, status, reason, at=at)
     store.events.append(RULINGS, Ruled(tracked.remediation.id, status, reason, _DOER))

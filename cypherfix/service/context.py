@@ -40,6 +40,7 @@ class Context(ExitStack):
         self.tell = tell  # takes a line of progress
         self.wants_dashboard = False  # in a cluster of its own
         self.has_pulled = False  # from RedAmon, which one command or request does once
+        self.is_read_only = False  # set before the store is first used
         self.bases: dict[str, Base] = {}  # by repository, so that each is fetched once
         self.trees: dict[str, Tree] = {}
 
@@ -47,7 +48,13 @@ class Context(ExitStack):
     def store(self) -> "Store":
         from cypherfix_core.store import Store
 
-        return Store(self.home, self.project.id)
+        self.store = Store(self.home, self.project.id)
+        # Whoever looks first after a rule's end date returns its findings, so no timer is needed.
+        if not self.is_read_only and self.store.standing_rules.ended():
+            from cypherfix.service.remediations.standing_rules import end_lapsed
+
+            end_lapsed(self)
+        return self.store
 
     @cached_property
     def environment(self) -> "Settings":

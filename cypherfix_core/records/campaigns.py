@@ -106,6 +106,7 @@ class Tracked(Struct, frozen=True, kw_only=True, gc=False):
     updated_at: datetime
     resolved_at: datetime | None = None  # by a person or a merge; not by a scan
     dismissed_until: datetime | None = None
+    is_set_aside: bool = False  # `dismissed` only because standing rules have all its findings
     is_edited: bool = False
     remarks: dict[str, object] = {}  # in RedAmon's fields, by a client; the next fix clears them
 

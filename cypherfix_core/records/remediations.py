@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from cypherfix_core.records.findings import Asset, Severity, Signal
+from cypherfix_core.records.standing_rules import SetAside, StandingRule
 
 MAX_SCORE = 5850
 
@@ -92,6 +93,7 @@ class Remediation(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
     reviewed_by: str = ""  # a model's name
     noise: str = ""  # why that model takes it for a false alarm
     merged: tuple[str, ...] = ()  # the ids of the duplicates whose findings it took over
+    set_aside: tuple[SetAside, ...] = ()  # among `finding_ids` only if it has no others
     # Set by a person, in place of what is computed. These earn no points.
     given_priority: int | None = None
     given_file_count: int | None = None
@@ -101,6 +103,17 @@ class Remediation(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
     @property
     def tier(self) -> Tier:
         return next(tier for tier, least in _LEAST_RISK.items() if self.risk >= least)
+
+    @property
+    def taken_by(self) -> StandingRule | None:
+        """If standing rules have all its findings, the newest of those rules."""
+        if self.set_aside and self.set_aside[-1].finding_ids[0] in self.finding_ids:
+            return self.set_aside[-1].rule
+        return None
+
+    @property
+    def findings_set_aside(self) -> set[str]:
+        return {key for part in self.set_aside for key in part.finding_ids}
 
     @property
     def score(self) -> int:

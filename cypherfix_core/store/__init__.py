@@ -10,6 +10,7 @@ from cypherfix_core.store.findings import Findings, Reviews, Scans
 from cypherfix_core.store.projects import Profiles, RedAmonRows, Repositories
 from cypherfix_core.store.remediations import Remediations
 from cypherfix_core.store.runs import Campaigns, Triages
+from cypherfix_core.store.standing_rules import StandingRules
 
 
 class Store:
@@ -24,6 +25,7 @@ class Store:
         self.findings = Findings(self._database, project_id)
         self.scans = Scans(self._database, project_id)
         self.remediations = Remediations(self._database, project_id)
+        self.standing_rules = StandingRules(self._database, project_id)
         self.reviews = Reviews(self._database, project_id)
         self.changes = Changes(self._database, project_id)
         self.campaigns = Campaigns(self._database, project_id)

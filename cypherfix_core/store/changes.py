@@ -15,12 +15,12 @@ _changes, _remediations = schema.changes.c, schema.remediations.c
 _IS_SHOWN = (_changes.stage == Stage.PUBLISHED) | ~exists().where(
     _remediations.project_id == _changes.project_id,
     _remediations.id == _changes.id,
-    _remediations.status == Status.RESOLVED,
+    (_remediations.status == Status.RESOLVED) | _remediations.set_aside_at.is_not(None),
 )
 
 
 class Changes(ProjectRows):
-    """An unpublished change is out of sight while its remediation is resolved."""
+    """An unpublished change is out of sight while its remediation is resolved or set aside."""
 
     _table = schema.changes
 

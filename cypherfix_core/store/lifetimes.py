@@ -6,7 +6,7 @@ from sqlalchemy import case, select
 
 from cypherfix_core.records.campaigns import Status
 from cypherfix_core.store import schema
-from cypherfix_core.store.listing import IS_OPEN, OPEN_STATUS
+from cypherfix_core.store.listing import IS_OPEN, IS_SET_ASIDE, OPEN_STATUS
 
 _columns = schema.remediations.c
 
@@ -26,10 +26,18 @@ class Lifetime(NamedTuple):
 
 
 LIFETIMES = select(
-    *_columns["id", "tier", "repository", "created_at", "reopened_at", "closed_at"],
+    *_columns["id", "tier", "repository", "created_at", "reopened_at"],
+    case(
+        (IS_SET_ASIDE & (_columns.set_aside_at < _columns.created_at), _columns.created_at),
+        (IS_SET_ASIDE, _columns.set_aside_at),
+        else_=_columns.closed_at,
+    ),
     case(
         (IS_OPEN, OPEN_STATUS),
-        (_columns.dismissal.is_not(None), Status.DISMISSED.value),
+        (
+            _columns.dismissal.is_not(None) | _columns.set_aside_at.is_not(None),
+            Status.DISMISSED.value,
+        ),
         else_=_columns.status,
     ),
     *_columns["pr_url", "ci_status"],

@@ -22,7 +22,10 @@ from cypherfix_core.store.rows import encode
 
 _columns = schema.remediations.c
 
-IS_OPEN = _columns.status.not_in([status for status in Status if status.is_closed])
+_IS_NOT_CLOSED = _columns.status.not_in([status for status in Status if status.is_closed])
+# The stored status stays beneath a standing rule, and shows again when the rule ends.
+IS_SET_ASIDE = _IS_NOT_CLOSED & _columns.set_aside_at.is_not(None)
+IS_OPEN = _IS_NOT_CLOSED & _columns.set_aside_at.is_(None)
 # `Tracked.open_status`, for many rows at once.
 OPEN_STATUS = case(
     (
@@ -87,6 +90,7 @@ def columns(remediation: Remediation) -> dict[str, object]:
         "tier": remediation.tier,
         "risk": remediation.risk,
         "finding_count": len(remediation.finding_ids),
+        "set_aside_at": rule.created_at.timestamp() if (rule := remediation.taken_by) else None,
         "priority": remediation.priority,
         "score": remediation.score,
         "epss": remediation.epss or 0,
@@ -106,9 +110,10 @@ def columns(remediation: Remediation) -> dict[str, object]:
 
 
 def status() -> ColumnElement[str]:
-    """As it is shown: a lease makes an open one `in_progress`."""
+    """As it is shown: a lease makes an open one `in_progress`, and a standing rule `dismissed`."""
     is_claimed = IS_OPEN & (_columns.claimed_until > time.time())
-    return case((is_claimed, Status.IN_PROGRESS.value), else_=_columns.status)
+    shown = (is_claimed, Status.IN_PROGRESS.value), (IS_SET_ASIDE, Status.DISMISSED.value)
+    return case(*shown, else_=_columns.status)
 
 
 def has_lapsed() -> ColumnElement[bool]:
@@ -189,12 +194,15 @@ def ranked(remediations: Iterable[Tracked]) -> list[Tracked]:
 def tracked(values: Row[Any], known: Remediation | None = None) -> Tracked:
     """`known` stands in for a record that was not read."""
     row = _named(values)
-    status = Status(row.status)
+    remediation = known if known and row.record is None else _decode(row.record)
+    status, notes, until = Status(row.status), row.notes, _moment(row.dismissed_until)
+    if rule := None if status.is_closed else remediation.taken_by:
+        status, notes, until = Status.DISMISSED, f"set aside by {rule}", rule.until
     claimed = row.claimed_until > time.time() and not status.is_closed
     return Tracked(
-        remediation=known if known and row.record is None else _decode(row.record),
+        remediation=remediation,
         status=Status.IN_PROGRESS if claimed else status,
-        notes=row.notes,
+        notes=notes,
         last_fix=json.decode(row.last_fix, type=Fix) if row.last_fix else None,
         branch=row.branch,
         pr_url=row.pr_url,
@@ -204,7 +212,8 @@ def tracked(values: Row[Any], known: Remediation | None = None) -> Tracked:
         created_at=datetime.fromtimestamp(row.created_at, UTC),
         updated_at=datetime.fromtimestamp(row.updated_at, UTC),
         resolved_at=_moment(row.resolved_at),
-        dismissed_until=_moment(row.dismissed_until) if status is Status.DISMISSED else None,
+        dismissed_until=until if status is Status.DISMISSED else None,
+        is_set_aside=rule is not None,
         is_edited=row.edits is not None,
         remarks=json.decode(row.remarks) if row.remarks else {},
     )

@@ -132,6 +132,17 @@ class Remediations(ProjectRows):
         self._end_lapsed()
         return list(map(Lifetime._make, self._database.rows(LIFETIMES.where(self._mine))))
 
+    def closed_findings(self) -> tuple[set[str], set[str]]:
+        """Those of the resolved, and of the dismissed even if they have gone. It writes nothing."""
+        in_force = _columns.dismissed_until.is_(None) | (_columns.dismissed_until > time.time())
+
+        def findings(condition: ColumnElement[bool]) -> set[str]:
+            records = (json.decode(row.record, type=Remediation) for row in self._select(condition))
+            return {key for one in records for key in one.finding_ids}
+
+        is_dismissed = _columns.dismissal.is_not(None) & in_force
+        return findings(_columns.status == Status.RESOLVED), findings(is_dismissed)
+
     def backlog(self) -> dict[date, Counts]:
         self._end_lapsed()
         return self._backlog.days()

@@ -39,6 +39,7 @@ repositories = _project_table("repositories")
 redamon_rows = _project_table("redamon_rows")  # by remediation
 reviews = _project_table("reviews")  # by remediation
 scans = _project_table("scans")  # by a fingerprint of their scope
+standing_rules = _project_table("standing_rules")
 backlog = _project_table("backlog")  # by the day, in UTC
 
 findings = _project_table(
@@ -87,11 +88,12 @@ remediations = _project_table(
     Column("scanners", Text, nullable=False, server_default=""),  # these three are `lines`
     Column("rules", Text, nullable=False, server_default=""),
     Column("paths", Text, nullable=False, server_default=""),
+    Column("set_aside_at", Float),  # since when standing rules have all its findings
     # The rows are wide. This alone answers the usual pages and the counts.
     Index(
         "remediations_by_risk",
         *("project_id", "risk", "epss", "created_at", "finding_count", "priority", "id"),
-        *("tier", "severity", "status", "claimed_until", "type"),
+        *("tier", "severity", "status", "set_aside_at", "claimed_until", "type"),
     ),
     Index("remediations_by_dismissal", "project_id", "dismissed_until"),
 )

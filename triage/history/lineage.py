@@ -42,7 +42,7 @@ class Lineage:
         self.successors = {
             successor: earlier[0]
             for successor, earlier in predecessors.items()
-            if all(tracked.status.is_closed for tracked in earlier)
+            if all(tracked.status.is_closed and not tracked.is_set_aside for tracked in earlier)
         }
         self._inherited = [old for key in self.successors for old in predecessors[key]]
 

@@ -111,7 +111,9 @@ class RowSync:
             if link.is_theirs and ours.status is Status.PENDING:
                 review.set_status(self._context, ours, Status.DISMISSED, "deleted in RedAmon")
         elif row["status"] != link.status:
-            if (status := _status_after(row["status"], ours)) is not ours.status:
+            status = _status_after(row["status"], ours)
+            # Only the end of a standing rule opens what it set aside.
+            if status is not ours.status and (status.is_closed or not ours.is_set_aside):
                 review.set_status(self._context, ours, status, row.get("agentNotes") or "")
             self._keep(ours.remediation.id, replace(link, status=row["status"], progress=""))
 

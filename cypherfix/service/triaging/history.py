@@ -96,7 +96,7 @@ def _store_findings(
     scopes = {coverage.scope for report in reports for coverage in report.coverage}
     earlier = store.scans.of(scopes)
     history = FindingHistory(stored, last_seen, context.trees, time.time())
-    history.add(_link_to_stored(context, reports, stored), earlier)
+    history.add(link_to_stored(context, reports, stored), earlier)
     findings = prepare(history.open())
 
     changed = {one.id: one for one in findings if one != stored.get(one.id)}
@@ -139,24 +139,35 @@ def _reopen(context: Context, ids: set[str]) -> None:
 
 def _rank_off_base(context: Context, findings: Sequence[Finding]) -> OtherBranches:
     """A pull request's gate must fail on these, unless they were dismissed in the backlog."""
-    groups, now = Groups(context.project.id, findings), datetime.now(UTC)
-    stored = context.store.remediations.get(groups.ids)
+    groups = groups_of(context, findings)
+    stored = (one for one in context.store.remediations.get(groups.ids) if not one.is_set_aside)
     dismissed = {one.remediation.id for one in stored if one.status is Status.DISMISSED}
-    remediations = ranked(
+    notes = "found on another branch than the base"
+    return OtherBranches(findings, unstored(groups, notes, dismissed))
+
+
+def groups_of(context: Context, findings: Iterable[Finding]) -> Groups:
+    return Groups(context.project.id, findings, context.store.standing_rules.in_force())
+
+
+def unstored(groups: Groups, notes: str, dismissed: Collection[str] = ()) -> list[Tracked]:
+    """Remediations that are only shown, the most urgent first."""
+    now = datetime.now(UTC)
+    return ranked(
         Tracked(
-            remediation=groups.remediation(key),
-            status=Status.DISMISSED if key in dismissed else Status.PENDING,
-            notes="found on another branch than the base",
+            remediation=one,
+            status=Status.DISMISSED if one.id in dismissed or one.taken_by else Status.PENDING,
+            notes=f"set aside by {one.taken_by}" if one.taken_by else notes,
             last_fix=None,
             branch=None,
             pr_url=None,
             campaign_id=None,
             created_at=now,
             updated_at=now,
+            is_set_aside=one.taken_by is not None,
         )
-        for key in groups.ids
+        for one in map(groups.remediation, groups.ids)
     )
-    return OtherBranches(findings, remediations)
 
 
 def _note(scan: StoredScan, report: str) -> str:
@@ -187,7 +198,7 @@ def _changes(reported: Sequence[Tracked], lineage: Lineage, returned: set[str]) 
     )
 
 
-def _link_to_stored(
+def link_to_stored(
     context: Context, reports: Sequence[Report], stored: Mapping[str, Finding]
 ) -> list[Report]:
     """Gives reported findings their earlier ids, and keyed hashes of their secrets."""
@@ -237,7 +248,7 @@ def store_ranking(
     with store.transaction():
         reviews = store.reviews.all()
         before = {tracked.remediation.id: tracked for tracked in store.remediations.all()}
-        remediations = apply_reviews(Groups(context.project.id, findings), reviews, before)
+        remediations = apply_reviews(groups_of(context, findings), reviews, before)
         holding = {one.id for one in remediations if one.reviewed_by}
         store.reviews.forget({review.id for review in reviews} - holding)
         lineage = Lineage(before, remediations, renamed or {}, resolved)

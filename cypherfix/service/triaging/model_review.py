@@ -9,7 +9,7 @@ from tempfile import mkdtemp
 from msgspec import Struct
 
 from cypherfix.service.context import Context
-from cypherfix.service.triaging.history import store_ranking
+from cypherfix.service.triaging.history import groups_of, store_ranking
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.events import TriageListener
 from cypherfix_core.llm.routes import ModelConfig
@@ -89,7 +89,7 @@ def review_triage(
 
 def _review(context: Context, reviewer: Reviewer, chosen: Sequence[Tracked]) -> list[Unreviewed]:
     store, failures = context.store, []
-    groups = Groups(context.project.id, store.findings.open())
+    groups = groups_of(context, store.findings.open())
     # Another triage may have run since, and a review must be of what the model was shown.
     chosen = [one for one in chosen if _is_current(one.remediation, groups)]
     existing = [one for one in store.remediations.all() if one.status is not Status.PENDING]

@@ -26,7 +26,7 @@ def load(context: Context, feeds: Sequence[Feed] = ()) -> Threats:
     """`feeds` were among the inputs. An upload is not cached: the cache serves every project."""
     cache = ThreatCache(context.home.threats)
     given = _oldest_first(feed for feed in feeds if feed.scores)
-    for feed in () if context.is_server else given:
+    for feed in () if context.is_server or context.is_read_only else given:
         held = cache.held().get(feed.name)
         if not held or _newness(feed.as_of, len(feed.scores)) > _newness(held.as_of, held.entries):
             cache.save_feed(feed)

@@ -96,7 +96,7 @@ def store_triage(
     known = threats.load(context, [report.feed for report in reports if report.feed])
 
     def prepare(findings: list[Finding]) -> list[Finding]:
-        return known.enrich(_without_secrets(context, findings))
+        return known.enrich(hide_secrets(context, findings))
 
     with context.store.transaction():
         if named:
@@ -139,7 +139,7 @@ def _own_reports(context: Context, sources: SourceReader, named: Repository | No
     return reports
 
 
-def _without_secrets(context: Context, findings: list[Finding]) -> list[Finding]:
+def hide_secrets(context: Context, findings: list[Finding]) -> list[Finding]:
     """One report may quote a secret that only another knows for one."""
     by_repository = defaultdict(list)
     for finding in findings:

@@ -25,6 +25,7 @@ _TABLES = {
 
 
 def upgrade() -> None:
+    _add_standing_rules()
     _add_rank()
     _add_closing_times()
     _add_filters()
@@ -36,6 +37,12 @@ def upgrade() -> None:
     op.execute(rows.update().where(rows.c.notes.startswith(_OLD_LINE)).values(notes=notes))
 
 
+def _add_standing_rules() -> None:
+    keys = (Column(name, String(), primary_key=True) for name in ("project_id", "id"))
+    op.create_table("standing_rules", *keys, Column("record", Text(), nullable=False))
+    op.add_column("remediations", Column("set_aside_at", Float()))
+
+
 def _add_rank() -> None:
     for name, kind, default in (
         ("tier", String(), "plan"),
@@ -45,7 +52,7 @@ def _add_rank() -> None:
         op.add_column("remediations", Column(name, kind, nullable=False, server_default=default))
     op.drop_index("remediations_by_priority")
     order = ("project_id", "risk", "epss", "created_at", "finding_count", "priority", "id")
-    filters = ("tier", "severity", "status", "claimed_until", "type")
+    filters = ("tier", "severity", "status", "set_aside_at", "claimed_until", "type")
     op.create_index("remediations_by_risk", "remediations", [*order, *filters])
 
 
