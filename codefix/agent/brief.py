@@ -11,9 +11,9 @@ from codefix.gate.attack.oracles import oracles_for
 from codefix.gate.interface import Workspace
 from codefix.gate.suites.detection import detect_suites
 from codefix.source.languages import language_of
-from codefix.source.testfiles import is_test_file
 from codefix.tools.harnesses import Harnesses
 from codefix.tools.toolbox import Toolbox
+from cypherfix_core.file_roles import is_test_file
 from cypherfix_core.llm.interface import ToolCall
 from cypherfix_core.llm.tools import shorten
 from cypherfix_core.records.campaigns import SessionOutcome

@@ -8,7 +8,7 @@ from codefix.gate.sources import EditedTree, text_of
 from codefix.gate.suites.detection import as_run_for, detect_suites
 from codefix.gate.suites.running import run_with
 from codefix.gate.suites.runs import Run
-from codefix.source.testfiles import is_test_file
+from cypherfix_core.file_roles import is_test_file
 from cypherfix_core.prose import listed
 from cypherfix_core.records.changes import Check, Result
 

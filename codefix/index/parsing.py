@@ -25,8 +25,8 @@ from codefix.index.outline import (
     parts_of,
     words_of,
 )
+from codefix.source.generated import is_minified
 from codefix.source.languages import grammar_for, language_of
-from codefix.source.shipped import is_minified
 
 MAX_BYTES = 2**20
 DEADLINE_SECONDS = 10.0

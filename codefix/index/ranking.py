@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from codefix.index.outline import SCOPES, Definition, Outline
 from codefix.source.languages import language_of
-from codefix.source.testfiles import is_test_file
+from cypherfix_core.file_roles import is_test_file
 
 _FAMILIES = {"cpp": "c", "typescript": "javascript", "kotlin": "java", "scala": "java"}
 _KIND_WEIGHTS = {"field": 0.1, "variable": 0.3, "prototype": 0.5} | dict.fromkeys(SCOPES, 0.0)

@@ -15,7 +15,7 @@ from codefix.index.questions import Overlay
 from codefix.index.search import SearchKind, files_naming
 from codefix.index.workers import parse_files
 from codefix.source.languages import language_of
-from codefix.source.testfiles import is_test_file
+from cypherfix_core.file_roles import is_test_file
 from cypherfix_core.llm.tools import ToolError
 
 K = TypeVar("K", bound=Hashable)

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from codefix.recipes.catalog import RECIPES
 from codefix.recipes.interface import Recipe, UnsureError
 from codefix.recipes.snapshot import Snapshot
+from codefix.source.generated import is_generated
 from codefix.source.languages import language_of
-from codefix.source.shipped import is_generated, is_shipped
+from cypherfix_core.file_roles import is_shipped
 from cypherfix_core.records.repositories import Tree
 from cypherfix_core.reports.scan import Detection, UnscannableError
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from functools import cache, cached_property, lru_cache
 from typing import Any, Self, TypeVar, cast
 
-from codefix.source.shipped import is_shipped
+from cypherfix_core.file_roles import is_shipped
 from cypherfix_core.records.repositories import Tree
 
 _FILES_KEPT = 4096

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from cypherfix_core.file_roles import is_installed_code
 from cypherfix_core.prose import note
 from cypherfix_core.records.findings import Kind
 from cypherfix_core.records.repositories import Tree
@@ -14,7 +15,6 @@ from cypherfix_core.reports.formats import bandit
 from cypherfix_core.reports.interface import Gap, Observation, Place, Reading, Report, Scan, Target
 from cypherfix_core.reports.normalising import make_report
 from cypherfix_core.reports.scan import Detection, UnscannableError, can_scan, find_issues
-from cypherfix_core.reports.tying.paths import is_installed_code
 from cypherfix_core.reports.vocabulary.bandit_rules import Issue, observe
 from cypherfix_core.weaknesses import Weakness, classify, cwes_of
 

@@ -11,10 +11,10 @@ from itertools import accumulate
 
 from msgspec import Struct
 
+from cypherfix_core.file_roles import is_installed_code
 from cypherfix_core.masking import MASK
 from cypherfix_core.records.findings import Finding, Kind, Location, Package
 from cypherfix_core.records.repositories import Tree
-from cypherfix_core.reports.tying.paths import is_installed_code
 from cypherfix_core.reports.tying.pins import Fit, Pin, Pins
 from cypherfix_core.reports.tying.sources import Sources
 from cypherfix_core.reports.vocabulary.leaks import HISTORY

@@ -9,7 +9,7 @@ from codefix.gate.scope.configuration import loosened_configuration
 from codefix.gate.scope.suppressions import added_suppressions
 from codefix.gate.scope.weakening import weakened_tests
 from codefix.gate.sources import text_of
-from codefix.source.testfiles import is_test_file
+from cypherfix_core.file_roles import is_test_file
 from cypherfix_core.masking import find_secrets
 from cypherfix_core.prose import listed
 from cypherfix_core.records.changes import Check, Edit, Origin, Result

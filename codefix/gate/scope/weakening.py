@@ -9,7 +9,7 @@ from codefix.gate.scope.assertions import count_checks, weakened_python
 from codefix.gate.sources import hunks, parse_python, text_of
 from codefix.packages.catalog import is_manifest
 from codefix.source.languages import language_of
-from codefix.source.testfiles import is_test_file
+from cypherfix_core.file_roles import is_test_file
 from cypherfix_core.records.changes import Edit
 
 _SWITCHES_OFF = re.compile(

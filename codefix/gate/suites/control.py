@@ -7,7 +7,7 @@ from codefix.gate.sources import text_of
 from codefix.gate.suites.runners import RUNNERS
 from codefix.gate.suites.runners.interface import Invocation
 from codefix.source.languages import language_of
-from codefix.source.testfiles import is_test_file
+from cypherfix_core.file_roles import is_test_file
 from sandbox.folders import write_below
 from sandbox.interface import SCRATCH
 

@@ -5,7 +5,7 @@ import re
 from codefix.gate.interface import Suite, TestStatus
 from codefix.gate.scope.weakening import adds_tests
 from codefix.gate.suites.runs import Run
-from codefix.source.testfiles import is_test_file
+from cypherfix_core.file_roles import is_test_file
 from cypherfix_core.masking import mask
 from cypherfix_core.prose import cut, listed
 from cypherfix_core.records.changes import Edit

@@ -10,7 +10,7 @@ from codefix.recipes.containers.dockerfile import Stage
 from codefix.recipes.containers.images import name_of
 from codefix.recipes.interface import UnsureError
 from codefix.source.folders import Folder
-from codefix.source.shipped import is_shipped
+from cypherfix_core.file_roles import is_shipped
 
 
 class _Runtime(Struct, frozen=True):

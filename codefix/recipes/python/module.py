@@ -13,7 +13,7 @@ from codefix.recipes.python.flow import Variable
 from codefix.recipes.python.names import FUNCTIONS, NameIndex, last_name
 from codefix.recipes.python.source import SourceFile, last_line
 from codefix.recipes.rewriting import Rewrite, Source, references_of, splices_of
-from codefix.source.shipped import is_shipped
+from cypherfix_core.file_roles import is_shipped
 from cypherfix_core.records.repositories import Tree
 
 _ASKS_PYTHON = re.compile(r"\b(__name__|hasattr|getattr\(ssl|version_info)\b")

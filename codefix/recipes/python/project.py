@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from posixpath import basename, dirname
 
-from codefix.source.shipped import is_shipped
+from cypherfix_core.file_roles import is_shipped
 from cypherfix_core.records.repositories import Tree
 
 Version = tuple[int, ...]

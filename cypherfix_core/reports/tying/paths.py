@@ -14,16 +14,12 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
+from cypherfix_core.file_roles import is_installed_code
 from cypherfix_core.reports.interface import Place, Target
 from cypherfix_core.reports.tying.sources import Sources
 
 _Parts = tuple[str, ...]
 
-_INSTALLED = re.compile(
-    r"(?:site|dist)-packages|node_modules|\.?venv|\.[nt]ox|\.eggs|python\d\.\d+"
-    r"|_?vendor(?:ed)?|third[_-]?party",
-    re.IGNORECASE,
-)
 _WINDOWS = re.compile(r"\\|^(?:file:)?/*+[A-Za-z](?::|%3[Aa])/")
 _OUTSIDE = ("/", "..")
 _MAX_DEPTH = 64
@@ -34,11 +30,6 @@ class _Mount(Struct, frozen=True):
 
     root: _Parts
     base: _Parts
-
-
-def is_installed_code(folder: str) -> bool:
-    """Whether a folder of this name holds other people's code."""
-    return bool(_INSTALLED.fullmatch(folder))
 
 
 def plain_path(path: str) -> str:

@@ -10,9 +10,9 @@ from msgspec import Struct
 from packaging.specifiers import SpecifierSet
 
 from cypherfix_core.errors import PackageError
+from cypherfix_core.file_roles import is_installed_code
 from cypherfix_core.lockfiles.listing import NPM_LOCKFILES, entries_in, lists_packages
 from cypherfix_core.records.findings import Package
-from cypherfix_core.reports.tying.paths import is_installed_code
 from cypherfix_core.reports.tying.sources import LONGEST_LINE, Sources
 from cypherfix_core.reports.vocabulary.ecosystems import package_of
 from cypherfix_core.semver import in_range

@@ -9,7 +9,7 @@ from codefix.gate.interface import Workspace
 from codefix.gate.rescan.hits import Comparison, FileHits, FunctionSpan, ScannedEdit, compare_pairs
 from codefix.gate.rescan.scanners.python_flow import SafeCalls, lines_feeding
 from codefix.gate.sources import EditedTree, functions_in, parse_python, text_of
-from codefix.source.testfiles import is_test_file
+from cypherfix_core.file_roles import is_test_file
 from cypherfix_core.records.changes import Edit
 from cypherfix_core.records.findings import Finding, Severity
 from cypherfix_core.reports.scan import FileScan, Hit, can_scan

@@ -13,7 +13,7 @@ from codefix.gate.rescan.scanners.interface import Scanner, ScanResult
 from codefix.gate.sources import text_of
 from codefix.index.outline import Outline
 from codefix.source.languages import language_of
-from codefix.source.testfiles import is_test_file
+from cypherfix_core.file_roles import is_test_file
 from cypherfix_core.prose import listed
 from cypherfix_core.records.changes import Edit
 from cypherfix_core.records.findings import Finding

@@ -9,7 +9,7 @@ from codefix.gate.rescan.hits import Comparison, FileHits, ScannedEdit, compare_
 from codefix.gate.rescan.scanners.comparing import file_hits
 from codefix.gate.sources import EditedTree
 from codefix.recipes.detecting import Detectors
-from codefix.source.testfiles import is_test_file
+from cypherfix_core.file_roles import is_test_file
 from cypherfix_core.records.changes import Edit
 from cypherfix_core.records.findings import Finding
 from cypherfix_core.reports.scan import Detection, Hit, UnscannableError, can_scan

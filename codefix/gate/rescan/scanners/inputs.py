@@ -11,7 +11,7 @@ from codefix.gate.scope.suppressions import suppressions_in
 from codefix.gate.sources import differences, hunks
 from codefix.index.outline import Outline
 from codefix.source.languages import grammar_for, language_of
-from codefix.source.testfiles import is_test_file
+from cypherfix_core.file_roles import is_test_file
 from cypherfix_core.records.changes import Edit
 from cypherfix_core.records.findings import Finding, Kind
 
