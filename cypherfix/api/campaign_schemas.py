@@ -17,6 +17,7 @@ from cypherfix.api.schemas import (
     Usage,
     model_for,
 )
+from cypherfix.service import patterns
 from cypherfix.service.context import Context
 from cypherfix.service.remediations import selection
 from cypherfix.service.remediations.fields import Name, Title
@@ -34,7 +35,7 @@ class Filter(Body):
 
     severity: Severity | None = Field(None, description="That, and above")
     kev: bool = False
-    cwe: str | None = Field(None, pattern=r"^CWE-[0-9]{1,6}$")
+    cwe: str | None = Field(None, pattern=patterns.CWE)
     repository: Title | None = None
     top: int | None = Field(None, ge=1, le=1_000_000)
 

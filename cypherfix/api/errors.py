@@ -8,6 +8,7 @@ from fastapi.responses import Response
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
+from cypherfix.service.patterns import fault_of
 from cypherfix_core.errors import ConflictError, CypherFixError, InputError, NotFoundError
 from cypherfix_core.masking import mask
 
@@ -49,7 +50,7 @@ def _explain(_: Request, error: Exception) -> Response:
         first = error.errors()[0]  # its `input` may be a secret, so only the place is named
         if first["type"] == "json_invalid":
             return error_response(400, "body: not valid JSON")
-        return error_response(400, f"{'.'.join(map(str, first['loc']))}: {first['msg']}")
+        return error_response(400, f"{'.'.join(map(str, first['loc']))}: {fault_of(first)}")
     for kind, status in _STATUSES:
         if isinstance(error, kind):
             return error_response(status, str(error))

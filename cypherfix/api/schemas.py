@@ -9,6 +9,7 @@ from fastapi import Query, Response
 from pydantic import BaseModel, ConfigDict, Field, RootModel, WithJsonSchema
 from pydantic.alias_generators import to_camel
 
+from cypherfix.service import patterns
 from cypherfix.service.context import Context
 from cypherfix.service.exports.formats import Format
 from cypherfix_core import events
@@ -21,7 +22,7 @@ PAGED: dict[int | str, dict[str, Any]] = {
     200: {"headers": {TOTAL: {"description": "Over all pages", "schema": {"type": "integer"}}}}
 }
 
-Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,100}$")]
+Id = Annotated[str, Field(pattern=patterns.ID)]
 Dollars = Annotated[float, Field(ge=0, le=1_000_000)]
 Tokens = Annotated[int, Field(ge=1, le=10**12)]
 Limit = Annotated[int, Query(ge=1, le=10_000)]

@@ -115,6 +115,8 @@ def test_malformed_project_id_is_refused(member, query):
 
 def test_link_signs_in_and_takes_the_token_out_of_the_address(stranger, home):
     assert stranger.get("/sign-in?token=cfx_0").status_code == 401
+    in_browser = stranger.get("/sign-in?token=cfx_0", headers={"Accept": "text/html"})
+    assert (in_browser.url.path, in_browser.url.fragment) == ("/", "link-refused")
     assert not stranger.cookies
 
     reply = stranger.get(tokens.sign_in_link("", tokens.create(home, "reviewer")))

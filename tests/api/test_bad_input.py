@@ -139,3 +139,20 @@ def test_no_field_takes_what_cannot_be_stored(api, home, document):
 @pytest.mark.parametrize("body", [b"{", b"\xff", b"[" * 100_000, b"[]", b""])
 def test_body_that_is_no_json_object_is_refused(api, body):
     assert "body" in refused(api.post(ROWS, content=body, headers=AS_JSON))
+
+
+@pytest.mark.parametrize(
+    ("field", "text", "advice"),
+    [
+        ("neo4jUri", "localhost:7687", "like bolt://HOST:7687"),
+        ("githubApiUrl", "github.example", "like https://HOST/PATH"),
+        ("openaiApiKey", "two words", "copy it again"),
+        ("githubAppId", "my app", "number or client ID"),
+        ("name", "a\tb", "control character"),
+    ],
+)
+def test_text_of_the_wrong_form_is_refused_in_words_and_not_by_a_pattern(api, field, text, advice):
+    line = refused(api.post("/api/projects", json={field: text}))
+
+    assert line.startswith(f"body.{field}: ")
+    assert advice in line

@@ -52,6 +52,8 @@ async def alive() -> Alive:
 def follow_link(request: Request, token: str = "") -> Response:
     """Trades the token in a link for a cookie, and takes it out of the address bar."""
     if not tokens.recognise(request.app.state.home, token):
+        if "text/html" in request.headers.get("accept", ""):
+            return RedirectResponse("/#link-refused", 303)  # the sign-in page explains
         raise HTTPException(401, "this link is not valid; make one with `cypherfix token create`")
     sealed, key = seal(token)
     response = RedirectResponse(f"/#{PAGE_KEY}={key}", 303)

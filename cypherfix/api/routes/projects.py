@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from cypherfix.api.access import CurrentCaller, InProject, open_context
-from cypherfix.service import redamon
+from cypherfix.service import patterns, redamon
 from cypherfix.service.context import Context
 from cypherfix.service.setup import projects
 from cypherfix.service.setup.connection_tests import try_forge, try_model, try_neo4j
@@ -25,19 +25,18 @@ _REDAMON_NAMES = {
     "model": "cypherfixLlmModel",
 }
 _TESTS = {"forge": try_forge, "neo4j": try_neo4j, "model": try_model}
-_HOST_AND_PATH = r"://[A-Za-z0-9_.:\[\]-]+(/[A-Za-z0-9_.~%:/+-]*)?"  # no credentials, no query
 
 router = APIRouter(prefix="/api/projects", tags=["projects"])
 
 
 def _text(pattern: str, longest: int = 1_000) -> StringConstraints:
-    return StringConstraints(strip_whitespace=True, max_length=longest, pattern=f"^({pattern})?$")
+    return StringConstraints(strip_whitespace=True, max_length=longest, pattern=pattern)
 
 
-Line = Annotated[str, _text(r"[^\x00-\x1f\x7f]+")]
-WebAddress = Annotated[str, _text(f"https?{_HOST_AND_PATH}")]
-BoltAddress = Annotated[str, _text(rf"(bolt|neo4j)(\+s|\+ssc)?{_HOST_AND_PATH}")]
-Key = Annotated[str, _text(r"[!-~]+", 8_000)]
+Line = Annotated[str, _text(patterns.LINE)]
+WebAddress = Annotated[str, _text(patterns.WEB_ADDRESS)]
+BoltAddress = Annotated[str, _text(patterns.BOLT_ADDRESS)]
+Key = Annotated[str, _text(patterns.KEY, 8_000)]
 
 
 def _json_name(name: str) -> str:
@@ -67,7 +66,7 @@ class _Readable(_Shape):
     pr_separate_upgrades: bool = False
 
     github_api_url: WebAddress = ""
-    github_app_id: Annotated[str, _text(r"[A-Za-z0-9.]+", 100)] = ""
+    github_app_id: Annotated[str, _text(patterns.APP_ID, 100)] = ""
     neo4j_uri: BoltAddress = ""
     neo4j_user: Line = ""
     tavily_api_url: WebAddress = ""
@@ -88,7 +87,7 @@ class ProjectChange(_Readable):
     model_config = ConfigDict(extra="forbid")
 
     github_token: Key = ""
-    github_app_private_key: Annotated[str, _text(r"[ -~\r\n]+", 8_000)] = ""
+    github_app_private_key: Annotated[str, _text(patterns.PRIVATE_KEY, 8_000)] = ""
     neo4j_password: Line = ""
     tavily_api_key: Key = ""
     openai_api_key: Key = ""

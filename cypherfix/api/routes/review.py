@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from cypherfix.api import schemas
 from cypherfix.api.access import InProject
 from cypherfix.api.schemas import Body, Checked, Id, Limit, Offset, Reply
-from cypherfix.service import rows
+from cypherfix.service import patterns, rows
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import fixing
 from cypherfix.service.remediations import review
@@ -37,7 +37,7 @@ class WaitingChange(Checked, OutlinedChange):
 
 class Shown(Body):
     remediation_id: Id
-    digest: str = Field(pattern=r"^[0-9a-f]{64}$")
+    digest: str = Field(pattern=patterns.DIGEST)
 
 
 _Changes = Annotated[list[Shown], Field(min_length=1, max_length=10_000)]

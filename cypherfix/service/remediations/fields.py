@@ -15,6 +15,7 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
+from cypherfix.service.patterns import LINK, NO_NUL, fault_of
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.campaigns import Status
 from cypherfix_core.records.findings import Severity
@@ -22,15 +23,14 @@ from cypherfix_core.records.remediations import Complexity, RemediationType
 
 MAX_TEXT = 20_000
 MAX_ITEMS = 1_000
-_NO_NUL = r"^[^\x00]*$"  # a pattern also makes pydantic refuse half a surrogate pair
 _OPTIONAL = Field(exclude_if=lambda value: value is None)
 
-Name = Annotated[str, Field(max_length=1_000, pattern=_NO_NUL)]
+Name = Annotated[str, Field(max_length=1_000, pattern=NO_NUL)]
 Title = Annotated[Name, Field(min_length=1)]
-Text = Annotated[str, Field(max_length=MAX_TEXT, pattern=_NO_NUL)]
+Text = Annotated[str, Field(max_length=MAX_TEXT, pattern=NO_NUL)]
 Count = Annotated[int, Field(ge=0, le=1_000_000)]
 _Names = Annotated[list[Name], Field(max_length=MAX_ITEMS)]
-_Link = Annotated[str, Field(max_length=1_000, pattern=r"^(https?://[^\x00-\x20<>]+)?$")]
+_Link = Annotated[str, Field(max_length=1_000, pattern=LINK)]
 
 
 def _also(**synonyms: str) -> BeforeValidator:
@@ -109,4 +109,4 @@ class Fields(Content):
             return cls.model_validate(fields)
         except ValidationError as error:
             first = error.errors()[0]
-            raise InputError(f"a remediation's {first['loc'][0]}: {first['msg']}") from None
+            raise InputError(f"a remediation's {first['loc'][0]}: {fault_of(first)}") from None
