@@ -16,12 +16,22 @@ class InputRead(Struct, frozen=True):
     notes: tuple[str, ...]
 
 
+class Changed(Struct, frozen=True):
+    """A remediation, as it was called when the triage changed it."""
+
+    id: str
+    title: str
+    repository: str | None
+
+
 class TriageResult(Struct, frozen=True, kw_only=True):
     remediations: int
     by_severity: dict[str, int]
+    open_by_severity: dict[str, int] | None = None  # 0.1.0 did not count them
     by_type: dict[str, int]
     inputs: tuple[InputRead, ...]
     changes: dict[str, int]  # how many remediations are new, reopened, gone and unchanged
+    changed: dict[str, tuple[Changed, ...]] = {}  # the first that are new, reopened and gone
     not_seen: tuple[NotSeen, ...] = ()
     notes: tuple[str, ...]  # the age of the threat data, and the files that were passed over
     review: dict[str, Any] | None  # the fields of a `ReviewSummary`

@@ -169,6 +169,23 @@ def test_each_report_keeps_its_own_repository(api, allowed, triage):
         refused(api.post(f"{SHOP}/triages", json=asked), status)
 
 
+def test_run_counts_the_open_remediations_apart_and_names_what_it_changed(api, allowed, triage):
+    shop = got(add(api, allowed), 201)["name"]
+    got(upload(api, "scan.json", sarif()), 201)
+    first = triage("scan.json")
+    (row,) = listed(api)
+    named = [{"id": row["id"], "title": row["title"], "repository": shop}]
+    assert first["changed"] == {"new": named, "reopened": [], "gone": []}
+    assert first["openBySeverity"] == first["bySeverity"] == {row["severity"]: 1}
+
+    got(api.post(f"{SHOP}/dismissals", json={"ids": [row["id"]]}))
+    again = triage("scan.json")
+    assert (again["remediations"], again["openBySeverity"]) == (1, {})
+
+    got(upload(api, "scan.json", sarif(rule="another")), 201)
+    assert triage("scan.json", complete=True)["changed"]["gone"] == named
+
+
 def test_report_without_a_time_is_as_old_as_its_upload(api, allowed, triage):
     got(add(api, allowed), 201)
     got(upload(api, "old.json", sarif()), 201)

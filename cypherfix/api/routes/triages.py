@@ -64,12 +64,22 @@ class NotSeen(Reply):
     remediation_ids: list[str]
 
 
+class Changed(Reply):
+    id: str
+    title: str
+    repository: str | None
+
+
 class TriageResult(Reply):
-    remediations: int
+    remediations: int = Field(description="That its sources speak of, whether open or closed")
     by_severity: dict[str, int]
+    open_by_severity: dict[str, int] | None
     by_type: dict[str, int]
     inputs: list[Input]
     changes: dict[str, int] = Field(description="How many are new, reopened, gone and unchanged")
+    changed: dict[str, list[Changed]] = Field(
+        description=f"The first {triage_runs.MOST_NAMED} that are new, reopened and gone"
+    )
     not_seen: list[NotSeen]
     notes: list[str]
     review: Annotated[Any, schemas.schema_of(ReviewSummary | None)]

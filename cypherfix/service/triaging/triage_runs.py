@@ -3,6 +3,7 @@
 import time
 import uuid
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
@@ -19,13 +20,14 @@ from cypherfix_core.masking import mask
 from cypherfix_core.records.options import TriageRequest
 from cypherfix_core.records.repositories import Project
 from cypherfix_core.records.runs import Run, State
-from cypherfix_core.records.triages import InputRead, TriageEnded, TriageResult
+from cypherfix_core.records.triages import Changed, InputRead, TriageEnded, TriageResult
 from cypherfix_core.store.runs import LEASE_SECONDS
 
 if TYPE_CHECKING:
     from cypherfix.service.triaging.triage import Triaged
 
 POLL_SECONDS = 0.1
+MOST_NAMED = 100  # of the new remediations, and of the reopened and the gone ones
 
 
 class TriageStatus(Struct, frozen=True):
@@ -103,21 +105,31 @@ def _work(context: Context, run_id: str) -> TriageResult:
     with context:
         request = find(context, run_id).request
         triaged = run_request(context, request, partial(_log_event, context, run_id))
+        changes = to_builtins(triaged.changes)
+        changed = {name: _named(context, changes[name]) for name in ("new", "reopened", "gone")}
     remediations = [tracked.remediation for tracked in triaged.remediations]
+    still_open = [one.remediation for one in triaged.remediations if not one.status.is_closed]
     return TriageResult(
         remediations=len(remediations),
         by_severity=dict(Counter(one.severity.value for one in remediations)),
+        open_by_severity=dict(Counter(one.severity.value for one in still_open)),
         by_type=dict(Counter(one.type.value for one in remediations)),
         inputs=tuple(
             InputRead(one.path, one.format, one.results, tuple(one.notes))
             for one in triaged.reports
         ),
-        changes={name: len(ids) for name, ids in to_builtins(triaged.changes).items()},
+        changes={name: len(ids) for name, ids in changes.items()},
+        changed=changed,
         not_seen=triaged.not_seen,
         notes=(*triaged.threats.notes, *triaged.passed_over),
         review=to_builtins(triaged.review),
         usage=triaged.usage,
     )
+
+
+def _named(context: Context, ids: Sequence[str]) -> tuple[Changed, ...]:
+    found = (tracked.remediation for tracked in context.store.remediations.get(ids[:MOST_NAMED]))
+    return tuple(Changed(one.id, one.title, one.repository) for one in found)
 
 
 def run_request(
