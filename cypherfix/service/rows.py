@@ -9,6 +9,7 @@ from codefix.campaign.skips import skip_reason
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import sessions
 from cypherfix.service.fixes.campaigns import Standing
+from cypherfix.service.remediations.review import dismissed_by
 from cypherfix_core.events import ModelTold
 from cypherfix_core.records.campaigns import Fix, Tracked
 from cypherfix_core.records.changes import Change, Harness, Verdict
@@ -97,6 +98,7 @@ def detail_row(context: Context, tracked: Tracked, *, with_transcript: bool = Tr
         "lastCampaignId": log.campaign_of(fix) if fix else log.last_campaign(remediation.id),
         "modelCampaignId": log.last_campaign(remediation.id, ModelTold),
         "referral": skip_reason(remediation, repositories, has_model=has_model),
+        "dismissedBy": dismissed_by(context, tracked),
         "edited": tracked.is_edited,
         "transcript": to_builtins(transcript),
     }

@@ -9,7 +9,7 @@ from cypherfix_core.records.findings import Finding, fingerprint
 from cypherfix_core.records.remediations import Review
 from cypherfix_core.records.scans import LastSeen, StoredScan
 from cypherfix_core.store import schema
-from cypherfix_core.store.rows import ProjectRows, encode
+from cypherfix_core.store.rows import ProjectRows, batches, encode
 
 _columns = schema.findings.c
 _decode = json.Decoder(Finding).decode
@@ -44,6 +44,10 @@ class Findings(ProjectRows):
 
     def update_last_seen(self, last_seen: Mapping[str, LastSeen]) -> None:
         self._update_each({key: _of(last) for key, last in last_seen.items()})
+
+    def reopen(self, ids: Collection[str]) -> None:
+        for batch in batches(ids):
+            self._update(_columns.id.in_(batch), gone_at=None)
 
     def forget(self, ids: Collection[str]) -> None:
         self._delete(ids)

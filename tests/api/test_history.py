@@ -8,7 +8,7 @@ from cypherfix.service.remediations.review import end_of_dismissal
 from cypherfix_core.errors import InputError
 from tests.api.rest import SHOP, got
 from tests.cli.terminal import cypherfix
-from tests.triage.history.project import Estate, dependency
+from tests.triage.history.project import Estate, day, dependency
 
 
 @pytest.mark.parametrize(
@@ -50,3 +50,47 @@ def test_list_hides_closed_remediations_and_says_so():
     table = cypherfix("list", *shop).stdout
     assert "until 2099-03-04" in said
     assert (dismissed in table, pending in table, "1 dismissed" in table) == (False, True, True)
+
+
+def test_reopening_what_a_scan_resolved_reopens_its_findings_until_the_next_scan(api):
+    estate = Estate()
+    (key,) = estate.triage("a.py", at=day(1)).new
+    estate.triage(at=day(2))
+
+    got(api.post(f"{SHOP}/dismissals", json={"ids": [key], "undo": True}))
+
+    detail = got(api.get(f"{SHOP}/remediations/{key}"))
+    assert (detail["status"], detail["findings"][0]["resolved"]) == ("pending", False)
+    assert estate.triage(at=day(3)).gone == (key,)
+    assert estate.only().status == "resolved"
+
+
+def test_remediation_says_who_dismissed_it_for_as_long_as_it_is_dismissed(api):
+    estate = Estate()
+    (key,) = estate.triage("a.py", at=day(1)).new
+
+    def who():
+        return got(api.get(f"{SHOP}/remediations/{key}"))["dismissedBy"]
+
+    assert who() is None
+    got(api.post(f"{SHOP}/dismissals", json={"ids": [key]}))
+    assert who() == "tester"
+    estate.triage(at=day(2))
+    assert who() is None
+    estate.triage("a.py", at=day(3))
+    assert who() == "tester"
+
+
+def test_sarif_has_resolved_remediations_as_passes_only_where_they_are_asked_for(api):
+    estate = Estate()
+    estate.triage("a.py", "b.py", at=day(1))
+    estate.triage("a.py", at=day(2))
+
+    def kinds(*status):
+        (run,) = got(api.get(f"{SHOP}/export", params={"format": "sarif", "status": status}))[
+            "runs"
+        ]
+        return sorted((one.get("kind", "fail"), one["level"]) for one in run["results"])
+
+    assert kinds() == [("fail", "error")]
+    assert kinds("pending", "resolved") == [("fail", "error"), ("pass", "none")]

@@ -79,6 +79,7 @@ class Detail(Remediation):
     last_campaign_id: str | None = Field(description="Of the last fix, or else the last session")
     model_campaign_id: str | None = Field(description="Of the latest session with a model")
     referral: str | None = Field(description="Why a campaign with the project's model skips it")
+    dismissed_by: str | None
     edited: bool = Field(description="Whether a person wrote or changed any of its fields")
     transcript: list[Event] = Field(description="Of the latest session with a model")
 
@@ -150,7 +151,7 @@ def export_remediations(
 ) -> Response:
     """Takes the filters and the order of the list."""
     matching, _ = context.store.remediations.page(query)
-    text = write_backlog(context, matching, format)
+    text = write_backlog(context, matching, format, with_resolved=Status.RESOLVED in query.statuses)
     return download(f"remediations-{context.project.id}", text, format)
 
 

@@ -22,8 +22,13 @@ def write_backlog(
     remediations: Sequence[Tracked],
     form: Format,
     unstored: Sequence[Finding] = (),
+    *,
+    with_resolved: bool = False,
 ) -> str:
-    """`unstored` are those of their findings that the store does not have."""
+    """`unstored` are those of their findings that the store does not have.
+
+    SARIF leaves resolved ones out, unless `with_resolved` says that they were asked for.
+    """
     match form:
         case Format.JSON:
             return write_json({"remediations": rows.remediation_rows(context, remediations)})
@@ -33,7 +38,8 @@ def write_backlog(
         case Format.MARKDOWN:
             return _markdown(remediations)
         case Format.SARIF:
-            return write_json(sarif_log(context, remediations, unstored))
+            log = sarif_log(context, remediations, unstored, with_resolved=with_resolved)
+            return write_json(log)
 
 
 def _flat(value: object) -> object:

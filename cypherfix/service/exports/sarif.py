@@ -25,12 +25,16 @@ _RATINGS = {
 
 
 def sarif_log(
-    context: Context, remediations: Sequence[Tracked], unstored: Sequence[Finding] = ()
+    context: Context,
+    remediations: Sequence[Tracked],
+    unstored: Sequence[Finding] = (),
+    *,
+    with_resolved: bool = False,
 ) -> Json:
-    """Resolved ones are left out, which is how a consumer learns that they are gone."""
+    """Resolved ones must be asked for: their absence is how a consumer learns that they went."""
     by_repository = defaultdict(list)
     for tracked in remediations:
-        if tracked.status is not Status.RESOLVED:
+        if with_resolved or tracked.status is not Status.RESOLVED:
             by_repository[tracked.remediation.repository or ""].append(tracked)
     ids = [key for tracked in remediations for key in tracked.remediation.finding_ids]
     findings = {finding.id: finding for finding in (*context.store.findings.get(ids), *unstored)}
@@ -86,6 +90,9 @@ def _result(tracked: Tracked, findings: Mapping[str, Finding]) -> Json:
     }
     if tracked.status is Status.DISMISSED:
         result["suppressions"] = [{"kind": "external", "justification": tracked.notes}]
+    elif tracked.status is Status.RESOLVED:
+        result |= {"kind": "pass", "level": "none"}
+        del result["rank"]  # only a failure may have one
     return result
 
 

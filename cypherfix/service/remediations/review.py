@@ -12,7 +12,7 @@ from msgspec import Struct, json
 from cypherfix.service.context import Context
 from cypherfix.service.remediations.selection import by_id
 from cypherfix_core.errors import ConflictError, InputError
-from cypherfix_core.events import RULINGS, Ruled, StopAsked
+from cypherfix_core.events import RULINGS, Logged, Ruled, StopAsked
 from cypherfix_core.masking import mask
 from cypherfix_core.records.campaigns import Stage, Status, Tracked
 from cypherfix_core.records.changes import Change
@@ -127,16 +127,30 @@ def set_status(
             context.store.changes.discard_unpublished(key)
             if tracked.campaign_id:
                 context.store.events.append(tracked.campaign_id, StopAsked(key, context.who))
+        else:
+            _reopen_findings(context, tracked.remediation.finding_ids)
         context.store.remediations.set_status(key, status, reason, until)
         context.store.events.append(RULINGS, Ruled(key, status, reason, context.who))
+
+
+def _reopen_findings(context: Context, ids: Collection[str]) -> None:
+    """Only an open finding can be shown to be gone, so without one no scan would ever close it."""
+    if context.store.findings.resolved_among(ids) == set(ids):
+        context.store.findings.reopen(ids)
+
+
+def dismissed_by(context: Context, tracked: Tracked) -> str | None:
+    """None unless it is dismissed, and the log of rulings says by whom."""
+    match context.store.events.read(RULINGS, about=tracked.remediation.id)[-1:]:
+        case [Logged(event=Ruled(ruling=Status.DISMISSED, by=who))]:
+            return who if tracked.status is Status.DISMISSED else None
+    return None
 
 
 def _already_dismissed(context: Context, tracked: Tracked) -> ConflictError:
     key, end = tracked.remediation.id, tracked.dismissed_until
     said = f"{key}: already dismissed"
-    for logged in context.store.events.read(RULINGS, about=key)[-1:]:
-        if isinstance(last := logged.event, Ruled) and last.ruling == Status.DISMISSED:
-            said += f" by {last.by}"
+    said += f" by {who}" if (who := dismissed_by(context, tracked)) else ""
     said += f" until {end:%Y-%m-%d}" if end else ""
     said += f" ({tracked.notes})" if tracked.notes else ""
     step = "reopen it" if context.is_server else "use --undo"
