@@ -97,3 +97,20 @@ def test_setting_is_saved_or_knowingly_dropped_and_its_secret_never_comes_back(p
     expect(page.get_by_label("Provider")).to_be_visible()
     press(page, "Neo4j", "link")
     expect(page.get_by_label("User", exact=True)).not_to_have_value("someone")
+
+    page.get_by_label("User", exact=True).fill("someone")
+    page.evaluate("history.back()")
+    press(page, "Cancel")
+    expect(page.get_by_label("User", exact=True)).to_have_value("someone")
+    assert page.url.endswith("/neo4j")
+    page.evaluate("history.back()")
+    press(page, "Discard and leave")
+
+    model = page.get_by_role("region", name="Model", exact=True)
+    model.get_by_label("Provider").select_option("anthropic")
+    press(model, "Save")
+    expect(model.get_by_role("alert")).to_contain_text("Enter the model's name")
+    model.get_by_label("Model name").fill("sonnet-4")
+    press(model, "Save")
+    expect(model.get_by_role("alert")).to_contain_text("starts with claude-")
+    assert server.http.get(f"/api/projects/{name}").json()["cypherfixLlmModel"] == ""

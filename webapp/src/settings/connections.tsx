@@ -4,7 +4,7 @@ import { useState } from "react";
 import { More, Pair, SelectField, TextField } from "../ui/Field";
 import type { Draft } from "./draft";
 import { Secret, Text } from "./fields";
-import { bareName, fullName, PROVIDERS, type Provider, providerOf } from "./providers";
+import { bareName, fullName, nameFault, PROVIDERS, type Provider, providerOf } from "./providers";
 
 const SERVERS_OWN = "Left empty, the server's own setting is used.";
 
@@ -68,12 +68,14 @@ export function ModelFields({ draft }: { draft: Draft }) {
 
   function choose(next: Provider | "") {
     const stored = draft.saved.cypherfixLlmModel ?? "";
+    const name = next === providerOf(stored) ? stored : "";
     // A key that was typed for the last one would be saved unseen.
     const hidden = provider && [PROVIDERS[provider].key, PROVIDERS[provider].address, ...AWS];
     draft.set({
       ...Object.fromEntries((hidden || []).map((name) => [name, undefined])),
-      cypherfixLlmModel: next === providerOf(stored) ? undefined : "",
+      cypherfixLlmModel: name === stored ? undefined : name,
     });
+    draft.setFault(nameFault(next, name));
     setProvider(next);
   }
 
@@ -97,9 +99,10 @@ export function ModelFields({ draft }: { draft: Draft }) {
             label="Model name"
             hint={PROVIDERS[provider].hint}
             value={bareName(provider, model)}
-            onChange={({ target }) =>
-              draft.set({ cypherfixLlmModel: fullName(provider, target.value) })
-            }
+            onChange={({ target }) => {
+              draft.set({ cypherfixLlmModel: fullName(provider, target.value) });
+              draft.setFault(nameFault(provider, target.value));
+            }}
           />
         ) : (
           <div />

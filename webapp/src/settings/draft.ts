@@ -43,7 +43,8 @@ export async function store(projectId: string, change: Change) {
 export function useDraft(saved: Saved) {
   const projectId = useProjectId();
   const [changes, setChanges] = useState<Change>({});
-  const isDirty = Object.keys(changes).length > 0;
+  const [fault, setFault] = useState<string>();
+  const isDirty = Object.keys(changes).length > 0 || fault !== undefined;
   const saving = useAction({
     mutationFn: (change: Change) => store(projectId, change),
     // What was typed while the request was under way is still to be saved.
@@ -60,8 +61,14 @@ export function useDraft(saved: Saved) {
     isSaved: saving.isSuccess && !isDirty,
     /** `undefined` takes a change back. */
     set: (change: Change) => setChanges((now) => differing({ ...now, ...change }, saved)),
-    discard: () => setChanges({}),
+    /** Says why the form, as it stands, cannot be saved. */
+    setFault,
+    discard: () => {
+      setChanges({});
+      setFault(undefined);
+    },
     save: async () => {
+      if (fault) throw new Error(fault);
       if (isDirty) await saving.mutateAsync(changes);
     },
   };

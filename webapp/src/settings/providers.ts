@@ -54,6 +54,17 @@ export function fullName(provider: Provider, name: string) {
   return bare && PROVIDERS[provider].prefix + bare;
 }
 
+/** Why a name cannot be saved for that provider, if it cannot. */
+export function nameFault(provider: Provider | "", name: string) {
+  if (!provider) return undefined;
+  const { label } = PROVIDERS[provider];
+  const reached = providerOf(fullName(provider, name.trim()));
+  if (reached === provider) return undefined;
+  if (!reached) return "Enter the model's name, or choose “No model” as the provider.";
+  if (provider === "anthropic") return `The name of a model of ${label} starts with claude-.`;
+  return `That name leads to ${PROVIDERS[reached].label}. Choose it as the provider.`;
+}
+
 export function bareName(provider: Provider, model: string) {
   const { prefix } = PROVIDERS[provider];
   return model.startsWith(prefix) ? model.slice(prefix.length) : model;
