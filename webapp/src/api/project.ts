@@ -2,6 +2,7 @@
 
 import { useQuery } from "@tanstack/react-query";
 import { createContext, use } from "react";
+import { ME } from "./cache";
 import { api, body } from "./client";
 import type { paths } from "./schema";
 
@@ -41,6 +42,15 @@ export function useProjects(awaited?: string) {
     refetchInterval: ({ state }) =>
       awaited && !state.data?.some(({ id }) => id === awaited) ? POLL_MS : false,
   });
+}
+
+export function useMe() {
+  return useQuery({ queryKey: ME, queryFn: () => body(api.GET("/api/me")) });
+}
+
+/** Whether the token may make, open and delete projects, and is not limited to one. */
+export function useIsUnlimited() {
+  return useMe().data?.projectId === null;
 }
 
 export function useServer() {

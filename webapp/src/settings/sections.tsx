@@ -1,7 +1,7 @@
 // The sections of a project's settings.
 
 import { BookMarked } from "lucide-react";
-import { useProjectId, useResource } from "../api/project";
+import { useIsUnlimited, useProjectId, useResource } from "../api/project";
 import { More, Pair, SelectField, TextField } from "../ui/Field";
 import { Card } from "../ui/Page";
 import { Empty, Loaded } from "../ui/States";
@@ -19,6 +19,7 @@ interface Props {
 
 export function General({ saved }: Props) {
   const id = useProjectId();
+  const mayDelete = useIsUnlimited();
   const repositories = useResource("repositories").data ?? [];
   return (
     <>
@@ -59,7 +60,7 @@ export function General({ saved }: Props) {
           </>
         )}
       </SettingsForm>
-      {saved.id && <DeleteProject />}
+      {saved.id && mayDelete && <DeleteProject />}
     </>
   );
 }

@@ -1,13 +1,11 @@
 // Who is signed in, and which project they are in.
 
-import { useQuery } from "@tanstack/react-query";
 import { WifiOff } from "lucide-react";
 import { useEffect, useState } from "react";
 import { Redirect, Route, Switch } from "wouter";
-import { hasStatus, ME } from "../api/cache";
-import { api, body } from "../api/client";
+import { hasStatus } from "../api/cache";
 import { useIsConnected } from "../api/connection";
-import { ProjectId, useProjects } from "../api/project";
+import { ProjectId, useMe, useProjects } from "../api/project";
 import { Loaded, Notice } from "../ui/States";
 import { Header } from "./Header";
 import styles from "./Shell.module.css";
@@ -18,7 +16,7 @@ const LAST_PROJECT = "cypherfix-project";
 const DEFAULT_PROJECT = "default";
 
 export function App() {
-  const me = useQuery({ queryKey: ME, queryFn: () => body(api.GET("/api/me")) });
+  const me = useMe();
   const isConnected = useIsConnected();
   // While a query is asked again it has no error, and the form must stay as it is.
   const [isSignedOut, setIsSignedOut] = useState(false);
@@ -48,9 +46,11 @@ export function App() {
 
 function Project({ id }: { id: string }) {
   const exists = useProjects(id).data?.some((project) => project.id === id);
+  const only = useMe().data?.projectId;
   useEffect(() => {
     if (exists) localStorage.setItem(LAST_PROJECT, id);
   }, [id, exists]);
+  if (only && only !== id) return <Redirect to={`~/projects/${only}`} replace />;
   return (
     <ProjectId value={id}>
       <Header />

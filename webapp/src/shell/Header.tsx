@@ -14,12 +14,11 @@ import { useState } from "react";
 import { Link, useLocation } from "wouter";
 import { useAction } from "../api/action";
 import { api, body } from "../api/client";
-import { useCounts, useProjectId, useProjects } from "../api/project";
+import { useCounts, useIsUnlimited, useProjectId, useProjects } from "../api/project";
 import { IconButton } from "../ui/Button";
-import { Dialog } from "../ui/Dialog";
-import { TextField } from "../ui/Field";
-import { number } from "../ui/words";
+import { number, sum } from "../ui/words";
 import mark from "./mark.svg";
+import { NewProject } from "./NewProject";
 import styles from "./Shell.module.css";
 import { switchTheme } from "./theme";
 
@@ -53,7 +52,7 @@ function Tabs() {
   const counts = useCounts().data;
   const [location] = useLocation();
   const current = `/${location.split("/")[1]}`.replace("/remediations", "/");
-  const open = Object.values(counts?.openBySeverity ?? {}).reduce((sum, one) => sum + one, 0);
+  const open = sum(counts?.openBySeverity ?? {});
   const tabs = [
     { href: "/", label: "Remediations", icon: ShieldAlert, tally: open },
     { href: "/review", label: "Review", icon: GitPullRequest, tally: counts?.awaitingReview },
@@ -78,6 +77,7 @@ function ProjectPicker() {
   const id = useProjectId();
   const [, navigate] = useLocation();
   const [isCreating, setIsCreating] = useState(false);
+  const mayCreate = useIsUnlimited();
   const stored = useProjects().data ?? [];
   const projects = stored.some((one) => one.id === id) ? stored : [...stored, { id, name: id }];
 
@@ -95,38 +95,10 @@ function ProjectPicker() {
           </option>
         ))}
       </select>
-      <IconButton icon={Plus} label="New project" onClick={() => setIsCreating(true)} />
+      {mayCreate && (
+        <IconButton icon={Plus} label="New project" onClick={() => setIsCreating(true)} />
+      )}
       {isCreating && <NewProject onCreated={open} onClose={() => setIsCreating(false)} />}
     </div>
-  );
-}
-
-interface NewProjectProps {
-  onCreated: (id: string) => void;
-  onClose: () => void;
-}
-
-function NewProject({ onCreated, onClose }: NewProjectProps) {
-  const [name, setName] = useState("");
-  const id =
-    name
-      .toLowerCase()
-      .match(/[a-z0-9]+/g)
-      ?.join("-") ?? "";
-  const create = useAction({
-    mutationFn: () => body(api.POST("/api/projects", { body: { id, name } })),
-    onSuccess: (project) => onCreated(project.id),
-  });
-  return (
-    <Dialog title="New project" confirm="Create" action={create} onClose={onClose}>
-      <TextField
-        label="Name"
-        hint={id ? `Commands reach it with --project ${id}.` : "Projects share nothing."}
-        required
-        maxLength={100}
-        value={name}
-        onChange={(event) => setName(event.target.value)}
-      />
-    </Dialog>
   );
 }

@@ -5,11 +5,12 @@ import { api, body } from "../api/client";
 import { Button } from "../ui/Button";
 import { Form, TextField } from "../ui/Field";
 import { Card } from "../ui/Page";
-import { Refusal } from "../ui/States";
+import { Notice, Refusal } from "../ui/States";
 import mark from "./mark.svg";
 import styles from "./Shell.module.css";
 
 const NOT_ACCEPTED = new Error("That token was not accepted.");
+const LINK_REFUSED = "#link-refused"; // where the server leads a wrong sign-in link
 
 export function SignIn() {
   const [token, setToken] = useState("");
@@ -23,6 +24,11 @@ export function SignIn() {
       <h1>Sign in to CypherFix</h1>
       <Card>
         <Form className="stack" onSubmit={signIn.mutate}>
+          {location.hash === LINK_REFUSED && signIn.isIdle && (
+            <Notice tone="bad">
+              That link is not valid: it is cut short, or its token was revoked.
+            </Notice>
+          )}
           <TextField
             label="Token"
             type="password"

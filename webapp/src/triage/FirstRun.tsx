@@ -5,7 +5,7 @@ import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
 import { useAction } from "../api/action";
 import { api, body } from "../api/client";
-import { useProjectId, useProjects, useResource } from "../api/project";
+import { useIsUnlimited, useProjectId, useProjects, useResource } from "../api/project";
 import { isLive } from "../api/states";
 import { AddRepository } from "../settings/AddRepository";
 import { ModelFields } from "../settings/connections";
@@ -108,13 +108,14 @@ function Demo({ isEmpty }: { isEmpty: boolean }) {
   const current = useProjectId();
   const projectId = isEmpty ? current : DEMO;
   const isThere = useProjects().data?.some(({ id }) => id === DEMO) && !isEmpty;
+  const isUnlimited = useIsUnlimited();
   const [, navigate] = useLocation();
   const load = useAction({
     mutationFn: () =>
       body(api.POST("/api/projects/{projectId}/triages/demo", { params: { path: { projectId } } })),
     onSuccess: ({ triageId }) => navigate(`~/projects/${projectId}${addressOf(triageId)}`),
   });
-  if (current === DEMO && !isEmpty) return null;
+  if (!isEmpty && (current === DEMO || !isUnlimited)) return null;
   return (
     <>
       <div className={styles.demo}>

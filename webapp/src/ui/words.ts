@@ -7,9 +7,17 @@ const UNITS = [
   ["hour", 3600],
   ["minute", 60],
 ] as const;
+// biome-ignore format: the Latin letters that are not another with an accent
+const SPELLINGS: Record<string, string> = {
+  ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ð: "d", þ: "th", ı: "i",
+};
 
 export function number(value: number) {
   return value.toLocaleString("en");
+}
+
+export function sum(counts: Record<string, number>) {
+  return Object.values(counts).reduce((all, one) => all + one, 0);
 }
 
 export function count(value: number, noun: string, plural = `${noun}s`) {
@@ -32,6 +40,24 @@ export function ago(time: number, now: number) {
   const seconds = (time - now) / 1000;
   const fitting = UNITS.find(([, length]) => Math.abs(seconds) >= length);
   return fitting ? RELATIVE.format(Math.trunc(seconds / fitting[1]), fitting[0]) : "just now";
+}
+
+/** Days are chosen in UTC, and in another zone the start of one may lie in the day before. */
+export function inUtc(time: string) {
+  const date = new Date(time);
+  const day = date.toLocaleDateString("en", { dateStyle: "long", timeZone: "UTC" });
+  return `${day}, ${date.toISOString().slice(11, 16)} UTC`;
+}
+
+/** A name in the letters of an id. A word that has no spelling in them is left out whole. */
+export function slug(name: string) {
+  const plain = name
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(/[\p{M}'’]/gu, "")
+    .replace(/\P{ASCII}/gu, (letter) => SPELLINGS[letter] ?? letter);
+  const words = plain.match(/[\p{L}\p{N}]+/gu) ?? [];
+  return words.filter((word) => /^\w+$/.test(word)).join("-");
 }
 
 export function capitalised(text: string) {
