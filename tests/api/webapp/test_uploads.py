@@ -70,6 +70,9 @@ def test_newer_report_resolves_and_an_old_one_does_not_reopen(page, project):
     page.get_by_label("These scans are complete").check()
     project.triage()
     expect(page.get_by_text("not seen")).to_have_count(0)
+    page.get_by_text("1 gone remediation").click()
+    gone = page.get_by_role("list", name="Gone").get_by_role("link")
+    expect(gone).to_have_text(project.rows()[0]["title"])
     expect(page.get_by_label("These scans are complete")).not_to_be_checked()
 
     box(page, "monday.json").check()

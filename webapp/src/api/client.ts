@@ -1,6 +1,7 @@
 // The REST API, typed by its OpenAPI description.
 
 import createClient from "openapi-fetch";
+import { forBrowser } from "../ui/advice";
 import { reportUnreachable } from "./connection";
 import { PAGE_KEY_HEADER, pageKey, storePageKey } from "./pageKey";
 import type { components, paths } from "./schema";
@@ -51,7 +52,7 @@ async function succeeded<T>(call: Answer<T>) {
   const line = (answer.error as Partial<Schema["Error"]> | undefined)?.error;
   // Every refusal of ours has a line, so one without comes from a proxy.
   if (!line && status >= 500) throw unreachable();
-  throw new ApiError(line ?? `The server answered with status ${status}.`, status);
+  throw new ApiError(forBrowser(line ?? `The server answered with status ${status}.`), status);
 }
 
 function unreachable() {

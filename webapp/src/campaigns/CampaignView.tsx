@@ -3,12 +3,13 @@
 import { useSearchParams } from "wouter";
 import type { Schema } from "../api/client";
 import { useServer } from "../api/project";
+import { sentence } from "../ui/advice";
 import { Badge } from "../ui/Badge";
 import { MODES, STATES } from "../ui/labels";
 import { ExternalLink, Page } from "../ui/Page";
 import { Loaded, Notice } from "../ui/States";
 import { Time } from "../ui/Time";
-import { capitalised, count } from "../ui/words";
+import { count } from "../ui/words";
 import styles from "./Campaign.module.css";
 import { Figures } from "./Figures";
 import { type Counts, type Filter, groupOf, isSkippedEarly, ORDER, tally } from "./groups";
@@ -104,7 +105,7 @@ function Notices({ line, counts, onFilter }: NoticesProps) {
     <>
       {tone && (
         <Notice tone={tone}>
-          {reason && <b>{capitalised(reason.replace(/\.$/, ""))}. </b>}
+          {reason && <b>{sentence(reason.replace(/\.$/, ""))}. </b>}
           {next}
         </Notice>
       )}

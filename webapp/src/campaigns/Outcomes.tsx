@@ -1,10 +1,11 @@
 // How many sessions stand where, and why: as a bar, and as lines that filter the timeline.
 
 import { ListChecks } from "lucide-react";
+import { sentence } from "../ui/advice";
 import { Bar, Swatch } from "../ui/Bar";
 import { LinkButton } from "../ui/Button";
 import { Card } from "../ui/Page";
-import { capitalised, count, number } from "../ui/words";
+import { count, number } from "../ui/words";
 import { type Counts, type Filter, GROUPS, ORDER, type Tally } from "./groups";
 import styles from "./Outcomes.module.css";
 
@@ -44,10 +45,10 @@ export function Outcomes({ counts, reasons, filter, onFilter }: Props) {
                   key={reason}
                   type="button"
                   className={styles.reason}
-                  title={reason}
+                  title={sentence(reason)}
                   {...toggling({ group, reason })}
                 >
-                  <span className={styles.words}>{capitalised(reason)}</span> {number(n)}
+                  <span className={styles.words}>{sentence(reason)}</span> {number(n)}
                 </button>
               ))}
               {all.length > listed.length && (

@@ -2,6 +2,7 @@
 
 import { Download } from "lucide-react";
 import { useProjectId } from "../api/project";
+import { forBrowser } from "../ui/advice";
 import { Badge } from "../ui/Badge";
 import { LinkButton } from "../ui/Button";
 import { Card } from "../ui/Page";
@@ -27,7 +28,7 @@ export function Merges({ merges }: { merges: Merge[] }) {
               <Badge tone={TONES[check.result]} label={`Tests ${check.result}`} />
             </div>
             <p className="muted">
-              With {branches} fix branches merged: {check.detail}
+              With {branches} fix branches merged: {forBrowser(check.detail)}
             </p>
             {check.output && (
               <details>

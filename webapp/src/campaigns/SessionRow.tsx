@@ -4,6 +4,7 @@ import { type CSSProperties, memo } from "react";
 import { Link } from "wouter";
 import { AssuranceIcon } from "../changes/Assurance";
 import { fixHref } from "../fix/address";
+import { forBrowser } from "../ui/advice";
 import { Badge } from "../ui/Badge";
 import { OUTCOMES, PHASES } from "../ui/labels";
 import { ExternalLink } from "../ui/Page";
@@ -40,7 +41,7 @@ const Cells = memo(function Cells({ campaignId, session }: Pick<Props, "campaign
         <Link href={href} title={title}>
           {title}
         </Link>
-        <small title={fix?.reason ?? session.wait}>
+        <small title={fix ? forBrowser(fix.reason) : session.wait}>
           {subject && (
             <>
               <span style={{ color: `var(--${subject.severity})` }}>
@@ -69,7 +70,7 @@ const Cells = memo(function Cells({ campaignId, session }: Pick<Props, "campaign
 
 function Subtitle({ session: { subject, fix, wait } }: { session: Session }) {
   if (fix?.pr_url) return <ExternalLink href={fix.pr_url}>{fix.branch ?? fix.pr_url}</ExternalLink>;
-  if (fix) return fix.branch ?? fix.reason;
+  if (fix) return fix.branch ?? forBrowser(fix.reason);
   const repository = repositoryName(subject?.repository ?? "no repository");
   return wait ? `Waiting for ${wait} · ${repository}` : repository;
 }

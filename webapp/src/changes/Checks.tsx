@@ -3,6 +3,7 @@
 import { CircleCheck, CircleMinus, CircleX } from "lucide-react";
 import type { PropsWithChildren } from "react";
 import type { Schema } from "../api/client";
+import { forBrowser } from "../ui/advice";
 import { capitalised } from "../ui/words";
 import styles from "./Checks.module.css";
 import { Visible } from "./Visible";
@@ -57,7 +58,7 @@ function Check({ name, check, children }: CheckProps) {
         <p className={styles.question}>{QUESTIONS.get(name)}</p>
         {check?.detail && (
           <p className={styles.detail}>
-            <Visible text={check.detail} />
+            <Visible text={forBrowser(check.detail)} />
           </p>
         )}
         {check?.output && (

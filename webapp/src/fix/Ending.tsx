@@ -10,11 +10,11 @@ import { isClosed } from "../api/states";
 import { StartDialog } from "../campaigns/StartDialog";
 import { AssuranceBadge } from "../changes/Assurance";
 import { Diff } from "../changes/Diff";
+import { sentence } from "../ui/advice";
 import { Button, LinkButton } from "../ui/Button";
 import { OUTCOMES, STATUSES } from "../ui/labels";
 import { Card, ExternalLink } from "../ui/Page";
 import { Notice } from "../ui/States";
-import { capitalised } from "../ui/words";
 import styles from "./Fix.module.css";
 import { VerdictChecks } from "./Gate";
 import type { Logged } from "./story";
@@ -54,10 +54,10 @@ export function Ending({ ending, isDryRun }: { ending: Logged<"fix_ended">; isDr
         {isPublished && isDraft ? (
           <Notice tone="warn">
             <strong>A draft: read it with care before you merge it.</strong>
-            <p>{capitalised(reason)}</p>
+            <p>{sentence(reason)}</p>
           </Notice>
         ) : (
-          <p>{capitalised(reason)}</p>
+          <p>{sentence(reason)}</p>
         )}
         {(branch || pr_url) && (
           <div className={styles.places}>

@@ -4,7 +4,7 @@ import { ShieldX } from "lucide-react";
 import type { Schema } from "../api/client";
 import { assuranceOf } from "../changes/Assurance";
 import { Checks } from "../changes/Checks";
-import { capitalised } from "../ui/words";
+import { sentence } from "../ui/advice";
 import { Fold, Line } from "./Line";
 import styles from "./Log.module.css";
 import type { ItemOf, Verdict } from "./story";
@@ -20,7 +20,7 @@ export function GateRun({ run, isAtWork }: { run: ItemOf<"gate_ran">; isAtWork: 
   return (
     <Line icon={icon} tone={tone} at={run.at}>
       <Fold summary={<strong>{title}</strong>} isOpen={isAtWork}>
-        {!failure && <p className="muted">{capitalised(reason)}</p>}
+        {!failure && <p className="muted">{sentence(reason)}</p>}
         <div className={styles.checks}>
           <VerdictChecks verdict={run.verdict} />
         </div>

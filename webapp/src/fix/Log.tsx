@@ -11,6 +11,7 @@ import {
   Sparkles,
 } from "lucide-react";
 import { memo, type ReactNode } from "react";
+import { sentence } from "../ui/advice";
 import { Badge } from "../ui/Badge";
 import { OUTCOMES } from "../ui/labels";
 import { Prose } from "../ui/Prose";
@@ -90,7 +91,7 @@ const Row = memo(function Row({ item, isAtWork }: { item: Item; isAtWork: boolea
       return (
         <Line icon={Flag} tone={tone} at={item.at}>
           <strong>Ended</strong> <Badge tone={tone} label={label} />{" "}
-          <span className="muted">{capitalised(item.fix.reason)}</span>
+          <span className="muted">{sentence(item.fix.reason)}</span>
         </Line>
       );
     }

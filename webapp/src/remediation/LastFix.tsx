@@ -6,6 +6,7 @@ import { AssuranceBadge } from "../changes/Assurance";
 import { Checks } from "../changes/Checks";
 import { Diff } from "../changes/Diff";
 import { fixHref } from "../fix/address";
+import { forBrowser } from "../ui/advice";
 import { Badge } from "../ui/Badge";
 import { type Label, OUTCOMES } from "../ui/labels";
 import { Card, ExternalLink } from "../ui/Page";
@@ -41,7 +42,12 @@ export function LastFix({ detail }: { detail: Detail }) {
           <div className="row">
             <Badge {...OUTCOMES[fix.outcome]} />
             {fix.diff && fix.outcome !== "failed" && <AssuranceBadge of={fix} />}
-            <Prose text={fix.reason.replace(/^(verified|regression-tested|not verified): /, "")} />
+            <Prose
+              text={forBrowser(fix.reason).replace(
+                /^(verified|regression-tested|not verified): /,
+                "",
+              )}
+            />
           </div>
         )}
         {fixBranch || prUrl ? (

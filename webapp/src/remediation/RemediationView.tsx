@@ -12,12 +12,14 @@ import { STATUSES, TYPES } from "../ui/labels";
 import { Card, Page } from "../ui/Page";
 import { Prose } from "../ui/Prose";
 import { Empty, Loaded, Notice } from "../ui/States";
+import { inUtc } from "../ui/words";
 import { Actions } from "./Actions";
 import { Aside } from "./Aside";
 import { AttackPath } from "./AttackPath";
 import { type Detail, useDetail } from "./detail";
 import { Evidence } from "./Evidence";
 import { Findings } from "./Findings";
+import { Hint } from "./Hint";
 import { LastFix } from "./LastFix";
 import styles from "./RemediationView.module.css";
 import { Score } from "./Score";
@@ -70,6 +72,7 @@ function Explained({ detail, back }: { detail: Detail; back: string }) {
           </Card>
           <AttackPath text={detail.attackChainPath} />
           <LastFix detail={detail} />
+          <Hint text={detail.lastFix?.hint} />
           <Score detail={detail} />
           <Findings findings={detail.findings} />
         </div>
@@ -90,15 +93,14 @@ function Part({ title, text }: { title: string; text: string }) {
 
 /** What to know before reading on: that it is closed, beyond a fix, or perhaps a false alarm. */
 function Notices({ detail }: { detail: Detail }) {
-  const { status, agentNotes, dismissedUntil, referral, likelyNoise } = detail;
+  const { status, agentNotes, dismissedBy, dismissedUntil, referral, likelyNoise } = detail;
   if (isClosed(status)) {
-    const end = dismissedUntil && new Date(dismissedUntil);
-    const until = end?.toLocaleString("en", { dateStyle: "long", timeStyle: "short" });
     return (
       <Notice tone={status === "resolved" ? "good" : "accent"}>
         <strong>
           {STATUSES[status].label}
-          {until && ` until ${until}`}
+          {dismissedBy && ` by ${dismissedBy}`}
+          {dismissedUntil && ` until ${inUtc(dismissedUntil)}`}
           {agentNotes ? ":" : "."}
         </strong>{" "}
         {agentNotes}

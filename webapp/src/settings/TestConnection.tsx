@@ -3,6 +3,7 @@ import { type ReactNode, useEffect } from "react";
 import { useAction } from "../api/action";
 import { api, body } from "../api/client";
 import { useProjectId } from "../api/project";
+import { forBrowser } from "../ui/advice";
 import { Button } from "../ui/Button";
 import { Notice, Refusal } from "../ui/States";
 import type { Draft } from "./draft";
@@ -33,7 +34,7 @@ export function TestConnection(props: { draft: Draft; service: Service; children
           {draft.isDirty ? "Save and test" : "Test connection"}
         </Button>
       </div>
-      {data && <Notice tone={data.works ? "good" : "bad"}>{data.detail}</Notice>}
+      {data && <Notice tone={data.works ? "good" : "bad"}>{forBrowser(data.detail)}</Notice>}
       <Refusal error={error} />
     </>
   );

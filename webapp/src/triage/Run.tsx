@@ -8,6 +8,7 @@ import { api, body, type Schema } from "../api/client";
 import { useProjectId } from "../api/project";
 import { follow } from "../api/socket";
 import { isLive } from "../api/states";
+import { forBrowser } from "../ui/advice";
 import { Badge } from "../ui/Badge";
 import { Button, Spinner } from "../ui/Button";
 import { More } from "../ui/Field";
@@ -64,7 +65,7 @@ export function Run({ triage }: { triage: Schema["Triage"] }) {
         {result && <Summary result={result} />}
         {!isRunning && !result && (
           <Notice tone={state === "stopped" ? "warn" : "bad"}>
-            {triage.reason || `${capitalised(state)} before it ended. Start it again.`}
+            {forBrowser(triage.reason) || `${capitalised(state)} before it ended. Start it again.`}
           </Notice>
         )}
         {log.steps.length > 0 &&

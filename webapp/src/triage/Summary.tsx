@@ -1,45 +1,23 @@
 import { ArrowRight, FileText } from "lucide-react";
 import type { Schema } from "../api/client";
+import { useCounts } from "../api/project";
+import { forBrowser } from "../ui/advice";
 import { Badge } from "../ui/Badge";
 import { LinkButton } from "../ui/Button";
-import { Fact, Facts } from "../ui/Facts";
 import { More } from "../ui/Field";
 import list from "../ui/Items.module.css";
 import { SEVERITIES } from "../ui/labels";
 import { Notice } from "../ui/States";
-import { capitalised, count, dollars, number } from "../ui/words";
+import { capitalised, count, dollars, number, sum } from "../ui/words";
+import { Changes } from "./Changes";
 import styles from "./Triage.module.css";
 
-const CHANGES = ["new", "reopened", "gone", "unchanged"];
-
 export function Summary({ result }: { result: Schema["TriageResult"] }) {
-  const { remediations, bySeverity, changes, notSeen, inputs, notes, review, usage } = result;
+  const { notSeen, inputs, notes, review, usage } = result;
   return (
     <>
-      <div className={styles.total}>
-        <h3>{count(remediations, "remediation")}</h3>
-        <div className="row">
-          {SEVERITIES.filter((severity) => bySeverity[severity]).map((severity) => (
-            <Badge
-              key={severity}
-              tone={severity}
-              label={`${number(bySeverity[severity] ?? 0)} ${severity}`}
-            />
-          ))}
-        </div>
-        {remediations > 0 && (
-          <LinkButton href="/" look="primary">
-            See the remediations <ArrowRight />
-          </LinkButton>
-        )}
-      </div>
-      <Facts look="figures">
-        {CHANGES.map((change) => (
-          <Fact key={change} name={capitalised(change)}>
-            {number(changes[change] ?? 0)}
-          </Fact>
-        ))}
-      </Facts>
+      <Total result={result} />
+      <Changes result={result} />
       {notSeen.length > 0 && <NotSeen groups={notSeen} />}
       {inputs.length > 0 ? (
         <Inputs inputs={inputs} />
@@ -66,7 +44,7 @@ export function Summary({ result }: { result: Schema["TriageResult"] }) {
         <More label={`${count(notes.length, "note")} on threat data and files passed over`}>
           <ul className={styles.notes}>
             {notes.map((note) => (
-              <li key={note}>{note.replaceAll("`", "")}</li>
+              <li key={note}>{forBrowser(note).replaceAll("`", "")}</li>
             ))}
           </ul>
         </More>
@@ -75,8 +53,41 @@ export function Summary({ result }: { result: Schema["TriageResult"] }) {
   );
 }
 
+/** The list that it leads to hides closed ones, and has those of other sources too. */
+function Total({ result }: { result: Schema["TriageResult"] }) {
+  const bySeverity = result.openBySeverity ?? result.bySeverity;
+  const open = sum(bySeverity);
+  const closed = result.remediations - open;
+  const inProject = sum(useCounts().data?.openBySeverity ?? bySeverity);
+  return (
+    <div>
+      <div className={styles.total}>
+        <h3>{count(open, closed ? "open remediation" : "remediation")}</h3>
+        <div className="row">
+          {SEVERITIES.filter((severity) => bySeverity[severity]).map((severity) => (
+            <Badge
+              key={severity}
+              tone={severity}
+              label={`${number(bySeverity[severity] ?? 0)} ${severity}`}
+            />
+          ))}
+        </div>
+        {inProject > 0 && (
+          <LinkButton href="/" look="primary">
+            See the remediations <ArrowRight />
+          </LinkButton>
+        )}
+      </div>
+      <p className="muted">
+        {closed > 0 && `It also found ${number(closed)} that had been dismissed or resolved. `}
+        {inProject !== open && `The whole project now has ${number(inProject)} open.`}
+      </p>
+    </div>
+  );
+}
+
 function NotSeen({ groups }: { groups: Schema["NotSeen"][] }) {
-  const total = groups.reduce((sum, { findings }) => sum + findings, 0);
+  const total = groups.reduce((all, { findings }) => all + findings, 0);
   return (
     <Notice tone="warn">
       <b>{count(total, "finding")} not seen, and still open</b>
@@ -103,7 +114,7 @@ function Inputs({ inputs }: { inputs: Schema["Input"][] }) {
             <b title={path}>{path.startsWith("/") ? path.split("/").at(-1) : path}</b>
             {notes.map((note) => (
               <p key={note} className={styles.caveat}>
-                {note}
+                {forBrowser(note)}
               </p>
             ))}
           </div>

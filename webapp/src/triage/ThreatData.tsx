@@ -2,6 +2,7 @@ import { RefreshCw } from "lucide-react";
 import { useAction } from "../api/action";
 import { api, body, type Schema } from "../api/client";
 import { useProjectId, useResource } from "../api/project";
+import { forBrowser } from "../ui/advice";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Fact, Facts } from "../ui/Facts";
@@ -52,7 +53,7 @@ export function ThreatData() {
         {done && (
           <Notice tone={done.failures.length ? "warn" : "good"}>
             {[...done.failures, ...done.notes].map((line) => (
-              <p key={line}>{line}</p>
+              <p key={line}>{forBrowser(line)}</p>
             ))}
             {count(done.changed, "finding")} changed.
           </Notice>

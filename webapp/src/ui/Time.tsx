@@ -31,7 +31,10 @@ export function Time({ at }: { at: string | number }) {
   const now = useNow(TICK_MS);
   const date = new Date(at);
   return (
-    <time dateTime={date.toISOString()} title={date.toLocaleString()}>
+    <time
+      dateTime={date.toISOString()}
+      title={date.toLocaleString(undefined, { timeZoneName: "short" })}
+    >
       {ago(date.getTime(), now)}
     </time>
   );
