@@ -1,9 +1,7 @@
 """Grype's JSON, of a folder, a file, an image or an SBOM."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import unquote
 
 from msgspec import Struct
 
@@ -18,6 +16,7 @@ from cypherfix_core.reports.vocabulary.ecosystems import (
     is_language,
     package_of,
 )
+from cypherfix_core.reports.vocabulary.package_urls import SYSTEM_TYPES, package_at
 from cypherfix_core.reports.vocabulary.ratings import cvss_of, cwes_in, epss_of, severity_named
 from cypherfix_core.reports.vocabulary.timestamps import parse_timestamp
 
@@ -25,9 +24,7 @@ NAME = "grype"
 LABEL = "Grype"
 MARKS: tuple[str, ...] = ('"matchDetails"', '"relatedVulnerabilities"')
 
-_SYSTEM_TYPES = ("apk", "deb", "rpm", "alpm", "portage")
 _FILTERS = ("only-fixed", "only-notfixed", "ignore-wontfix", "exclude")
-_MAVEN = re.compile(r"pkg:maven/([^/@]++)/([^/@?#]++)")
 
 
 class _Record(Struct, frozen=True, rename="camel", gc=False):
@@ -169,7 +166,7 @@ def _observe(match: _Match, scanned: _Scanned) -> Observation:
     records = (own, *(match.related_vulnerabilities or ()))
     package = _package(artifact, own, scanned.distro)
     # In an image, a program that no language's tool installed came with the base.
-    is_system = artifact.type in _SYSTEM_TYPES or (
+    is_system = artifact.type in SYSTEM_TYPES or (
         bool(scanned.image) and not is_language(package.ecosystem)
     )
     image = scanned.image or (image_name("") if is_system else "")
@@ -192,16 +189,17 @@ def _observe(match: _Match, scanned: _Scanned) -> Observation:
         cvss=_cvss(records),
         epss=max((chance for chance in chances if chance is not None), default=None),
         assets=(Asset("image", image),) if image else (),
-        evidence=f"Found at {path}" if path and artifact.type not in _SYSTEM_TYPES else "",
+        evidence=f"Found at {path}" if path and artifact.type not in SYSTEM_TYPES else "",
         signals=(Signal.CISA_KEV,) if any(one.known_exploited for one in records) else (),
     )
 
 
 def _package(artifact: _Artifact, advisory: _Vulnerability, distro: str | None) -> Package:
     fixes = (advisory.fix and advisory.fix.versions) or (advisory.fixed_in_version or "",)
-    if maven := _MAVEN.match(artifact.purl or ""):  # Grype's own name lacks the group
-        return package_of("Maven", unquote(f"{maven[1]}:{maven[2]}"), artifact.version, fixes)
-    word = distro if artifact.type in _SYSTEM_TYPES else artifact.type
+    named = package_at(artifact.purl)
+    if named and named.ecosystem == "Maven":  # Grype's own name lacks the group
+        return package_of("Maven", named.name, artifact.version, fixes)
+    word = distro if artifact.type in SYSTEM_TYPES else artifact.type
     ecosystem = ecosystem_named(word) or artifact.language
     return package_of(ecosystem, artifact.name, artifact.version, fixes)
 

@@ -9,16 +9,18 @@ from packaging.utils import canonicalize_name
 
 from cypherfix_core.records.findings import Package
 
-# OSV's name, then the words of Trivy, Syft, GitHub and package URLs.
+GO_STANDARD_LIBRARY = "stdlib"  # as OSV names it
+
+# OSV's name, then the words of Trivy, Syft, Snyk, GitHub and package URLs.
 _LANGUAGES = {
     "PyPI": "pip pipenv poetry uv pylock python python-pkg",
     "npm": "yarn pnpm bun node-pkg javascript",
-    "Go": "golang gomod gobinary go-module",
+    "Go": "golang gomod gomodules gobinary go-module",
     "crates.io": "cargo rust rust-crate rustbinary rust-binary",
     "Maven": "pom gradle sbt jar java java-archive jenkins-plugin",
     "RubyGems": "gem bundler gemspec ruby",
     "Packagist": "composer composer-vendor php-composer",
-    "NuGet": "dotnet dotnet-core packages-props",
+    "NuGet": "dotnet dotnet-core packages-props paket",
     "Pub": "dart-pub",
     "Hex": "erlang",
     "SwiftURL": "swift",
@@ -92,6 +94,11 @@ def package_of(
 ) -> Package:
     """`ecosystem` is any tool's word for it. One text may hold several fixed versions."""
     return _package(ecosystem, name, version or "", tuple(fixed_versions))
+
+
+def go_import(path: str) -> str:
+    """The path, or the standard library's name for one of its packages, which have no domain."""
+    return path if "." in path.partition("/")[0] else GO_STANDARD_LIBRARY
 
 
 def image_name(reference: str, tags: Sequence[str] = ()) -> str:
