@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from cypherfix.api.filters import FilterBody
 from cypherfix.api.schemas import (
     Body,
     Check,
@@ -17,7 +18,6 @@ from cypherfix.api.schemas import (
     Usage,
     model_for,
 )
-from cypherfix.service import patterns
 from cypherfix.service.context import Context
 from cypherfix.service.remediations import selection
 from cypherfix.service.remediations.fields import Name, Title
@@ -30,14 +30,10 @@ from sandbox.interface import SandboxChoice
 _MODES = {"each_edit": Mode.EACH_EDIT, "before_publish": Mode.REVIEW, "none": Mode.PUBLISH}
 
 
-class Filter(Body):
+class Filter(FilterBody):
     """An empty one takes every open remediation."""
 
-    severity: Severity | None = Field(None, description="That, and above")
-    kev: bool = False
-    cwe: str | None = Field(None, pattern=patterns.CWE)
-    repository: Title | None = None
-    top: int | None = Field(None, ge=1, le=1_000_000)
+    top: int | None = Field(default=None, ge=1, le=1_000_000)
 
 
 class NewCampaign(Body):
@@ -65,9 +61,9 @@ class NewCampaign(Body):
         return self
 
     def select(self, context: Context) -> selection.Selection:
-        stored = context.store.remediations
-        candidates = selection.by_whole_ids(context, set(self.ids)) if self.ids else stored.all()
-        return selection.select(candidates, selection.Filter(**dict(self.filter or ())))
+        named = selection.by_whole_ids(context, set(self.ids)) if self.ids else None
+        wanted = self.filter or Filter()
+        return selection.select(context, wanted.parsed(), named, top=wanted.top)
 
     def options(self, context: Context) -> FixOptions:
         usual = "before_publish" if context.preferences.require_approval else "none"

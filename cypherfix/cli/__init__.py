@@ -14,6 +14,7 @@ from cypherfix.cli import (
     campaign,
     check,
     demo,
+    dismiss,
     fix,
     machine,
     publishing,
@@ -23,6 +24,7 @@ from cypherfix.cli import (
     triage,
 )
 from cypherfix.cli.command import command, common_options_last
+from cypherfix.cli.filters import as_declared
 from cypherfix.cli.screen import guard_streams
 from cypherfix_core.errors import CypherFixError
 
@@ -31,7 +33,7 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "token_normalize_func": as_declared},
 )
 repositories = typer.Typer(help="Manage the project's repositories.", no_args_is_help=True)
 campaigns = typer.Typer(help="Follow, pause, resume and stop campaigns.", no_args_is_help=True)
@@ -46,7 +48,7 @@ app.command("fix")(command(fix.fix))
 app.command("check", cls=check.CheckCommand)(command(check.check))
 app.command("list")(command(browse.list_remediations))
 app.command("show")(command(browse.show))
-app.command("dismiss")(command(browse.dismiss))
+app.command("dismiss")(command(dismiss.dismiss))
 app.command("review")(command(review.review))
 app.command("sync")(command(publishing.sync))
 app.command("pr-settings")(command(publishing.settings))

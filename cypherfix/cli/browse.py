@@ -1,4 +1,4 @@
-"""`list`, `show` and `dismiss`."""
+"""`list` and `show`."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated
@@ -10,16 +10,17 @@ from typer import Option
 
 from cypherfix.cli import options, views
 from cypherfix.cli.command import with_options
+from cypherfix.cli.filters import filter_options
 from cypherfix.cli.output import Output, output_options
 from cypherfix.cli.screen import Screen, plain
 from cypherfix.cli.transcript import transcript
 from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import sessions
-from cypherfix.service.remediations import review, selection
-from cypherfix.service.remediations.review import end_of_dismissal
+from cypherfix.service.remediations import selection
 from cypherfix_core.prose import counted
 from cypherfix_core.records.campaigns import Status, Tracked
+from cypherfix_core.records.filters import Filter
 from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.remediations import MAX_SCORE, Remediation
 
@@ -27,48 +28,39 @@ ROWS_SHOWN = 50
 
 
 @with_options("output", output_options)
+@with_options("wanted", filter_options)
 def list_remediations(
     context: Context,
     screen: Screen,
     output: Output,
-    severity: options.Level = None,
-    status: Annotated[
-        Status | None,
-        Option(
-            case_sensitive=False,
-            metavar="STATUS",
-            help=f"Only these: {', '.join(Status)}. Without it, closed ones are hidden.",
-        ),
-    ] = None,
+    wanted: Filter,
     everything: Annotated[
         bool, Option("--all", help=f"Show more than the first {ROWS_SHOWN}.")
     ] = False,
 ) -> None:
     """List the open remediations, the most urgent first."""
     output.prepare(screen)
-    stored = context.store.remediations.all()
-    listed = [
-        tracked
-        for tracked in stored
-        if status in (None, tracked.status)
-        and (severity is None or tracked.remediation.severity.rank >= severity.rank)
-    ]
+    listed = selection.matching(context, wanted)
     if output.is_table:
-        shown = [tracked for tracked in listed if status or not tracked.status.is_closed]
-        if not stored:
-            project = context.project.id
-            screen.show(f"Project {project} has no remediations; see `cypherfix triage -h`.")
-        elif not listed:
-            screen.show(f"None of the {counted(len(stored), 'remediation')} matches.")
+        shown = [tracked for tracked in listed if wanted.statuses or not tracked.status.is_closed]
+        if not listed:
+            screen.show(_why_none(context))
         elif shown:
             show_ranked(context, screen, shown, len(shown) if everything else ROWS_SHOWN)
         for closed in (Status.RESOLVED, Status.DISMISSED):
-            if not status and (hidden := sum(one.status is closed for one in listed)):
-                see = views.hint(context, f"list --status {closed}")
-                screen.show(f"Not shown: {hidden} {closed}; see {see}.")
+            if not wanted.statuses and (hidden := sum(one.status is closed for one in listed)):
+                see = "see " + views.hint(context, f"list --status {closed}")
+                step = see if wanted.is_empty else f"add --status {closed}"
+                screen.show(f"Not shown: {hidden} {closed}; {step}.")
     output.deliver(
         context, screen, listed, lambda: {"remediations": rows.remediation_rows(context, listed)}
     )
+
+
+def _why_none(context: Context) -> str:
+    if stored := context.store.remediations.counts().total():
+        return f"None of the {counted(stored, 'remediation')} matches."
+    return f"Project {context.project.id} has no remediations; see `cypherfix triage -h`."
 
 
 def show_ranked(
@@ -112,27 +104,6 @@ def show(
         screen.show(*views.section("A rewrite that the recipe could not be sure of", hint))
     if fix and fix.verdict:
         screen.show("", *views.checked_diff(fix.diff, fix.verdict, fix.harnesses))
-
-
-def dismiss(
-    context: Context,
-    screen: Screen,
-    remediation_id: options.Id,
-    reason: Annotated[str, Option(metavar="TEXT", help="Why, for whoever looks later.")] = "",
-    until: Annotated[
-        str | None, Option(metavar="DATE", help="Open it again then: YYYY-MM-DD, or 30d.")
-    ] = None,
-    undo: Annotated[bool, Option("--undo", help="Open it again.")] = False,
-) -> None:
-    """Set a remediation aside. It stays so when triage runs again."""
-    end = end_of_dismissal(until, undo=undo)
-    (tracked,) = selection.by_ids(context, [remediation_id])
-    key = tracked.remediation.id
-    status = tracked.open_status if undo else Status.DISMISSED
-    review.set_status(context, tracked, status, reason, end)
-    screen.answer(rows.remediation_rows(context, context.store.remediations.get([key]))[0])
-    ending = f" until {end:%Y-%m-%d}" if end else ""
-    screen.show(f"{'Opened' if undo else 'Dismissed'} {key}{ending}: {tracked.remediation.title}")
 
 
 def _explanation(remediation: Remediation, findings: Sequence[Finding]) -> Iterator[RenderableType]:

@@ -11,7 +11,6 @@ from cypherfix.cli.screen import Screen, plain
 from cypherfix.cli.triage import show_inputs
 from cypherfix.service import rows
 from cypherfix.service.context import Context
-from cypherfix.service.remediations.selection import Filter, select
 from cypherfix_core.records.campaigns import Outcome
 from cypherfix_core.records.options import FixOptions, Mode
 from sandbox.interface import SandboxChoice
@@ -34,7 +33,8 @@ def demo(context: Context, screen: Screen, sandbox: options.Sandbox = SandboxCho
     show_ranked(context, screen, remediations)
 
     screen.show(plain("\nFixing: an actor, a checkout and a sandbox for each", "bold"))
-    finished = watch(context, screen, begin(context, select(remediations, Filter()).chosen, how))
+    still_open = [tracked for tracked in remediations if not tracked.status.is_closed]
+    finished = watch(context, screen, begin(context, still_open, how))
     screen.answer(rows.campaign_row(finished))
 
     program = "cypherfix" if shutil.which("cypherfix") else os.path.relpath(sys.argv[0])

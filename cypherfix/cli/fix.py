@@ -1,21 +1,21 @@
 """`fix` and `run`."""
 
 import os
-from collections.abc import Sequence
 from typing import Annotated
 
 from typer import Option
 
 from cypherfix.cli import options
 from cypherfix.cli.command import with_options
+from cypherfix.cli.filters import filter_options
 from cypherfix.cli.screen import Screen
 from cypherfix.cli.triage import show_inputs, show_not_seen
 from cypherfix.service import rows
 from cypherfix.service.context import Context
-from cypherfix.service.remediations.selection import Filter, by_ids, select
+from cypherfix.service.remediations.selection import Selection, by_ids, select
 from cypherfix_core.errors import InputError
 from cypherfix_core.prose import listed
-from cypherfix_core.records.campaigns import Tracked
+from cypherfix_core.records.filters import Filter, at_least
 from cypherfix_core.records.options import FixOptions, Mode
 from cypherfix_core.records.spending import CAMPAIGN_BUDGET, SESSION_BUDGET
 from sandbox.interface import SandboxChoice
@@ -70,31 +70,26 @@ def _fix_options(
 
 
 @with_options("how", _fix_options)
+@with_options("wanted", filter_options)
 def fix(
     context: Context,
     screen: Screen,
     how: FixOptions,
+    wanted: Filter,
     ids: options.Ids = None,
-    severity: options.Level = None,
     everything: Annotated[bool, Option("--all", help="Every open remediation.")] = False,
-    kev: Annotated[bool, Option("--kev", help="Only those in CISA's KEV catalog.")] = False,
-    cwe: Annotated[str | None, Option(metavar="N", help="Only those with this CWE.")] = None,
     top: Annotated[int | None, Option(min=1, metavar="N", help="Only the most urgent.")] = None,
-    repo: options.Repo = None,
     dashboard: options.Dashboard = None,
 ) -> None:
     """Fix remediations in parallel, and check every change."""
     from cypherfix.service import redamon
-    from cypherfix.service.setup.repositories import find
 
-    if not (ids or severity or everything or kev or cwe or top):
-        raise InputError("say what to fix: ID..., --severity LEVEL or --all")
+    if wanted.is_empty and not (ids or everything or top):
+        raise InputError("say what to fix: ID..., a filter such as --tier act_now, or --all")
     context.wants_dashboard = bool(how.model) if dashboard is None else dashboard
     redamon.pull(context)
-    name = find(context, repo).name if repo else None
-    wanted = Filter(severity=severity, kev=kev, cwe=_cwe(cwe), repository=name, top=top)
-    candidates = by_ids(context, ids) if ids else context.store.remediations.all()
-    _fix(context, screen, candidates, wanted, how)
+    named = by_ids(context, ids) if ids else None
+    _fix(context, screen, select(context, wanted, named, top=top), how)
 
 
 @with_options("how", _fix_options)
@@ -133,21 +128,15 @@ def run(
     )
     show_inputs(screen, triaged.reports)
     show_not_seen(screen, triaged.not_seen)
-    _fix(context, screen, triaged.remediations, Filter(severity=severity), how)
+    wanted = Filter.parse(severity=at_least(severity))
+    _fix(context, screen, select(context, wanted, triaged.remediations), how)
 
 
-def _fix(
-    context: Context,
-    screen: Screen,
-    candidates: Sequence[Tracked],
-    wanted: Filter,
-    how: FixOptions,
-) -> None:
+def _fix(context: Context, screen: Screen, selection: Selection, how: FixOptions) -> None:
     from cypherfix.cli.progress import conclude, point_to_dashboard, watch
     from cypherfix.service.fixes.fixing import begin
     from cypherfix.service.fixes.planning import estimate
 
-    selection = select(candidates, wanted)
     screen.tell(selection.summary)
     if not selection.chosen:
         screen.answer(rows.no_campaign_row())
@@ -174,11 +163,3 @@ def _cap(usd: float | None, tokens: int | None) -> str:
             " the dollars until you set CYPHERFIX_MODEL_PRICE."
         )
     return f"It spends ${usd:g}{f' and {tokens:,} tokens' if tokens else ''} at most."
-
-
-def _cwe(text: str | None) -> str | None:
-    if text is None:
-        return None
-    if not (number := text.upper().removeprefix("CWE-")).isdecimal():
-        raise InputError(f"--cwe {text}: not a CWE's number, such as 89")
-    return f"CWE-{int(number)}"

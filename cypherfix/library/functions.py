@@ -12,7 +12,12 @@ from cypherfix_core.errors import InputError
 _Mode = Literal["review", "dry_run", "publish"]
 _Sandbox = Literal["auto", "docker", "bubblewrap", "none"]
 _Name = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
+_Values = str | Iterable[str]
 _ARGUMENT_TYPES: dict[str, object] = {
+    **dict.fromkeys(("repository", "rule", "path", "scanner", "tier", "status"), tuple[_Name, ...]),
+    **dict.fromkeys(("severity", "cwe", "older_than", "newer_than"), _Name | None),
+    "kev": bool,
+    "search": str,
     "inputs": tuple[_Name, ...],
     "remediations": tuple[_Name, ...],
     "remediation": _Name,
@@ -78,11 +83,43 @@ def triage(
     return process.call(operations.triage, arguments, progress, **tenant)
 
 
-def list_remediations(*, project: str = "default") -> tuple[Remediation, ...]:
-    """All that the project has, the resolved and dismissed too, the most urgent first."""
+def list_remediations(
+    *,
+    repo: _Values | os.PathLike[str] = (),
+    rule: _Values = (),
+    path: _Values = (),
+    scanner: _Values = (),
+    tier: _Values = (),
+    status: _Values = (),
+    severity: str | None = None,
+    kev: bool = False,
+    cwe: str | None = None,
+    older_than: str | None = None,
+    newer_than: str | None = None,
+    search: str = "",
+    project: str = "default",
+) -> tuple[Remediation, ...]:
+    """Those that match, the resolved and dismissed too, the most urgent first.
+
+    The filters are those of `cypherfix list`.
+    """
     from cypherfix.library import operations
 
-    return operations.list_remediations(**_checked(project=project))
+    filters = _checked(
+        repository=list(map(_path_text, _as_list(repo))),
+        rule=_as_list(rule),
+        path=list(map(_path_text, _as_list(path))),
+        scanner=_as_list(scanner),
+        tier=_as_list(tier),
+        status=_as_list(status),
+        severity=severity,
+        kev=kev,
+        cwe=cwe,
+        older_than=older_than,
+        newer_than=newer_than,
+        search=search,
+    )
+    return operations.list_remediations(**_checked(project=project), **filters)
 
 
 def fix(

@@ -1,16 +1,20 @@
 """What the Python API asks of the service, with the answers as its own types."""
 
 from functools import partial
+from typing import Any
 
 from cypherfix.library.results import Campaign, Check, CheckedFix, Fix, Harness, Remediation, Triage
 from cypherfix.service.context import Context
 from cypherfix.service.fixes.activity import Activity
-from cypherfix.service.remediations.selection import by_id, by_whole_ids
+from cypherfix.service.remediations.selection import by_id, by_whole_ids, matching
 from cypherfix_core.events import Event, FixEnded
 from cypherfix_core.home import Home
 from cypherfix_core.records import campaigns as records
 from cypherfix_core.records.changes import Result
+from cypherfix_core.records.filters import Filter, at_least
 from cypherfix_core.records.options import FixOptions, Mode, TriageRequest
+from cypherfix_core.records.projects import DEFAULT_OWNER
+from cypherfix_core.records.repositories import Project
 from cypherfix_core.records.runs import State
 from cypherfix_core.records.spending import CAMPAIGN_BUDGET
 from cypherfix_core.waiting import waiting
@@ -59,10 +63,12 @@ def triage(
     )
 
 
-def list_remediations(project: str) -> tuple[Remediation, ...]:
-    from cypherfix_core.store import Store
-
-    return tuple(map(_remediation, Store(Home.from_environment(), project).remediations.all()))
+def list_remediations(
+    project: str, severity: str | None, **filters: Any
+) -> tuple[Remediation, ...]:
+    wanted = Filter.parse(severity=at_least(severity), **filters)
+    with Context(Home.from_environment(), Project(project, DEFAULT_OWNER)) as context:
+        return tuple(map(_remediation, matching(context, wanted)))
 
 
 def fix(

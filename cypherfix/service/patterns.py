@@ -6,7 +6,6 @@ from typing import Any
 _HOST_AND_PATH = r"://[A-Za-z0-9_.:\[\]-]+(/[A-Za-z0-9_.~%:/+-]*)?"  # no credentials, no query
 
 ID = r"^[A-Za-z0-9_-]{1,100}$"
-CWE = r"^CWE-[0-9]{1,6}$"
 DIGEST = r"^[0-9a-f]{64}$"
 NO_NUL = r"^[^\x00]*$"  # a pattern also makes pydantic refuse half a surrogate pair
 LINE = r"^[^\x00-\x1f\x7f]*$"
@@ -19,7 +18,6 @@ APP_ID = r"^[A-Za-z0-9.]*$"
 
 _FAULTS = {
     ID: "not an id, which has up to 100 letters, digits, _ and -",
-    CWE: "not a weakness's id, such as CWE-89",
     DIGEST: "not a digest as the review queue gives it",
     NO_NUL: "has a NUL character; remove it",
     LINE: "has a line break, a tab or another control character; remove it",

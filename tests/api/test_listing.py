@@ -115,3 +115,20 @@ def test_exports_and_matches_hold_what_the_list_does(api, backlog):
     assert got(api.get(f"{SHOP}/matches", params=query | {"offset": 1, "limit": 2})) == [
         {"id": row["id"], "status": row["status"]} for row in wanted[1:3]
     ]
+
+
+def test_list_campaigns_and_dismissals_read_one_filter(api, backlog):
+    wanted = {"repository": "TILL", "status": "Pending", "newerThan": "1d", "q": "zero"}
+    ids = [row["id"] for row in listed(api, **wanted)]
+
+    def dismiss(**body):
+        return api.post(f"{SHOP}/dismissals", json=body)
+
+    estimate = got(api.post(f"{SHOP}/campaigns/estimate", json={"filter": wanted}))
+    assert 0 < len(ids) == estimate["selected"]
+    assert got(dismiss(filter=wanted, dryRun=True)) == listed(api, **wanted)
+    assert [row["id"] for row in got(dismiss(filter=wanted))] == ids
+    assert listed(api, **wanted) == []
+    for body in ({}, {"filter": {}}, {"filter": {"rule": [], "q": " "}}):
+        assert "say what" in refused(dismiss(**body))
+    assert "acme/till" in refused(api.get(ROWS, params={"projectId": "shop", "repository": "til"}))

@@ -5,6 +5,7 @@ import os
 import re
 import socket
 import sqlite3
+import subprocess
 from importlib.metadata import version
 from pathlib import Path
 
@@ -60,6 +61,26 @@ def test_triage_list_show_and_dismiss(shop):
     )
     assert answer("dismiss", row["id"], "--undo")["status"] == "pending"
     assert answer("--project", "other", "list") == {"remediations": []}
+
+
+def test_dismissal_by_filter_asks_first_and_by_ids_does_not(shop):
+    ids = [row["id"] for row in answer("triage", "--repo", shop)["remediations"]]
+    by_filter = ("dismiss", "--scanner", "Bandit", "--repo", ".")
+
+    def dismissed():
+        return [row["id"] for row in answer("list", "--status", "Dismissed")["remediations"]]
+
+    asked = cypherfix(*by_filter, status=2, cwd=shop, stdin=subprocess.DEVNULL)
+    assert all(key in asked.stdout for key in ids)
+    assert "add --yes" in asked.stderr
+    assert "say what" in cypherfix("dismiss", "--yes", status=2).stderr
+    assert "no such remediation" in cypherfix("dismiss", ids[0], "zzz", status=2).stderr
+    assert dismissed() == []
+    cypherfix(*by_filter, "--yes", cwd=shop)
+    assert dismissed() == ids
+    opened = answer("dismiss", *ids, "--undo")["remediations"]
+    assert [row["status"] for row in opened] == ["pending", "pending"]
+    assert answer("list", "--status", "CODE-REVIEW", "--tier", "act-now") == {"remediations": []}
 
 
 def test_empty_selection_says_what_it_left_out(shop):

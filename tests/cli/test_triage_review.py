@@ -6,9 +6,10 @@ import os
 import pytest
 
 from cypherfix.demo import EXPORT
-from cypherfix.service.remediations.selection import Filter, select
+from cypherfix.service.remediations.selection import select
 from cypherfix.service.triaging.triage import run_triage
 from cypherfix_core.events import TriagePhase
+from cypherfix_core.records.filters import Filter
 from tests import tavily_stand_in
 from tests.cli.terminal import answer, cypherfix
 from tests.core.reports.samples import bandit, bandit_result
@@ -59,7 +60,7 @@ def test_a_review_is_shown_paid_for_once_and_can_be_undone(report):
     assert "(likely noise)" in cypherfix("list").stdout
     assert "A constant" in cypherfix("show", c).stdout
     assert f"merged it into {a}" in cypherfix("show", b, status=2).stderr
-    assert len(select(Shop("default").store.remediations.all(), Filter()).chosen) == 2
+    assert len(select(Shop("default").context, Filter()).chosen) == 2
     undone = answer("triage", report, "--forget-reviews")["remediations"]
     assert {row["id"]: row["reviewedBy"] for row in undone} == {a: "", b: "", c: ""}
 

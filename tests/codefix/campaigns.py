@@ -17,11 +17,12 @@ from codefix.workspace.config import NodeConfig
 from codefix.workspace.node import Node
 from cypherfix.service.context import Context
 from cypherfix.service.fixes.planning import plan_campaign
-from cypherfix.service.remediations.selection import Filter, select
+from cypherfix.service.remediations.selection import select
 from cypherfix.service.setup import repositories
 from cypherfix.service.triaging.triage import run_triage
 from cypherfix_core.events import FixEnded
 from cypherfix_core.home import Home
+from cypherfix_core.records.filters import Filter
 from cypherfix_core.records.options import CampaignRequest, FixOptions, Mode
 from cypherfix_core.records.repositories import Project
 from cypherfix_core.store import Store
@@ -99,9 +100,9 @@ class User:
         **more,
     ):
         """The fixes, by their remediation's title."""
-        chosen = select(chosen or self.store.remediations.all(), Filter()).chosen
         options = FixOptions(mode, model=gateway and gateway.facts.name, **more)
         with self.context() as context:
+            chosen = select(context, Filter(), chosen or None).chosen
             plan = plan_campaign(context, uuid.uuid4().hex, chosen, options)
             request = CampaignRequest(plan.remediation_ids, options)
             context.store.campaigns.create(plan.id, request, context.who)

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from cypherfix.api.access import InProject
+from cypherfix.api.filters import FilterBody
 from cypherfix.api.routes.remediations import MAX_BATCH, ListQuery, Remediation
 from cypherfix.api.schemas import (
     PROJECT,
@@ -23,7 +24,7 @@ from cypherfix.api.schemas import (
 from cypherfix.service import rows
 from cypherfix.service.exports.backlog import write_backlog
 from cypherfix.service.exports.formats import Format
-from cypherfix.service.remediations import review, selection
+from cypherfix.service.remediations import dismissal, selection
 from cypherfix.service.remediations.fields import Asset, Name
 from cypherfix.service.remediations.review import end_of_dismissal
 from cypherfix_core.events import RULINGS
@@ -85,7 +86,11 @@ class Detail(Remediation):
 
 
 class Dismissal(Body):
-    ids: list[Id] = Field(min_length=1, max_length=MAX_BATCH)
+    """It needs `ids`, a `filter` that is not empty, or both."""
+
+    ids: list[Id] | None = Field(None, min_length=1, max_length=MAX_BATCH)
+    filter: FilterBody = FilterBody()
+    dry_run: bool = Field(False, description="Gives the rows that it would take, and changes none")
     reason: Name = ""
     until: Name | None = Field(None, description="When it ends: an ISO date or time, or `30d`")
     undo: bool = Field(False, description="Opens them again")
@@ -125,13 +130,11 @@ def explain_remediation(context: InProject, id: Id, transcript: bool = True) -> 
 def dismiss_remediations(context: InProject, body: Dismissal) -> list[rows.Json]:
     """All of them, or none. Dismissing one ends its session and drops its waiting change."""
     until = end_of_dismissal(body.until, undo=body.undo)
-    with context.store.transaction():
-        for tracked in selection.by_whole_ids(context, body.ids):
-            if not body.undo:
-                review.set_status(context, tracked, Status.DISMISSED, body.reason, until)
-            elif tracked.status.is_closed:
-                review.set_status(context, tracked, tracked.open_status, body.reason)
-    return rows.remediation_rows(context, context.store.remediations.get(set(body.ids)))
+    named = selection.by_whole_ids(context, set(body.ids)) if body.ids else None
+    chosen = dismissal.choose(context, body.filter.parsed(), named, undo=body.undo).chosen
+    if not body.dry_run:
+        chosen = dismissal.dismiss(context, chosen, body.reason, until, undo=body.undo)
+    return rows.remediation_rows(context, chosen)
 
 
 @router.get("/rulings")
@@ -151,7 +154,9 @@ def export_remediations(
 ) -> Response:
     """Takes the filters and the order of the list."""
     matching, _ = context.store.remediations.page(query)
-    text = write_backlog(context, matching, format, with_resolved=Status.RESOLVED in query.statuses)
+    text = write_backlog(
+        context, matching, format, with_resolved=Status.RESOLVED in query.filter.statuses
+    )
     return download(f"remediations-{context.project.id}", text, format)
 
 

@@ -9,6 +9,7 @@ from msgspec import json
 from pydantic import ConfigDict, Field, JsonValue, model_validator
 
 from cypherfix.api.access import CurrentCaller, InProject, open_context
+from cypherfix.api.filters import filter_in_query
 from cypherfix.api.schemas import PAGED, TOTAL, Body, Id, Limit, Offset, Reply
 from cypherfix.service import rows
 from cypherfix.service.context import Context
@@ -18,11 +19,10 @@ from cypherfix.service.remediations.fields import (
     Content,
     Fields,
     FileChanges,
-    Name,
     Text,
     Title,
 )
-from cypherfix.service.remediations.selection import by_id
+from cypherfix.service.remediations.selection import by_id, checked
 from cypherfix_core.errors import NotFoundError
 from cypherfix_core.records.campaigns import Status, Tracked
 from cypherfix_core.records.filters import Filter
@@ -142,51 +142,16 @@ def _in_its_project(
 _InItsProject = Annotated[Context, Depends(_in_its_project)]
 
 
-_Values = Annotated[tuple[Name, ...], Query(max_length=1000)]
-_AGE = "`30d`, `6w`, or an ISO date or time"
-
-
-def _filter(
-    repository: _Values = (),
-    rule: _Values = (),
-    path: _Values = (),
-    scanner: _Values = (),
-    tier: Annotated[_Values, Query(description=", ".join(Tier))] = (),
-    status: Annotated[_Values, Query(description=", ".join(Status))] = (),
-    severity: Annotated[_Values, Query(description=", ".join(Severity))] = (),
-    type: Annotated[_Values, Query(description=", ".join(RemediationType))] = (),
-    kev: bool = False,
-    cwe: Name | None = None,
-    older_than: Annotated[Name | None, Query(alias="olderThan", description=_AGE)] = None,
-    newer_than: Annotated[Name | None, Query(alias="newerThan", description=_AGE)] = None,
-    q: Annotated[Name, Query(max_length=200, description="Words that must all occur")] = "",
-) -> Filter:
-    return Filter.parse(
-        repository=repository,
-        rule=rule,
-        path=path,
-        scanner=scanner,
-        tier=tier,
-        status=status,
-        severity=severity,
-        type=type,
-        kev=kev,
-        cwe=cwe,
-        older_than=older_than,
-        newer_than=newer_than,
-        search=q,
-    )
-
-
 def _list_query(
-    wanted: Annotated[Filter, Depends(_filter)],
+    context: InProject,
+    wanted: Annotated[Filter, Depends(filter_in_query)],
     sort: listing.Sort = listing.Sort.TIER,
     order: Literal["asc", "desc"] = "asc",
     limit: Limit | None = None,
     offset: Offset = 0,
 ) -> listing.RemediationQuery:
     return listing.RemediationQuery(
-        filter=wanted,
+        filter=checked(context, wanted),
         sort=sort,
         descending=order == "desc",
         limit=limit,

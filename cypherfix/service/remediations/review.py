@@ -1,11 +1,9 @@
 """People's decisions: on a remediation's status, and on the changes in the review queue."""
 
 import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from msgspec import Struct, json
 
@@ -14,14 +12,10 @@ from cypherfix.service.remediations.selection import by_id
 from cypherfix_core.errors import ConflictError, InputError
 from cypherfix_core.events import RULINGS, Logged, Ruled, StopAsked
 from cypherfix_core.masking import mask
+from cypherfix_core.moments import parse_moment
 from cypherfix_core.records.campaigns import Stage, Status, Tracked
 from cypherfix_core.records.changes import Change
 from cypherfix_core.records.options import FixOptions, Mode
-
-_SPAN = re.compile(r"([0-9]{1,4})([dw])")
-_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:.*)?")
-_DAYS = {"d": 1, "w": 7}
-_LAST_YEAR = 9000  # later ones overflow between time zones
 
 
 class QueuedChange(Struct, frozen=True):
@@ -158,23 +152,11 @@ def _already_dismissed(context: Context, tracked: Tracked) -> ConflictError:
 
 
 def end_of_dismissal(text: str | None, *, undo: bool = False) -> datetime | None:
-    """Parses when a dismissal ends. A day means its start, and the default zone is UTC."""
+    """Parses when a dismissal ends."""
     if text is None:
         return None
     if undo:
         raise InputError("until: only a dismissal has an end date; leave it out with undo")
-    now, moment = datetime.now(UTC), None
-    if span := _SPAN.fullmatch(text.strip().lower()):
-        moment = now + timedelta(days=int(span[1]) * _DAYS[span[2]])
-    elif _ISO.fullmatch(text.strip()):
-        with suppress(ValueError):
-            moment = datetime.fromisoformat(text.strip())
-    if moment is None or moment.year > _LAST_YEAR:
-        raise InputError(
-            f"until {text!r}: not a date that can be read only one way;"
-            " write YYYY-MM-DD, or days or weeks from now, as 30d or 6w"
-        )
-    moment = moment.replace(tzinfo=moment.tzinfo or UTC)
-    if moment <= now:
+    if (moment := parse_moment("until", text)) <= datetime.now(UTC):
         raise InputError(f"until {text!r}: has already come; give a later date")
     return moment
