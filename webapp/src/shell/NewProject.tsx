@@ -30,7 +30,7 @@ export function NewProject({ onCreated, onClose }: Props) {
       />
       <TextField
         label="Id"
-        hint="For addresses and commands: letters from a to z, digits, _ . and -. It cannot be changed later."
+        hint="For addresses and commands. It cannot be changed later."
         required
         maxLength={100}
         value={id}
