@@ -1,7 +1,7 @@
 """Turns all of a project's findings into scored remediations."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -9,7 +9,9 @@ from msgspec.structs import replace
 from cypherfix_core.patterns import rule_names
 from cypherfix_core.records.findings import Finding, Location, fingerprint
 from cypherfix_core.records.remediations import Remediation
+from cypherfix_core.records.repositories import Importance, Repository
 from cypherfix_core.records.standing_rules import SetAside, StandingRule, first_covering
+from cypherfix_core.risk import assess
 from triage.grouping import group
 from triage.grouping.keys import Key
 from triage.reconciling import with_common_names, with_known_severities
@@ -26,8 +28,15 @@ class Groups:
     """A project's findings by remediation id. Each is in exactly one, whatever their order."""
 
     def __init__(
-        self, project_id: str, findings: Iterable[Finding], rules: Sequence[StandingRule] = ()
+        self,
+        project_id: str,
+        findings: Iterable[Finding],
+        rules: Sequence[StandingRule] = (),
+        repositories: Iterable[Repository] = (),
+        reproduced: Collection[str] = (),
     ) -> None:
+        self._importance = {one.name: one.importance for one in repositories}
+        self._reproduced = reproduced
         distinct = with_common_names(dict.fromkeys(findings))
         self._rules = rules
         self._taken = {f.id: rule for f in distinct if (rule := first_covering(rules, f))}
@@ -53,12 +62,15 @@ class Groups:
         return sorted([f for f in members if f.id not in self._taken] or members, key=_worst_first)
 
     def remediation(self, remediation_id: str, *duplicates: str) -> Remediation:
-        """Written up and scored over its own findings and those of the duplicates."""
+        """Written up, scored and ranked over its own findings and those of the duplicates."""
         key, key_text, _ = self._groups[remediation_id]
         findings = self.findings(remediation_id, *duplicates)
         made = _remediation(remediation_id, key, key_text, findings, self._correlation)
         set_aside = self._set_aside(remediation_id, *duplicates) if self._taken else ()
-        return replace(made, set_aside=set_aside) if set_aside else made
+        is_reproduced = any(one in self._reproduced for one in (remediation_id, *duplicates))
+        if set_aside or is_reproduced:
+            made = replace(made, set_aside=set_aside, is_reproduced=is_reproduced)
+        return assess(made, findings, self._importance.get(key.repository, Importance.NORMAL))
 
     def _set_aside(self, *ids: str) -> tuple[SetAside, ...]:
         taken = defaultdict(list)

@@ -10,7 +10,7 @@ from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix_core.errors import InputError
 from cypherfix_core.prose import note
-from cypherfix_core.records.repositories import Repository
+from cypherfix_core.records.repositories import Importance, Repository
 
 if TYPE_CHECKING:
     from cypherfix.service.setup.organisations import Added
@@ -33,6 +33,14 @@ def add(
     ] = None,
     branch: Annotated[
         str | None, Option(metavar="NAME", help="The base branch, if not its default.")
+    ] = None,
+    importance: Annotated[
+        Importance | None,
+        Option(
+            case_sensitive=False,
+            metavar="LEVEL",
+            help=f"How much it counts in the ranking: {', '.join(Importance)}.",
+        ),
     ] = None,
     test_command: options.TestCommand = None,
     setup_command: Annotated[
@@ -80,6 +88,7 @@ def add(
         semgrep_rules=semgrep_rules,
         venv=venv,
         reports=reports,
+        importance=importance,
     )
     if org and not repo:
         from cypherfix.service.setup import organisations
@@ -130,6 +139,8 @@ def _show(screen: Screen, repository: Repository) -> None:
     settings = {
         "url": repository.url if repository.url != repository.name else None,
         "branch": repository.branch or f"{repository.default_branch} (its default)",
+        "rank": repository.importance is not Importance.NORMAL
+        and f"{repository.importance} importance",
         "tests": repository.test_command or "detected",
         "set-up": repository.setup_command,
         "services": ", ".join(repository.services),

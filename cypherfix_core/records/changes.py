@@ -75,6 +75,11 @@ class Verdict(Struct, frozen=True):
         return "proof" in passed and not self.verified and not self.failure
 
     @property
+    def reproduced(self) -> bool:
+        """The attack passes only if a payload worked without the change."""
+        return any((one.name, one.result) == ("attack", Result.PASSED) for one in self.checks)
+
+    @property
     def assurance(self) -> Assurance:
         if self.verified:
             return Assurance.VERIFIED

@@ -51,7 +51,7 @@ class Tier(StrEnum):
         return _LEAST_RISK[self]
 
 
-_LEAST_RISK = {Tier.ACT_NOW: 35.0, Tier.SOON: 12.0, Tier.PLAN: 2.0, Tier.TRACK: 0.0}
+_LEAST_RISK = {Tier.ACT_NOW: 20.0, Tier.SOON: 8.0, Tier.PLAN: 1.0, Tier.TRACK: 0.0}
 
 
 class Points(Struct, frozen=True, gc=False):
@@ -90,6 +90,7 @@ class Remediation(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
     attack_path: str = ""
     risk: float = Tier.PLAN.least_risk  # from 0 to 100
     rank_reason: str = ""
+    is_reproduced: bool = False  # a harness showed a payload to work on the base
     reviewed_by: str = ""  # a model's name
     noise: str = ""  # why that model takes it for a false alarm
     merged: tuple[str, ...] = ()  # the ids of the duplicates whose findings it took over

@@ -1,6 +1,7 @@
 """A project, its repositories, and the files of one commit."""
 
 from collections.abc import Collection
+from enum import StrEnum
 from typing import Protocol
 
 from msgspec import Struct
@@ -13,6 +14,15 @@ class Project(Struct, frozen=True):
 
     id: str
     user: str
+
+
+class Importance(StrEnum):
+    """How much a repository matters to its owners."""
+
+    LOW = "low"
+    NORMAL = "normal"
+    HIGH = "high"
+    CRITICAL = "critical"
 
 
 class Repository(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -34,6 +44,7 @@ class Repository(Struct, frozen=True, kw_only=True, omit_defaults=True):
     scan_command: str | None = None  # writes SARIF, for `rescan`
     semgrep_rules: str | None = None
     reports: tuple[str, ...] = ()  # read by a triage that names no input
+    importance: Importance = Importance.NORMAL
 
 
 class Tree(Protocol):

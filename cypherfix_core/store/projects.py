@@ -1,7 +1,8 @@
 """A project's profile, its repositories, and the links from its remediations to RedAmon's rows."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from msgspec import json
 from msgspec.structs import replace
@@ -9,9 +10,10 @@ from sqlalchemy import case, func, select, union
 
 from cypherfix_core.home import Home
 from cypherfix_core.records.projects import Preferences, Profile, RedAmonRow
-from cypherfix_core.records.repositories import Repository
+from cypherfix_core.records.repositories import Importance, Repository
 from cypherfix_core.store import listing, schema
 from cypherfix_core.store.database import open_database
+from cypherfix_core.store.ranks import importance_of, rank_again
 from cypherfix_core.store.rows import ProjectRows
 
 
@@ -76,7 +78,19 @@ class Repositories(ProjectRows):
         return {row.id: json.decode(row.record, type=Repository) for row in self._select()}
 
     def save(self, repository: Repository) -> None:
-        self._replace({repository.name: repository})
+        with self._ranking_again(repository.name, repository.importance):
+            self._replace({repository.name: repository})
 
     def remove(self, name: str) -> None:
-        self._delete([name])
+        with self._ranking_again(name, Importance.NORMAL):
+            self._delete([name])
+
+    @contextmanager
+    def _ranking_again(self, name: str, importance: Importance) -> Iterator[None]:
+        """Its remediations, if the block changes its importance to this."""
+        with self._database.writing() as connection:
+            before = importance_of(connection, self._project_id, [name])[name]
+            yield
+            if before is not importance:
+                rows = schema.remediations.c
+                rank_again(connection, rows.project_id == self._project_id, rows.repository == name)

@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 from typing import Any, Literal
 
 from msgspec import convert, json, to_builtins
+from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Row, Select, case, func, or_, select
 
 from cypherfix_core.home import Home
@@ -21,6 +22,7 @@ from cypherfix_core.store.database import open_database
 from cypherfix_core.store.events import latest_blocks
 from cypherfix_core.store.lifetimes import LIFETIMES, Lifetime
 from cypherfix_core.store.listing import RemediationQuery, ranked, tracked
+from cypherfix_core.store.ranks import assessed, rank_again
 from cypherfix_core.store.rows import ProjectRows, batches, encode
 
 # After any other outcome the status stays: a pull request is still open when a second try fails.
@@ -153,9 +155,9 @@ class Remediations(ProjectRows):
         query = select(*_columns["id", "record", "edits", "status"]).where(self._mine)
         with self._database.writing() as connection:
             now, regrouped, changed = time.time(), [], {}
-            for key, record, edits, status in connection.execute(query):
+            for key, record, edits, status in connection.execute(query).all():
                 if remediation := fresh.pop(key, None):
-                    edited = _edited(remediation, json.decode(edits)) if edits else remediation
+                    edited = self._edited(remediation, json.decode(edits)) if edits else remediation
                     if encode(edited) != record:
                         changed[key] = {"updated_at": now, **listing.columns(edited)}
                 elif status == Status.PENDING and edits is None and key not in keep:
@@ -167,7 +169,7 @@ class Remediations(ProjectRows):
 
     def add(self, remediation: Remediation) -> None:
         """One that a person wrote, which no triage replaces."""
-        self._add([remediation], edits="{}")
+        self._add([self._edited(remediation, {})], edits="{}")
         self._backlog.note_change()
 
     def edit(self, remediation_id: str, changes: Mapping[str, object]) -> None:
@@ -175,9 +177,17 @@ class Remediations(ProjectRows):
         with self._database.writing():
             for row in self._select_ids([remediation_id]):
                 edits = json.decode(row.edits or "{}") | to_builtins(changes)
-                edited = _edited(json.decode(row.record, type=Remediation), edits)
+                edited = self._edited(json.decode(row.record, type=Remediation), edits)
                 self._change(row.id, edits=json.encode(edits).decode(), **listing.columns(edited))
             self._backlog.note_change()
+
+    def note_reproduced(self, remediation_id: str) -> None:
+        """A harness showed that the flaw is real, which raises its risk."""
+        with self._database.writing() as connection:
+            for row in self._select_ids([remediation_id]):
+                known = replace(json.decode(row.record, type=Remediation), is_reproduced=True)
+                self._update(_columns.id == row.id, record=encode(known))
+                rank_again(connection, self._mine, _columns.id == row.id)
 
     def annotate(
         self, remediation_id: str, *, notes: str, pr_url: str | None, remarks: Mapping[str, object]
@@ -257,6 +267,8 @@ class Remediations(ProjectRows):
             values["status"] = status
         if fix.branch:
             values |= {"branch": fix.branch, "pr_url": fix.pr_url, **_NOT_ASKED}
+        if fix.verdict and fix.verdict.reproduced:
+            self.note_reproduced(fix.remediation_id)
         self._end_lapsed()
         self._update(
             _columns.id == fix.remediation_id, listing.IS_OPEN, updated_at=time.time(), **values
@@ -294,6 +306,12 @@ class Remediations(ProjectRows):
     def release(self, campaign_id: str, remediation_id: str | None = None) -> None:
         which = [_columns.id == remediation_id] if remediation_id else []
         self._update(_columns.claimed_by == campaign_id, *which, claimed_by=None, claimed_until=0)
+
+    def _edited(self, remediation: Remediation, edits: Mapping[str, object]) -> Remediation:
+        """With a person's edits, and ranked by them."""
+        edited = convert(to_builtins(remediation) | edits, Remediation)
+        with self._database.reading() as connection:
+            return assessed(connection, self._project_id, [(edited, edits)])[0]
 
     def _read(self, query: Select[Any], ids: Collection[str]) -> list[Row[Any]]:
         each = (query.where(self._mine, _columns.id.in_(batch)) for batch in batches(ids))
@@ -345,7 +363,3 @@ def _opened(at: float | ColumnElement[float]) -> dict[str, object]:
     """A row that is already open has not come back."""
     reopened_at = case((listing.IS_OPEN, _columns.reopened_at), else_=at)
     return {"closed_at": None, "reopened_at": reopened_at}
-
-
-def _edited(remediation: Remediation, edits: Mapping[str, object]) -> Remediation:
-    return convert(to_builtins(remediation) | edits, Remediation)

@@ -92,7 +92,7 @@ def test_different_problems_are_never_merged(findings):
 
 def test_an_id_depends_on_the_project_and_survives_moved_lines():
     before, after = ranked(code(line=1), secret(2)), ranked(code(line=7), code(line=8), secret(9))
-    assert [each.id for each in before] == [each.id for each in after]
+    assert {each.id for each in before} == {each.id for each in after}
     assert re.fullmatch("[0-9a-f]{12}", before[0].id)
     assert rank("a", [code()])[0].id != rank("b", [code()])[0].id
 

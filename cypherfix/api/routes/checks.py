@@ -59,7 +59,7 @@ class CheckResult(Reply):
 
 @router.post("", response_model=CheckResult)
 async def check_fix(context: InProject, body: NewCheck, request: Request) -> rows.Json:
-    """Answers when the gate has run, and stores nothing. Hanging up ends the work."""
+    """Answers when the gate has run, and stores no change. Hanging up ends the work."""
     hung_up = threading.Event()
 
     async def watch() -> None:

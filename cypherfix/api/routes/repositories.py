@@ -10,6 +10,7 @@ from cypherfix.api.schemas import PROJECT, Body, Reply
 from cypherfix.service import rows
 from cypherfix.service.remediations.fields import Name, Title
 from cypherfix.service.setup import repositories
+from cypherfix_core.records.repositories import Importance
 
 router = APIRouter(prefix=f"{PROJECT}/repositories", tags=["repositories"])
 
@@ -27,6 +28,7 @@ class Repository(Reply):
     semgrep_rules: str | None
     venv: str | None
     reports: list[str]
+    importance: Importance
 
 
 class NewRepository(Body):
@@ -43,6 +45,7 @@ class NewRepository(Body):
     semgrep_rules: Name | None = Field(None, description="In the repository, or on the server")
     venv: Name | None = Field(None, description="A path on the server")
     reports: list[Title] = Field([], max_length=100, description="Paths on the server")
+    importance: Importance | None = Field(None, description="Ranks its remediations again")
 
 
 class Organisation(Body):

@@ -1,4 +1,4 @@
-"""Checks anyone's fix in this process. Nothing is stored or published."""
+"""Checks anyone's fix in this process. Only a reproduction is stored, for the rank."""
 
 import json
 import sys
@@ -46,7 +46,11 @@ def check(
     secrets_at = places_of_secrets(context.store.findings.open())[repository.name]
     job = new_job(context.store.findings, remediation, fetch(context, repository), secrets_at)
     config = NodeConfig(context.home.mirrors, context.work, chosen, known_secrets(context, None))
-    return check_outside(job, submission, config, context.settings.forge, context.tell)
+    judged = check_outside(job, submission, config, context.settings.forge, context.tell)
+    verdict, tried = judged.fix.verdict, judged.reproduction
+    if (tried and tried.reproduces) or (verdict and verdict.reproduced):
+        context.store.remediations.note_reproduced(remediation.id)
+    return judged
 
 
 def _validate(submission: Submission, sandbox: str) -> None:

@@ -19,7 +19,7 @@ from cypherfix_core.errors import InputError, NotFoundError
 from cypherfix_core.masking import mask
 from cypherfix_core.public_only import check_given
 from cypherfix_core.records.forges import Forge
-from cypherfix_core.records.repositories import Repository, Tree
+from cypherfix_core.records.repositories import Importance, Repository, Tree
 from cypherfix_core.waiting import waiting
 
 _SLUG = re.compile(r"\w[\w.-]*/[\w.-]+")
@@ -45,6 +45,7 @@ class RepositorySettings(TypedDict, total=False):
     semgrep_rules: str | None
     venv: str | None
     reports: Sequence[str] | None  # paths and patterns
+    importance: Importance | None
 
 
 def find(context: Context, text: str) -> Repository:

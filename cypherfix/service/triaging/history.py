@@ -146,8 +146,11 @@ def _rank_off_base(context: Context, findings: Sequence[Finding]) -> OtherBranch
     return OtherBranches(findings, unstored(groups, notes, dismissed))
 
 
-def groups_of(context: Context, findings: Iterable[Finding]) -> Groups:
-    return Groups(context.project.id, findings, context.store.standing_rules.in_force())
+def groups_of(
+    context: Context, findings: Iterable[Finding], reproduced: Collection[str] = ()
+) -> Groups:
+    rules, repositories = context.store.standing_rules.in_force(), context.store.repositories.all()
+    return Groups(context.project.id, findings, rules, repositories.values(), reproduced)
 
 
 def unstored(groups: Groups, notes: str, dismissed: Collection[str] = ()) -> list[Tracked]:
@@ -248,7 +251,8 @@ def store_ranking(
     with store.transaction():
         reviews = store.reviews.all()
         before = {tracked.remediation.id: tracked for tracked in store.remediations.all()}
-        remediations = apply_reviews(groups_of(context, findings), reviews, before)
+        reproduced = {key for key, one in before.items() if one.remediation.is_reproduced}
+        remediations = apply_reviews(groups_of(context, findings, reproduced), reviews, before)
         holding = {one.id for one in remediations if one.reviewed_by}
         store.reviews.forget({review.id for review in reviews} - holding)
         lineage = Lineage(before, remediations, renamed or {}, resolved)

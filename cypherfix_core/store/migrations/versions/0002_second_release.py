@@ -16,6 +16,7 @@ down_revision = "0001"
 _REASON = "a regression test fails without the change, but no attack was tried"
 _OLD_LINE = "verified: the tests pass, and a regression test fails without the change"
 _NEW_LINE = f"regression-tested: {_REASON}"
+_SECRET, _TRIED = '"kind":"secret"', " The provider accepted "
 # By table: its key, and the columns that can hold a verdict.
 _TABLES = {
     "changes": (("project_id", "id"), ("record", "placement")),
@@ -54,6 +55,11 @@ def _add_rank() -> None:
     order = ("project_id", "risk", "epss", "created_at", "finding_count", "priority", "id")
     filters = ("tier", "severity", "status", "set_aside_at", "claimed_until", "type")
     op.create_index("remediations_by_risk", "remediations", [*order, *filters])
+    # 0.1.0 said only in words that a secret was tried.
+    findings = table("findings", column("record"))
+    is_tried = findings.c.record.contains(_SECRET) & findings.c.record.contains(_TRIED)
+    confirmed = func.replace(findings.c.record, _SECRET, f'{_SECRET},"confidence":"confirmed"')
+    op.execute(findings.update().where(is_tried).values(record=confirmed))
 
 
 def _add_closing_times() -> None:
