@@ -21,6 +21,7 @@ from cypherfix.api.routes import (
     reports,
     repositories,
     review,
+    standing_rules,
     threats,
     triages,
 )
@@ -31,6 +32,7 @@ ROUTERS = (
     auth.router,
     remediations.router,
     backlog.router,
+    standing_rules.router,
     repositories.router,
     reports.router,
     triages.router,

@@ -20,6 +20,7 @@ from cypherfix.cli import (
     publishing,
     repo,
     review,
+    rules,
     server,
     triage,
 )
@@ -36,6 +37,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "token_normalize_func": as_declared},
 )
 repositories = typer.Typer(help="Manage the project's repositories.", no_args_is_help=True)
+standing = typer.Typer(help="Add, list and undo standing rules.", no_args_is_help=True)
 campaigns = typer.Typer(help="Follow, pause, resume and stop campaigns.", no_args_is_help=True)
 tokens = typer.Typer(help="Create, list and revoke the server's tokens.", no_args_is_help=True)
 feeds = typer.Typer(help="Fetch KEV, EPSS and OSV, and say how old they are.", no_args_is_help=True)
@@ -59,6 +61,10 @@ app.add_typer(repositories, name="repo")
 repositories.command("add")(command(repo.add))
 repositories.command("list")(command(repo.list_repositories))
 repositories.command("remove")(command(repo.remove))
+app.add_typer(standing, name="rules")
+standing.command("add")(command(rules.add))
+standing.command("list")(command(rules.list_rules))
+standing.command("undo")(command(rules.undo))
 app.add_typer(feeds, name="threats")
 feeds.command("update")(command(triage.update_threats))
 feeds.command("status")(command(triage.threats_status))

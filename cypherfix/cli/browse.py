@@ -107,6 +107,9 @@ def show(
 
 
 def _explanation(remediation: Remediation, findings: Sequence[Finding]) -> Iterator[RenderableType]:
+    for part in remediation.set_aside:
+        taken = counted(len(part.finding_ids), "finding")
+        yield from views.section(f"{taken} set aside", f"By {part.rule}")
     yield from views.section("Reviewed by", remediation.reviewed_by)
     yield from views.section("Likely noise, says the model", remediation.noise)
     yield from views.section("Duplicates merged into it", ", ".join(remediation.merged))

@@ -56,6 +56,8 @@ def dismiss(
         screen.show(f"{done} {one.remediation.id}{ending}: {one.remediation.title}")
     if len(changed) != 1 or not (ids or yes):
         screen.show(f"{done} {counted(len(changed), 'remediation')}{ending}.")
+    if covered := sum(one.is_set_aside for one in changed):
+        screen.show(f"Standing rules still set aside {counted(covered, 'remediation')}.")
 
 
 def _confirm(context: Context, screen: Screen, chosen: Sequence[Tracked], verb: str) -> None:

@@ -12,6 +12,7 @@ from typer import Argument, Option
 from cypherfix.cli import options, views
 from cypherfix.cli.browse import show_ranked
 from cypherfix.cli.command import with_options
+from cypherfix.cli.compare import show_comparison
 from cypherfix.cli.output import AllowUnread, Output, not_allowed, output_options
 from cypherfix.cli.screen import Screen, plain
 from cypherfix.service import rows
@@ -21,7 +22,7 @@ from cypherfix_core.events import BatchToolEnded, TriageEvent
 from cypherfix_core.prose import counted
 from cypherfix_core.records.scans import NotSeen
 from cypherfix_core.records.spending import CAMPAIGN_BUDGET, Usage
-from cypherfix_core.reports.interface import Report
+from cypherfix_core.reports.interface import Report, unread_in
 
 if TYPE_CHECKING:
     from cypherfix.service.triaging.model_review import ReviewSummary
@@ -42,6 +43,9 @@ def triage(
     github: options.Github = None,
     repo: options.Repo = None,
     complete: options.Complete = False,
+    compare: Annotated[
+        bool, Option("--compare", help="Store nothing; list what is new against the backlog.")
+    ] = False,
     model: options.Model = None,
     budget_usd: options.BudgetUsd = None,
     budget_tokens: options.BudgetTokens = None,
@@ -54,6 +58,7 @@ def triage(
 
     With no input, each repository's own reports are read, or Bandit scans it.
     With --model, a model then rewords them, merges duplicates and flags likely noise.
+    With --compare, run it in the checkout that was scanned; --fail-on counts only what is new.
     """
     from cypherfix.service import redamon
     from cypherfix.service.setup.repositories import find
@@ -62,6 +67,16 @@ def triage(
     if model is None and (budget_usd, budget_tokens) != (None, None):
         raise InputError("a budget is for a model's review; name the model with --model")
     output.prepare(screen)
+    if compare:
+        from cypherfix.service.triaging import comparing
+
+        if neo4j or github or complete or model is not None or forget_reviews:
+            refused = "--neo4j, --github, --complete, --model or --forget-reviews"
+            raise InputError(f"--compare reads a branch and stores nothing, so takes no {refused}")
+        compared = comparing.compare(context, inputs or [], repo)
+        show_inputs(screen, compared.reports)
+        show_comparison(context, screen, output, compared, allow_unread or ())
+        return
     redamon.pull(context)
     triaged = run_triage(
         context,
@@ -75,7 +90,7 @@ def triage(
         forget_reviews=forget_reviews,
         on_event=partial(_tell, screen),
     )
-    _summarise(screen, triaged)
+    _summarise(context, screen, triaged)
     still_open = [tracked for tracked in triaged.remediations if not tracked.status.is_closed]
     if still_open and output.is_table:
         screen.show("")
@@ -86,22 +101,19 @@ def triage(
         screen.show("", "On other branches, and not stored:")
         screen.show(views.remediations_table(context, others.remediations))
     document = partial(_document, context, triaged)
-    unread = not_allowed(_unread(triaged), allow_unread or ())
+    unread = not_allowed(unread_in(triaged.reports, triaged.passed_over), allow_unread or ())
     found = [*triaged.remediations, *others.remediations]
     output.deliver(context, screen, found, document, unread, others.findings)
-
-
-def _unread(triaged: "Triaged") -> list[str]:
-    return [*triaged.passed_over, *(gap for report in triaged.reports for gap in report.gaps)]
 
 
 def _document(context: Context, triaged: "Triaged") -> rows.Json:
     return {
         "inputs": [rows.input_row(report) for report in triaged.reports],
         "passedOver": triaged.passed_over,
-        "unread": _unread(triaged),
+        "unread": unread_in(triaged.reports, triaged.passed_over),
         "remediations": rows.remediation_rows(context, triaged.remediations),
         "changes": to_builtins(triaged.changes),
+        "setAside": triaged.set_aside,
         "notSeen": list(map(_not_seen_row, triaged.not_seen)),
         "onOtherBranches": rows.remediation_rows(context, triaged.other_branches.remediations),
         "threatData": triaged.threats.row(),
@@ -110,7 +122,7 @@ def _document(context: Context, triaged: "Triaged") -> rows.Json:
     }
 
 
-def _summarise(screen: Screen, triaged: "Triaged") -> None:
+def _summarise(context: Context, screen: Screen, triaged: "Triaged") -> None:
     show_inputs(screen, triaged.reports)
     screen.show(*(plain(note, "dim") for note in triaged.threats.notes))
     if triaged.review:
@@ -126,6 +138,9 @@ def _summarise(screen: Screen, triaged: "Triaged") -> None:
     hidden = "".join(f" Not shown: {count} {status}." for status, count in closed.items())
     total = counted(len(triaged.remediations), "remediation")
     screen.show(f"{total}: {', '.join(tallies)}.{hidden}")
+    if triaged.set_aside:
+        taken, see = counted(triaged.set_aside, "finding"), views.hint(context, "rules list")
+        screen.show(f"{taken} set aside by standing rules; see {see}.")
     show_not_seen(screen, triaged.not_seen)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, ValidationError, convert
 
-from cypherfix.library.results import Campaign, CheckedFix, Remediation, Triage
+from cypherfix.library.results import Campaign, CheckedFix, Remediation, StandingRule, Triage
 from cypherfix_core.errors import InputError
 
 _Mode = Literal["review", "dry_run", "publish"]
@@ -28,6 +28,12 @@ _ARGUMENT_TYPES: dict[str, object] = {
     "repo": _Name | None,
     "neo4j": bool,
     "complete": bool,
+    "compare": bool,
+    "rules": tuple[_Name, ...],
+    "paths": tuple[_Name, ...],
+    "reason": str,
+    "until": _Name | None,
+    "standing_rule": _Name,
     "github": tuple[_Name, ...],
     "mode": _Mode,
     "model": _Name | None,
@@ -54,6 +60,7 @@ def triage(
     neo4j: bool = False,
     github: str | Iterable[str] = (),
     complete: bool = False,
+    compare: bool = False,
     model: str | None = None,
     budget_usd: float = _DEFAULT_USD,
     budget_tokens: int | None = None,
@@ -65,7 +72,8 @@ def triage(
 
     `inputs` are reports, RedAmon exports or folders of them. With `repo` and no other source,
     Bandit scans it. `complete` says that the scans left nothing out, so that whatever they lack is
-    resolved. `progress` is called with each line of progress.
+    resolved. With `compare`, nothing is stored, and the result has only what is new against the
+    backlog. `progress` is called with each line of progress.
     """
     from cypherfix.library import operations, process
 
@@ -80,6 +88,11 @@ def triage(
         budget_tokens=budget_tokens,
     )
     tenant = _checked(project=project, user=user)
+    if _checked(compare=compare)["compare"]:
+        if neo4j or arguments["github"] or complete or model:
+            raise InputError("compare: cannot go with neo4j, github, complete or model")
+        branch = {name: arguments[name] for name in ("inputs", "repo")}
+        return process.call(operations.compare, branch, progress, **tenant)
     return process.call(operations.triage, arguments, progress, **tenant)
 
 
@@ -181,6 +194,48 @@ def check(
         sandbox=sandbox,
     )
     return process.call(operations.check, arguments, progress, **_checked(project=project))
+
+
+def add_standing_rule(
+    *,
+    rules: str | Iterable[str] = (),
+    paths: str | Iterable[str] = (),
+    repo: str | os.PathLike[str] | None = None,
+    reason: str,
+    until: str | None = None,
+    project: str = "default",
+    user: str = "default",
+) -> StandingRule:
+    """Sets findings aside, as `cypherfix rules add` does. `user` is kept as the author."""
+    from cypherfix.library import operations, process
+
+    arguments = _checked(
+        rules=_as_list(rules),
+        paths=_as_list(paths),
+        repo=_path_text(repo),
+        reason=reason,
+        until=until,
+    )
+    tenant = _checked(project=project, user=user)
+    return process.call(operations.add_standing_rule, arguments, None, **tenant)
+
+
+def list_standing_rules(*, project: str = "default") -> tuple[StandingRule, ...]:
+    """Those in force, the oldest first."""
+    from cypherfix.library import operations, process
+
+    return process.call(operations.list_standing_rules, {}, None, **_checked(project=project))
+
+
+def undo_standing_rule(
+    standing_rule: StandingRule | str, *, project: str = "default", user: str = "default"
+) -> StandingRule:
+    """Its findings return at once, unless another rule covers them."""
+    from cypherfix.library import operations, process
+
+    key = standing_rule.id if isinstance(standing_rule, StandingRule) else standing_rule
+    tenant = _checked(project=project, user=user)
+    return process.call(operations.undo_standing_rule, _checked(standing_rule=key), None, **tenant)
 
 
 def _checked(**arguments: object) -> dict[str, Any]:

@@ -1,11 +1,22 @@
 """What the Python API asks of the service, with the answers as its own types."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from cypherfix.library.results import Campaign, Check, CheckedFix, Fix, Harness, Remediation, Triage
+from cypherfix.library.results import (
+    Campaign,
+    Check,
+    CheckedFix,
+    Fix,
+    Harness,
+    Remediation,
+    StandingRule,
+    Triage,
+)
 from cypherfix.service.context import Context
 from cypherfix.service.fixes.activity import Activity
+from cypherfix.service.remediations import standing_rules
 from cypherfix.service.remediations.selection import by_id, by_whole_ids, matching
 from cypherfix_core.events import Event, FixEnded
 from cypherfix_core.home import Home
@@ -17,6 +28,7 @@ from cypherfix_core.records.projects import DEFAULT_OWNER
 from cypherfix_core.records.repositories import Project
 from cypherfix_core.records.runs import State
 from cypherfix_core.records.spending import CAMPAIGN_BUDGET
+from cypherfix_core.reports.interface import unread_in
 from cypherfix_core.waiting import waiting
 
 
@@ -52,6 +64,8 @@ def triage(
         not_seen_ids=tuple(
             dict.fromkeys(k for one in triaged.not_seen for k in one.remediation_ids)
         ),
+        set_aside=triaged.set_aside,
+        unread=tuple(unread_in(triaged.reports, triaged.passed_over)),
         notes=(
             *(f"{report.path}: {note}" for report in triaged.reports for note in report.notes),
             *map(str, triaged.not_seen),
@@ -61,6 +75,44 @@ def triage(
         ),
         cost_usd=triaged.usage.cost_usd,
     )
+
+
+def compare(context: Context, *, inputs: tuple[str, ...], repo: str | None) -> Triage:
+    from cypherfix.service.triaging import comparing
+
+    compared = comparing.compare(context, list(map(Path, inputs)), repo)
+    of_reports = (f"{report.path}: {note}" for report in compared.reports for note in report.notes)
+    return Triage(
+        remediations=tuple(map(_remediation, compared.remediations)),
+        new_ids=tuple(tracked.remediation.id for tracked in compared.remediations),
+        set_aside=compared.set_aside,
+        unread=tuple(unread_in(compared.reports, compared.passed_over)),
+        notes=(*compared.notes, *of_reports, *compared.passed_over),
+        cost_usd=0.0,
+    )
+
+
+def add_standing_rule(
+    context: Context,
+    *,
+    rules: tuple[str, ...],
+    paths: tuple[str, ...],
+    repo: str | None,
+    reason: str,
+    until: str | None,
+) -> StandingRule:
+    added = standing_rules.add(
+        context, rules=rules, paths=paths, repository=repo, reason=reason, until=until
+    )
+    return _standing_rule(added)
+
+
+def list_standing_rules(context: Context) -> tuple[StandingRule, ...]:
+    return tuple(map(_standing_rule, standing_rules.listed(context)))
+
+
+def undo_standing_rule(context: Context, *, standing_rule: str) -> StandingRule:
+    return _standing_rule(standing_rules.undo(context, standing_rule))
 
 
 def list_remediations(
@@ -149,6 +201,21 @@ def _remediation(tracked: records.Tracked) -> Remediation:
         cwes=remediation.cwes,
         branch=tracked.branch,
         pr_url=tracked.pr_url,
+        standing_rule_ids=tuple(part.rule.id for part in remediation.set_aside),
+    )
+
+
+def _standing_rule(listed: standing_rules.Listed) -> StandingRule:
+    rule = listed.rule
+    return StandingRule(
+        id=rule.id,
+        rules=rule.rules,
+        paths=rule.paths,
+        repository=rule.repository,
+        reason=rule.reason,
+        author=rule.author,
+        until=rule.until.isoformat() if rule.until else None,
+        findings=listed.findings,
     )
 
 

@@ -18,6 +18,7 @@ class Remediation:
     cwes: tuple[str, ...]
     branch: str | None
     pr_url: str | None
+    standing_rule_ids: tuple[str, ...] = ()  # of those that set aside some or all of its findings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,8 +28,24 @@ class Triage:
     remediations: tuple[Remediation, ...]
     new_ids: tuple[str, ...]
     not_seen_ids: tuple[str, ...] = ()  # with a finding that the scans lack, and that stays open
+    set_aside: int = 0  # findings, by standing rules
+    unread: tuple[str, ...] = ()  # "FILE: reason" for each input that was not read in full
     notes: tuple[str, ...]
     cost_usd: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class StandingRule:
+    """Sets aside the present and future findings that have one of its rules and of its paths."""
+
+    id: str
+    rules: tuple[str, ...]
+    paths: tuple[str, ...]
+    repository: str | None
+    reason: str
+    author: str
+    until: str | None  # an ISO time
+    findings: int
 
 
 @dataclass(frozen=True, kw_only=True)

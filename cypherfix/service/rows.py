@@ -10,6 +10,7 @@ from cypherfix.service.context import Context
 from cypherfix.service.fixes import sessions
 from cypherfix.service.fixes.campaigns import Standing
 from cypherfix.service.remediations.review import dismissed_by
+from cypherfix.service.remediations.standing_rules import Listed
 from cypherfix_core.events import ModelTold
 from cypherfix_core.records.campaigns import Fix, Tracked
 from cypherfix_core.records.changes import Change, Harness, Verdict
@@ -79,6 +80,25 @@ def _remediation_row(project_id: str, tracked: Tracked, repository: Repository |
         "reviewedBy": remediation.reviewed_by,
         "likelyNoise": remediation.noise,
         "mergedIds": remediation.merged,
+        "setAside": [
+            {"standingRuleId": one.rule.id, "note": str(one.rule), "findingIds": one.finding_ids}
+            for one in remediation.set_aside
+        ],
+    }
+
+
+def standing_rule_row(listed: Listed) -> Json:
+    rule = listed.rule
+    return {
+        "id": rule.id,
+        "rules": rule.rules,
+        "paths": rule.paths,
+        "repository": rule.repository,
+        "reason": rule.reason,
+        "author": rule.author,
+        "createdAt": rule.created_at,
+        "until": rule.until,
+        "findings": listed.findings,
     }
 
 

@@ -32,6 +32,7 @@ class TriageResult(Struct, frozen=True, kw_only=True):
     inputs: tuple[InputRead, ...]
     changes: dict[str, int]  # how many remediations are new, reopened, gone and unchanged
     changed: dict[str, tuple[Changed, ...]] = {}  # the first that are new, reopened and gone
+    set_aside: int = 0  # findings, by standing rules
     not_seen: tuple[NotSeen, ...] = ()
     notes: tuple[str, ...]  # the age of the threat data, and the files that were passed over
     review: dict[str, Any] | None  # the fields of a `ReviewSummary`

@@ -170,3 +170,8 @@ class Format(Protocol):
 
     def read(self, document: Document) -> Reading:
         """Raises `InputError`, without the file's name, for a report that cannot be used."""
+
+
+def unread_in(reports: Sequence[Report], passed_over: Sequence[str]) -> list[str]:
+    """A line, "FILE: reason", for each input that was not read in full."""
+    return [*passed_over, *(gap for report in reports for gap in report.gaps)]

@@ -37,6 +37,12 @@ MAX_BATCH = 10_000
 router = APIRouter(prefix="/api", tags=["remediations"])
 
 
+class SetAside(Reply):
+    standing_rule_id: str
+    note: str
+    finding_ids: list[str]
+
+
 class Remediation(Reply):
     id: str
     project_id: str
@@ -80,6 +86,7 @@ class Remediation(Reply):
     files: list[str]
     reviewed_by: str
     likely_noise: str
+    set_aside: list[SetAside]
     merged_ids: list[str]
 
 

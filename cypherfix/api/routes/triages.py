@@ -80,6 +80,7 @@ class TriageResult(Reply):
     changed: dict[str, list[Changed]] = Field(
         description=f"The first {triage_runs.MOST_NAMED} that are new, reopened and gone"
     )
+    set_aside: int = Field(description="How many findings standing rules took")
     not_seen: list[NotSeen]
     notes: list[str]
     review: Annotated[Any, schemas.schema_of(ReviewSummary | None)]

@@ -33,8 +33,12 @@ def choose(
     if undo:
         wanted = replace(wanted, statuses=wanted.statuses or (Status.DISMISSED,))
     selection = select(context, wanted, named, closed=undo)
-    if undo or named:
+    if named:
         return selection
+    if undo:
+        own = [one for one in selection.chosen if not one.is_set_aside]
+        taken = Counter({"set aside by standing rules": len(selection.chosen) - len(own)})
+        return Selection(own, selection.left_out + taken)
     ids = [key for one in selection.chosen for key in one.remediation.finding_ids]
     others = {one.id for one in context.store.findings.get(ids) if not _is_named(one, wanted)}
     whole = [one for one in selection.chosen if others.isdisjoint(one.remediation.finding_ids)]

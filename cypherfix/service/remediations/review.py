@@ -113,7 +113,9 @@ def set_status(
     key, reason = tracked.remediation.id, mask(reason, context.settings.secrets)
     with context.store.transaction():
         tracked = by_id(context, key)  # another person may have ruled since it was read
-        if status is tracked.status is Status.DISMISSED:
+        if tracked.is_set_aside and not status.is_closed:
+            raise ConflictError(f"{key}: {tracked.notes}; to open it, undo that rule")
+        if status is tracked.status is Status.DISMISSED and not tracked.is_set_aside:
             if (reason, until) != (tracked.notes, tracked.dismissed_until):
                 raise _already_dismissed(context, tracked)
             return
@@ -135,6 +137,8 @@ def _reopen_findings(context: Context, ids: Collection[str]) -> None:
 
 def dismissed_by(context: Context, tracked: Tracked) -> str | None:
     """None unless it is dismissed, and the log of rulings says by whom."""
+    if tracked.is_set_aside and (rule := tracked.remediation.taken_by):
+        return rule.author
     match context.store.events.read(RULINGS, about=tracked.remediation.id)[-1:]:
         case [Logged(event=Ruled(ruling=Status.DISMISSED, by=who))]:
             return who if tracked.status is Status.DISMISSED else None

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from cypherfix.service.context import Context
 from cypherfix.service.remediations.review import end_of_dismissal
+from cypherfix.service.remediations.selection import repository_named
 from cypherfix_core.errors import ConflictError, InputError, NotFoundError
 from cypherfix_core.events import RULINGS, Ruled, StopAsked
 from cypherfix_core.masking import mask
@@ -45,7 +46,7 @@ def add(
         id=uuid.uuid4().hex[:_ID_LENGTH],
         rules=tuple(sorted({text.strip() for text in rules})),
         paths=tuple(sorted({text.strip() for text in paths})),
-        repository=None if repository is None else _known(context, repository),
+        repository=None if repository is None else repository_named(context, repository),
         reason=mask(reason.strip(), context.settings.secrets),
         author=context.who,
         created_at=datetime.now(UTC),
@@ -81,12 +82,6 @@ def end_lapsed(context: Context) -> None:
         for rule in context.store.standing_rules.ended():
             context.store.standing_rules.remove([rule.id])
             _rank_again(context, f"ended: {rule}", rule.author)
-
-
-def _known(context: Context, repository: str) -> str:
-    if repository not in context.store.repositories.all():
-        raise InputError(f"{repository}: not in project {context.project.id}")
-    return repository
 
 
 def _find(context: Context, rule_id: str) -> Listed:

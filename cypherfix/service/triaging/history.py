@@ -47,6 +47,7 @@ class Recorded(Struct, frozen=True):
     changes: BacklogChanges
     not_seen: tuple[NotSeen, ...]
     other_branches: OtherBranches
+    set_aside: int  # how many of the reports' findings standing rules took
 
 
 def record(
@@ -85,7 +86,9 @@ def record(
         )
     changes = _changes(reported, lineage, returned | replaced)
     others = _rank_off_base(context, prepare(off_base)) if off_base else OtherBranches()
-    return Recorded(kept, reported, changes, _not_seen(history, lineage), others)
+    taken = {key for one in lineage.after.values() for key in one.findings_set_aside}
+    not_seen = _not_seen(history, lineage)
+    return Recorded(kept, reported, changes, not_seen, others, len(taken & history.seen))
 
 
 def _store_findings(

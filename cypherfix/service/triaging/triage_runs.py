@@ -120,6 +120,7 @@ def _work(context: Context, run_id: str) -> TriageResult:
         ),
         changes={name: len(ids) for name, ids in changes.items()},
         changed=changed,
+        set_aside=triaged.set_aside,
         not_seen=triaged.not_seen,
         notes=(*triaged.threats.notes, *triaged.passed_over),
         review=to_builtins(triaged.review),

@@ -14,7 +14,7 @@ export function useProjectId() {
   return use(ProjectId);
 }
 
-type Resource = "backlog" | "counts" | "reports" | "repositories" | "threats";
+type Resource = "backlog" | "counts" | "reports" | "repositories" | "standing-rules" | "threats";
 type Route<Name extends Resource> = paths[`/api/projects/{projectId}/${Name}`]["get"];
 type Content<Name extends Resource> = Route<Name>["responses"][200]["content"]["application/json"];
 

@@ -12,7 +12,7 @@ import { STATUSES, TYPES } from "../ui/labels";
 import { Card, Page } from "../ui/Page";
 import { Prose } from "../ui/Prose";
 import { Empty, Loaded, Notice } from "../ui/States";
-import { inUtc } from "../ui/words";
+import { count, inUtc } from "../ui/words";
 import { Actions } from "./Actions";
 import { Aside } from "./Aside";
 import { AttackPath } from "./AttackPath";
@@ -110,6 +110,12 @@ function Notices({ detail }: { detail: Detail }) {
   return (
     <>
       {referral && status !== "in_progress" && <Referral text={referral} />}
+      {detail.setAside.map(({ standingRuleId, note, findingIds }) => (
+        <Notice key={standingRuleId} tone="accent">
+          <strong>{count(findingIds.length, "more finding")} set aside</strong> by {note}{" "}
+          <Link href="/settings/rules">See the standing rules</Link>
+        </Notice>
+      ))}
       {likelyNoise && (
         <Notice tone="warn">
           <strong>A model thinks this is a false alarm.</strong> {likelyNoise}

@@ -80,6 +80,7 @@ function Total({ result }: { result: Schema["TriageResult"] }) {
       </div>
       <p className="muted">
         {closed > 0 && `It also found ${number(closed)} that had been dismissed or resolved. `}
+        {result.setAside > 0 && `Standing rules set aside ${count(result.setAside, "finding")}. `}
         {inProject !== open && `The whole project now has ${number(inProject)} open.`}
       </p>
     </div>
