@@ -42,6 +42,7 @@ _BLANK = Gap(
 )
 _BARE_LIST_NOTE = "lists no findings, but it names no scanner, so it resolves nothing"
 _OUTPUT_SUFFIXES = REPORT_SUFFIXES | {"", ".txt", ".log", ".out"}
+_PAGE_SUFFIXES = {".html", ".yaml", ".yml"}
 _MAX_CAUSE = 400
 
 
@@ -149,15 +150,15 @@ def _refusal(document: Document, suffix: str) -> InputError:
     """The error for a file that no format recognises, which may be a badly broken report."""
     if _may_be_a_quotation(document, suffix):
         return UnknownReportError(UNKNOWN)
-    if not (fault := _fault_of(document, suffix)):
-        advice = advice_on(document)
-        return UnsupportedReportError(advice) if advice else UnknownReportError(UNKNOWN)
-    marks = {reader: sum(mark in document.text for mark in reader.MARKS) for reader in FORMATS}
-    if marks[reader := max(marks, key=marks.__getitem__)]:
-        return _broken(reader, fault)
-    if suffix == ".sarif" or (fault.startswith(CUT_SHORT) and suffix in REPORT_SUFFIXES):
-        return InputError(fault)
-    return UnknownReportError(UNKNOWN)
+    if fault := _fault_of(document, suffix):
+        marks = {reader: sum(mark in document.text for mark in reader.MARKS) for reader in FORMATS}
+        if marks[reader := max(marks, key=marks.__getitem__)]:
+            return _broken(reader, fault)
+    advice = advice_on(document) if suffix in _OUTPUT_SUFFIXES | _PAGE_SUFFIXES else None
+    is_cut_short = fault and fault.startswith(CUT_SHORT) and suffix in REPORT_SUFFIXES
+    if fault and (suffix == ".sarif" or is_cut_short):
+        return InputError(fault if is_cut_short else advice or fault)
+    return UnsupportedReportError(advice) if advice else UnknownReportError(UNKNOWN)
 
 
 def _fault_of(document: Document, suffix: str) -> str | None:

@@ -25,9 +25,8 @@ UNREAD = {
     "nuclei.jsonl": (b"", "write [] into the file"),
     "blank.json.gz": (gzip.compress(b"\n"), "empty"),
     "notes.txt": (b"2 critical findings", "not a report"),
-    "snyk.json": ({"packageManager": "npm", "vulnerabilities": [{}]}, "--sarif-file-output"),
-    "gosec.json": ({"Issues": [{}], "Stats": {}}, "-fmt sarif"),
-    "yarn4.jsonl": ({"value": "ini", "children": {}}, "osv-scanner"),
+    "eslint.json": ([{"filePath": "a.js", "messages": []}], "eslint-formatter-sarif"),
+    "npm.json": (b"# npm audit report\n", "use --json"),
     "failed.sarif": ({"version": "2.1.0", "runs": [FAILED_RUN]}, "scan failed"),
     "yarn.jsonl": ({"type": "auditAdvisory", "data": {"advisory": ADVISORY}}, "cut off"),
 }
@@ -86,13 +85,13 @@ def test_without_a_gate_they_are_only_listed():
 
 
 def test_folder_of_unsupported_reports_is_refused_with_the_advice():
-    for name in FILES.keys() - {"snyk.json", "gosec.json"}:
+    for name in FILES.keys() - {"eslint.json", "npm.json"}:
         Path("ci", name).unlink()
 
     said = cypherfix("triage", "ci", status=2).stderr
 
-    assert "ci/snyk.json: Snyk" in said
-    assert "ci/gosec.json: gosec" in said
+    assert "ci/eslint.json: ESLint" in said
+    assert "ci/npm.json: npm audit" in said
 
 
 def test_built_in_scan_names_every_file_that_it_could_not_read(tmp_path):

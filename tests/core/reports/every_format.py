@@ -6,6 +6,23 @@ from pathlib import Path
 
 import pytest
 
+from tests.core.reports.code_samples import (
+    OLD_JAR,
+    OLD_RAILS,
+    brakeman,
+    check,
+    checkov,
+    gitlab,
+    gosec,
+    gosec_issue,
+    in_code,
+    in_commit,
+    in_image,
+    in_package,
+    sonar_issue,
+    sonar_page,
+    warning,
+)
 from tests.core.reports.samples import (
     at,
     audited,
@@ -183,6 +200,11 @@ DOCUMENTS = {
         "errors": [{"level": "warn", "type": "Timeout", "path": "big.py"}],
         "paths": {"scanned": ["app.py"]},
     },
+    "gosec": gosec(gosec_issue(file="/ci/app.py", details="é"), gosec_issue(nosec=True)),
+    "brakeman": brakeman(warning(message="é"), warning(46, "Gemfile.lock", OLD_RAILS)),
+    "checkov": [checkov(check(check_name="é"), check("CKV_SECRET_6"))],
+    "sonarqube": sonar_page(sonar_issue(message="é"), sonar_issue("b", message=OLD_JAR)),
+    "gitlab": gitlab("sast", in_code(name="é"), in_package(), in_image(), in_commit()),
     "gitleaks": [
         {
             "RuleID": "generic-api-key",
