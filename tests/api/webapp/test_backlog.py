@@ -41,7 +41,7 @@ def test_row_says_what_it_is_and_is_found_by_type_and_order(page, server):
     stored.replace_all(
         [
             remediation(id="a", key="a", title="A flaw", severity=Severity.LOW),
-            remediation(id="b", key="b", title="B key", **secret),
+            remediation(id="b", key="b", title="B key", risk=90, **secret),
         ]
     )
     stored.set_status("b", Status.NO_FIX, "")
@@ -59,6 +59,14 @@ def test_row_says_what_it_is_and_is_found_by_type_and_order(page, server):
 
     page.get_by_role("search").get_by_role("button", name="Type").click()
     page.get_by_role("checkbox", name="Secret").click()
+    expect(rows).to_have_text([re.compile("B key")])
+
+    page.goto(f"/projects/{project}?olderThan=30d")
+    expect(page.get_by_text("No remediation matches")).to_be_visible()
+    page.get_by_role("button", name="Older than: 30d").click()
+    expect(rows).to_have_count(2)
+    page.get_by_role("search").get_by_role("button", name="Tier").click()
+    page.get_by_role("checkbox", name="Act now").click()
     expect(rows).to_have_text([re.compile("B key")])
 
     page.goto("/")

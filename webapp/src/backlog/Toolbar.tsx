@@ -2,12 +2,13 @@ import { Search, X } from "lucide-react";
 import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { useCounts, useResource } from "../api/project";
 import { Button } from "../ui/Button";
-import { SEVERITIES, STATUSES, TYPES } from "../ui/labels";
+import { SEVERITIES, STATUSES, TIERS, TYPES } from "../ui/labels";
 import { useKeys } from "../ui/useKeys";
 import { capitalised, count, number, repositoryName } from "../ui/words";
 import {
   type Change,
   EVERY_STATUS,
+  EVERY_TIER,
   EVERY_TYPE,
   type Filters,
   filterKey,
@@ -32,6 +33,13 @@ export function Toolbar({ filters, change, total }: Props) {
   return (
     <search className={styles.toolbar}>
       <SearchBox q={filters.q} onSearch={(q) => change({ q }, { replace: true })} />
+      <Choices
+        name="Tier"
+        every={EVERY_TIER}
+        chosen={filters.tier}
+        label={(tier) => TIERS[tier].label}
+        onChange={(tier) => change({ tier })}
+      />
       <Choices
         name="Severity"
         every={SEVERITIES}
@@ -62,6 +70,7 @@ export function Toolbar({ filters, change, total }: Props) {
         label={(name) => repositoryName(name) || "No repository"}
         onChange={(repository) => change({ repository })}
       />
+      <Linked filters={filters} change={change} />
       {filterKey(filters) && (
         <Button look="quiet" icon={X} onClick={() => change(UNFILTERED)}>
           Clear
@@ -73,6 +82,31 @@ export function Toolbar({ filters, change, total }: Props) {
       </div>
     </search>
   );
+}
+
+const LINKED = [
+  ["rule", "Rule"],
+  ["path", "Path"],
+  ["scanner", "Scanner"],
+  ["olderThan", "Older than"],
+  ["newerThan", "Newer than"],
+] as const;
+
+/** The filters that came with the address, each as a button that removes it. */
+function Linked({ filters, change }: Omit<Props, "total">) {
+  return LINKED.map(([name, label]) => {
+    const values = [filters[name] ?? []].flat();
+    const remove = () => change({ [name]: UNFILTERED[name] });
+    return (
+      values.length > 0 && (
+        <Button key={name} icon={X} title="Remove this filter" onClick={remove}>
+          <span className={styles.summary}>
+            {label}: <span data-chosen>{values.join(", ")}</span>
+          </span>
+        </Button>
+      )
+    );
+  });
 }
 
 function SearchBox({ q, onSearch }: { q: string; onSearch: (q: string) => void }) {
@@ -101,7 +135,7 @@ function SearchBox({ q, onSearch }: { q: string; onSearch: (q: string) => void }
         type="search"
         aria-label="Search remediations"
         aria-keyshortcuts="/"
-        placeholder="Search titles, files, hosts, CVEs"
+        placeholder="Search titles, files, rules, CVEs"
         maxLength={MAX_SEARCH}
         spellCheck={false}
         value={draft ?? q}

@@ -3,9 +3,11 @@ import { filterKey, readFilters, sortedBy, toQuery, writeFilters } from "./filte
 
 test("filters come back from their address as they were", () => {
   const filters = {
-    ...readFilters("?severity=high&severity=low&type=code_fix&sort=title&order=desc"),
+    ...readFilters("?tier=soon&severity=high&severity=low&type=code_fix&sort=title&order=desc"),
     q: "a&b=%41 +#",
     repository: ["", "acme/shop"],
+    path: ["src/*.js"],
+    olderThan: "2030-01-02T03:04:05+01:00",
   };
   expect(readFilters(writeFilters(filters))).toEqual(filters);
 });

@@ -4,10 +4,11 @@ import { useMemo } from "react";
 import { useLocation, useSearch } from "wouter";
 import type { Schema } from "../api/client";
 import { isClosed } from "../api/states";
-import { SEVERITIES, STATUSES, TYPES } from "../ui/labels";
+import { SEVERITIES, STATUSES, TIERS, TYPES } from "../ui/labels";
 
 export const MAX_SEARCH = 200;
 export const EVERY_STATUS = Object.keys(STATUSES) as Schema["Status"][];
+export const EVERY_TIER = Object.keys(TIERS) as Schema["Tier"][];
 export const EVERY_TYPE = Object.keys(TYPES) as Schema["RemediationType"][];
 
 const SORTS = ["score", "severity", "remediationType", "title", "targetRepo", "status"] as const;
@@ -16,30 +17,56 @@ export type Sort = (typeof SORTS)[number];
 
 export interface Filters {
   q: string;
+  tier: Schema["Tier"][];
   severity: Schema["Severity"][];
   /** None means those that are not closed. */
   status: Schema["Status"][];
   type: Schema["RemediationType"][];
   /** "" is for those tied to none. */
   repository: string[];
+  // These have no menu, and come from links.
+  rule: string[];
+  path: string[];
+  scanner: string[];
+  olderThan?: string;
+  newerThan?: string;
   sort: Sort;
   order: "asc" | "desc";
 }
 
-export const UNFILTERED = { q: "", severity: [], status: [], type: [], repository: [] };
+export const UNFILTERED = {
+  q: "",
+  tier: [],
+  severity: [],
+  status: [],
+  type: [],
+  repository: [],
+  rule: [],
+  path: [],
+  scanner: [],
+  olderThan: undefined,
+  newerThan: undefined,
+};
 
-/** What it does not know is passed over, so that no address is an error. */
+/** A choice that no menu has is passed over. The server judges the other values. */
 export function readFilters(search: string): Filters {
   const given = new URLSearchParams(search);
   const among = <T extends string>(name: string, known: readonly T[]) =>
     known.filter((value) => given.has(name, value));
+  const all = (name: string) => [...new Set(given.getAll(name))];
   const sort = among("sort", SORTS)[0] ?? "score";
   return {
     q: (given.get("q") ?? "").slice(0, MAX_SEARCH),
+    tier: among("tier", EVERY_TIER),
     severity: among("severity", SEVERITIES),
     status: among("status", EVERY_STATUS),
     type: among("type", EVERY_TYPE),
-    repository: [...new Set(given.getAll("repository"))],
+    repository: all("repository"),
+    rule: all("rule"),
+    path: all("path"),
+    scanner: all("scanner"),
+    olderThan: given.get("olderThan") ?? undefined,
+    newerThan: given.get("newerThan") ?? undefined,
     sort,
     order: among("order", ["asc", "desc"] as const)[0] ?? usualOrder(sort),
   };
@@ -65,9 +92,9 @@ export function toQuery(filters: Filters): Filters {
   return { ...filters, status: filters.status.length ? filters.status : open };
 }
 
-export function toSearch(fields: Record<string, string | string[]>) {
+export function toSearch(fields: Record<string, string | string[] | undefined>) {
   const pairs = Object.entries(fields).flatMap(([name, values]) =>
-    [values].flat().map((value) => [name, value]),
+    [values ?? []].flat().map((value) => [name, value]),
   );
   return pairs.length ? `?${new URLSearchParams(pairs)}` : "";
 }

@@ -12,6 +12,13 @@ export interface Label {
 
 export const SEVERITIES = ["critical", "high", "medium", "low", "info"] as const;
 
+export const TIERS: Record<Schema["Tier"], Label> = {
+  act_now: { label: "Act now", tone: "bad" },
+  soon: { label: "Soon", tone: "warn" },
+  plan: { label: "Plan", tone: "accent" },
+  track: { label: "Track", tone: "muted" },
+};
+
 export const STATUSES: Record<Schema["Status"], Label> = {
   pending: { label: "Open", tone: "muted" },
   in_progress: { label: "Fixing", tone: "accent" },
