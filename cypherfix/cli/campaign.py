@@ -15,7 +15,7 @@ from cypherfix_core.records.runs import State
 
 CAMPAIGNS_SHOWN = 20
 
-Id = Annotated[str, Argument(metavar="ID", help="A campaign's id.")]
+Id = Annotated[str, Argument(metavar="ID", help="A campaign's id, or the start of one.")]
 
 
 def list_campaigns(context: Context, screen: Screen) -> None:
@@ -41,18 +41,20 @@ def show(context: Context, screen: Screen, campaign_id: Id) -> None:
     """Show how far a campaign has come, and how each fix ended."""
     from cypherfix.cli.progress import show_fixes
 
-    campaign = _answer(context, screen, campaign_id)
+    campaign = _answer(context, screen, campaigns.whole_id(context, campaign_id))
     show_fixes(context, screen, campaign)
 
 
 def pause(context: Context, screen: Screen, campaign_id: Id) -> None:
     """Start no more sessions. Those at work finish, and are published."""
+    campaign_id = campaigns.whole_id(context, campaign_id)
     campaigns.pause(context, campaign_id)
     _answer(context, screen, campaign_id)
 
 
 def stop(context: Context, screen: Screen, campaign_id: Id) -> None:
     """Cut off the sessions at work, and publish no more. What has finished is kept."""
+    campaign_id = campaigns.whole_id(context, campaign_id)
     campaigns.stop(context, campaign_id)
     _answer(context, screen, campaign_id)
 
@@ -75,6 +77,7 @@ def resume(
     from cypherfix.cli.progress import conclude, point_to_dashboard, watch
     from cypherfix.service.fixes import fixing
 
+    campaign_id = campaigns.whole_id(context, campaign_id)
     request = campaigns.find(context, campaign_id).request
     budget = request.options.budget.changed(budget_usd, budget_tokens)
     context.wants_dashboard = request.dashboard if dashboard is None else dashboard
@@ -93,7 +96,7 @@ def report(
     """Write a campaign's report to standard output."""
     from cypherfix.service.exports.campaign import write_report
 
-    campaign = campaigns.standing(context, campaign_id)
+    campaign = campaigns.standing(context, campaigns.whole_id(context, campaign_id))
     screen.write(write_report(context, campaign, Format.JSON if screen.as_json else form).encode())
 
 

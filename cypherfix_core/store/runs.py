@@ -30,6 +30,9 @@ class Runs(ProjectRows, Generic[R]):
     def get(self, run_id: str) -> Run[R] | None:
         return next(map(self._run, self._select_ids([run_id])), None)
 
+    def ids_starting(self, start: str) -> set[str]:
+        return self._ids(self._table.c.id.startswith(start, autoescape=True))
+
     def latest(self, limit: int | None = None, offset: int = 0) -> list[Run[R]]:
         query = self._table.select().where(self._mine).order_by(self._table.c.created_at.desc())
         return list(map(self._run, self._database.rows(query.limit(limit).offset(offset))))

@@ -104,7 +104,7 @@ def test_dry_run_shows_its_diff_and_little_of_what_it_did_not_try(tmp_path):
     assert answer("review") == {"changes": []}
     assert (done.stdout + done.stderr).count("Check by assert in") == 5
     campaign_id = re.search(r"3 more skipped; see `cypherfix campaign show (\w+)`", done.stdout)[1]
-    assert cypherfix("campaign", "show", campaign_id).stdout.count("Check by assert in") == 8
+    assert cypherfix("campaign", "show", campaign_id[:5]).stdout.count("Check by assert in") == 8
 
 
 def test_deciding_on_an_empty_queue_answers_in_the_usual_shape():

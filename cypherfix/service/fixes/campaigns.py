@@ -5,7 +5,7 @@ from collections import defaultdict
 from msgspec import Struct
 
 from cypherfix.service.context import Context
-from cypherfix_core.errors import ConflictError, NotFoundError
+from cypherfix_core.errors import ConflictError, InputError, NotFoundError
 from cypherfix_core.events import (
     CampaignEnded,
     CampaignStarted,
@@ -15,6 +15,7 @@ from cypherfix_core.events import (
     Spent,
     StopAsked,
 )
+from cypherfix_core.prose import visible
 from cypherfix_core.records.campaigns import Fix
 from cypherfix_core.records.options import CampaignRequest, Mode
 from cypherfix_core.records.runs import SHUT_DOWN, Run, State
@@ -49,6 +50,15 @@ def find(context: Context, campaign_id: str) -> Run[CampaignRequest]:
         f"{campaign_id}: no such campaign in project {context.project.id};"
         " see `cypherfix campaign list`"
     )
+
+
+def whole_id(context: Context, text: str) -> str:
+    """An id may be shortened for as long as it names one campaign."""
+    start = visible(text).strip().lower()
+    ids = context.store.campaigns.ids_starting(start) if start else set()
+    if len(ids) > 1:
+        raise InputError(f"{text}: {len(ids)} campaigns start so; give more of the id")
+    return ids.pop() if ids else find(context, text).id
 
 
 def standing(context: Context, campaign_id: str) -> Standing:
