@@ -17,7 +17,7 @@ from cypherfix.cli.transcript import transcript
 from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import sessions
-from cypherfix.service.remediations import selection
+from cypherfix.service.remediations import review, selection
 from cypherfix_core.prose import counted
 from cypherfix_core.records.campaigns import Status, Tracked
 from cypherfix_core.records.filters import Filter
@@ -53,7 +53,11 @@ def list_remediations(
                 step = see if wanted.is_empty else f"add --status {closed}"
                 screen.show(f"Not shown: {hidden} {closed}; {step}.")
     output.deliver(
-        context, screen, listed, lambda: {"remediations": rows.remediation_rows(context, listed)}
+        context,
+        screen,
+        listed,
+        lambda: {"remediations": rows.remediation_rows(context, listed)},
+        with_resolved=Status.RESOLVED in wanted.statuses,
     )
 
 
@@ -94,6 +98,7 @@ def show(
         *_explanation(remediation, findings),
         *views.section("Branch", tracked.branch or ""),
         *views.section("Pull request", tracked.pr_url or ""),
+        *views.section("Dismissed by", review.dismissed_by(context, tracked) or ""),
         *views.section("Notes", tracked.notes),
     )
     if log:

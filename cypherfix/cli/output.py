@@ -50,6 +50,7 @@ class Output(Struct, frozen=True):
         document: Callable[[], Json],
         unread: Sequence[str] = (),
         unstored: Sequence[Finding] = (),
+        with_resolved: bool = False,
     ) -> None:
         """Ends the command. `unread` has "FILE: reason" for each input that was not read whole."""
 
@@ -58,7 +59,7 @@ class Output(Struct, frozen=True):
 
             if form is Format.JSON:
                 return write_json(document())
-            return write_backlog(context, remediations, form, unstored)
+            return write_backlog(context, remediations, form, unstored, with_resolved=with_resolved)
 
         if screen.as_json:
             screen.answer(document())

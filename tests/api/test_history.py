@@ -1,5 +1,6 @@
 """End dates, the backlog's history and resolved findings, as programs and people see them."""
 
+import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -52,7 +53,8 @@ def test_list_hides_closed_remediations_and_says_so():
     assert (dismissed in table, pending in table, "1 dismissed" in table) == (False, True, True)
 
 
-def test_reopening_what_a_scan_resolved_reopens_its_findings_until_the_next_scan(api):
+@pytest.mark.parametrize("next_scan", [day(2), day(3)], ids=["the same", "a newer one"])
+def test_reopening_what_a_scan_resolved_reopens_its_findings_until_the_next_scan(api, next_scan):
     estate = Estate()
     (key,) = estate.triage("a.py", at=day(1)).new
     estate.triage(at=day(2))
@@ -61,7 +63,7 @@ def test_reopening_what_a_scan_resolved_reopens_its_findings_until_the_next_scan
 
     detail = got(api.get(f"{SHOP}/remediations/{key}"))
     assert (detail["status"], detail["findings"][0]["resolved"]) == ("pending", False)
-    assert estate.triage(at=day(3)).gone == (key,)
+    assert estate.triage(at=next_scan).gone == (key,)
     assert estate.only().status == "resolved"
 
 
@@ -75,6 +77,7 @@ def test_remediation_says_who_dismissed_it_for_as_long_as_it_is_dismissed(api):
     assert who() is None
     got(api.post(f"{SHOP}/dismissals", json={"ids": [key]}))
     assert who() == "tester"
+    assert "tester" in cypherfix("show", key, "--project", "shop").stdout
     estate.triage(at=day(2))
     assert who() is None
     estate.triage("a.py", at=day(3))
@@ -87,9 +90,11 @@ def test_sarif_has_resolved_remediations_as_passes_only_where_they_are_asked_for
     estate.triage("a.py", at=day(2))
 
     def kinds(*status):
-        (run,) = got(api.get(f"{SHOP}/export", params={"format": "sarif", "status": status}))[
-            "runs"
-        ]
+        log = got(api.get(f"{SHOP}/export", params={"format": "sarif", "status": status}))
+        options = [f"--status={one}" for one in status]
+        printed = cypherfix("list", "--project=shop", "--format=sarif", *options).stdout
+        (run,) = log["runs"]
+        assert len(json.loads(printed)["runs"][0]["results"]) == len(run["results"])
         return sorted((one.get("kind", "fail"), one["level"]) for one in run["results"])
 
     assert kinds() == [("fail", "error")]
