@@ -123,7 +123,6 @@ class CampaignSummary(CampaignFacts):
 class CampaignFix(Fix):
     title: str
     severity: Severity | Literal[""]
-    repository: str | None
     usage: Usage
 
 

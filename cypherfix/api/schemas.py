@@ -95,6 +95,7 @@ class Checked(Reply):
 
 
 class Fix(Checked):
+    repository: str | None
     outcome: Outcome
     reason: str
     branch: str | None

@@ -22,7 +22,7 @@ def list_campaigns(context: Context, screen: Screen) -> None:
     """List the latest campaigns."""
     runs = context.store.campaigns.latest(CAMPAIGNS_SHOWN)
     latest = [campaigns.standing(context, run.id) for run in runs]
-    screen.answer({"campaigns": [rows.campaign_row(campaign) for campaign in latest]})
+    screen.answer({"campaigns": [rows.campaign_row(context, campaign) for campaign in latest]})
     table = views.table("ID", "Started", "State", "Ended", "Verified", "Cost", wrapped="Started")
     for campaign in latest:
         run = campaign.run
@@ -103,7 +103,7 @@ def report(
 def _answer(context: Context, screen: Screen, campaign_id: str) -> campaigns.Standing:
     campaign = campaigns.standing(context, campaign_id)
     run = campaign.run
-    screen.answer(rows.campaign_row(campaign))
+    screen.answer(rows.campaign_row(context, campaign))
     why = f" ({run.reason})" if run.reason else ""
     ended = f"{len(campaign.fixes)} of {len(run.request.remediation_ids)} fixes have ended"
     screen.show(f"Campaign {run.id} is {run.state}{why}; {ended}.")

@@ -51,7 +51,7 @@ def check(
     remediation = by_ids(context, [id])[0].remediation
     submission = checking.from_files(patch, branch, harness, ordinary or ())
     judged = checking.check(context, remediation, submission, sandbox, test_command)
-    screen.answer(checking.judged_row(judged))
+    screen.answer(checking.judged_row(context, judged))
 
     fix, verdict = judged.fix, judged.fix.verdict
     assert verdict is not None

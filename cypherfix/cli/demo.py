@@ -35,7 +35,7 @@ def demo(context: Context, screen: Screen, sandbox: options.Sandbox = SandboxCho
     screen.show(plain("\nFixing: an actor, a checkout and a sandbox for each", "bold"))
     still_open = [tracked for tracked in remediations if not tracked.status.is_closed]
     finished = watch(context, screen, begin(context, still_open, how))
-    screen.answer(rows.campaign_row(finished))
+    screen.answer(rows.campaign_row(context, finished))
 
     program = "cypherfix" if shutil.which("cypherfix") else os.path.relpath(sys.argv[0])
     show = f"{program} show --project {shlex.quote(context.project.id)}"

@@ -147,7 +147,7 @@ def watch(context: Context, screen: Screen, orders: "Orders") -> Standing:
         try:
             finished = see_through(context, orders, follow)
         except (KeyboardInterrupt, CypherFixError) as error:
-            so_far = rows.campaign_row(standing(context, orders.plan.id))
+            so_far = rows.campaign_row(context, standing(context, orders.plan.id))
             screen.answer(so_far | {"error": str(error) or INTERRUPTION})
             raise
     for fix in finished.fixes:
@@ -179,7 +179,7 @@ def show_fixes(
 
 def conclude(context: Context, screen: Screen, campaigns: Sequence[Standing]) -> None:
     fixes = [fix for campaign in campaigns for fix in campaign.fixes]
-    screen.answer(rows.campaign_row(replace(campaigns[-1], fixes=fixes)))
+    screen.answer(rows.campaign_row(context, replace(campaigns[-1], fixes=fixes)))
     screen.show(*_next_steps(context, fixes))
     if (run := campaigns[-1].run).state is not State.DONE:
         resume = views.hint(context, f"campaign resume {run.id}")

@@ -39,7 +39,7 @@ def sync(context: Context, screen: Screen) -> None:
     screen.answer(
         {
             "changed": rows.remediation_rows(context, summary.changed),
-            "fixes": [rows.fix_row(fix) for fix in fixes],
+            "fixes": rows.fix_rows(context, fixes),
             "waiting": [tracked.remediation.id for tracked in summary.waiting],
             "held": summary.held,
             "waitUntil": summary.wait and summary.wait.until,

@@ -144,6 +144,7 @@ def fix(
     orders, activity = begin(context, chosen, options), Activity()
     with waiting(activity.summary):
         ended = see_through(context, orders, partial(_follow, context, activity))
+    names = context.store.remediations.repositories_of([one.remediation_id for one in ended.fixes])
     clashes = (
         f"{one.repository}: with its {one.branches} fix branches merged, tests failed:"
         f" {one.check.detail}"
@@ -153,7 +154,7 @@ def fix(
     return Campaign(
         id=ended.run.id,
         state=ended.run.state.value,
-        fixes=tuple(map(_fix, ended.fixes)),
+        fixes=tuple(_fix(one, names.get(one.remediation_id)) for one in ended.fixes),
         notes=tuple(filter(None, (ended.run.reason, *clashes))),
         cost_usd=ended.usage.cost_usd,
     )
@@ -175,7 +176,7 @@ def check(
     found = by_id(context, remediation).remediation
     submission = checking.from_files(patch, branch, harness, ordinary)
     judged = checking.check(context, found, submission, sandbox, test_command)
-    fields = vars(_fix(judged.fix))
+    fields = vars(_fix(judged.fix, found.repository))
     if tried := judged.reproduction:
         return CheckedFix(**fields, reproduces=tried.reproduces, worked=tried.worked)
     return CheckedFix(**fields)
@@ -219,10 +220,11 @@ def _standing_rule(listed: standing_rules.Listed) -> StandingRule:
     )
 
 
-def _fix(ended: records.Fix) -> Fix:
+def _fix(ended: records.Fix, repository: str | None) -> Fix:
     checks = ended.verdict.checks if ended.verdict else ()
     return Fix(
         remediation_id=ended.remediation_id,
+        repository=repository,
         outcome=ended.outcome.value,
         reason=ended.reason,
         verified=ended.verified,

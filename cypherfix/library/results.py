@@ -79,6 +79,7 @@ class Fix:
     diff: str
     branch: str | None
     pr_url: str | None
+    repository: str | None = None
     regression_tested: bool = False
     harnesses: tuple[Harness, ...] = ()
 

@@ -114,7 +114,7 @@ def detail_row(context: Context, tracked: Tracked, *, with_transcript: bool = Tr
         "rankReason": remediation.rank_reason,
         "reasons": {earned.signal.value: earned.reason for earned in remediation.points},
         "findings": [finding_row(one, is_resolved=one.id in resolved) for one in findings],
-        "lastFix": fix_row(fix) if fix else None,
+        "lastFix": _fix_row(fix, remediation.repository) if fix else None,
         "lastCampaignId": log.campaign_of(fix) if fix else log.last_campaign(remediation.id),
         "modelCampaignId": log.last_campaign(remediation.id, ModelTold),
         "referral": skip_reason(remediation, repositories, has_model=has_model),
@@ -177,11 +177,11 @@ def run_fields(run: Run[CampaignRequest]) -> Json:
     }
 
 
-def campaign_row(standing: Standing) -> Json:
+def campaign_row(context: Context, standing: Standing) -> Json:
     return run_fields(standing.run) | {
         "fixes": [
-            fix_row(fix) | {"usage": usage_row(standing.spent.get(fix.remediation_id, Usage()))}
-            for fix in standing.fixes
+            row | {"usage": usage_row(standing.spent.get(row["remediationId"], Usage()))}
+            for row in fix_rows(context, standing.fixes)
         ],
         "merged": [
             {"repository": one.repository, "branches": one.branches}
@@ -212,9 +212,15 @@ def usage_row(usage: Usage) -> Json:
     }
 
 
-def fix_row(fix: Fix) -> Json:
+def fix_rows(context: Context, fixes: Sequence[Fix]) -> list[Json]:
+    names = context.store.remediations.repositories_of([fix.remediation_id for fix in fixes])
+    return [_fix_row(fix, names.get(fix.remediation_id)) for fix in fixes]
+
+
+def _fix_row(fix: Fix, repository: str | None) -> Json:
     return {
         "remediationId": fix.remediation_id,
+        "repository": repository,
         "outcome": fix.outcome,
         "reason": fix.reason,
         "branch": fix.branch,
@@ -229,6 +235,7 @@ def fix_row(fix: Fix) -> Json:
 def change_row(tracked: Tracked, change: Change) -> Json:
     return {
         "remediationId": change.remediation_id,
+        "repository": tracked.remediation.repository,
         "title": tracked.remediation.title,
         "summary": change.summary,
         "leftOpen": change.left_open,

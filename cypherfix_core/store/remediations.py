@@ -121,6 +121,11 @@ class Remediations(ProjectRows):
         rows = self._database.rows(select(_columns[kind]).where(self._mine).distinct())
         return {name for (text,) in rows for name in text.split("\n") if name}
 
+    def repositories_of(self, ids: Collection[str]) -> dict[str, str]:
+        """By id, of those that are tied to one."""
+        rows = self._read(select(_columns.id, _columns.repository), ids)
+        return {key: name for key, name in rows if name}
+
     def counts(self) -> Counter[tuple[Severity, Status]]:
         self._end_lapsed()
         each = select(_columns.severity, listing.status().label("status")).where(self._mine)

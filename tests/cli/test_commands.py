@@ -107,6 +107,16 @@ def test_dry_run_shows_its_diff_and_little_of_what_it_did_not_try(tmp_path):
     assert cypherfix("campaign", "show", campaign_id[:5]).stdout.count("Check by assert in") == 8
 
 
+def test_campaign_is_found_by_the_start_of_its_id_and_names_each_fixs_repository(tmp_path):
+    app = make_repository(tmp_path / "app", {"m.py": "assert a\n"})
+    (row,) = answer("triage", "--repo", app)["remediations"]
+    whole = answer("fix", "--tier", row["tier"], "--rule", "b101", "--sandbox", "none")
+
+    assert [fix["repository"] for fix in whole["fixes"]] == [str(app)]
+    assert answer("campaign", "show", whole["campaignId"][:4].upper()) == whole
+    assert "no such campaign" in cypherfix("campaign", "stop", "", status=2).stderr
+
+
 def test_deciding_on_an_empty_queue_answers_in_the_usual_shape():
     assert answer("review", "--accept", "--verified")["fixes"] == []
     assert answer("review", "--reject", "--all") == {"rejected": []}

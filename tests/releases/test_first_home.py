@@ -16,13 +16,14 @@ from sqlalchemy import MetaData
 from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import campaigns
-from cypherfix.service.remediations import review
+from cypherfix.service.remediations import review, selection
 from cypherfix.service.server import tokens
 from cypherfix.service.triaging import threats, triage_runs, uploads
 from cypherfix.service.triaging.history import store_ranking
 from cypherfix_core.events import RULINGS
 from cypherfix_core.home import Home
 from cypherfix_core.records.campaigns import Status
+from cypherfix_core.records.filters import Filter
 from cypherfix_core.records.repositories import Project
 from cypherfix_core.store.database import open_database
 from cypherfix_core.store.engines import engine_for
@@ -98,6 +99,21 @@ def test_every_record_is_read_with_nothing_dropped(home, table):
     for record in records:
         again = json.encode(json.decode(record, type=RECORDS[table]))
         assert holds(json.decode(again), json.decode(record)), record
+
+
+def test_each_remediation_is_found_by_its_findings_without_a_triage(context):
+    stored = context.store.remediations.all()
+    pairs = [(t, f) for t in stored for f in context.store.findings.get(t.remediation.finding_ids)]
+
+    assert any(found.location for _, found in pairs)
+    for tracked, found in pairs:
+        wanted = Filter.parse(
+            rule=[found.rule],
+            scanner=[found.tool],
+            path=[found.location.path] if found.location else [],
+            search=" ".join([found.tool, found.rule, *found.advisories]),
+        )
+        assert tracked in selection.matching(context, wanted)
 
 
 def test_remediations_keep_their_ids_statuses_and_edits_when_ranked_again(context):

@@ -92,4 +92,4 @@ def _check(context: Context, body: NewCheck, hung_up: threading.Event) -> rows.J
             )
     except CancelledError:
         raise ConflictError("the caller hung up") from None
-    return checking.judged_row(judged)
+    return checking.judged_row(context, judged)

@@ -16,12 +16,12 @@ _COLUMNS = (
 
 
 def report_row(context: Context, campaign: Standing) -> rows.Json:
-    report = rows.campaign_row(campaign)
+    report = rows.campaign_row(context, campaign)
     ended = context.store.remediations.get([fix.remediation_id for fix in campaign.fixes])
     by_id = {tracked.remediation.id: tracked.remediation for tracked in ended}
     for fix in report["fixes"]:
         about = by_id.get(fix["remediationId"])
-        fix |= {name: getattr(about, name, "") for name in ("title", "severity", "repository")}
+        fix |= {name: getattr(about, name, "") for name in ("title", "severity")}
     return report
 
 

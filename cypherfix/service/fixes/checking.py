@@ -109,11 +109,11 @@ def read_harness(name: str, content: bytes, ordinary: Sequence[str]) -> Harness:
     return Harness(path.name, source.replace("\r\n", "\n"), tuple(ordinary))
 
 
-def judged_row(judged: Judged) -> rows.Json:
+def judged_row(context: Context, judged: Judged) -> rows.Json:
     """In the shape of a campaign, so that one script reads both."""
     found = judged.reproduction
     return rows.no_campaign_row() | {
-        "fixes": [rows.fix_row(judged.fix)],
+        "fixes": rows.fix_rows(context, [judged.fix]),
         "reproduction": found
         and {"reproduces": found.reproduces, "tried": found.tried, "worked": found.worked},
     }
