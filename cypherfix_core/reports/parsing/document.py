@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Set
+from collections.abc import Collection, Set
 from functools import cached_property
 from typing import TypeVar
 from xml.etree.ElementTree import Element
@@ -115,6 +115,13 @@ class Document:
         if self.bad_text:
             raise InputError(self.bad_text)
         return xml_tree.parse_tree(self.text, self._start)
+
+    def parse_xml_as(self, shape: type[_T], lists: Collection[str]) -> _T:
+        """For a format whose XML follows its JSON. `lists` name the elements that are arrays."""
+        try:
+            return msgspec.convert(xml_tree.as_json(self.parse_xml(), lists), shape, strict=False)
+        except msgspec.ValidationError as error:
+            raise InputError(f"{describe(error)}; write the report again") from None
 
     def _values(self) -> list[Value]:
         if self.fault:

@@ -1,6 +1,7 @@
 """Parses a report's XML, without entities and to a limited depth."""
 
 import re
+from collections.abc import Collection
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 from xml.parsers.expat import errors
 
@@ -43,6 +44,24 @@ def parse_tree(text: str, start: int) -> Element:
             raise InputError(f"{CUT_SHORT} at line {line}; run the scanner again") from None
         place = f"line {line}, column {column + 1}"
         raise InputError(f"not valid XML at {place}: {cause}; write the report again") from None
+
+
+def as_json(element: Element, lists: Collection[str]) -> object:
+    """What JSON would hold, without namespaces. The elements named in `lists` are arrays.
+
+    Any other is its text, or an object of its attributes, its children, its "tag" and its "text".
+    """
+    tag, text = _local(element.tag), (element.text or "").strip()
+    if tag in lists:
+        return [as_json(child, lists) for child in element]
+    if not (len(element) or element.attrib):
+        return text or None
+    children = {_local(child.tag): as_json(child, lists) for child in element}
+    return {"tag": tag, "text": text, **element.attrib, **children}
+
+
+def _local(tag: str) -> str:
+    return tag.rpartition("}")[2]
 
 
 def _end(text: str, tag: str) -> int:

@@ -16,6 +16,7 @@ from cypherfix_core.reports.tying.paths import ending_in, own_path, resolve
 from cypherfix_core.reports.tying.pins import Fit, Pin, Pins
 from cypherfix_core.reports.tying.sources import Sources
 from cypherfix_core.reports.tying.suggestions import hunks_of
+from cypherfix_core.reports.vocabulary.ecosystems import GO_STANDARD_LIBRARY
 from cypherfix_core.reports.vocabulary.npm_ranges import Unversioned
 
 # Where a package was installed or built into, as opposed to a file that asks for it.
@@ -140,7 +141,8 @@ class _Origin:
         if self._named:
             return _File(self._named, self._named.files.get(path))
         files = [_File(one, one.files[path]) for one in self._candidates if path in one.files]
-        if len(files) != 1 and (packages := set(filter(None, map(_dependency, observations)))):
+        packages = {one for seen in observations if (one := _listed(seen)) and not _affected(seen)}
+        if len(files) != 1 and packages:
             hints = (_File(one, ending_in(path, one.sources.paths)) for one in self._candidates)
             files = [file for file in files or hints if file.lists(packages)]
         return files[0] if len(files) == 1 else None
@@ -158,27 +160,39 @@ class _Origin:
         return [_at_pin(observation, name, pin) for pin in pins] or [Tied(observation, name)]
 
     def _pinning(self, package: Package, affected: str) -> _Candidate | None:
+        if _is_standard_library(package):  # no file lists it, so it goes with the other packages
+            return self._pinning_all[0] if len(self._pinning_all) == 1 else None
         if (package, affected) not in self._pinned_by:
-            fits = {one: _fit(one, package, affected) for one in self._likeliest}
+            likeliest = self._pinning_all or self._candidates
+            fits = {one: _fit(one, package, affected) for one in likeliest}
             best = max(fits.values(), default=Fit.OTHER_VERSION)
             fitting = [one for one, fit in fits.items() if fit == best >= Fit.ALLOWED]
             self._pinned_by[package, affected] = fitting[0] if len(fitting) == 1 else None
         return self._pinned_by[package, affected]
 
     @cached_property
-    def _likeliest(self) -> list[_Candidate]:
-        """The candidates that pin every package reported without a file, or else all of them."""
-        wanted = {
-            (package, _affected(o)) for o in self._without_path if (package := _dependency(o))
-        }
-        whole = [
-            one for one in self._candidates if all(_fit(one, *key) is Fit.PINNED for key in wanted)
+    def _pinning_all(self) -> list[_Candidate]:
+        """The candidates that pin every package reported without a file, if there is any."""
+        wanted = {(package, _affected(o)) for o in self._without_path if (package := _listed(o))}
+        return [
+            one
+            for one in self._candidates
+            if wanted and all(_fit(one, *key) is Fit.PINNED for key in wanted)
         ]
-        return whole or self._candidates
 
 
 def _dependency(observation: Observation) -> Package | None:
     return observation.package if observation.kind is Kind.DEPENDENCY else None
+
+
+def _listed(observation: Observation) -> Package | None:
+    """Its package, if a manifest could list it."""
+    package = _dependency(observation)
+    return None if package and _is_standard_library(package) else package
+
+
+def _is_standard_library(package: Package) -> bool:
+    return (package.ecosystem, package.name) == ("Go", GO_STANDARD_LIBRARY)
 
 
 def _affected(observation: Observation) -> str:
@@ -196,18 +210,20 @@ def _fit(candidate: _Candidate, package: Package, affected: str) -> Fit:
 
 
 def _at_pin(observation: Observation, repository: str, pin: Pin) -> Tied:
-    package = observation.package
-    if package and _affected(observation) and pin.fit is Fit.PINNED:
-        observation = replace(observation, package=replace(package, version=pin.version))
-    observation = _with_scope(observation, pin)
-    return Tied(observation, repository, pin.path, pin.line, pin.line, {pin.line: pin.text})
+    pinned = _as_pinned(observation, pin)
+    return Tied(pinned, repository, pin.path, pin.line, pin.line, {pin.line: pin.text})
 
 
-def _with_scope(observation: Observation, pin: Pin | None) -> Observation:
-    """The lockfile knows best whether that very version is only for development."""
-    if pin and pin.fit is Fit.PINNED and pin.is_development:
-        return replace(observation, is_development=True)
-    return observation
+def _as_pinned(observation: Observation, pin: Pin | None) -> Observation:
+    """The file knows best: the version, a Go package's module, and whether it is shipped."""
+    if not (package := observation.package) or not pin or pin.fit is not Fit.PINNED:
+        return observation
+    version = pin.version if _affected(observation) else package.version
+    return replace(
+        observation,
+        package=replace(package, name=pin.name, version=version),
+        is_development=observation.is_development or pin.is_development,
+    )
 
 
 def _affected_in(file: _File | None, tied: Tied) -> list[Tied]:
@@ -232,7 +248,7 @@ def _at_place(observation: Observation, place: Place, own: str, file: _File | No
     if package := observation.package:
         named, path = path, found.pins.preferred(path)
         pin = found.pins.find_in(path, package)
-        observation = _with_scope(observation, pin)
+        observation = _as_pinned(observation, pin)
         # Scanners say line 1 when they do not know.
         line = pin.line if pin else place.line if place.line > 1 and path == named else 0
         place = Place(path=path, line=line, end_line=line)

@@ -46,6 +46,7 @@ class Pin(Struct, frozen=True):
     version: str  # as the file has it
     text: str  # of the line, unless it is too long to quote
     is_development: bool
+    name: str  # of the package, or of the Go module that holds it
 
 
 class Pins:
@@ -82,16 +83,26 @@ class Pins:
     def _look_up(
         self, ecosystem: str, name: str, version: str, affected: str
     ) -> Mapping[str, list[Pin]]:
+        if ecosystem == "Go" and affected in ("", "*") and name not in self._entries(ecosystem):
+            return self._in_module(name, version, affected)
         found = {}
         for path, entries in self._entries(ecosystem).get(name, {}).items():
             pins = [
-                Pin(path, line, _fit(path, written, version, affected), written, text, is_dev)
+                Pin(path, line, _fit(path, written, version, affected), written, text, is_dev, name)
                 for written, (line, text, is_dev) in entries.items()
             ]
             best = max(pins, key=lambda pin: pin.fit)
             is_each = affected and best.fit is Fit.PINNED
             found[path] = [pin for pin in pins if pin.fit is Fit.PINNED] if is_each else [best]
         return found
+
+    def _in_module(self, name: str, version: str, affected: str) -> Mapping[str, list[Pin]]:
+        """Snyk and govulncheck's SARIF name a Go package by its import path."""
+        modules = (one for one in self._entries("Go") if name.startswith(f"{one}/"))
+        if not (module := max(modules, key=len, default="")):
+            return {}
+        found = self._look_up("Go", module, version, affected)
+        return {path: pins for path, pins in found.items() if pins[0].fit is Fit.PINNED}
 
     def _read(self, ecosystem: str) -> Mapping[str, Mapping[str, Mapping[str, _Line]]]:
         """By name, path and version: the first line that has them."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.core.reports import dependency_samples
 from tests.core.reports.code_samples import (
     OLD_JAR,
     OLD_RAILS,
@@ -180,6 +181,7 @@ DOCUMENTS = {
             }
         },
     },
+    **dependency_samples.DOCUMENTS,
     "dependabot": [dependabot_alert(1, "acme/shop", "jinja2")],
     "code_scanning": [code_alert(1, "acme/shop", "py/code-injection")],
     "semgrep": {
@@ -273,8 +275,9 @@ DOCUMENTS = {
         "vulnerabilities": [{"cveID": CVE, "vendorProject": "é", "dateAdded": "2025-03-04"}],
     },
 }
-AS_LINES = ("trufflehog", "nuclei")
+AS_LINES = ("trufflehog", "nuclei", "govulncheck", "yarn_audit")
 TEXTS = {
+    **dependency_samples.TEXTS,
     "zap.xml": """<?xml version="1.0" encoding="UTF-8"?>
 <OWASPZAPReport version="2.16.1" generated="Tue, 4 Mar 2025 05:06:07">
 <site name="https://shop.example" host="shop.example" port="443" ssl="true"><alerts><alertitem>

@@ -80,7 +80,6 @@ def test_empty_report_is_no_error_and_resolves_nothing(content):
         ("deep.txt", b"[" * 100_000),
         ("package.json", {"dependencies": {"left-pad": "1.0.0"}}),
         ("tsconfig.json", b'{\n // strict\n "compilerOptions": {},\n}'),
-        ("bom.json", {"bomFormat": "CycloneDX", "components": [], "vulnerabilities": []}),
         ("names.json", [{"name": "x"}]),
         ("junit.xml", b'<?xml version="1.0"?><testsuites><testsuite name="a"/></testsuites>'),
         ("coverage.xml", b'<!DOCTYPE report SYSTEM "report.dtd"><report name="shop"/>'),

@@ -9,8 +9,9 @@ from cypherfix_core.errors import InputError
 from cypherfix_core.prose import note, set_aside_notes
 from cypherfix_core.records.findings import Kind
 from cypherfix_core.reports.formats.sarif import sites
-from cypherfix_core.reports.formats.sarif.advisories import as_advisory
+from cypherfix_core.reports.formats.sarif.advisories import as_advisories, is_about_a_licence
 from cypherfix_core.reports.formats.sarif.fixes import fix_in
+from cypherfix_core.reports.formats.sarif.packages import Clues
 from cypherfix_core.reports.formats.sarif.places import Places
 from cypherfix_core.reports.formats.sarif.rules import (
     Described,
@@ -70,7 +71,7 @@ def read(document: Document) -> Reading:
             gaps.append(Gap(f"the {tool} scan failed{cause}, so its results may be incomplete"))
         else:
             notes += note("error", f"from {tool}", errors)
-        reasons = [(_why_set_aside(result, tool), result) for result in run.results or ()]
+        reasons = [(observer.why_set_aside(result), result) for result in run.results or ()]
         set_aside.update(reason for reason, _ in reasons if reason)
         seen = observer.observe(result for reason, result in reasons if not reason)
         observations += seen
@@ -81,9 +82,9 @@ def read(document: Document) -> Reading:
 
 def failures_in(run: Run) -> list[Observation]:
     """The suppressed ones too."""
-    tool, observer = tool_of(run), _Observer(run)
+    observer = _Observer(run)
     results = (
-        one for one in run.results or () if _why_set_aside(one, tool) in (None, "suppressed")
+        one for one in run.results or () if observer.why_set_aside(one) in (None, "suppressed")
     )
     return observer.observe(results)
 
@@ -118,6 +119,16 @@ class _Observer:
         self._run = run
         self._rules = Rules(run)
         self._tool, self._subject, self._image = tool_of(run), subject_of(run), image_of(run)
+        self._file_properties = {
+            self.places.path_of(one.location): one.properties
+            for one in run.artifacts or ()
+            if one.properties
+        }
+
+    def why_set_aside(self, result: Result) -> str | None:
+        if is_about_a_licence(self._rules.find(result)):
+            return "about a licence"
+        return _why_set_aside(result, self._tool)
 
     def observe(self, results: Iterable[Result]) -> list[Observation]:
         in_files, on_sites = [], []
@@ -128,8 +139,11 @@ class _Observer:
             if address := sites.address_of(result, seen):
                 on_sites.append(sites.Sighting(address, seen, result, described))
             else:
-                advisory = as_advisory(seen, message, described.rule, self._image)
-                in_files.append(advisory or _in_code(seen, result, described))
+                path = seen.place.path if seen.place else ""
+                properties = self._file_properties.get(path, {})
+                clues = Clues(result, described.rule, message, path, properties)
+                advisories = as_advisories(seen, clues, self._image)
+                in_files += advisories or [_in_code(seen, result, described)]
         return [*in_files, *sites.observe(self._tool, on_sites)]
 
     def _as_written(self, result: Result, described: Described, message: str) -> Observation:

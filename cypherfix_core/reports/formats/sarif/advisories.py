@@ -2,90 +2,83 @@
 
 import re
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from cypherfix_core.records.findings import Asset, Kind, Package
-from cypherfix_core.reports.formats.packages import ADVISORY
-from cypherfix_core.reports.formats.sarif.rules import find_score, plain
-from cypherfix_core.reports.formats.sarif.schema import Rule
+from cypherfix_core.records.findings import Kind, Package
+from cypherfix_core.reports.formats.dependency_check import file_of
+from cypherfix_core.reports.formats.packages import ADVISORY, in_image, title_of
+from cypherfix_core.reports.formats.sarif.packages import Clues, Named
+from cypherfix_core.reports.formats.sarif.rules import Described, find_score, plain, texts_at
 from cypherfix_core.reports.interface import Observation
-from cypherfix_core.reports.vocabulary.ecosystems import ecosystem_of_file, image_name, package_of
+from cypherfix_core.reports.vocabulary.ecosystems import image_name
+from cypherfix_core.reports.vocabulary.npm_ranges import Unversioned
+from cypherfix_core.reports.vocabulary.ratings import severity_named, severity_of_cvss
 
-# SARIF has no field for a package, so dependency scanners put it into their messages.
-_MESSAGES = (
-    re.compile(r"Package: (?P<name>.+)\nInstalled Version: (?P<version>[!-~]*)"),  # Trivy
-    re.compile(r"Package '(?P<name>[^']+)@(?P<version>[^'@]*+)' is vulnerable"),  # OSV-Scanner
-    re.compile(  # Grype
-        r"An? \w+ vulnerability in \S+ package: (?P<name>[^,]++), version (?P<version>\S++)"
-    ),
-)
-_FIXED = re.compile(r"^Fix(?:ed)? Version: (.*)", re.MULTILINE)
-# A row of OSV-Scanner's table under that heading: advisory, package, versions.
-_FIXES_HEADING = "### Fixed Versions"
-_FIXES_ROW = re.compile(r"^\| \S++ \| (\S++) \| ([^|\n]++)\|$", re.MULTILINE)
-# Snyk describes a rule as "(CVE-2020-1747) pyyaml@5.3".
-_SNYK_PACKAGE = re.compile(r"(?:\([^)]*+\) )?(?P<name>@?[^@\s]++)@(?P<version>\S++)")
-_SNYK_SYSTEM = re.compile(
-    r"SNYK-(?:LINUX|ALPINE|DEBIAN|UBUNTU|RHEL|CENTOS|AMZN|ORACLE|SLES|ROCKY|ALMA|WOLFI|CHAINGUARD)"
-)
-_GRYPE_SYSTEM = re.compile(r"An? \w+ vulnerability in (?:deb|apk|rpm|alpm|portage) package: ")
 _GRYPE_IMAGE = re.compile(r" was found in image (\S++) at: ")
 
 
-def as_advisory(seen: Observation, message: str, rule: Rule, image: str) -> Observation | None:
-    """None if the result is about no advisory. `image` is the one that the run names, if any."""
-    path, summary = seen.place.path if seen.place else "", plain(rule.full_description)
-    if is_snyk := seen.rule.startswith("SNYK-"):
-        package = _snyk_package(summary, path)
-    else:
-        package = _find_package(message, plain(rule.help), path)
-    if not package and not ADVISORY.match(seen.rule):
-        return None
+def is_about_a_licence(described: Described) -> bool:
+    is_tagged = not described.tags.isdisjoint(("license", "licence"))
+    return is_tagged or described.rule.id.startswith("snyk:lic:")
+
+
+def as_advisories(seen: Observation, clues: Clues, image: str) -> list[Observation]:
+    """One for each package; none if it is about no advisory. `image` is the run's, if any."""
+    rule, summary = clues.rule, plain(clues.rule.full_description)
     # Only the result's own names: a description mentions related advisories too.
-    own = summary if is_snyk else message if package else ""
+    own = [seen.rule, *filter(ADVISORY.fullmatch, texts_at(rule.properties, "tags"))]
     is_trivy = seen.tool == "trivy"  # it makes a security-severity up when it has no CVSS
-    seen = replace(
-        seen,
-        kind=Kind.DEPENDENCY if package else Kind.CODE,
-        package=package,
-        description=summary or message,
-        advisories=tuple(dict.fromkeys(ADVISORY.findall(f"{seen.rule} {own}") or [seen.rule])),
-        cvss=find_score("cvssv3_baseScore" if is_trivy else "security-severity", rule.properties),
-    )
-    if named := _GRYPE_IMAGE.search(message):
-        image = image_name(named[1])
-    if package and _is_of_the_system(seen.rule, message, rule):
-        # Trivy gives the image in place of a file, and the others a file of the image.
-        image = image or (image_name(path) if is_trivy else "")
-        assets = (Asset("image", image or "unnamed image"),)
-        subject = image or seen.subject
-        return replace(seen, kind=Kind.IMAGE, place=None, subject=subject, assets=assets)
-    return replace(seen, subject=image, assets=(Asset("image", image),)) if image else seen
+    score = find_score("cvssv3_baseScore" if is_trivy else "security-severity", rule.properties)
+    seen = replace(seen, description=summary or clues.message, cvss=score)
+    if named := clues.as_known_tools_write():
+        own.append(summary if seen.rule.startswith("SNYK-") else clues.message)
+    elif seen.tool == "govulncheck":
+        named = clues.as_govulncheck_writes()
+        seen = replace(seen, description=f"{clues.message}\n\n{plain(rule.help)}".strip())
+    elif _may_be_about_a_package(seen, own) and (named := clues.by_url_or_label()):
+        seen = _rated_by_properties(seen, clues)
+    if not named and not ADVISORY.match(seen.rule):
+        return []
+    names = ADVISORY.findall(" ".join(own))
+    seen = replace(seen, advisories=tuple(dict.fromkeys(names or [seen.rule])))
+    if stated := _GRYPE_IMAGE.search(clues.message):
+        image = image_name(stated[1])
+    if is_trivy and not image and any(one.is_of_system for one in named):
+        image = image_name(clues.path)  # which it gives in place of a file
+    if not named:
+        return [in_image(seen, image, is_of_system=False)]
+    return [_in_package(seen, one, image) for one in named]
 
 
-def _find_package(message: str, rule_help: str, path: str) -> Package | None:
-    message = "\n".join(" ".join(line.split()) for line in message.strip().splitlines())
-    match = next(filter(None, (pattern.match(message) for pattern in _MESSAGES)), None)
-    if not match:
-        return None
-    fixes = _find_fixes(match["name"], message, rule_help)
-    return package_of(ecosystem_of_file(path), match["name"], match["version"], fixes)
+def _may_be_about_a_package(seen: Observation, names: list[str]) -> bool:
+    """A flaw at a line of code may name the package that the code belongs to."""
+    return any(map(ADVISORY.search, names)) or not seen.place or seen.place.line <= 1
 
 
-def _find_fixes(name: str, message: str, rule_help: str) -> list[str]:
-    if fixed := _FIXED.search(message) or _FIXED.search(rule_help):
-        return [fixed[1]]
-    _, heading, table = rule_help.rpartition(_FIXES_HEADING)
-    rows = _FIXES_ROW.findall(table) if heading else []
-    return [versions for package, versions in rows if package.lower() == name.lower()]
+def _rated_by_properties(seen: Observation, clues: Clues) -> Observation:
+    """Dependency-Check gives all its results one level."""
+    bags = (clues.result.properties, clues.rule.properties)
+    if seen.cvss or find_score("security-severity", *bags):
+        return seen
+    cvss = find_score("cvssv3_baseScore", *bags) or find_score("cvssv2_score", *bags)
+    words = (severity_named(word) for bag in bags for word in texts_at(bag, "severity"))
+    severity = severity_of_cvss(cvss) or next(filter(None, words), seen.severity)
+    return replace(seen, severity=severity, cvss=cvss)
 
 
-def _snyk_package(summary: str, path: str) -> Package | None:
-    match = _SNYK_PACKAGE.fullmatch(summary)
-    return package_of(ecosystem_of_file(path), *match.groups()) if match else None
+def _in_package(seen: Observation, named: Named, image: str) -> Observation:
+    package = named.package
+    seen = replace(seen, kind=Kind.DEPENDENCY, package=package)
+    if seen.tool == "dependency-check":
+        place = seen.place and replace(seen.place, path=file_of(seen.place.path))
+        seen = replace(seen, title=title_of(seen.rule, package), place=place)
+    if seen.place and _is_a_name(seen.place.path, package):
+        seen = replace(seen, place=None)
+    if seen.tool == "govulncheck" and not package.version:
+        seen = Unversioned(**asdict(seen), affected="*")
+    return in_image(seen, image, is_of_system=named.is_of_system)
 
 
-def _is_of_the_system(rule_id: str, message: str, rule: Rule) -> bool:
-    return rule.name == "OsPackageVulnerability" or bool(
-        _GRYPE_SYSTEM.match(message) or _SNYK_SYSTEM.match(rule_id)
-    )
+def _is_a_name(path: str, package: Package) -> bool:
+    """Some tools put the package where a file should be."""
+    return path.startswith("pkg:") or path.endswith(f"{package.name}@{package.version}")

@@ -91,7 +91,7 @@ class Rules:
     def _describe(self, rule: Rule, component: Component) -> Described:
         default = rule.default_configuration.level if rule.default_configuration else None
         taxa = [relationship.target for relationship in rule.relationships or () if relationship]
-        tags = frozenset(tag.lower() for tag in _texts(rule.properties, "tags"))
+        tags = frozenset(tag.lower() for tag in texts_at(rule.properties, "tags"))
         cwes = find_cwes(rule.properties, taxa)
         level = self._levels.get(rule.id) or default
         return Described(rule, component, tags, cwes, level, self._confidence(rule, tags))
@@ -107,7 +107,7 @@ class Rules:
 def find_cwes(properties: Mapping[str, Any] | None, taxa: Sequence[Reference]) -> tuple[str, ...]:
     if not properties and not taxa:
         return ()
-    texts = [*_texts(properties, "tags"), *_texts(properties, "cwe")]
+    texts = [*texts_at(properties, "tags"), *texts_at(properties, "cwe")]
     for taxon in taxa:
         is_cwe = taxon.tool_component and taxon.tool_component.name.upper() == "CWE"
         texts.append(f"CWE-{taxon.id}" if is_cwe else taxon.id)
@@ -117,7 +117,10 @@ def find_cwes(properties: Mapping[str, Any] | None, taxa: Sequence[Reference]) -
 def find_severity(result: Result, described: Described) -> Severity | None:
     """The tool's own word, else its score, else the level."""
     bags = (result.properties, described.rule.properties)
-    words = [*_texts(result.properties, "issue_severity"), *_texts(bags[1], "security-severity")]
+    words = [
+        *texts_at(result.properties, "issue_severity"),
+        *texts_at(bags[1], "security-severity"),
+    ]
     if len(tagged := described.tags & _WORDS) == 1:
         words += tagged
     for word in words:
@@ -151,7 +154,7 @@ def plain(message: Message | None) -> str:
     return (message.text or message.markdown or "") if message else ""
 
 
-def _texts(properties: Mapping[str, Any] | None, key: str) -> list[str]:
+def texts_at(properties: Mapping[str, Any] | None, key: str) -> list[str]:
     value = properties.get(key) if properties else None
     return [text for text in (value if isinstance(value, list) else [value]) if type(text) is str]
 

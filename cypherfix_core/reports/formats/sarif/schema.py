@@ -25,6 +25,7 @@ class ArtifactLocation(_Object, frozen=True):
 class Artifact(_Object, frozen=True):
     location: ArtifactLocation = ArtifactLocation()
     roles: tuple[str, ...] | None = None
+    properties: dict[str, Any] | None = None
 
 
 class Region(_Object, frozen=True):
@@ -41,8 +42,14 @@ class PhysicalLocation(_Object, frozen=True):
     context_region: Region | None = None
 
 
+class LogicalLocation(_Object, frozen=True):
+    name: str | None = None
+    fully_qualified_name: str | None = None
+
+
 class Location(_Object, frozen=True):
     physical_location: PhysicalLocation | None = None
+    logical_locations: tuple[LogicalLocation, ...] | None = None
     message: Message | None = None
     properties: dict[str, Any] | None = None
 
@@ -111,6 +118,14 @@ class Fix(_Object, frozen=True):
     artifact_changes: tuple[ArtifactChange, ...] | None = None
 
 
+class Frame(_Object, frozen=True):
+    module: str = ""
+
+
+class Stack(_Object, frozen=True):
+    frames: tuple[Frame, ...] | None = None
+
+
 class Result(_Object, frozen=True):
     message: Message = Message()
     rule_id: str | None = None
@@ -120,6 +135,7 @@ class Result(_Object, frozen=True):
     level: str | None = None
     baseline_state: str | None = None
     locations: tuple[Location, ...] | None = None
+    stacks: tuple[Stack, ...] | None = None
     suppressions: tuple[Suppression, ...] | None = None
     taxa: tuple[Reference, ...] | None = None
     fixes: Any = None  # a list of `Fix`, but a malformed one must not cost the report
