@@ -122,6 +122,5 @@ def _row(waiting: review.QueuedChange) -> rows.Json:
     return rows.change_row(waiting.tracked, waiting.change) | {
         "digest": waiting.digest,
         "severity": remediation.severity,
-        "repository": remediation.repository,
         "standing": waiting.change.standing,
     }
