@@ -16,7 +16,7 @@ from cypherfix_core.reports.interface import Gap, Observation, Place, Reading, R
 from cypherfix_core.reports.normalising import make_report
 from cypherfix_core.reports.scan import Detection, UnscannableError, can_scan, find_issues
 from cypherfix_core.reports.vocabulary.bandit_rules import Issue, observe
-from cypherfix_core.weaknesses import Weakness, classify, cwes_of
+from cypherfix_core.weaknesses import classify, cwes_of
 
 SCOPE = "built-in"
 TOOL = "cypherfix"  # of what the detectors find
@@ -102,9 +102,7 @@ def _issues(file: str, tree: Tree) -> list[Issue]:
 def _missed_by_bandit(found: Sequence[Detection], issues: Sequence[Issue]) -> Iterator[Detection]:
     for one in found:
         alike = [issue for issue in issues if classify(bandit.NAME, issue.rule) == one.weakness]
-        # Bandit reports SQL where it is assembled, which may be far from where it is run.
-        is_anywhere = one.weakness is Weakness.SQL_INJECTION
-        if not any(is_anywhere or one.touches(issue.line, issue.end_line) for issue in alike):
+        if not any(one.touches(issue.line, issue.end_line) for issue in alike):
             yield one
 
 

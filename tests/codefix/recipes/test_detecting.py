@@ -118,3 +118,21 @@ def test_finding_is_resolved_only_when_it_is_fixed(later, still_open):
     estate.trees["acme/shop"] = MemoryTree({"a.js": later})
     estate.record(scanned(estate.trees["acme/shop"]))
     assert estate.open() == still_open
+
+
+def test_built_sql_that_bandit_reports_hides_only_the_same_statement():
+    source = (
+        "import sqlite3\n"
+        "def find(cur, a: int):\n"
+        "    sql = f'SELECT b FROM t WHERE a = {a}'\n"
+        "    print(a)\n"
+        "    cur.execute(sql)\n"
+        "def drop(cur, a: int):\n"
+        "    sql = 'DELETE FROM t'\n"
+        "    sql += f' WHERE a = {a}'\n"
+        "    cur.execute(sql)\n"
+    )
+    assert found({"a.py": source}) == [
+        ("bandit", "sql-injection", "a.py:3"),
+        ("cypherfix", "sql-injection", "a.py:9"),
+    ]

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import TypeGuard
 
 from msgspec import Struct
@@ -45,6 +46,13 @@ def places(module: Module) -> Iterator[ast.expr]:
             and _LOOKS_LIKE_SQL.search(module.source.of(node))
         ):
             yield node
+
+
+def builders(module: Module, place: ast.expr) -> list[ast.expr]:
+    """The expressions that build what a call runs, which may be far from it."""
+    with suppress(UnsureError):
+        return list(query_of(module, place).parts) if is_execution(place) else []
+    return []
 
 
 def is_execution(node: ast.AST) -> TypeGuard[ast.Call]:

@@ -117,6 +117,7 @@ RECIPE = PythonRecipe(
     looks_for="SQL built from strings, or `execute` call,",
     mentions=r"\.(execute|executemany|executescript|raw)\b",
     find=queries.places,
+    related=queries.builders,
     reports=_runs_built_sql,
     rewrite=_rewrite,
     keeps_behaviour=True,
