@@ -15,7 +15,7 @@ from cypherfix_core.prose import listed
 from cypherfix_core.records.changes import Edit, Origin
 from cypherfix_core.records.findings import Finding, Kind, fingerprint
 from cypherfix_core.records.repositories import Tree
-from cypherfix_core.versions import parse_versions
+from cypherfix_core.versions import Version, parse_versions
 from sandbox.folders import remove_tree, write_below
 
 WorkdirOpener = Callable[[Manifests], AbstractContextManager[Workdir]]
@@ -155,7 +155,10 @@ def _upgrade(
     summary = " ".join(dict.fromkeys([*_describe(goal, before, after), *notes]))
     changed = tuple(edit for edit in edits if edit.after != edit.before)
     majors = tuple(sorted(goal.majors))
-    return Proposal(changed, Origin.UPGRADE, summary, fixed, declined, majors=majors)
+    made = listed(new for _, new in _steps(goal, before, after) if new)
+    return Proposal(
+        changed, Origin.UPGRADE, summary, fixed, declined, majors=majors, upgraded_to=made
+    )
 
 
 def _out_of_reach(goal: UpgradeGoal, versions: Sequence[str]) -> Iterator[Declined]:
@@ -171,10 +174,18 @@ def _out_of_reach(goal: UpgradeGoal, versions: Sequence[str]) -> Iterator[Declin
             yield Declined(key, f"it already has {has}, which has the fix", already_fixed=True)
 
 
-def _describe(goal: UpgradeGoal, before: Sequence[str], after: Sequence[str]) -> Iterator[str]:
+def _steps(
+    goal: UpgradeGoal, before: Sequence[str], after: Sequence[str]
+) -> Iterator[tuple[Version, Version | None]]:
+    """Each vulnerable version, and the one that took its place."""
     for old in parse_versions(filter(goal.is_vulnerable, before), goal.ecosystem):
         later = (one for one in parse_versions(after, goal.ecosystem) if one > old)
-        if (new := min(later, default=None)) is None:
+        yield old, min(later, default=None)
+
+
+def _describe(goal: UpgradeGoal, before: Sequence[str], after: Sequence[str]) -> Iterator[str]:
+    for old, new in _steps(goal, before, after):
+        if new is None:
             yield f"{goal.name} {old} is no longer needed."
             continue
         is_lowest = [new] == parse_versions([goal.target(old.text)], goal.ecosystem)

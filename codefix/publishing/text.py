@@ -20,6 +20,7 @@ TRAILER = "CypherFix-Remediation: "
 
 _MARK = "<!-- CypherFix: {} -->"
 _PLACEHOLDER = re.compile(r"\{(title|severity|id)\}")
+_UPGRADE = re.compile(r"(Upgrade .+?) to \d\S*(.*)")
 _MARKS = {Result.PASSED: "✅", Result.FAILED: "❌", Result.SKIPPED: "⚪"}
 _ASSURANCE_MARKS = {
     Assurance.VERIFIED: "🟢",
@@ -39,6 +40,14 @@ class BranchChange(Struct, frozen=True):
     remediation: Remediation
     change: Change
 
+    @property
+    def title(self) -> str:
+        """Triage names the lowest version with the fixes, which a change may have to pass over."""
+        title, made = self.remediation.title, self.change.upgraded_to
+        if self.change.manifests and (found := _UPGRADE.fullmatch(title)):
+            return f"{found[1]}{made and f' to {made}'}{found[2]}"
+        return title
+
 
 class Wording(Struct, frozen=True):
     """Without details, it says which files change and how the checks ended, and nothing else."""
@@ -49,7 +58,7 @@ class Wording(Struct, frozen=True):
 
     def title(self, entries: Sequence[BranchChange]) -> str:
         first = entries[0].remediation
-        subject = first.title if self.is_detailed else _discreet_title(entries[0].change)
+        subject = entries[0].title if self.is_detailed else _discreet_title(entries[0].change)
         values = {"title": subject, "severity": first.severity, "id": first.id}
         filled = _PLACEHOLDER.sub(lambda found: values[found[1]], self.template)
         more = f" (and {len(entries) - 1} more)" if len(entries) > 1 else ""
@@ -152,7 +161,7 @@ def _discreet_section(entry: BranchChange) -> Iterator[str]:
 def _section(entry: BranchChange) -> Iterator[str]:
     remediation, change = entry.remediation, entry.change
     facts = [f"{remediation.severity} severity", f"score {remediation.score}"]
-    yield f"## {_prose(remediation.title)}"
+    yield f"## {_prose(entry.title)}"
     yield _prose(" · ".join([*facts, *remediation.cves, *remediation.cwes, remediation.id]))
     yield _prose(remediation.description)
     yield f"**The change.** {_prose(change.summary)}"

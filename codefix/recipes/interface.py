@@ -31,6 +31,7 @@ class Proposal(Struct, frozen=True):
     declined: tuple[Declined, ...]
     keeps_behaviour: bool = False  # a rewrite's, for every legitimate input, by construction
     majors: tuple[str, ...] = ()  # the packages that an upgrade raises to a new major version
+    upgraded_to: str = ""  # the versions that an upgrade gives its package
 
     @property
     def hint(self) -> str:

@@ -196,7 +196,12 @@ class SessionWorker:
         )
         attempt = self._checked(candidate, proposal.summary, left_open)
         if isinstance(attempt.result, Change):
-            change = replace(attempt.result, majors=proposal.majors, hint=self._hint)
+            change = replace(
+                attempt.result,
+                majors=proposal.majors,
+                upgraded_to=proposal.upgraded_to,
+                hint=self._hint,
+            )
             attempt = replace(attempt, result=change)
         if self._job.defers_gate:
             self._test_base_ahead(candidate.edits)

@@ -105,6 +105,7 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     test_command: str | None = None
     manifests: str = ""  # of a change that upgrades a package: an id of the files that decide it
     majors: tuple[str, ...] = ()  # the packages that it raises to a new major version
+    upgraded_to: str = ""  # the versions that a package tool gave the vulnerable package
     # The `digests` of all the changes that the gate saw at once, itself among them. Its patch
     # applies on top of those before it. Empty if the gate saw it by itself.
     together: tuple[str, ...] = ()

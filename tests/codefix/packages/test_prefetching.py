@@ -182,3 +182,4 @@ def test_pnpm_finds_a_fix_that_was_published_after_its_metadata_was_kept(locked)
         proposal = propose_upgrade([finding], project.tree, lambda _: nullcontext(workdir))
 
     assert proposal.summary.startswith("Raised ms from 2.0.0 to 2.1.1")
+    assert proposal.upgraded_to == "2.1.1"

@@ -143,3 +143,17 @@ def test_change_with_only_a_proof_is_a_draft_called_regression_tested():
         body = wording.body([BranchChange(remediation(), change(verdict=verdict))])
         assert "**Regression-tested" in body
         assert "This is a draft" in body
+
+
+@pytest.mark.parametrize(
+    ("made", "to"), [("2.32.2", " to 2.32.2"), ("", "")], ids=["tool", "model"]
+)
+def test_upgrade_is_titled_with_the_version_that_it_made(made, to):
+    one = BranchChange(
+        remediation(title="Upgrade requests 2.31.0 to 2.32.0 in requirements.txt"),
+        change(manifests="m", upgraded_to=made),
+    )
+    title = f"Upgrade requests 2.31.0{to} in requirements.txt"
+
+    assert DETAILED.commit_message(one).startswith(f"fix: {title}\n")
+    assert f"## {title}\n" in DETAILED.body([one])
