@@ -130,6 +130,7 @@ _RULES: tuple[tuple[str, Weakness, str], ...] = (
     ("semgrep", Weakness.SHELL_INJECTION, "detect-child-process"),
     ("semgrep", Weakness.SQL_INJECTION, "express-sequelize-injection"),
     ("semgrep", Weakness.TLS_UNVERIFIED, "sequelize-tls-disabled-cert-validation"),
+    ("semgrep", Weakness.XSS, "html-in-template-string"),
     ("sonar", Weakness.SHELL_INJECTION, "S4721"),
     # Java
     ("codeql", Weakness.COOKIE_NOT_SECURE, "java/insecure-cookie"),
@@ -154,6 +155,8 @@ _RULES: tuple[tuple[str, Weakness, str], ...] = (
     ("gosec", Weakness.TLS_UNVERIFIED, "G402"),
     ("gosec", Weakness.XSS, "G203"),
     ("gosec", Weakness.WEAK_RANDOM, "G404"),
+    ("gosec", Weakness.WEAK_HASH, "G401 G406 G501 G505 G506 G507"),  # the call, and its import
+    ("gosec", Weakness.OPEN_REDIRECT, "G710"),
     ("gosec", Weakness.COOKIE_NOT_SECURE, "G124"),
     ("semgrep", Weakness.SQL_INJECTION, "string-formatted-query"),
     ("semgrep", Weakness.SHELL_INJECTION, "dangerous-exec-command"),

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from cypherfix_core.records.remediations import Complexity
 from cypherfix_core.weaknesses import Weakness
+from triage.grouping.families import Family
 
 
 class Advice(NamedTuple):
@@ -13,6 +14,17 @@ class Advice(NamedTuple):
     risk: str
     fix: str
 
+
+# Scanners report these as shell injection too.
+WITHOUT_A_SHELL = Advice(
+    "Process started with unchecked arguments",
+    "rce",
+    Complexity.MEDIUM,
+    "The call names no shell. But whoever controls the program's name can run another, and "
+    "whoever controls an argument can pass an option.",
+    "Keep the program fixed, or choose it from a fixed list. Put `--` before arguments that come "
+    "from outside. If none does, dismiss this.",
+)
 
 ADVICE: dict[str, Advice] = {
     Weakness.SQL_INJECTION: Advice(
@@ -232,5 +244,42 @@ ADVICE: dict[str, Advice] = {
         Complexity.LOW,
         "A process can become root through a setuid program in the image.",
         "Set `no-new-privileges` in Compose, or `allowPrivilegeEscalation: false` in Kubernetes.",
+    ),
+    Family.COOKIE: Advice(
+        "Unsafe cookie settings",
+        "misconfiguration",
+        Complexity.LOW,
+        "The cookie can be read or sent in more places than it has to be.",
+        "Set Secure where the site is served over HTTPS, and HttpOnly unless its scripts must read "
+        "the cookie. Keep its domain, path and lifetime as narrow as the site allows.",
+    ),
+    Family.CONTAINER: Advice(
+        "Container not locked down",
+        "misconfiguration",
+        Complexity.MEDIUM,
+        "Whoever takes over the process has more rights than the program needs.",
+        "Add the missing settings, in Kubernetes to the `securityContext`. First check that the "
+        "image runs as another user than root, and mount a volume wherever it writes.",
+    ),
+    Family.RESOURCES: Advice(
+        "Container without resource limits",
+        "availability",
+        Complexity.LOW,
+        "One container can use up its node's processors or memory, and starve the others.",
+        "Set `resources.requests` and `resources.limits` from what the program really uses.",
+    ),
+    Family.ROLE: Advice(
+        "Role with wildcard rights",
+        "misconfiguration",
+        Complexity.MEDIUM,
+        "Whoever holds the role can do more in the cluster than its work needs.",
+        "Name the verbs and resources that it uses, in place of `*`.",
+    ),
+    Family.SUDO: Advice(
+        "Image built with sudo",
+        "misconfiguration",
+        Complexity.LOW,
+        "If `sudo` works in the image, whoever takes over its process can become root.",
+        "Run those steps after `USER root`, switch back, and leave `sudo` out of the image.",
     ),
 }

@@ -7,12 +7,14 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from cypherfix_core.patterns import rule_names
-from cypherfix_core.records.findings import Finding, Location, fingerprint
+from cypherfix_core.records.campaigns import Tracked
+from cypherfix_core.records.findings import Finding, Location
 from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.records.repositories import Importance, Repository
 from cypherfix_core.records.standing_rules import SetAside, StandingRule, first_covering
 from cypherfix_core.risk import assess
 from triage.grouping import group
+from triage.grouping.ids import identified
 from triage.grouping.keys import Key
 from triage.reconciling import with_common_names, with_known_severities
 from triage.scoring import Correlation, score
@@ -20,7 +22,6 @@ from triage.writeups import write_up
 from triage.writeups.parts import evidence
 
 _T = TypeVar("_T")
-_ID_LENGTH = 12
 _NOWHERE = Location("")
 
 
@@ -33,39 +34,28 @@ class Groups:
         findings: Iterable[Finding],
         rules: Sequence[StandingRule] = (),
         repositories: Iterable[Repository] = (),
-        reproduced: Collection[str] = (),
+        stored: Collection[Tracked] = (),
     ) -> None:
+        """Groups that continue `stored` remediations keep their ids."""
         self._importance = {one.name: one.importance for one in repositories}
-        self._reproduced = reproduced
+        self._reproduced = {one.remediation.id for one in stored if one.remediation.is_reproduced}
         distinct = with_common_names(dict.fromkeys(findings))
         self._rules = rules
         self._taken = {f.id: rule for f in distinct if (rule := first_covering(rules, f))}
         self._correlation = Correlation(distinct)
-        self._groups = {
-            fingerprint(project_id, text := str(key), length=_ID_LENGTH): (key, text, members)
-            for key, members in group(distinct).items()
-        }
-        kept = [
-            (one.remediation_id, text, computed)
-            for computed, (_, text, members) in self._groups.items()
-            for one in members
-            if one.remediation_id
-        ]
-        for earlier, _, computed in sorted(kept):
-            if computed in self._groups and earlier not in self._groups:
-                self._groups[earlier] = self._groups.pop(computed)
+        self._groups = identified(project_id, group(distinct), stored)
         self.ids = self._groups.keys()
 
     def findings(self, *ids: str) -> list[Finding]:
         """Without those that standing rules set aside, unless that is all of them."""
-        members = [f for one in ids for f in with_known_severities(self._groups[one][2])]
+        members = [f for one in ids for f in with_known_severities(self._groups[one][1])]
         return sorted([f for f in members if f.id not in self._taken] or members, key=_worst_first)
 
     def remediation(self, remediation_id: str, *duplicates: str) -> Remediation:
         """Written up, scored and ranked over its own findings and those of the duplicates."""
-        key, key_text, _ = self._groups[remediation_id]
+        key, _ = self._groups[remediation_id]
         findings = self.findings(remediation_id, *duplicates)
-        made = _remediation(remediation_id, key, key_text, findings, self._correlation)
+        made = _remediation(remediation_id, key, findings, self._correlation)
         set_aside = self._set_aside(remediation_id, *duplicates) if self._taken else ()
         is_reproduced = any(one in self._reproduced for one in (remediation_id, *duplicates))
         if set_aside or is_reproduced:
@@ -75,7 +65,7 @@ class Groups:
     def _set_aside(self, *ids: str) -> tuple[SetAside, ...]:
         taken = defaultdict(list)
         for key in sorted(
-            {f.id for one in ids for f in self._groups[one][2] if f.id in self._taken}
+            {f.id for one in ids for f in self._groups[one][1] if f.id in self._taken}
         ):
             taken[self._taken[key]].append(key)
         return tuple(SetAside(rule, tuple(taken[rule])) for rule in self._rules if rule in taken)
@@ -88,7 +78,7 @@ def _worst_first(finding: Finding) -> tuple[int, bool, float, str, int, str]:
 
 
 def _remediation(
-    remediation_id: str, key: Key, key_text: str, findings: list[Finding], correlation: Correlation
+    remediation_id: str, key: Key, findings: list[Finding], correlation: Correlation
 ) -> Remediation:
     sources = correlation.sources(findings)
     text = write_up(key, findings)
@@ -97,7 +87,7 @@ def _remediation(
     rules = {name for f in findings for name in rule_names(f)}
     return Remediation(
         id=remediation_id,
-        key=key_text,
+        key=str(key),
         repository=key.repository or None,
         title=text.title,
         description=text.description,

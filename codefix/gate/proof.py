@@ -4,10 +4,11 @@ import re
 
 from codefix.gate.interface import BaseTests, Candidate, Suite, TestStatus, Workspace
 from codefix.gate.scope.weakening import adds_tests
-from codefix.gate.sources import EditedTree, text_of
+from codefix.gate.sources import text_of
 from codefix.gate.suites.detection import as_run_for, detect_suites
 from codefix.gate.suites.running import run_with
 from codefix.gate.suites.runs import Run
+from codefix.source.edited import EditedTree
 from cypherfix_core.file_roles import is_test_file
 from cypherfix_core.prose import listed
 from cypherfix_core.records.changes import Check, Result

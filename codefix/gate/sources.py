@@ -1,13 +1,12 @@
-"""Reads a change: its edits as text, as changed lines and as Python, and the edited tree."""
+"""Reads a change: its edits as text, as changed lines and as Python."""
 
 import ast
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
 from cypherfix_core.python_parser import parsing_python
 from cypherfix_core.records.changes import Edit
-from cypherfix_core.records.repositories import Tree
 
 MAX_PARSED_BYTES = 2_000_000
 
@@ -99,18 +98,3 @@ def functions_in(module: ast.Module) -> Iterator[tuple[str, Function]]:
         if isinstance(node, Function):
             yield name, node
         stack.extend((name, inner) for inner in reversed(list(statements_in(node))))
-
-
-class EditedTree:
-    def __init__(self, tree: Tree, edits: Sequence[Edit]) -> None:
-        self._tree = tree
-        self._edited = {edit.path: edit.after for edit in edits}
-        deleted = {edit.path for edit in edits if edit.after is None}
-        self.paths: Collection[str] = {*tree.paths, *self._edited} - deleted
-
-    @property
-    def misnamed(self) -> Collection[str]:
-        return self._tree.misnamed
-
-    def read(self, path: str) -> bytes | None:
-        return self._edited[path] if path in self._edited else self._tree.read(path)

@@ -1,4 +1,4 @@
-"""The list of recipes, and the choice of one for a remediation's findings."""
+"""The list of recipes, and the choice among them for a remediation's findings."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +15,8 @@ from codefix.recipes.interface import Declined, Detection, Proposal, Recipe, Uns
 from codefix.recipes.java import catalog as java
 from codefix.recipes.javascript import catalog as javascript
 from codefix.recipes.python import catalog as python
+from codefix.source.edited import EditedTree
+from codefix.source.locate import follow
 from cypherfix_core.records.changes import Origin
 from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.repositories import Tree
@@ -86,16 +88,45 @@ def _is_at(finding: Finding, place: Detection) -> bool:
 
 
 def _by_recipe(among: Sequence[Recipe], findings: Sequence[Finding], tree: Tree) -> Proposal:
-    first = next(filter(_is_covered, findings), None)
-    if first is None or first.location is None:
-        return _with_the_rest(Proposal((), Origin.REWRITE, "", (), ()), findings)
-    path = first.location.path
-    here = [one for one in findings if one.location and one.location.path == path]
-    recipes = [recipe for recipe in among if recipe.covers(first)]
+    """Weaknesses may share a place, so each is fixed in the file as the one before left it."""
+    covered = [(one, one.location.path) for one in findings if one.location and _is_covered(one)]
+    whole = Proposal((), Origin.REWRITE, "", (), ())
+    if not covered:
+        return _with_the_rest(whole, findings)
+    path = covered[0][1]
+    for weakness in sorted({one.weakness for one, _ in covered}):
+        alike = [one for one, at in covered if (one.weakness, at) == (weakness, path)]
+        for edit in whole.edits:
+            alike = follow(alike, edit.before or b"", edit.after or b"")
+        if alike:
+            edited = EditedTree(tree, whole.edits) if whole.edits else tree
+            whole = _joined(whole, _best_attempt(among, alike, path, edited))
+    return _with_the_rest(whole, findings)
+
+
+def _best_attempt(
+    among: Sequence[Recipe], findings: Sequence[Finding], path: str, tree: Tree
+) -> Proposal:
+    recipes = [recipe for recipe in among if recipe.covers(findings[0])]
     if len(recipes) > 1:  # when all decline, the reason comes from one that knows the code
         recipes.sort(key=lambda recipe: not _detected(recipe, path, tree))
-    proposals = (_attempt(recipe, here, path, tree) for recipe in recipes)
-    return _with_the_rest(max(proposals, key=lambda one: len(one.fixed)), findings)
+    proposals = (_attempt(recipe, findings, path, tree) for recipe in recipes)
+    return max(proposals, key=lambda one: len(one.fixed))
+
+
+def _joined(first: Proposal, then: Proposal) -> Proposal:
+    """Of two proposals for one file, where the second starts from the first's result."""
+    declined = first.declined + then.declined
+    if not (first.edits and then.edits):
+        return replace(first if first.edits else then, declined=declined)
+    return Proposal(
+        (replace(first.edits[0], after=then.edits[0].after),),
+        Origin.REWRITE,
+        f"{first.summary} {then.summary}",
+        first.fixed + then.fixed,
+        declined,
+        first.keeps_behaviour and then.keeps_behaviour,
+    )
 
 
 def _detected(recipe: Recipe, path: str, tree: Tree) -> list[Detection]:
@@ -121,7 +152,7 @@ def _with_the_rest(proposal: Proposal, findings: Sequence[Finding]) -> Proposal:
 
 def _why_not(finding: Finding) -> str:
     if _is_covered(finding):
-        return "it is about another file or weakness, and needs a change of its own"
+        return "it is about another file, and needs a change of its own"
     if finding.location is None:
         return "it names no file to change"
     path = PurePosixPath(finding.location.path)

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from codefix.git.checkout import Checkout
 from codefix.git.command import git
-from codefix.session.locate import locate
+from codefix.source.locate import locate
 from cypherfix_core.records.findings import Finding, Location
 
 _SEPARATORS = re.compile(rb"[-_.]+")

@@ -6,7 +6,7 @@ from codefix.git.checkout import Checkout
 from codefix.recipes.interface import Proposal
 from codefix.session.absence import doubt
 from codefix.session.jobs import Job
-from codefix.session.locate import follow, locate
+from codefix.source.locate import follow, locate
 from cypherfix_core.records.campaigns import Outcome, SessionOutcome
 from cypherfix_core.records.findings import Finding
 

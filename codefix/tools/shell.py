@@ -5,12 +5,12 @@ from contextlib import ExitStack, contextmanager
 from posixpath import dirname
 
 from codefix.gate.interface import ReadySandbox
-from codefix.gate.sources import EditedTree
 from codefix.gate.suites.detection import detect_suites
 from codefix.gate.suites.needs import altered_manifests, alters_python, in_one_sandbox, needed_by
 from codefix.packages.catalog import manifests_above
 from codefix.packages.interface import Manifests
 from codefix.packages.upgrading import relock
+from codefix.source.edited import EditedTree
 from codefix.tools.survey import Survey
 from codefix.tools.working_copy import WorkingCopy
 from codefix.workspace.factory import SandboxFactory

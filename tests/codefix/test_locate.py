@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codefix.session.locate import follow, locate
+from codefix.source.locate import follow, locate
 from cypherfix_core.records.findings import Location
 from tests.samples import finding
 

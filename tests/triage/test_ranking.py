@@ -19,6 +19,7 @@ from cypherfix_core.records.remediations import MAX_SCORE
 from cypherfix_core.weaknesses import Weakness
 from tests.samples import rank
 from triage.advice import ADVICE
+from triage.grouping.families import Family
 
 CVE, OTHER_CVE = "CVE-2021-0001", "CVE-2021-0002"
 
@@ -188,7 +189,7 @@ def test_only_a_credential_is_to_be_rotated():
 
 
 def test_every_known_weakness_has_advice():
-    assert set(ADVICE) == set(Weakness)
+    assert set(ADVICE) == {*Weakness, *Family}
 
 
 def some(*values):

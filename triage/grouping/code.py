@@ -1,10 +1,11 @@
-"""Groups weaknesses in code: one weakness in one file, whatever each scanner calls it."""
+"""Groups weaknesses in code: one problem, or one family of them, in one file."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from cypherfix_core.records.findings import Finding, Kind, Location
 from cypherfix_core.weaknesses import Weakness
+from triage.grouping.families import family_of
 from triage.grouping.keys import FileOwner, Grouped, owner_of, problem_of
 
 _NOWHERE = Location("")
@@ -29,9 +30,14 @@ def group_code(findings: Iterable[Finding]) -> Grouped:
             named = list(map(problem_of, on_line))
             synonyms = _synonyms(on_line) if line and len(set(named)) > 1 else {}
             for problem, finding in zip(named, on_line, strict=True):
-                problems.setdefault(synonyms.get(problem, problem), []).append(finding)
+                problems.setdefault(_shared_name(problem, synonyms), []).append(finding)
         for problem, members in problems.items():
             yield owner.key(Kind.CODE, path, problem), members
+
+
+def _shared_name(problem: str, synonyms: Mapping[str, str]) -> str:
+    family = family_of(problem)
+    return family_of(synonyms.get(problem, problem)) if family == problem else family
 
 
 def _synonyms(on_line: Sequence[Finding]) -> dict[str, str]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
+from urllib.parse import unquote
 
 from cypherfix_core.records.findings import Finding, Kind
 
@@ -17,6 +18,15 @@ class Key(NamedTuple):
     def __str__(self) -> str:
         parts = (self.repository, self.kind, *self.subject)
         return "|".join([part.replace("%", "%25").replace("|", "%7C") for part in parts])
+
+    @staticmethod
+    def is_of_code(text: str) -> bool:
+        return text.partition("|")[2].startswith(f"{Kind.CODE}|")
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        repository, kind, *subject = map(unquote, text.split("|"))
+        return cls(repository, Kind(kind), tuple(subject))
 
 
 Grouped = Iterator[tuple[Key, list[Finding]]]  # a key may come more than once

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from codefix.gate.sources import EditedTree
 from codefix.gate.suites.needs import PYTHON, ecosystem_of
 from codefix.packages.catalog import manifests_holding
 from codefix.packages.download_hosts import download_hosts, go_module_hosts, names_downloads
+from codefix.source.edited import EditedTree
 from cypherfix_core.prose import cut
 from cypherfix_core.records.changes import Edit
 from cypherfix_core.records.repositories import Tree

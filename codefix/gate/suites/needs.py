@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 from codefix.gate.interface import BaseTests, Candidate, Suite, TestStatus
-from codefix.gate.sources import EditedTree
 from codefix.gate.suites.runners import RUNNERS
 from codefix.gate.suites.runs import Run
 from codefix.packages.catalog import TOOLS, is_manifest, manifests_above, manifests_holding
 from codefix.packages.interface import Manifests
+from codefix.source.edited import EditedTree
 from cypherfix_core.prose import listed
 from cypherfix_core.records.changes import Edit, Origin
 from cypherfix_core.records.findings import Kind

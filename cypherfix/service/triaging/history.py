@@ -150,10 +150,13 @@ def _rank_off_base(context: Context, findings: Sequence[Finding]) -> OtherBranch
 
 
 def groups_of(
-    context: Context, findings: Iterable[Finding], reproduced: Collection[str] = ()
+    context: Context, findings: Iterable[Finding], stored: Collection[Tracked] | None = None
 ) -> Groups:
-    rules, repositories = context.store.standing_rules.in_force(), context.store.repositories.all()
-    return Groups(context.project.id, findings, rules, repositories.values(), reproduced)
+    """`stored` are all of the project's remediations, if the caller has read them."""
+    store = context.store
+    stored = store.remediations.all() if stored is None else stored
+    rules, repositories = store.standing_rules.in_force(), store.repositories.all()
+    return Groups(context.project.id, findings, rules, repositories.values(), stored)
 
 
 def unstored(groups: Groups, notes: str, dismissed: Collection[str] = ()) -> list[Tracked]:
@@ -254,8 +257,8 @@ def store_ranking(
     with store.transaction():
         reviews = store.reviews.all()
         before = {tracked.remediation.id: tracked for tracked in store.remediations.all()}
-        reproduced = {key for key, one in before.items() if one.remediation.is_reproduced}
-        remediations = apply_reviews(groups_of(context, findings, reproduced), reviews, before)
+        groups = groups_of(context, findings, before.values())
+        remediations = apply_reviews(groups, reviews, before)
         holding = {one.id for one in remediations if one.reviewed_by}
         store.reviews.forget({review.id for review in reviews} - holding)
         lineage = Lineage(before, remediations, renamed or {}, resolved)

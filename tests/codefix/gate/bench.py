@@ -12,12 +12,12 @@ from textwrap import dedent
 from msgspec.structs import replace
 
 from codefix.gate.interface import Candidate
-from codefix.gate.sources import EditedTree
 from codefix.gate.suites.needs import needed_by
 from codefix.gate.suites.running import run_base_tests
 from codefix.gate.verdict import judge
 from codefix.git.base import Base
 from codefix.packages.installs import Installs
+from codefix.source.edited import EditedTree
 from codefix.workspace.config import NodeConfig
 from codefix.workspace.factory import SandboxFactory
 from cypherfix_core.records.changes import Edit, Origin

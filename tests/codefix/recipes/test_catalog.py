@@ -1,8 +1,10 @@
 """What holds for every recipe: matching, imports, layout, and the bytes that must not change."""
 
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from codefix.recipes.catalog import has_recipe, propose
 from tests.codefix.recipes.fixing import PATH, called, finding, fixed, reason
@@ -205,3 +207,26 @@ def test_rewrite_that_depends_on_what_callers_pass_does_not_promise_to_keep_beha
     proposal = propose([finding(weakness, len(HEAD) + 2)], MemoryTree({PATH: source} | called("f")))
     assert proposal.edits
     assert proposal.keeps_behaviour is keeps
+
+
+def test_weaknesses_of_one_place_are_fixed_in_one_edit_and_the_rest_stays_open():
+    pod = "apiVersion: v1\nkind: Pod\nspec:\n  containers:\n"
+    pod += "    - name: a\n      image: redis:7\n    - name: b\n      image: redis:7\n"
+    weaknesses = "privilege-escalation", "no-seccomp", "trivy:KSV-0014"
+    findings = [
+        replace(finding(one, line, path="pod.yaml"), id=f"{one}:{line}")
+        for one in weaknesses
+        for line in (5, 7)
+    ]
+
+    proposal = propose(findings, MemoryTree({"pod.yaml": pod}))
+
+    [edit] = proposal.edits
+    assert edit.before == pod.encode()
+    for container in yaml.safe_load(edit.after)["spec"]["containers"]:
+        assert container["securityContext"] == {
+            "allowPrivilegeEscalation": False,
+            "seccompProfile": {"type": "RuntimeDefault"},
+        }
+    assert set(proposal.fixed) == {one.id for one in findings[:4]}
+    assert [one.finding_id for one in proposal.declined] == [one.id for one in findings[4:]]

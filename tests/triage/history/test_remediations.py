@@ -107,8 +107,11 @@ def test_regrouping_never_dismisses_what_was_open():
 
     changes = estate.triage(*(code("a.py", line, weakness="both") for line in (1, 2)))
 
-    (successor,) = estate.store.remediations.get(changes.unchanged)
-    assert (successor.status, changes.new, changes.gone) == (Status.PENDING, (), ())
+    rows = estate.store.remediations.get(changes.unchanged)
+    lines = {one.id: one.location.line for one in estate.store.findings.open()}
+    held = {row.status: [lines[key] for key in row.remediation.finding_ids] for row in rows}
+    assert held == {Status.DISMISSED: [1], Status.PENDING: [2]}
+    assert (changes.new, changes.gone) == ((), ())
 
 
 def test_dismissal_ends_without_a_triage():

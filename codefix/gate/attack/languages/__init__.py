@@ -11,10 +11,10 @@ from codefix.gate.attack.interface import Program
 from codefix.gate.attack.languages import go, java, javascript, python, shell
 from codefix.gate.attack.languages.interface import Build, BuildError, Language, Project
 from codefix.gate.interface import Failure, Workspace
-from codefix.gate.sources import EditedTree
 from codefix.gate.suites.needs import altered_manifests, alters_python, in_one_sandbox
 from codefix.packages.catalog import TOOLS, manifests_above
 from codefix.packages.interface import Manifests
+from codefix.source.edited import EditedTree
 from codefix.source.folders import Folder
 from codefix.source.languages import language_of
 from cypherfix_core.records.changes import Edit, Harness

@@ -8,7 +8,8 @@ from functools import partial
 from codefix.gate.interface import Workspace
 from codefix.gate.rescan.hits import Comparison, FileHits, FunctionSpan, ScannedEdit, compare_pairs
 from codefix.gate.rescan.scanners.python_flow import SafeCalls, lines_feeding
-from codefix.gate.sources import EditedTree, functions_in, parse_python, text_of
+from codefix.gate.sources import functions_in, parse_python, text_of
+from codefix.source.edited import EditedTree
 from cypherfix_core.file_roles import is_test_file
 from cypherfix_core.records.changes import Edit
 from cypherfix_core.records.findings import Finding, Severity

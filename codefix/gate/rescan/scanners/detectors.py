@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from codefix.gate.interface import Workspace
 from codefix.gate.rescan.hits import Comparison, FileHits, ScannedEdit, compare_pairs
 from codefix.gate.rescan.scanners.comparing import file_hits
-from codefix.gate.sources import EditedTree
 from codefix.recipes.detecting import Detectors
+from codefix.source.edited import EditedTree
 from cypherfix_core.file_roles import is_test_file
 from cypherfix_core.records.changes import Edit
 from cypherfix_core.records.findings import Finding
