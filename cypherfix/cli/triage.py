@@ -138,10 +138,14 @@ def _summarise(context: Context, screen: Screen, triaged: "Triaged") -> None:
     hidden = "".join(f" Not shown: {count} {status}." for status, count in closed.items())
     total = counted(len(triaged.remediations), "remediation")
     screen.show(f"{total}: {', '.join(tallies)}.{hidden}")
-    if triaged.set_aside:
-        taken, see = counted(triaged.set_aside, "finding"), views.hint(context, "rules list")
-        screen.show(f"{taken} set aside by standing rules; see {see}.")
+    show_set_aside(context, screen, triaged.set_aside)
     show_not_seen(screen, triaged.not_seen)
+
+
+def show_set_aside(context: Context, screen: Screen, findings: int) -> None:
+    if findings:
+        see = views.hint(context, "rules list")
+        screen.show(f"{counted(findings, 'finding')} set aside by standing rules; see {see}.")
 
 
 def show_not_seen(screen: Screen, not_seen: Sequence[NotSeen]) -> None:

@@ -172,6 +172,10 @@ class Remediations(ProjectRows):
             self._add(list(fresh.values()), edits=None)
             self._backlog.note_change()
 
+    def rewrite(self, remediations: Sequence[Remediation]) -> None:
+        """Replaces stored records as they are given, without counting as a person's edit."""
+        self._update_each({one.id: listing.columns(one) for one in remediations})
+
     def add(self, remediation: Remediation) -> None:
         """One that a person wrote, which no triage replaces."""
         self._add([self._edited(remediation, {})], edits="{}")

@@ -138,6 +138,17 @@ def test_standing_rule_holds_but_not_for_what_moves_out_from_under_it(clone):
     assert new_in(clone, {"app.py": None, "main.py": FLAW}) == ["main.py:2"]
 
 
+def test_built_in_scan_tells_a_moved_password_from_another(shop, clone):
+    commit(shop, {"db.py": 'password = "k8Zr2mQx7v"\n'})
+    with opened() as context:
+        run_triage(context, [], repository=find(context, str(shop)))
+
+    for value, new in ("k8Zr2mQx7v", []), ("w3Yt9bNc4d", ["store.py:2"]):
+        (clone / "store.py").write_text(f'\npassword = "{value}"\n')
+        with opened() as context:
+            assert [str(one.location) for one in compare(context, [], None).new] == new
+
+
 def test_gate_fails_only_on_what_is_new_or_unread_and_stores_nothing(clone):
     store, now = opened().store, datetime.now(UTC)
     store.standing_rules.add(replace(add_rule("lib.py"), until=now))

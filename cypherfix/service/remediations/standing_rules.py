@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cypherfix.service.context import Context
 from cypherfix.service.remediations.review import end_of_dismissal
@@ -98,6 +99,16 @@ def _rank_again(context: Context, cause: str, who: str) -> None:
     store = context.store
     before = {one.remediation.id: one for one in store.remediations.all()}
     after = store_ranking(context, store.findings.open()).after
+    # One with no open finding is not ranked, and must not stay under a rule that has ended.
+    rules = store.standing_rules.in_force()
+    unranked = (one.remediation for key, one in before.items() if key not in after)
+    store.remediations.rewrite(
+        [
+            replace(one, set_aside=tuple(part for part in one.set_aside if part.rule in rules))
+            for one in unranked
+            if one.set_aside
+        ]
+    )
     # A fix that was made while a rule held some findings back did not mend those.
     store.remediations.reopen(
         [

@@ -82,7 +82,7 @@ def _scanned(context: Context, repo: str | None) -> tuple[Repository, WorkingTre
     if not here:
         what = named.name if named else "the repository"
         raise InputError(f"a comparison reads the branch's files; run it in a checkout of {what}")
-    if named in known:
+    if named and named in known:
         return named, here
     own = Repository(name=str(here.root), url=str(here.root))
     clones = [one for one in known if one.url == own.url] or [

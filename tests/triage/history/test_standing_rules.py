@@ -111,6 +111,19 @@ def test_only_the_last_rule_to_end_returns_a_finding():
         estate.rule(Status.PENDING)
 
 
+def test_ended_rule_leaves_no_trace_on_what_was_resolved_meanwhile():
+    estate = Estate()
+    estate.triage("a.py")
+    rule = add(estate, rules=["R1"])
+    assert estate.triage().gone
+
+    standing_rules.undo(estate.context, rule.id)
+    assert estate.only().status is Status.RESOLVED
+    estate.rule(Status.PENDING)
+
+    assert estate.only().status is Status.PENDING
+
+
 def test_checked_change_waits_out_the_rule():
     estate = Estate()
     (key,) = estate.triage("a.py").new

@@ -1,4 +1,11 @@
-import { BookMarked, Bot, EyeOff, GitPullRequest, SlidersHorizontal, Waypoints } from "lucide-react";
+import {
+  BookMarked,
+  Bot,
+  EyeOff,
+  GitPullRequest,
+  SlidersHorizontal,
+  Waypoints,
+} from "lucide-react";
 import { Link, Redirect } from "wouter";
 import { Page } from "../ui/Page";
 import { Loaded, Notice } from "../ui/States";
