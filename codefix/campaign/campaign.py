@@ -53,7 +53,7 @@ class Campaign:
         self._executor = executor
         self._state = CampaignState(store, plan.id, plan.since, self._mode)
         self._earlier = store.changes.all()
-        self._prechecker = Prechecker(store, secrets, has_model=bool(plan.options.model))
+        self._prechecker = Prechecker(store, secrets, plan.options)
         self._checked = self._state.checked()
         self._held = held(store, plan.remediation_ids)
         self._scheduler = Scheduler(plan.concurrency, plan.options.budget, self._state.spent)
@@ -109,7 +109,7 @@ class Campaign:
         findings = self._store.findings
         secrets_at = places_of_secrets(findings.open())
         fetched = {base.repository.name: base for base in self._plan.fetched}
-        shared = findings, self._executor, self._mode
+        shared = findings, self._executor, self._plan.options
         return {
             one.name: Dispatcher(one, fetched.get(one.name), secrets_at[one.name], *shared)
             for one in self._plan.repositories

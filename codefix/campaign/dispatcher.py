@@ -16,7 +16,7 @@ from cypherfix_core.errors import CypherFixError, DiedError
 from cypherfix_core.records.campaigns import Fix, Outcome
 from cypherfix_core.records.changes import Change, Check, Origin, Verdict
 from cypherfix_core.records.findings import Finding, Kind, Location
-from cypherfix_core.records.options import Mode
+from cypherfix_core.records.options import FixOptions, Mode
 from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.records.repositories import Repository
 from cypherfix_core.store.findings import Findings
@@ -34,14 +34,15 @@ class Dispatcher:
         secrets_at: Sequence[Location],
         findings: Findings,
         executor: Executor,
-        mode: Mode,
+        options: FixOptions,
     ) -> None:
         self.repository = repository
         self._base = fetched
         self._secrets_at = tuple(secrets_at)
         self._findings = findings
         self._executor = executor
-        self._mode = mode
+        self._options = options
+        self._mode = options.mode
 
     async def base(self) -> Base:
         """Fetched once, when it is first needed. Raises if it cannot be."""
@@ -57,7 +58,7 @@ class Dispatcher:
 
     async def fix(self, remediation: Remediation, earlier: Change | None) -> Change | Fix:
         job = self._job(remediation, await self.base(), earlier)
-        job = replace(job, may_use_model=True, may_ask_for_harness=True)
+        job = replace(job, may_use_model=not self._options.spares(remediation), may_ask_for_harness=True)
         job = replace(job, competitors=await self._competing_with(job))
         return await self._run(replace(job, asks_each_edit=self._mode is Mode.EACH_EDIT))
 
@@ -67,7 +68,7 @@ class Dispatcher:
         """On a newer base, or on top of other changes."""
         job = self._job(remediation, base, change)
         # In other modes, a model would write lines that no reviewer has seen.
-        may_use_model = self._mode is Mode.PUBLISH
+        may_use_model = self._mode is Mode.PUBLISH and not self._options.spares(remediation)
         return await self._run(replace(job, beneath=beneath, may_use_model=may_use_model))
 
     async def upgrade(

@@ -19,6 +19,7 @@ from codefix.workspace.work_folder import work_folder
 from cypherfix_core.home import Home
 from cypherfix_core.masking import mask
 from cypherfix_core.records.campaigns import Fix, SessionOutcome
+from cypherfix_core.records.options import FixOptions
 from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.reported_secrets import secrets_at
 from cypherfix_core.store import Store
@@ -34,10 +35,10 @@ class Prechecked(Struct, frozen=True):
 
 
 class Prechecker:
-    def __init__(self, store: Store, secrets: tuple[str, ...], *, has_model: bool) -> None:
+    def __init__(self, store: Store, secrets: tuple[str, ...], options: FixOptions) -> None:
         self._store = store
         self._secrets = secrets
-        self._has_model = has_model
+        self._options = options
         self._secrets_at = places_of_secrets(store.findings.open())
         self._with_change = set(store.changes.all())  # what becomes of it takes a session
 
@@ -50,8 +51,9 @@ class Prechecker:
         )
         attempts = _attempts(self._store.home, jobs, self._secrets) if jobs else ()
         result = Prechecked(base, [], [])
+        with_model = {j.remediation.id for j in jobs if self._options.has_model_for(j.remediation)}
         for fix, is_final in attempts:
-            if is_final or not self._has_model:
+            if is_final or fix.remediation_id not in with_model:
                 result.settled.append(fix)
             else:
                 result.for_model.append(fix.remediation_id)

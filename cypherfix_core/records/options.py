@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from cypherfix_core.records.remediations import Remediation, Tier
 from cypherfix_core.records.spending import CAMPAIGN_BUDGET, SESSION_BUDGET, Budget
 
 
@@ -27,6 +28,14 @@ class FixOptions(Struct, frozen=True):
     session_budget: Budget = SESSION_BUDGET
     redo: bool = False  # asks the model again about what it has fixed before
     is_unpriced: bool = False  # the model's price is unknown, so only tokens limit it
+    spares_track: bool = False  # nobody asked for that tier, so it gets recipes and no model
+
+    def spares(self, remediation: Remediation) -> bool:
+        """Whether it goes without the model that the others get."""
+        return bool(self.model) and self.spares_track and remediation.tier is Tier.TRACK
+
+    def has_model_for(self, remediation: Remediation) -> bool:
+        return bool(self.model) and not self.spares(remediation)
 
     @property
     def most_usd(self) -> float | None:

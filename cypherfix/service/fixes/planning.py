@@ -39,6 +39,7 @@ class Estimate(Struct, frozen=True, kw_only=True):
     by_model: int
     not_tried: int  # their code is gone, or they need a person, or a model and there is none
     not_tried_why: dict[str, int]
+    spared: int  # of all, those in the track tier, on which the model is not spent
     repositories: int
     most_usd: float | None  # the cap, and no forecast; none if the model's price is unknown
     most_tokens: int | None
@@ -57,19 +58,20 @@ def estimate(context: Context, chosen: Sequence[Tracked], options: FixOptions) -
     findings = context.store.findings.get([key for one in left for key in one.finding_ids])
     covered = {finding.id for finding in findings if has_recipe(finding) or is_upgrade(finding)}
     declined = {key for one in found for key in one.for_model}
-    by_recipe = sum(one.id not in declined and bool(covered & {*one.finding_ids}) for one in left)
-    by_model = len(left) - by_recipe if options.model else 0
+    uncovered = [one for one in left if one.id in declined or covered.isdisjoint(one.finding_ids)]
+    by_recipe, by_model = len(left) - len(uncovered), sum(map(options.has_model_for, uncovered))
     why = Counter(fix.reason for fix in settled)
     why["needs a model: no recipe covers it"] += len(left) - by_recipe - by_model
     commonest = Counter(dict(why.most_common(REASONS_SHOWN)))
-    most = min(options.budget.usd, len(left) * options.session_budget.usd) if options.model else 0
+    with_model = sum(map(options.has_model_for, left))
     return Estimate(
         by_recipe=by_recipe,
         by_model=by_model,
         not_tried=len(chosen) - by_recipe - by_model,
         not_tried_why=commonest + Counter({"other reasons": (why - commonest).total()}),
+        spared=sum(options.spares(one.remediation) for one in chosen),
         repositories=len({one.repository for one in left}),
-        most_usd=None if options.is_unpriced else most,
+        most_usd=None if options.is_unpriced else min(options.budget.usd, with_model * options.session_budget.usd),
         most_tokens=options.budget.tokens if options.model else None,
     )
 
@@ -98,7 +100,7 @@ def plan_campaign(
             settled.append(
                 Fix(remediation.id, Outcome.SKIPPED, f"{tracked.status}: {tracked.notes}")
             )
-        elif reason := skip_reason(remediation, known, has_model=bool(options.model)):
+        elif reason := skip_reason(remediation, known, has_model=options.has_model_for(remediation)):
             settled.append(Fix(remediation.id, Outcome.SKIPPED, reason))
         else:
             wanted[str(remediation.repository)] = None
@@ -141,8 +143,7 @@ def known_secrets(context: Context, model: ModelConfig | None) -> tuple[str, ...
 
 def _precheck(context: Context, plan: Plan, model: ModelConfig | None) -> list[Prechecked]:
     """A command fetches. A server must answer at once, so it reads what it fetched last."""
-    secrets, has_model = known_secrets(context, model), bool(plan.options.model)
-    prechecker = Prechecker(context.store, secrets, has_model=has_model)
+    prechecker = Prechecker(context.store, known_secrets(context, model), plan.options)
     remediations, found = _unsettled(context, plan), list[Prechecked]()
 
     def check(repository: Repository) -> None:
