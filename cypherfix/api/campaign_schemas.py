@@ -23,6 +23,7 @@ from cypherfix.service.remediations import selection
 from cypherfix.service.remediations.fields import Name, Title
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.options import FixOptions, Mode
+from cypherfix_core.records.remediations import Tier
 from cypherfix_core.records.runs import State
 from cypherfix_core.records.spending import CAMPAIGN_BUDGET, SESSION_BUDGET
 from sandbox.interface import SandboxChoice
@@ -76,6 +77,8 @@ class NewCampaign(Body):
             budget=CAMPAIGN_BUDGET.changed(self.budget_usd, self.budget_tokens),
             session_budget=SESSION_BUDGET.changed(self.session_budget_usd),
             redo=self.redo,
+            spares_track=not self.ids
+            and Tier.TRACK not in (self.filter or Filter()).parsed().tiers,
         )
 
 
@@ -94,6 +97,7 @@ class Estimate(Reply):
     by_model: int
     not_tried: int
     not_tried_why: dict[str, int] = Field(description="By reason")
+    spared: int = Field(description="In `track`, which gets no model unless ids or `tier` name it")
     repositories: int
     model: str | None
     most_usd: float | None = Field(description="The cap, and no forecast. Null if unpriced")

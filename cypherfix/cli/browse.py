@@ -1,6 +1,7 @@
 """`list` and `show`."""
 
 from collections.abc import Iterator, Sequence
+from enum import StrEnum
 from typing import Annotated
 
 from rich.console import RenderableType
@@ -27,6 +28,11 @@ from cypherfix_core.records.remediations import MAX_SCORE, Remediation
 ROWS_SHOWN = 50
 
 
+class Order(StrEnum):
+    RISK = "risk"
+    SCORE = "score"
+
+
 @with_options("output", output_options)
 @with_options("wanted", filter_options)
 def list_remediations(
@@ -37,16 +43,22 @@ def list_remediations(
     everything: Annotated[
         bool, Option("--all", help=f"Show more than the first {ROWS_SHOWN}.")
     ] = False,
+    sort: Annotated[
+        Order, Option(case_sensitive=False, metavar="KEY", help="risk, or score for RedAmon's.")
+    ] = Order.RISK,
 ) -> None:
     """List the open remediations, the most urgent first."""
     output.prepare(screen)
     listed = selection.matching(context, wanted)
+    if by_score := sort is Order.SCORE:
+        listed.sort(key=lambda tracked: -tracked.remediation.score)
     if output.is_table:
         shown = [tracked for tracked in listed if wanted.statuses or not tracked.status.is_closed]
         if not listed:
             screen.show(_why_none(context))
         elif shown:
-            show_ranked(context, screen, shown, len(shown) if everything else ROWS_SHOWN)
+            most = len(shown) if everything else ROWS_SHOWN
+            show_ranked(context, screen, shown, most, by_score=by_score)
         for closed in (Status.RESOLVED, Status.DISMISSED):
             if not wanted.statuses and (hidden := sum(one.status is closed for one in listed)):
                 see = "see " + views.hint(context, f"list --status {closed}")
@@ -68,9 +80,14 @@ def _why_none(context: Context) -> str:
 
 
 def show_ranked(
-    context: Context, screen: Screen, remediations: Sequence[Tracked], most: int = ROWS_SHOWN
+    context: Context,
+    screen: Screen,
+    remediations: Sequence[Tracked],
+    most: int = ROWS_SHOWN,
+    *,
+    by_score: bool = False,
 ) -> None:
-    screen.show(views.remediations_table(context, remediations[:most]))
+    screen.show(views.remediations_table(context, remediations[:most], by_score=by_score))
     if len(remediations) > most:
         see = views.hint(context, "list --all")
         screen.show(f"... and {len(remediations) - most} more; see {see}.")
@@ -82,7 +99,7 @@ def show(
     remediation_id: options.Id,
     whole: Annotated[bool, Option("--full", help="Cut nothing from the transcript.")] = False,
 ) -> None:
-    """Explain one remediation: its evidence, its score, the model's work and the fix."""
+    """Explain one remediation: its rank, its evidence, the model's work and the fix."""
     (tracked,) = selection.by_ids(context, [remediation_id])
     remediation = tracked.remediation
     findings = context.store.findings.get(remediation.finding_ids)
@@ -115,6 +132,8 @@ def _explanation(remediation: Remediation, findings: Sequence[Finding]) -> Itera
     for part in remediation.set_aside:
         taken = counted(len(part.finding_ids), "finding")
         yield from views.section(f"{taken} set aside", f"By {part.rule}")
+    rank = f"{remediation.tier.label}, at a risk of {remediation.risk:.1f} in 100"
+    yield from views.section(rank, remediation.rank_reason)
     yield from views.section("Reviewed by", remediation.reviewed_by)
     yield from views.section("Likely noise, says the model", remediation.noise)
     yield from views.section("Duplicates merged into it", ", ".join(remediation.merged))

@@ -1,11 +1,13 @@
 """`fix` and `run`."""
 
 import os
+from shlex import quote
 from typing import Annotated
 
+from msgspec.structs import replace
 from typer import Option
 
-from cypherfix.cli import options
+from cypherfix.cli import options, views
 from cypherfix.cli.command import with_options
 from cypherfix.cli.filters import filter_options
 from cypherfix.cli.screen import Screen
@@ -17,6 +19,7 @@ from cypherfix_core.errors import InputError
 from cypherfix_core.prose import listed
 from cypherfix_core.records.filters import Filter, at_least
 from cypherfix_core.records.options import FixOptions, Mode
+from cypherfix_core.records.remediations import Tier
 from cypherfix_core.records.spending import CAMPAIGN_BUDGET, SESSION_BUDGET
 from sandbox.interface import SandboxChoice
 
@@ -89,6 +92,7 @@ def fix(
     context.wants_dashboard = bool(how.model) if dashboard is None else dashboard
     redamon.pull(context)
     named = by_ids(context, ids) if ids else None
+    how = replace(how, spares_track=not ids and Tier.TRACK not in wanted.tiers)
     _fix(context, screen, select(context, wanted, named, top=top), how)
 
 
@@ -129,6 +133,7 @@ def run(
     show_inputs(screen, triaged.reports)
     show_not_seen(screen, triaged.not_seen)
     wanted = Filter.parse(severity=at_least(severity))
+    how = replace(how, spares_track=True)
     _fix(context, screen, select(context, wanted, triaged.remediations), how)
 
 
@@ -149,6 +154,11 @@ def _fix(context: Context, screen: Screen, selection: Selection, how: FixOptions
     }
     cap = f" {_cap(ahead.most_usd, ahead.most_tokens)}" if how.model else ""
     screen.tell(f"That is {listed(f'{n} for {who}' for who, n in shares.items() if n)}.{cap}")
+    if ahead.spared:
+        ask = views.hint(context, f"fix --tier track --model {quote(str(how.model))}")
+        screen.tell(
+            f"The model is not spent on the {ahead.spared} in the track tier; to ask: {ask}."
+        )
     orders = begin(context, selection.chosen, how)
     if orders.plan.repositories:
         point_to_dashboard(context, screen)

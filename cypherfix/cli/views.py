@@ -16,7 +16,7 @@ from cypherfix_core.records.campaigns import Outcome, Status, Tracked
 from cypherfix_core.records.changes import Assurance, Harness, Result, Verdict
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.forges import CiStatus
-from cypherfix_core.records.remediations import Remediation
+from cypherfix_core.records.remediations import Remediation, Tier
 from cypherfix_core.records.spending import Usage
 
 _STYLES: dict[str, str] = {
@@ -24,6 +24,9 @@ _STYLES: dict[str, str] = {
     Severity.HIGH: "red",
     Severity.MEDIUM: "yellow",
     Severity.LOW: "cyan",
+    Tier.ACT_NOW: "bold red",
+    Tier.SOON: "yellow",
+    Tier.PLAN: "cyan",
     Result.PASSED: "green",
     Assurance.VERIFIED: "green",
     Assurance.REGRESSION_TESTED: "blue",
@@ -37,7 +40,7 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def label(word: str) -> Text:
-    """A severity, a result, an outcome or a status, in its colour."""
+    """A tier, a severity, a result, an outcome or a status, in its colour."""
     return Text(word.replace("_", " "), _STYLES.get(word, "dim"))
 
 
@@ -91,9 +94,12 @@ def _is_on_hosts(remediation: Remediation) -> bool:
     return bool(remediation.assets) and not remediation.files
 
 
-def remediations_table(context: Context, remediations: Sequence[Tracked]) -> Table:
-    rows = table("ID", "Score", "Severity", "Status", "Remediation", wrapped="Remediation")
-    rows.columns[1].justify = "right"
+def remediations_table(
+    context: Context, remediations: Sequence[Tracked], *, by_score: bool = False
+) -> Table:
+    measure = "Score" if by_score else "Risk"
+    rows = table("ID", "Tier", measure, "Severity", "Status", "Remediation", wrapped="Remediation")
+    rows.columns[2].justify = "right"
     named = titles(context, remediations)
     for tracked in remediations:
         remediation = tracked.remediation
@@ -102,8 +108,9 @@ def remediations_table(context: Context, remediations: Sequence[Tracked]) -> Tab
             title += plain(f" (+{len(remediation.merged)} merged)", "dim")
         if remediation.noise:
             title += plain(" (likely noise)", "yellow")
-        score, severity = str(remediation.score), label(remediation.severity)
-        rows.add_row(remediation.id, score, severity, state(tracked), title)
+        figure = str(remediation.score) if by_score else f"{remediation.risk:.1f}"
+        tier, severity = label(remediation.tier), label(remediation.severity)
+        rows.add_row(remediation.id, tier, figure, severity, state(tracked), title)
     return rows
 
 

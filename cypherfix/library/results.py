@@ -19,6 +19,9 @@ class Remediation:
     branch: str | None
     pr_url: str | None
     standing_rule_ids: tuple[str, ...] = ()  # of those that set aside some or all of its findings
+    tier: str = "plan"
+    risk: float = 0.0
+    rank_reason: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

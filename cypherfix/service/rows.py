@@ -270,4 +270,5 @@ def repository_row(repository: Repository) -> Json:
         "semgrepRules": repository.semgrep_rules,
         "venv": repository.venv,
         "reports": repository.reports,
+        "importance": repository.importance,
     }

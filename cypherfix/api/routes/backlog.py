@@ -74,6 +74,7 @@ class Finding(Reply):
 
 
 class Detail(Remediation):
+    rank_reason: str = Field(description="The four estimates behind its risk, as a sentence")
     reasons: dict[str, str] = Field(description="Why it earned each of its signals")
     findings: list[Finding] = Field(description="The worst first")
     last_fix: Fix | None

@@ -14,6 +14,7 @@ from cypherfix_core.records.findings import Finding, Severity
 _COLUMNS = (
     *("id", "score", "severity", "status", "remediationType", "title", "targetRepo", "files"),
     *("cveIds", "cweIds", "cvssScore", "epss", "cisaKev", "exploitAvailable", "solution", "prUrl"),
+    *("tier", "risk"),
 )
 
 
@@ -53,8 +54,8 @@ def _markdown(remediations: Sequence[Tracked]) -> str:
     if remediations:
         lines += [
             "",
-            "| Score | Severity | Remediation | Repository | Status | Id |",
-            "|--:|---|---|---|---|---|",
+            "| Tier | Risk | Severity | Remediation | Repository | Status | Id |",
+            "|---|--:|---|---|---|---|---|",
             *map(_markdown_row, remediations),
         ]
     return "\n".join(lines) + "\n"
@@ -64,5 +65,11 @@ def _markdown_row(tracked: Tracked) -> str:
     one = tracked.remediation
     status = tracked.status.replace("_", " ")
     return markdown_row(
-        str(one.score), one.severity, one.title, one.repository or "", status, one.id
+        one.tier.label,
+        f"{one.risk:.1f}",
+        one.severity,
+        one.title,
+        one.repository or "",
+        status,
+        one.id,
     )

@@ -10,7 +10,7 @@ from cypherfix.service.context import Context
 from cypherfix.service.rows import Json
 from cypherfix_core.records.campaigns import Status, Tracked
 from cypherfix_core.records.findings import Finding, Location, Severity
-from cypherfix_core.records.remediations import MAX_SCORE, Remediation
+from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.records.repositories import Repository
 
 _PLACES = 10
@@ -80,13 +80,17 @@ def _result(tracked: Tracked, findings: Mapping[str, Finding]) -> Json:
         "ruleId": remediation.id,
         "level": _RATINGS[remediation.severity][0],
         "message": _message(remediation.title),
-        "rank": round(100 * remediation.score / MAX_SCORE, 2),
+        "rank": remediation.risk,
         "locations": locations[:1],
         "relatedLocations": [
             {"id": number, **place} for number, place in enumerate(locations[1:_PLACES], 1)
         ],
         "partialFingerprints": {"cypherfixRemediation/v1": remediation.id},
-        "properties": {"score": remediation.score, "cves": remediation.cves},
+        "properties": {
+            "tier": remediation.tier,
+            "score": remediation.score,
+            "cves": remediation.cves,
+        },
     }
     if tracked.status is Status.DISMISSED:
         result["suppressions"] = [{"kind": "external", "justification": tracked.notes}]
