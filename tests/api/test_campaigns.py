@@ -65,6 +65,18 @@ def test_estimate_says_what_is_left_out_and_uses_the_projects_model(api, store):
     assert without["notTriedWhy"] == {"needs a model: the findings name no file": 1}
 
 
+def test_track_gets_the_model_when_ids_or_the_tier_name_it(api, store):
+    store.remediations.replace_all([remediation(id="a", risk=0.1)])
+
+    def by_model(**asked):
+        body = asked | {"model": "claude-opus-4-6"}
+        ahead = got(api.post(f"{SHOP}/campaigns/estimate", json=body))
+        return ahead["byModel"], ahead["spared"]
+
+    assert by_model(filter={}) == (0, 1)
+    assert by_model(ids=["a"]) == by_model(filter={"tier": ["track"]}) == (1, 0)
+
+
 def test_timeline_outlines_the_log_and_goes_on_where_it_left_off(api, store):
     store.campaigns.create("one", CampaignRequest(("a",), FixOptions(Mode.REVIEW)), "tester")
     turn = PhaseEntered("a", Phase.IMPLEMENTING_FIX, "a turn"), Spent("a", Usage(cost_usd=0.25))

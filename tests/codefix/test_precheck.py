@@ -1,16 +1,19 @@
 """What can be decided from a checkout is decided before a session starts, as the session would."""
 
+import asyncio
 import json
 
 import pytest
 
+from codefix.campaign.campaign import Campaign
 from codefix.campaign.precheck import Prechecked, Prechecker
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import fixing, planning
-from cypherfix_core.records.campaigns import Outcome
-from cypherfix_core.records.options import FixOptions, Mode
+from cypherfix_core.records.campaigns import Outcome, SessionOutcome
+from cypherfix_core.records.options import CampaignRequest, FixOptions, Mode
 from cypherfix_core.records.repositories import Project
 from cypherfix_core.records.runs import State
+from sandbox.interface import SandboxChoice
 from tests.codefix.campaigns import ThreadExecutor
 from tests.repositories import FEED, commit, make_repository
 
@@ -90,3 +93,28 @@ def test_estimate_counts_only_what_can_be_tried(user, shop, monkeypatch):
     shop.rename(shop.with_name("out-of-reach"))
     with Context(user.home, Project("default", "default"), caller="Ada") as server:
         assert counts(server) == (1, 0, 5)
+
+
+@pytest.mark.parametrize("is_asked", [False, True])
+def test_model_is_spent_on_the_track_tier_only_when_asked(user, tmp_path, is_asked):
+    request = "import requests\n\n\ndef get(url):\n    return requests.get(url)\n"
+    files = {"run.py": "import subprocess\n", "cart.py": HOPELESS["cart.py"], "docs/a.py": request}
+    chosen = user.triage(make_repository(tmp_path / "shop", files))
+    options = FixOptions(Mode.DRY_RUN, model="claude-opus-4-6", spares_track=not is_asked)
+    jobs = []
+
+    class Noting(ThreadExecutor):
+        async def fix(self, job):
+            jobs.append((*job.remediation.files, job.may_use_model))
+            return SessionOutcome(Outcome.NO_FIX, "noted")
+
+    with user.context() as context:
+        ahead = planning.estimate(context, chosen, options)
+        plan = planning.plan_campaign(context, "one", chosen, options)
+        context.store.campaigns.create(plan.id, CampaignRequest(plan.remediation_ids, options), "")
+        executor = Noting(context, SandboxChoice.NONE, None, None)
+        asyncio.run(Campaign(plan, context.store, executor).run())
+
+    assert (ahead.by_recipe, ahead.by_model, ahead.spared) == ((1, 2, 0) if is_asked else (1, 1, 2))
+    tracked = [("run.py", True)] * is_asked
+    assert sorted(jobs) == [("cart.py", True), ("docs/a.py", is_asked), *tracked]

@@ -137,6 +137,19 @@ def test_remediations_keep_their_ids_statuses_and_edits_when_ranked_again(contex
     assert about(context, "SQL injection").remediation.solution == "Bind the term."
 
 
+def test_remediations_open_with_the_rank_that_a_triage_gives_them(context):
+    def ranks():
+        stored = (tracked.remediation for tracked in context.store.remediations.all())
+        return {one.id: (one.tier, one.risk, one.rank_reason) for one in stored}
+
+    opened = ranks()
+    store_ranking(context, context.store.findings.open())
+
+    assert opened == ranks()
+    assert all(reason for _, _, reason in opened.values())
+    assert about(context, "Upgrade PyYAML").remediation.tier == "act_now"
+
+
 def test_findings_of_every_kind_are_shown_with_their_remediations(context):
     store = context.store
     details = [rows.detail_row(context, tracked) for tracked in store.remediations.all()]
