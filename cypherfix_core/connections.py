@@ -95,13 +95,21 @@ class Keyring:
 
     def custom_model(self, profile: Profile, name: str) -> ModelConfig:
         models = profile.redamon.models if profile.redamon else {}
-        if (custom := models.get(name.removeprefix("custom/"))) is None:
+        prefix, _, rest = name.partition("/")
+        provider, _, model = rest.partition("/")
+        is_shared = prefix == "instance"
+        if (custom := models.get(f"instance/{provider}" if is_shared else provider)) is None:
             raise InputError(f"{name}: the project's owner has no such provider in RedAmon")
         service = custom.service
         settings = self._overlaid({service: self._still_bound(service, custom.connection)}, [])
+        # A shared endpoint has one model, and calls it `custom/ID`.
+        is_named = is_shared and service is not Service.OPENAI_COMPAT
+        model = model.removeprefix(f"{service}/") if is_named else custom.model
+        if not model:
+            raise InputError(f"{name}: names no model; choose one in RedAmon")
         # Here the provider's type chooses the route, whatever the model is called.
-        routed = configure(_MODEL_PREFIXES.get(service, f"{service}/") + custom.model, settings)
-        return replace(routed, name=name, model=custom.model)
+        routed = configure(_MODEL_PREFIXES.get(service, f"{service}/") + model, settings)
+        return replace(routed, name=name, model=model)
 
     def _overlaid(self, connections: Connections, also_secret: list[SecretStr]) -> Settings:
         values: dict[str, object] = {}

@@ -98,7 +98,7 @@ class Context(ExitStack):
         from cypherfix_core.llm.endpoint import settings_for
         from cypherfix_core.llm.routes import configure
 
-        if name.startswith("custom/"):
+        if name.startswith(("custom/", "instance/")):
             return self.keyring.custom_model(self.store.profile.get(), name)
         return configure(name, settings_for(name, self.settings, self.home))
 

@@ -44,7 +44,7 @@ Connections = dict[Service, Connection]
 
 
 class CustomModel(Struct, frozen=True):
-    """What RedAmon calls `custom/ID`."""
+    """What RedAmon calls `custom/ID`, or the provider of `instance/ID/MODEL`."""
 
     service: Service
     model: str

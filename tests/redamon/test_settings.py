@@ -102,6 +102,33 @@ def test_custom_model_is_reached_at_its_own_address_with_its_own_key(webapp, pul
         context.model_config("custom/d")
 
 
+def test_shared_provider_serves_only_the_names_with_its_id(webapp, pulled, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
+    endpoint = {"baseUrl": "http://127.0.0.1:9/v1", "modelIdentifier": "qwen"}
+    webapp.providers += [
+        {"id": id, "providerType": "instance", "instanceProviderType": kind, "apiKey": id} | more
+        for id, kind, more in (
+            ("shared-a", "anthropic", {}),
+            ("shared-b", "openrouter", {}),
+            ("shared-c", "openai_compatible", endpoint),
+        )
+    ]
+    webapp.project["cypherfixLlmModel"] = "instance/shared-a/claude-opus-4-7"
+    context = pulled()
+
+    for name, route, model in (
+        (context.preferences.model, Route.ANTHROPIC, "claude-opus-4-7"),
+        ("instance/shared-b/openrouter/maker/big", Route.OPENROUTER, "maker/big"),
+        ("instance/shared-c/custom/shared-c", Route.OPENAI_COMPAT, "qwen"),
+    ):
+        config = context.model_config(name)
+        assert (config.route, config.model) == (route, model)
+        assert list(config.credentials.secrets) == [name.split("/")[1]]
+    for name in ("claude-opus-4-7", "custom/shared-c", "instance/gone/gpt-5", "instance/shared-a"):
+        with pytest.raises(InputError, match=name):
+            context.model_config(name)
+
+
 @pytest.mark.parametrize(
     "setting", [{"cypherfixDefaultRepo": "/srv/shop"}, {"cypherfixBranchPrefix": "a b/"}]
 )

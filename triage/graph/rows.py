@@ -14,6 +14,8 @@ from cypherfix_core.host_checks import cves_in
 from cypherfix_core.records.findings import Finding, Package, Severity, Signal
 from cypherfix_core.reports.vocabulary.ratings import cvss_of, severity_named, severity_of_cvss
 
+NOISE = "marked as noise in RedAmon"
+
 # Any property may be absent. Depending on the scanner, the same one holds a text or a list.
 Texts = tuple[str, ...] | str
 
@@ -45,7 +47,38 @@ class Cve(Struct, frozen=True):
     capecs: tuple[str, ...] = ()
 
 
-class Vulnerability(Struct, frozen=True, gc=False):
+class Dependency(Struct, frozen=True):
+    """A `Package` node, with the repositories, sites and SBOMs that depend on it."""
+
+    purl: str = ""
+    ecosystem: str = ""
+    name: str = ""
+    version: str = ""
+    source_path: str = ""
+    users: tuple[AttachedNode, ...] = ()
+
+
+class Triaged(Struct, frozen=True, gc=False):
+    """What later releases of RedAmon record of a finding's fate."""
+
+    triage_status: str = ""
+    triage_source: str = ""
+    stale_since: str = ""
+    validation_status: str = ""
+    validated_at: str = ""
+
+    @property
+    def why_closed(self) -> str:
+        # A model's word hides no finding, there as here.
+        if self.triage_status == "likely_noise" and self.triage_source != "ai":
+            return NOISE
+        if self.stale_since:
+            return "no longer reported by its scanner"
+        is_dead = self.validation_status == "unvalidated" and self.validated_at
+        return "a credential that no longer works" if is_dead else ""
+
+
+class Vulnerability(Triaged, frozen=True, gc=False):
     """A row of vulnerabilities, security_checks or exploits. Each scanner has its own names."""
 
     id: str = ""
@@ -92,6 +125,11 @@ class Vulnerability(Struct, frozen=True, gc=False):
     places: tuple[AttachedNode, ...] = ()
     linked_cves: tuple[Cve, ...] = ()
     confirmed_by: tuple[str, ...] = ()
+    advisory_id: str = ""
+    fixed_version: str = ""
+    package_version: str = ""
+    cvss_metrics: Texts = ""
+    packages: tuple[Dependency, ...] = ()
 
 
 class Technology(Struct, frozen=True):
@@ -106,7 +144,9 @@ class File(Struct, frozen=True):
     path: str = ""
 
 
-class Secret(Struct, frozen=True):
+class Secret(Triaged, frozen=True):
+    """Or a `JsReconFinding`, which has the last two fields."""
+
     labels: tuple[str, ...] = ()
     secret_type: str = "Secret"
     severity: str = ""
@@ -118,6 +158,8 @@ class Secret(Struct, frozen=True):
     source_url: str = ""
     base_url: str = ""
     files: tuple[File, ...] = ()
+    finding_type: str = ""
+    package_name: str = ""
 
 
 class Host(Struct, frozen=True):

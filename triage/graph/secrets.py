@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from cypherfix_core.addresses import parse_address
 from cypherfix_core.records.findings import (
@@ -15,7 +15,6 @@ from cypherfix_core.records.findings import (
     Signal,
     fingerprint,
 )
-from cypherfix_core.records.repositories import Repository
 from cypherfix_core.weaknesses import Weakness
 from triage.graph.hosts import Hosts
 from triage.graph.rows import File, Secret, rated
@@ -35,10 +34,9 @@ def from_secrets(
     rows: Iterable[Secret],
     hosts: Hosts,
     scope: str,
-    repositories: Sequence[Repository],
-    named: Repository | None,
-) -> Iterator[Finding]:
-    by_slug = {each.slug.lower(): each for each in repositories if each.slug}
+    by_slug: Mapping[str, str],
+    named: str | None,
+) -> Iterator[tuple[Finding, Secret]]:
     # A secret is identified by its order in the file, because line numbers change with edits.
     lines: defaultdict[tuple[str, ...], dict[int, int]] = defaultdict(dict)
     for row in sorted(rows, key=lambda row: row.line):
@@ -52,7 +50,8 @@ def from_secrets(
         tool = "trufflehog" if "TrufflehogFinding" in row.labels else "redamon"
         identity = tool, row.secret_type, assets[0].name.lower() if assets else "", path
         position = lines[identity].setdefault(row.line, len(lines[identity]))
-        is_credential = row.verified or _is_credential(row.secret_type)
+        is_live = row.verified or row.validation_status == "validated"
+        is_credential = is_live or _is_credential(row.secret_type)
         finding = Finding(
             id=fingerprint("secret", *identity, position),
             kind=Kind.SECRET,
@@ -62,15 +61,15 @@ def from_secrets(
             title="Sensitive file" if "GithubSensitiveFile" in row.labels else row.secret_type,
             severity=Severity.MEDIUM,
             weakness=Weakness.HARDCODED_SECRET.value,
-            repository=repository.name if repository else None,
+            repository=repository,
             location=Location(path, row.line, row.line) if path else None,
-            evidence=_evidence(row, slug or url),
+            evidence=_evidence(row, slug or url, is_live),
             assets=assets,
-            confidence=Confidence.CONFIRMED if row.verified else None,
+            confidence=Confidence.CONFIRMED if is_live else None,
             signals=(Signal.SECRET_EXPOSED,) * is_credential
             + hosts.reachability(() if slug else assets),
         )
-        yield rated(finding, row.severity)
+        yield rated(finding, row.severity), row
 
 
 def _slug(repository: str) -> str:
@@ -86,7 +85,7 @@ def _is_credential(secret_type: str) -> bool:
     return bool(_CREDENTIAL.search(words)) or not _NOT_A_CREDENTIAL.search(words)
 
 
-def _evidence(row: Secret, where: str) -> str:
+def _evidence(row: Secret, where: str, is_live: bool) -> str:
     times = f" {row.matches} times" if row.matches > 1 else ""
-    accepted = " The provider accepted it when it was tried." * row.verified
+    accepted = " The provider accepted it when it was tried." * is_live
     return f"Matched{times}{where and f' in {where}'}. The value is not shown.{accepted}"

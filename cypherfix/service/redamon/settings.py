@@ -39,6 +39,7 @@ class _User(Struct, frozen=True, rename="camel"):
 class _Provider(Struct, frozen=True, rename="camel"):
     id: str
     provider_type: str = "openai_compatible"
+    instance_provider_type: str | None = None  # of one that an administrator shares
     model_identifier: str | None = None
     base_url: str | None = None
     api_key: str | None = None
@@ -66,13 +67,16 @@ def take_settings(context: Context, webapp: Webapp, project: RedAmonProject) -> 
     keys = {"github_token": project.cypherfix_github_token, "tavily_api_key": user.tavily_api_key}
     connections, models = context.keyring.changed({}, keys), {}
     for provider in providers:
-        if service := _SERVICES.get(provider.provider_type):
+        is_shared = provider.provider_type == "instance"
+        kind = provider.instance_provider_type if is_shared else provider.provider_type
+        if service := _SERVICES.get(kind or ""):
             its = context.keyring.changed({}, provider.values(service))
-            models[provider.id] = CustomModel(
+            models[f"instance/{provider.id}" if is_shared else provider.id] = CustomModel(
                 service, provider.model_identifier or "", its.get(service, Connection())
             )
             # `openai_compat/` stays the operator's, who may host that model.
-            if service is not Service.OPENAI_COMPAT:
+            # A shared provider serves only the names that begin with its id.
+            if service is not Service.OPENAI_COMPAT and not is_shared:
                 connections = its | connections
     with context.store.transaction():
         redamon = FromRedAmon(connections, models)

@@ -4,6 +4,7 @@ import os
 import stat
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
 from functools import cache
@@ -18,7 +19,8 @@ from cypherfix.service.setup.repositories import LazyTree
 from cypherfix.service.triaging import uploads
 from cypherfix_core.errors import InputError
 from cypherfix_core.events import TriageListener, TriagePhase, ignore
-from cypherfix_core.records.findings import fingerprint
+from cypherfix_core.prose import set_aside_notes
+from cypherfix_core.records.findings import Finding, fingerprint
 from cypherfix_core.records.repositories import Project, Repository
 from cypherfix_core.records.scans import Coverage
 from cypherfix_core.reports.builtin import scan_tree
@@ -189,13 +191,18 @@ class SourceReader:
         counts = ", ".join(f"{name} {len(found)}" for name, found in rows.items())
         self._context.tell(f"Nine queries answered: {counts}")
         scope, repositories = f"graph of {tenant.id}", list(self._known.values())
-        findings = read_graph(rows, scope=scope, repositories=repositories, named=named)
+        closed: list[tuple[Finding, str]] = []
+        findings = read_graph(
+            rows, scope=scope, repositories=repositories, named=named, closed=closed
+        )
         results = sum(map(len, rows.values()))
         empty = f"nothing belongs to user {tenant.user} and project {tenant.id} (--user, --project)"
-        whole = Coverage(scope=scope, is_whole=True, tools=frozenset(f.tool for f in findings))
+        tools = frozenset(one.tool for one in (*findings, *(finding for finding, _ in closed)))
+        whole = Coverage(scope=scope, is_whole=True, tools=tools)
         notes, coverage = ((), (whole,)) if results else ((empty,), ())
         gaps = tuple(f"{path}: {note}" for note in notes)
-        return Report(path, form, results, tuple(findings), notes, None, coverage, path, gaps)
+        said = (*notes, *set_aside_notes("result", Counter(reason for _, reason in closed)))
+        return Report(path, form, results, tuple(findings), said, None, coverage, path, gaps)
 
     def _report_query(self, query: str) -> None:
         description = f"Collecting {query.replace('_', ' ').replace('cve', 'CVE')}"

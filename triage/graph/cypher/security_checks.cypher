@@ -4,6 +4,8 @@ WHERE NOT v:Muted AND v.source = 'security_check'
 RETURN v {
   .source, .type, .name, .description, .severity, .evidence, .recommendation, .missing_header,
   .url, .matched_at, .hostname, .matched_ip,
+  .triage_status, .triage_source,
+  stale_since: toString(v.stale_since),
   port: toInteger(v.port),
   places: [
     (v)<-[:HAS_VULNERABILITY]-

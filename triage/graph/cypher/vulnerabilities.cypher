@@ -7,6 +7,9 @@ RETURN v {
   .tags, .state, .cve_ids, .cves, .cve_id, .aliases, .cwe_ids, .cisa_kev, .remediated,
   .is_dast_finding, .fuzzing_parameter, .matched_at, .endpoint,
   .target_hostname, .hostname, .host, .target_ip, .matched_ip, .ip_address,
+  .advisory_id, .fixed_version, .package_version, .cvss_metrics,
+  .triage_status, .triage_source,
+  stale_since: toString(v.stale_since),
   port: toInteger(coalesce(v.target_port, v.port_number, v.port)),
   cvss: toFloat(coalesce(v.cvss_score, v.cvss)),
   qod: toInteger(v.qod),
@@ -17,6 +20,17 @@ RETURN v {
     | p {
       .name, .version, .address, .ip_address, .url, .baseurl, .path, .method, .is_injectable,
       labels: labels(p), port: toInteger(coalesce(p.number, p.port_number))
+    }
+  ],
+  packages: [
+    (v)<-[:HAS_VULNERABILITY]-(d:Package {user_id: $userId, project_id: $projectId})
+    | d {
+      .purl, .ecosystem, .name, .version, .source_path,
+      users: [
+        (d)<-[:DEPENDS_ON]-
+        (u:GithubRepository|BaseURL|SbomDocument {user_id: $userId, project_id: $projectId})
+        | u {.name, .url, labels: labels(u)}
+      ]
     }
   ],
   linked_cves: [(v)-[:HAS_CVE|INCLUDES_CVE]->(c:CVE) WHERE NOT c:Muted | c {
