@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from cypherfix_core.host_checks import cves_in
 from cypherfix_core.prose import note
 from cypherfix_core.records.findings import Kind, Severity
-from cypherfix_core.reports.formats.code_results import place_at, reading_of
+from cypherfix_core.reports.formats.code_results import Outcome, place_at, reading_of
 from cypherfix_core.reports.interface import Observation, Reading, Scan
 from cypherfix_core.reports.parsing.document import Document
 from cypherfix_core.reports.vocabulary.ecosystems import package_of
@@ -60,7 +60,8 @@ def recognises(document: Document) -> bool:
 
 def read(document: Document) -> Reading:
     report = document.parse(_Report)
-    outcomes = [*map(_observe, report.warnings), *("suppressed" for _ in report.ignored_warnings)]
+    outcomes: list[Outcome] = [*map(_observe, report.warnings)]
+    outcomes += ["suppressed"] * len(report.ignored_warnings)
     notes = note("error", "from Brakeman", [one.error.partition("\n")[0] for one in report.errors])
     at = parse_timestamp(report.scan_info.start_time)
     return reading_of(outcomes, [Scan(tool=NAME, at=at, is_partial=bool(report.errors))], notes)
