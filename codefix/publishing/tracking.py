@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from codefix.git.command import GitError, git
 from codefix.publishing.text import TRAILER
 from cypherfix_core.events import RULINGS, Ruled
-from cypherfix_core.records.campaigns import Stage, Status, Tracked
+from cypherfix_core.records.campaigns import WAS_MERGED, Stage, Status, Tracked
 from cypherfix_core.records.changes import Change
 from cypherfix_core.records.forges import CiStatus, PullStatus
 from cypherfix_core.store import Store
@@ -77,7 +77,7 @@ def _merged(
         reason = f"{where} was merged, and left {len(change.left_open)} of its findings open"
         _rule(store, tracked, Status.PENDING, reason)
     else:
-        _rule(store, tracked, Status.RESOLVED, f"{where} was merged", at)
+        _rule(store, tracked, Status.RESOLVED, where + WAS_MERGED, at)
 
 
 def _rule(

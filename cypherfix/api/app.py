@@ -22,6 +22,7 @@ from cypherfix.api.routes import (
     repositories,
     review,
     standing_rules,
+    status,
     threats,
     triages,
 )
@@ -33,6 +34,7 @@ ROUTERS = (
     remediations.router,
     backlog.router,
     standing_rules.router,
+    status.router,
     repositories.router,
     reports.router,
     triages.router,

@@ -19,6 +19,7 @@ from cypherfix.api.schemas import (
     model_for,
 )
 from cypherfix.service.context import Context
+from cypherfix.service.fixes.progress import FixState
 from cypherfix.service.remediations import selection
 from cypherfix.service.remediations.fields import Name, Title
 from cypherfix_core.records.findings import Severity
@@ -124,7 +125,15 @@ class CampaignSummary(CampaignFacts):
     usage: Usage
 
 
+class FixProgress(Reply):
+    state: FixState
+    note: str
+    branch: str | None
+    pr_url: str | None
+
+
 class CampaignFix(Fix):
+    now: FixProgress = Field(description="Where its remediation stands, as of the last sync")
     title: str
     severity: Severity | Literal[""]
     usage: Usage

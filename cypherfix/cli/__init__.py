@@ -22,6 +22,7 @@ from cypherfix.cli import (
     review,
     rules,
     server,
+    status,
     triage,
 )
 from cypherfix.cli.command import command, common_options_last
@@ -48,6 +49,7 @@ app.command("run")(command(fix.run))
 app.command("triage")(command(triage.triage))
 app.command("fix")(command(fix.fix))
 app.command("check", cls=check.CheckCommand)(command(check.check))
+app.command("status")(command(status.status))
 app.command("list")(command(browse.list_remediations))
 app.command("show")(command(browse.show))
 app.command("dismiss")(command(dismiss.dismiss))

@@ -10,6 +10,7 @@ from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.exports.formats import Format, ReportFormat
 from cypherfix.service.fixes import campaigns
+from cypherfix.service.fixes.progress import progress, tally
 from cypherfix_core.prose import counted
 from cypherfix_core.records.runs import State
 
@@ -43,6 +44,8 @@ def show(context: Context, screen: Screen, campaign_id: Id) -> None:
 
     campaign = _answer(context, screen, campaigns.whole_id(context, campaign_id))
     show_fixes(context, screen, campaign)
+    if now := progress(context, [fix.remediation_id for fix in campaign.fixes]):
+        screen.show(f"Now: {tally(one.state for one in now.values())}.")
 
 
 def pause(context: Context, screen: Screen, campaign_id: Id) -> None:
@@ -93,7 +96,7 @@ def report(
     campaign_id: Id,
     form: Annotated[ReportFormat, Option("--format", case_sensitive=False)] = Format.MARKDOWN,
 ) -> None:
-    """Write a campaign's report to standard output."""
+    """Write a campaign's report, with what has since become of each fix, to standard output."""
     from cypherfix.service.exports.campaign import write_report
 
     campaign = campaigns.standing(context, campaigns.whole_id(context, campaign_id))

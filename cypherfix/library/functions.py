@@ -2,11 +2,19 @@
 
 import os
 from collections.abc import Callable, Iterable
+from datetime import date
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, ValidationError, convert
 
-from cypherfix.library.results import Campaign, CheckedFix, Remediation, StandingRule, Triage
+from cypherfix.library.results import (
+    Campaign,
+    CheckedFix,
+    Remediation,
+    StandingRule,
+    Status,
+    Triage,
+)
 from cypherfix_core.errors import InputError
 
 _Mode = Literal["review", "dry_run", "publish"]
@@ -42,6 +50,7 @@ _ARGUMENT_TYPES: dict[str, object] = {
     "concurrency": Annotated[int, Meta(ge=1, le=1000)] | None,
     "test_command": _Name | None,
     "sandbox": _Sandbox,
+    "since": _Name,
     "project": _Name,
     "user": _Name,
 }
@@ -133,6 +142,14 @@ def list_remediations(
         search=search,
     )
     return operations.list_remediations(**_checked(project=project), **filters)
+
+
+def status(*, since: str | date = "7d", project: str = "default") -> Status:
+    """What is open, and what came and went `since` a date, or so many days or weeks ago."""
+    from cypherfix.library import operations
+
+    start = since.isoformat() if isinstance(since, date) else since
+    return operations.status(**_checked(since=start, project=project))
 
 
 def fix(

@@ -4,6 +4,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from msgspec import convert
+from msgspec.structs import asdict
+
 from cypherfix.library.results import (
     Campaign,
     Check,
@@ -12,6 +15,7 @@ from cypherfix.library.results import (
     Harness,
     Remediation,
     StandingRule,
+    Status,
     Triage,
 )
 from cypherfix.service.context import Context
@@ -121,6 +125,16 @@ def list_remediations(
     wanted = Filter.parse(severity=at_least(severity), **filters)
     with Context(Home.from_environment(), Project(project, DEFAULT_OWNER)) as context:
         return tuple(map(_remediation, matching(context, wanted)))
+
+
+def status(since: str, project: str) -> Status:
+    from cypherfix.service.exports.status import markdown
+    from cypherfix.service.remediations.status import status_report
+
+    with Context(Home.from_environment(), Project(project, DEFAULT_OWNER)) as context:
+        report = status_report(context, since)
+    fields = asdict(report) | {"since": report.since.isoformat(), "until": report.until.isoformat()}
+    return convert(fields | {"markdown": markdown(report)}, Status, from_attributes=True)
 
 
 def fix(

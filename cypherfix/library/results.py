@@ -104,3 +104,53 @@ class Campaign:
     fixes: tuple[Fix, ...]
     notes: tuple[str, ...]
     cost_usd: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figures:
+    """What is open now, and what came and went in the period."""
+
+    open: int
+    open_by_tier: dict[str, int]
+    open_by_age: dict[str, int]
+    oldest_days: float | None
+    new: int
+    reopened: int
+    resolved: int
+    dismissed: int
+    median_days_to_fix: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RepositoryFigures(Figures):
+    """Those of one repository, or of the remediations that are tied to none."""
+
+    name: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PullRequest:
+    """One that was open at the last sync."""
+
+    url: str
+    repository: str | None
+    title: str
+    tier: str
+    remediation_ids: tuple[str, ...]
+    ci_status: str
+    days_open: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    """The report of `cypherfix status`. Times are ISO text, in UTC."""
+
+    since: str
+    until: str
+    total: Figures
+    tiers: dict[str, Figures]
+    repositories: tuple[RepositoryFigures, ...]
+    pull_requests: tuple[PullRequest, ...]
+    awaiting_review: int
+    on_branches: int
+    markdown: str

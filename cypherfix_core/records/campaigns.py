@@ -11,6 +11,8 @@ from cypherfix_core.records.changes import Change, Harness, Verdict
 from cypherfix_core.records.forges import CiStatus, PullStatus
 from cypherfix_core.records.remediations import Remediation
 
+WAS_MERGED = " was merged"  # ends the notes of a remediation that a merge resolved
+
 
 class Outcome(StrEnum):
     PR_CREATED = "pr_created"

@@ -21,8 +21,6 @@ class Lifetime(NamedTuple):
     reopened_at: float | None
     closed_at: float | None
     status: str  # while it is open, by what is published; `dismissed` even if it has gone since
-    pr_url: str | None
-    ci_status: str | None
 
 
 LIFETIMES = select(
@@ -40,5 +38,4 @@ LIFETIMES = select(
         ),
         else_=_columns.status,
     ),
-    *_columns["pr_url", "ci_status"],
 )

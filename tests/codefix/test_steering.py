@@ -139,5 +139,5 @@ def test_report_keeps_outside_text_as_text(user, tmp_path):
 
     (row,) = csv.DictReader(io.StringIO(table))
     assert (row["outcome"], row["reason"]) == ("branch_created", "'=HYPERLINK(1)")
-    assert markdown.splitlines()[-1].count("|") == 7
+    assert markdown.splitlines()[-1].count("|") == 8
     assert "<b>" not in markdown

@@ -15,8 +15,11 @@ from sqlalchemy import MetaData
 
 from cypherfix.service import rows
 from cypherfix.service.context import Context
+from cypherfix.service.exports.campaign import write_report
+from cypherfix.service.exports.formats import Format
 from cypherfix.service.fixes import campaigns
 from cypherfix.service.remediations import review, selection
+from cypherfix.service.remediations.status import status_report
 from cypherfix.service.server import tokens
 from cypherfix.service.triaging import threats, triage_runs, uploads
 from cypherfix.service.triaging.history import store_ranking
@@ -165,6 +168,24 @@ def test_findings_of_every_kind_are_shown_with_their_remediations(context):
     assert gone.package.name == "libssl3"
     assert len(store.scans.of([gone.scope])[gone.scope]) == 2
     assert next(iter(store.remediations.backlog().values()))["critical"] == 3
+
+
+def test_status_dates_what_was_closed_by_what_that_release_recorded(context):
+    closed = {one.id: one.closed_at for one in context.store.remediations.lifetimes()}
+    merged, dismissed = about(context, "feed.py"), about(context, "base image")
+    ruled = context.store.events.read(RULINGS, about=dismissed.remediation.id)[-1]
+
+    total = status_report(context, "2020-01-01").total
+
+    assert closed[merged.remediation.id] == pytest.approx(merged.resolved_at.timestamp(), abs=1e-3)
+    assert closed[dismissed.remediation.id] == pytest.approx(ruled.at.timestamp(), abs=1e-3)
+    assert (total.resolved, total.dismissed, total.open) == (1, 1, len(closed) - 2)
+
+
+def test_campaign_report_says_what_has_since_been_merged(context):
+    first = campaigns.standing(context, context.store.campaigns.latest()[-1].id)
+
+    assert "- Now: 1 merged, 2 in pull request\n" in write_report(context, first, Format.MARKDOWN)
 
 
 def test_changes_wait_or_are_published_as_they_were(context):

@@ -2,12 +2,16 @@
 
 from collections import Counter
 
+from msgspec import to_builtins
+
 from codefix.publishing.text import cell
 from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.exports.formats import Format, ReportFormat, write_json
-from cypherfix.service.exports.tables import markdown_row, write_csv
+from cypherfix.service.exports.tables import markdown_link, markdown_row, write_csv
 from cypherfix.service.fixes.campaigns import Standing
+from cypherfix.service.fixes.progress import FixState, progress, tally
+from cypherfix_core.records.campaigns import Outcome
 
 _COLUMNS = (
     *("remediationId", "title", "severity", "repository", "outcome", "verified", "reason"),
@@ -19,7 +23,9 @@ def report_row(context: Context, campaign: Standing) -> rows.Json:
     report = rows.campaign_row(context, campaign)
     ended = context.store.remediations.get([fix.remediation_id for fix in campaign.fixes])
     by_id = {tracked.remediation.id: tracked.remediation for tracked in ended}
+    now = progress(context, [fix.remediation_id for fix in campaign.fixes])
     for fix in report["fixes"]:
+        fix["now"] = to_builtins(now[fix["remediationId"]])
         about = by_id.get(fix["remediationId"])
         fix |= {name: getattr(about, name, "") for name in ("title", "severity")}
     return report
@@ -34,13 +40,15 @@ def write_report(context: Context, campaign: Standing, form: ReportFormat) -> st
 
 def _markdown(report: rows.Json) -> str:
     fixes, usage = report["fixes"], report["usage"]
-    outcomes = Counter(fix["outcome"].replace("_", " ") for fix in fixes)
+    outcomes = Counter(map(_outcome, fixes))
+    ended = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
+    now = tally(FixState(fix["now"]["state"]) for fix in fixes)
     lines = [
         f"# Campaign {report['campaignId']}",
         "",
         f"- Started {report['createdAt']:%Y-%m-%d %H:%M} UTC by {cell(report['startedBy'])}",
         f"- {report['state'].capitalize()}, with {len(fixes)} of {report['total']} fixes ended",
-        *(f"- {count} {outcome}" for outcome, count in outcomes.most_common()),
+        *([f"- In the campaign: {ended}", f"- Now: {now}"] if fixes else []),
         f"- {sum(fix['verified'] for fix in fixes)} verified",
         *(
             f"- With {one['branches']} branches of {cell(one['repository'])} merged, tests"
@@ -49,19 +57,33 @@ def _markdown(report: rows.Json) -> str:
         ),
         f"- {usage['inputTokens'] + usage['outputTokens']:,} tokens, ${usage['costUsd']:,.2f}",
         "",
-        "| Remediation | Severity | Repository | Outcome | Why | Where |",
-        "|---|---|---|---|---|---|",
+        "| Remediation | Severity | Repository | Outcome | Why | Now | Where |",
+        "|---|---|---|---|---|---|---|",
     ]
     for fix in fixes:
         facts = [fix[name] or "" for name in ("title", "severity", "repository")]
-        facts += [fix["outcome"].replace("_", " "), fix["reason"]]
-        place = f"<{fix['prUrl']}>" if fix["prUrl"] else cell(fix["branch"] or "")
+        url = fix["now"]["prUrl"] or fix["prUrl"]
+        place = markdown_link(url) if url else cell(fix["now"]["branch"] or fix["branch"] or "")
+        facts += [_outcome(fix), fix["reason"], _now(fix["now"])]
         lines.append(f"{markdown_row(*facts)} {place} |")
     return "\n".join(lines) + "\n"
 
 
+def _outcome(fix: rows.Json) -> str:
+    was_sent = fix["outcome"] == Outcome.AWAITING_REVIEW  # it may wait no longer
+    return "sent to review" if was_sent else str(fix["outcome"]).replace("_", " ")
+
+
+def _now(now: rows.Json) -> str:
+    state = FixState(now["state"])
+    speaks_for_itself = state in (FixState.MERGED, FixState.IN_PULL_REQUEST) or not now["note"]
+    return state.label if speaks_for_itself else f"{state.label}: {now['note']}"
+
+
 def _csv(report: rows.Json) -> str:
-    return write_csv(
-        [*_COLUMNS, "costUsd"],
-        ([*(fix[name] for name in _COLUMNS), fix["usage"]["costUsd"]] for fix in report["fixes"]),
-    )
+    def row(fix: rows.Json) -> list[object]:
+        now = (fix["now"][name] for name in ("state", "note", "prUrl"))
+        return [*(fix[name] for name in _COLUMNS), fix["usage"]["costUsd"], *now]
+
+    header = [*_COLUMNS, "costUsd", "now", "nowNote", "nowPrUrl"]
+    return write_csv(header, map(row, report["fixes"]))
