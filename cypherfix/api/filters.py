@@ -41,6 +41,9 @@ def filter_in_query(
     cwe: Name | None = None,
     older_than: Annotated[Name | None, Query(alias="olderThan", description=_AGE)] = None,
     newer_than: Annotated[Name | None, Query(alias="newerThan", description=_AGE)] = None,
+    resolved_since: Annotated[Name | None, Query(alias="resolvedSince", description=_AGE)] = None,
+    dismissed_since: Annotated[Name | None, Query(alias="dismissedSince", description=_AGE)] = None,
+    reopened_since: Annotated[Name | None, Query(alias="reopenedSince", description=_AGE)] = None,
     q: Annotated[Name, Query(max_length=200, description=_WORDS)] = "",
 ) -> filters.Filter:
     return filters.Filter.parse(
@@ -56,6 +59,9 @@ def filter_in_query(
         cwe=cwe,
         older_than=older_than,
         newer_than=newer_than,
+        resolved_since=resolved_since,
+        dismissed_since=dismissed_since,
+        reopened_since=reopened_since,
         search=q,
     )
 

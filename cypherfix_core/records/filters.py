@@ -37,6 +37,9 @@ class Filter(Struct, frozen=True, kw_only=True):
     cwe: str | None = None  # "CWE-89"
     created_before: datetime | None = None
     created_since: datetime | None = None
+    resolved_since: datetime | None = None
+    dismissed_since: datetime | None = None
+    reopened_since: datetime | None = None
     words: tuple[str, ...] = ()  # all of these must occur
 
     @property
@@ -59,6 +62,9 @@ class Filter(Struct, frozen=True, kw_only=True):
         cwe: str | None = None,
         older_than: str | None = None,
         newer_than: str | None = None,
+        resolved_since: str | None = None,
+        dismissed_since: str | None = None,
+        reopened_since: str | None = None,
         search: str = "",
     ) -> "Filter":
         """From what a person typed."""
@@ -75,6 +81,9 @@ class Filter(Struct, frozen=True, kw_only=True):
             cwe=_cwe(cwe),
             created_before=_ago("older than", older_than),
             created_since=_ago("newer than", newer_than),
+            resolved_since=_ago("resolved since", resolved_since),
+            dismissed_since=_ago("dismissed since", dismissed_since),
+            reopened_since=_ago("reopened since", reopened_since),
             words=_values("search", visible(folded(search)).split()),
         )
         for one in wanted.rules:

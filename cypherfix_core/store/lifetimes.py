@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 from sqlalchemy import case, select
 
-from cypherfix_core.records.campaigns import Status
 from cypherfix_core.store import schema
-from cypherfix_core.store.listing import IS_OPEN, IS_SET_ASIDE, OPEN_STATUS
+from cypherfix_core.store.listing import CLOSED_AS, CLOSED_AT, IS_OPEN, OPEN_STATUS
 
 _columns = schema.remediations.c
 
@@ -25,17 +24,6 @@ class Lifetime(NamedTuple):
 
 LIFETIMES = select(
     *_columns["id", "tier", "repository", "created_at", "reopened_at"],
-    case(
-        (IS_SET_ASIDE & (_columns.set_aside_at < _columns.created_at), _columns.created_at),
-        (IS_SET_ASIDE, _columns.set_aside_at),
-        else_=_columns.closed_at,
-    ),
-    case(
-        (IS_OPEN, OPEN_STATUS),
-        (
-            _columns.dismissal.is_not(None) | _columns.set_aside_at.is_not(None),
-            Status.DISMISSED.value,
-        ),
-        else_=_columns.status,
-    ),
+    CLOSED_AT,
+    case((IS_OPEN, OPEN_STATUS), else_=CLOSED_AS),
 )

@@ -36,6 +36,23 @@ OPEN_STATUS = case(
     (_columns.branch.is_not(None), Status.CODE_REVIEW.value),
     else_=Status.PENDING.value,
 )
+# When and how a row left the open backlog: what was dismissed or set aside first was never fixed.
+_WAS_SET_ASIDE = _columns.set_aside_at <= func.coalesce(_columns.closed_at, _columns.set_aside_at)
+CLOSED_AT = case(
+    (_WAS_SET_ASIDE & (_columns.set_aside_at < _columns.created_at), _columns.created_at),
+    (_WAS_SET_ASIDE, _columns.set_aside_at),
+    else_=_columns.closed_at,
+)
+CLOSED_AS = case(
+    (_WAS_SET_ASIDE | _columns.dismissal.is_not(None), Status.DISMISSED.value),
+    else_=_columns.status,
+)
+_TIMES: dict[str, ColumnElement[float]] = {
+    "created_since": _columns.created_at,
+    "resolved_since": case((Status.RESOLVED.value == CLOSED_AS, CLOSED_AT), else_=0),
+    "dismissed_since": case((Status.DISMISSED.value == CLOSED_AS, CLOSED_AT), else_=0),
+    "reopened_since": case((IS_OPEN, func.coalesce(_columns.reopened_at, 0)), else_=0),
+}
 _PROGRESS = (
     *("id", "status", "notes", "last_fix", "branch", "pr_url", "pr_status", "ci_status"),
     *("claimed_by", "claimed_until", "created_at", "updated_at", "edits", "remarks"),
@@ -141,8 +158,11 @@ def conditions(wanted: Filter) -> dict[str, ColumnElement[bool]]:
         found["cwe"] = _has(_columns.rules, lines([wanted.cwe]))
     if wanted.created_before:
         found["created_before"] = _columns.created_at < wanted.created_before.timestamp()
-    if wanted.created_since:
-        found["created_since"] = _columns.created_at >= wanted.created_since.timestamp()
+    found |= {
+        name: at >= since.timestamp()
+        for name, at in _TIMES.items()
+        if (since := getattr(wanted, name))
+    }
     if wanted.scanners:
         found["scanners"] = or_(*(_has(_columns.scanners, lines([one])) for one in wanted.scanners))
     if wanted.words:

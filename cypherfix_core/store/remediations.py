@@ -157,18 +157,22 @@ class Remediations(ProjectRows):
     def replace_all(self, remediations: Sequence[Remediation], keep: Collection[str] = ()) -> None:
         """Stores a triage's result. What people wrote, and what was done about it, stays."""
         fresh = {remediation.id: remediation for remediation in remediations}
-        query = select(*_columns["id", "record", "edits", "status"]).where(self._mine)
+        query = select(*_columns["id", "record", "edits", "status"], listing.IS_SET_ASIDE)
+        query = query.where(self._mine)
         with self._database.writing() as connection:
-            now, regrouped, changed = time.time(), [], {}
-            for key, record, edits, status in connection.execute(query).all():
+            now, regrouped, changed, returned = time.time(), [], {}, []
+            for key, record, edits, status, was_aside in connection.execute(query).all():
                 if remediation := fresh.pop(key, None):
                     edited = self._edited(remediation, json.decode(edits)) if edits else remediation
                     if encode(edited) != record:
                         changed[key] = {"updated_at": now, **listing.columns(edited)}
+                    if was_aside and not edited.taken_by:
+                        returned.append(key)
                 elif status == Status.PENDING and edits is None and key not in keep:
                     regrouped.append(key)  # its findings now belong to another
             self._delete(regrouped)
             self._update_each(changed)
+            self._change_all(returned, reopened_at=now)
             self._add(list(fresh.values()), edits=None)
             self._backlog.note_change()
 

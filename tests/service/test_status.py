@@ -9,13 +9,15 @@ import pytest
 from codefix.publishing import tracking
 from cypherfix.service.exports.status import markdown
 from cypherfix.service.fixes.progress import progress
-from cypherfix.service.remediations import editing
+from cypherfix.service.remediations import editing, standing_rules
 from cypherfix.service.remediations.status import DAY, status_report
 from cypherfix_core.errors import InputError
 from cypherfix_core.events import FixEnded
 from cypherfix_core.records.campaigns import Fix, Outcome, Stage, Status
+from cypherfix_core.records.filters import Filter
 from cypherfix_core.records.forges import CiStatus, PullStatus
 from cypherfix_core.records.remediations import Tier
+from cypherfix_core.store.listing import RemediationQuery
 from tests.samples import change, remediation
 from tests.triage.history.project import Estate
 
@@ -37,9 +39,13 @@ def days_ago(monkeypatch):
 
 
 def week(estate, since="7d"):
-    """Open, new, reopened, resolved and dismissed."""
+    """Open, new, reopened, resolved and dismissed. The list's filters must agree."""
     total = status_report(estate.context, since).total
-    return total.open, total.new, total.reopened, total.resolved, total.dismissed
+    changes = total.new, total.reopened, total.resolved, total.dismissed
+    names = "newer_than", "reopened_since", "resolved_since", "dismissed_since"
+    queries = (RemediationQuery(filter=Filter.parse(**{name: since})) for name in names)
+    assert tuple(estate.store.remediations.page(query)[1] for query in queries) == changes
+    return total.open, *changes
 
 
 def publish(estate, key, url=URL):
@@ -81,6 +87,22 @@ def test_dismissed_is_not_fixed_even_when_its_code_goes(estate):
 
     estate.triage("a.py")
     assert week(estate) == (0, 1, 0, 0, 1)
+
+
+def test_what_a_standing_rule_takes_is_dismissed_until_the_rule_is_undone(estate, days_ago):
+    days_ago(30)
+    estate.triage("a.py", "b.py")
+    days_ago(0)
+    added = standing_rules.add(
+        estate.context, rules=["R1"], paths=[], repository=None, reason="noise", until=None
+    )
+    assert week(estate) == (0, 0, 0, 0, 2)
+
+    estate.triage("a.py")
+    assert week(estate) == (0, 0, 0, 0, 2)
+
+    standing_rules.undo(estate.context, added.rule.id)
+    assert week(estate) == (1, 0, 1, 0, 1)
 
 
 def test_one_that_came_back_is_neither_new_nor_resolved_until_it_goes_again(estate, days_ago):

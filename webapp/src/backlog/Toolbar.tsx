@@ -90,6 +90,9 @@ const LINKED = [
   ["scanner", "Scanner"],
   ["olderThan", "Older than"],
   ["newerThan", "Newer than"],
+  ["resolvedSince", "Resolved since"],
+  ["dismissedSince", "Dismissed since"],
+  ["reopenedSince", "Reopened since"],
 ] as const;
 
 /** The filters that came with the address, each as a button that removes it. */

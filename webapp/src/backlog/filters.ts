@@ -30,6 +30,9 @@ export interface Filters {
   scanner: string[];
   olderThan?: string;
   newerThan?: string;
+  resolvedSince?: string;
+  dismissedSince?: string;
+  reopenedSince?: string;
   sort: Sort;
   order: "asc" | "desc";
 }
@@ -46,6 +49,9 @@ export const UNFILTERED = {
   scanner: [],
   olderThan: undefined,
   newerThan: undefined,
+  resolvedSince: undefined,
+  dismissedSince: undefined,
+  reopenedSince: undefined,
 };
 
 /** A choice that no menu has is passed over. The server judges the other values. */
@@ -67,6 +73,9 @@ export function readFilters(search: string): Filters {
     scanner: all("scanner"),
     olderThan: given.get("olderThan") ?? undefined,
     newerThan: given.get("newerThan") ?? undefined,
+    resolvedSince: given.get("resolvedSince") ?? undefined,
+    dismissedSince: given.get("dismissedSince") ?? undefined,
+    reopenedSince: given.get("reopenedSince") ?? undefined,
     sort,
     order: among("order", ["asc", "desc"] as const)[0] ?? usualOrder(sort),
   };

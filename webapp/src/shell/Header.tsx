@@ -1,6 +1,7 @@
 // The top of every page: the project picker and the project's tabs.
 
 import {
+  ChartColumn,
   GitPullRequest,
   LogOut,
   Plus,
@@ -57,6 +58,7 @@ function Tabs() {
     { href: "/", label: "Remediations", icon: ShieldAlert, tally: open },
     { href: "/review", label: "Review", icon: GitPullRequest, tally: counts?.awaitingReview },
     { href: "/campaigns", label: "Campaigns", icon: Rocket },
+    { href: "/status", label: "Status", icon: ChartColumn },
     { href: "/triage", label: "Triage", icon: Radar },
     { href: "/settings", label: "Settings", icon: Settings },
   ];

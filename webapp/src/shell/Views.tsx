@@ -10,6 +10,7 @@ import { FixView } from "../fix/FixView";
 import { RemediationView } from "../remediation/RemediationView";
 import { ReviewView } from "../review/ReviewView";
 import { SettingsView } from "../settings/SettingsView";
+import { StatusView } from "../status/StatusView";
 import { TriageView } from "../triage/TriageView";
 import { Button, LinkButton } from "../ui/Button";
 import { Empty } from "../ui/States";
@@ -40,6 +41,7 @@ export function Views({ children }: { children: ReactNode }) {
           <Route path="/campaigns">{() => <CampaignsView />}</Route>
           <Route path="/campaigns/:id">{({ id }) => <CampaignView id={id} />}</Route>
           <Route path="/campaigns/:campaignId/fixes/:id">{(ids) => <FixView {...ids} />}</Route>
+          <Route path="/status">{() => <StatusView />}</Route>
           <Route path="/review">{() => <ReviewView />}</Route>
           <Route path="/settings/:section?">
             {({ section }) => <SettingsView section={section} />}
