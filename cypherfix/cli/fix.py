@@ -11,7 +11,7 @@ from cypherfix.cli import options, views
 from cypherfix.cli.command import with_options
 from cypherfix.cli.filters import filter_options
 from cypherfix.cli.screen import Screen
-from cypherfix.cli.triage import show_inputs, show_not_seen
+from cypherfix.cli.triage import show_inputs, show_not_seen, show_set_aside
 from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.remediations.selection import Selection, by_ids, select
@@ -131,6 +131,7 @@ def run(
         complete=complete,
     )
     show_inputs(screen, triaged.reports)
+    show_set_aside(context, screen, triaged.set_aside)
     show_not_seen(screen, triaged.not_seen)
     wanted = Filter.parse(severity=at_least(severity))
     how = replace(how, spares_track=True)

@@ -48,13 +48,13 @@ class Context(ExitStack):
     def store(self) -> "Store":
         from cypherfix_core.store import Store
 
-        self.store = Store(self.home, self.project.id)
+        store = Store(self.home, self.project.id, is_read_only=self.is_read_only)
         # Whoever looks first after a rule's end date returns its findings, so no timer is needed.
-        if not self.is_read_only and self.store.standing_rules.ended():
-            from cypherfix.service.remediations.standing_rules import end_lapsed
+        if not self.is_read_only and store.standing_rules.ended():
+            from cypherfix.service.triaging.ranking import end_lapsed_rules
 
-            end_lapsed(self)
-        return self.store
+            end_lapsed_rules(store)
+        return store
 
     @cached_property
     def environment(self) -> "Settings":

@@ -16,15 +16,17 @@ from cypherfix_core.store.standing_rules import StandingRules
 class Store:
     """One project's view of the database. No method reaches another project's rows."""
 
-    def __init__(self, home: Home, project_id: str) -> None:
+    def __init__(self, home: Home, project_id: str, *, is_read_only: bool = False) -> None:
+        """With `is_read_only`, reading leaves a dismissal stored although its end has come."""
         self.home = home
+        self.project_id = project_id
         self._database = open_database(home)
         self.profile = Profiles(self._database, project_id)
         self.redamon_rows = RedAmonRows(self._database, project_id)
         self.repositories = Repositories(self._database, project_id)
         self.findings = Findings(self._database, project_id)
         self.scans = Scans(self._database, project_id)
-        self.remediations = Remediations(self._database, project_id)
+        self.remediations = Remediations(self._database, project_id, ends_lapsed=not is_read_only)
         self.standing_rules = StandingRules(self._database, project_id)
         self.reviews = Reviews(self._database, project_id)
         self.changes = Changes(self._database, project_id)

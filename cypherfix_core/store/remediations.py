@@ -18,7 +18,7 @@ from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.forges import CiStatus, PullStatus
 from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.store import listing, schema
-from cypherfix_core.store.database import open_database
+from cypherfix_core.store.database import Database, open_database
 from cypherfix_core.store.events import latest_blocks
 from cypherfix_core.store.lifetimes import LIFETIMES, Lifetime
 from cypherfix_core.store.listing import RemediationQuery, ranked, tracked
@@ -64,6 +64,10 @@ class Backlog(ProjectRows):
 
 class Remediations(ProjectRows):
     _table = schema.remediations
+
+    def __init__(self, database: Database, project_id: str, *, ends_lapsed: bool) -> None:
+        super().__init__(database, project_id)
+        self._ends_lapsed = ends_lapsed
 
     def all(self) -> list[Tracked]:
         """The most urgent first."""
@@ -348,7 +352,7 @@ class Remediations(ProjectRows):
 
     def _end_lapsed(self) -> None:
         """Whoever looks first after an end date opens the remediation, so no timer is needed."""
-        if ids := self._ids(listing.has_lapsed()):
+        if self._ends_lapsed and (ids := self._ids(listing.has_lapsed())):
             notes = func.rtrim("its dismissal has ended: " + _columns.dismissal, ": ")
             opened = {"status": listing.OPEN_STATUS, "notes": notes, **_NO_RULING}
             self._change_all(

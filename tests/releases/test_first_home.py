@@ -22,7 +22,7 @@ from cypherfix.service.remediations import review, selection
 from cypherfix.service.remediations.status import status_report
 from cypherfix.service.server import tokens
 from cypherfix.service.triaging import threats, triage_runs, uploads
-from cypherfix.service.triaging.history import store_ranking
+from cypherfix.service.triaging.ranking import store_ranking
 from cypherfix_core.events import RULINGS
 from cypherfix_core.home import Home
 from cypherfix_core.records.campaigns import Status
@@ -122,7 +122,7 @@ def test_each_remediation_is_found_by_its_findings_without_a_triage(context):
 def test_remediations_keep_their_ids_statuses_and_edits_when_ranked_again(context):
     before = context.store.remediations.all()
 
-    store_ranking(context, context.store.findings.open())
+    store_ranking(context.store, context.store.findings.open())
 
     after = context.store.remediations.all()
     assert {t.remediation.id: t.status for t in after} == {
@@ -146,7 +146,7 @@ def test_remediations_open_with_the_rank_that_a_triage_gives_them(context):
         return {one.id: (one.tier, one.risk, one.rank_reason) for one in stored}
 
     opened = ranks()
-    store_ranking(context, context.store.findings.open())
+    store_ranking(context.store, context.store.findings.open())
 
     assert opened == ranks()
     assert all(reason for _, _, reason in opened.values())

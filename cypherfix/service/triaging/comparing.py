@@ -9,6 +9,7 @@ from codefix.git.working_tree import WorkingTree
 from cypherfix.service.context import Context
 from cypherfix.service.setup import repositories
 from cypherfix.service.triaging import history, threats
+from cypherfix.service.triaging.ranking import groups_of, unstored
 from cypherfix.service.triaging.sources import SourceReader
 from cypherfix.service.triaging.triage import hide_secrets
 from cypherfix_core.errors import InputError
@@ -63,7 +64,7 @@ def compare(context: Context, inputs: Sequence[Path], repo: str | None) -> Compa
     return Comparison(
         reports=reports,
         passed_over=sources.passed_over,
-        remediations=history.unstored(history.groups_of(context, new), "new against the backlog"),
+        remediations=unstored(groups_of(context.store, new), "new against the backlog"),
         new=new,
         known=len(counted) - len(new) - still_dismissed,
         dismissed=still_dismissed,

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
 
@@ -11,18 +11,16 @@ from msgspec.structs import replace
 
 from cypherfix.service.context import Context
 from cypherfix.service.triaging import uploads
+from cypherfix.service.triaging.ranking import groups_of, store_ranking, unstored
 from cypherfix_core.events import StopAsked
 from cypherfix_core.records.campaigns import Stage, Status, Tracked
 from cypherfix_core.records.findings import Finding, Kind
 from cypherfix_core.records.scans import NotSeen, StoredScan
 from cypherfix_core.reports.interface import Report
-from cypherfix_core.store.listing import ranked
 from triage.history.coverage import declared_whole, on_base
 from triage.history.findings import FindingHistory
 from triage.history.lineage import Lineage
 from triage.history.secrets import REPLACED, earlier_ids, replaced_secrets
-from triage.ranking import Groups
-from triage.review.applying import apply_reviews
 
 
 class BacklogChanges(Struct, frozen=True):
@@ -71,7 +69,7 @@ def record(
         reports = declared_whole(reports)
     with store.transaction():
         history, findings = _store_findings(context, reports, prepare)
-        lineage = store_ranking(context, findings, history.renamed, history.gone)
+        lineage = store_ranking(store, findings, history.renamed, history.gone)
         returned = lineage.returned(history.confirmed)
         _reopen(context, returned)
         replaced = replaced_secrets(lineage, history, findings)
@@ -142,41 +140,11 @@ def _reopen(context: Context, ids: set[str]) -> None:
 
 def _rank_off_base(context: Context, findings: Sequence[Finding]) -> OtherBranches:
     """A pull request's gate must fail on these, unless they were dismissed in the backlog."""
-    groups = groups_of(context, findings)
+    groups = groups_of(context.store, findings)
     stored = (one for one in context.store.remediations.get(groups.ids) if not one.is_set_aside)
     dismissed = {one.remediation.id for one in stored if one.status is Status.DISMISSED}
     notes = "found on another branch than the base"
     return OtherBranches(findings, unstored(groups, notes, dismissed))
-
-
-def groups_of(
-    context: Context, findings: Iterable[Finding], stored: Collection[Tracked] | None = None
-) -> Groups:
-    """`stored` are all of the project's remediations, if the caller has read them."""
-    store = context.store
-    stored = store.remediations.all() if stored is None else stored
-    rules, repositories = store.standing_rules.in_force(), store.repositories.all()
-    return Groups(context.project.id, findings, rules, repositories.values(), stored)
-
-
-def unstored(groups: Groups, notes: str, dismissed: Collection[str] = ()) -> list[Tracked]:
-    """Remediations that are only shown, the most urgent first."""
-    now = datetime.now(UTC)
-    return ranked(
-        Tracked(
-            remediation=one,
-            status=Status.DISMISSED if one.id in dismissed or one.taken_by else Status.PENDING,
-            notes=f"set aside by {one.taken_by}" if one.taken_by else notes,
-            last_fix=None,
-            branch=None,
-            pr_url=None,
-            campaign_id=None,
-            created_at=now,
-            updated_at=now,
-            is_set_aside=one.taken_by is not None,
-        )
-        for one in map(groups.remediation, groups.ids)
-    )
 
 
 def _note(scan: StoredScan, report: str) -> str:
@@ -244,28 +212,3 @@ def link_to_stored(
 
 def _code(finding: Finding) -> str:
     return finding.location.code if finding.location else ""
-
-
-def store_ranking(
-    context: Context,
-    findings: Iterable[Finding],
-    renamed: Mapping[str, str] | None = None,
-    resolved: Collection[str] = (),
-) -> Lineage:
-    """Stores the remediations of the open `findings`, with the reviews that still hold."""
-    store = context.store
-    with store.transaction():
-        reviews = store.reviews.all()
-        before = {tracked.remediation.id: tracked for tracked in store.remediations.all()}
-        groups = groups_of(context, findings, before.values())
-        remediations = apply_reviews(groups, reviews, before)
-        holding = {one.id for one in remediations if one.reviewed_by}
-        store.reviews.forget({review.id for review in reviews} - holding)
-        lineage = Lineage(before, remediations, renamed or {}, resolved)
-        store.remediations.replace_all(remediations, keep=lineage.emptied)
-        store.remediations.pass_on(
-            {successor: old.remediation.id for successor, old in lineage.successors.items()}
-        )
-        store.remediations.backdate(lineage.first_seen)
-        store.remediations.remove(lineage.superseded())
-    return lineage

@@ -9,7 +9,7 @@ from tempfile import mkdtemp
 from msgspec import Struct
 
 from cypherfix.service.context import Context
-from cypherfix.service.triaging.history import groups_of, store_ranking
+from cypherfix.service.triaging.ranking import groups_of, store_ranking
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.events import TriageListener
 from cypherfix_core.llm.routes import ModelConfig
@@ -65,7 +65,7 @@ def review_triage(
             reasons = dict.fromkeys(reasons, str(error))
         finally:  # what was paid for is kept, even after Ctrl-C
             with context.store.transaction():
-                store_ranking(context, context.store.findings.open())
+                store_ranking(context.store, context.store.findings.open())
 
     reviews = [review for review in context.store.reviews.all() if review.id in reasons]
     done = {key for review in reviews for key in (review.id, *review.merged)}
@@ -89,7 +89,7 @@ def review_triage(
 
 def _review(context: Context, reviewer: Reviewer, chosen: Sequence[Tracked]) -> list[Unreviewed]:
     store, failures = context.store, []
-    groups = groups_of(context, store.findings.open())
+    groups = groups_of(context.store, store.findings.open())
     # Another triage may have run since, and a review must be of what the model was shown.
     chosen = [one for one in chosen if _is_current(one.remediation, groups)]
     existing = [one for one in store.remediations.all() if one.status is not Status.PENDING]

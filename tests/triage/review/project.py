@@ -3,7 +3,7 @@
 import json
 
 from cypherfix.service.context import Context
-from cypherfix.service.triaging.history import store_ranking
+from cypherfix.service.triaging.ranking import store_ranking
 from cypherfix.service.triaging.triage import store_triage
 from cypherfix_core.home import Home
 from cypherfix_core.records.findings import Location
@@ -39,7 +39,7 @@ class Shop:
 
     def keep(self, reviews):
         self.store.reviews.save(reviews)
-        store_ranking(self.context, self.store.findings.open())
+        store_ranking(self.context.store, self.store.findings.open())
 
     def holding(self, name):
         stored = self.store.remediations.all()
