@@ -27,7 +27,7 @@ def _parse_yaml(content: bytes) -> None:
         deque(yaml.parse(content, yaml.CBaseLoader), maxlen=0)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 0
-        raise SyntaxError(error.problem, ("", line, 0, "")) from None
+        raise SyntaxError(str(error.problem), ("", line, 0, "")) from None
     except yaml.YAMLError:
         raise SyntaxError("a character that YAML does not allow") from None
 

@@ -311,11 +311,12 @@ PACKAGES = [
 ]
 
 
-def node_project(folder, script, packages=PACKAGES):
+def node_project(folder, test, packages=PACKAGES):
     folder.mkdir()
     versions = {name: old for name, old, _ in packages[:3]}
-    manifest = json.dumps({"name": "shop", "scripts": {"test": script}, "dependencies": versions})
-    (folder / "package.json").write_text(manifest)
+    manifest = {"name": "shop", "scripts": {"test": "node test.js"}, "dependencies": versions}
+    (folder / "package.json").write_text(json.dumps(manifest))
+    (folder / "test.js").write_text(test)
     subprocess.run(["npm", "install", "--package-lock-only", "--no-audit"], cwd=folder, check=True)
     files = {path.name: path.read_text() for path in folder.iterdir()}
     repository = make_repository(folder.with_name("shop"), files)
@@ -325,7 +326,7 @@ def node_project(folder, script, packages=PACKAGES):
 @pytest.mark.slow
 def test_major_upgrades_of_one_family_share_a_branch(user, tmp_path, bubblewrap):
     family = [("react", "16.14.0", "17.0.1"), ("react-dom", "16.14.0", "17.0.2")]
-    repository, report = node_project(tmp_path / "source", "node -r react-dom -e 0", family)
+    repository, report = node_project(tmp_path / "source", "require('react-dom');", family)
 
     fixes = user.run(repository, report, sandbox=bubblewrap)
 
@@ -337,8 +338,8 @@ def test_major_upgrades_of_one_family_share_a_branch(user, tmp_path, bubblewrap)
 
 @pytest.mark.slow
 def test_real_upgrade_that_breaks_the_tests_fails_alone(user, tmp_path, bubblewrap):
-    script = 'grep -q \'"version": "1.3.5"\' node_modules/ini/package.json'
-    repository, report = node_project(tmp_path / "source", script)
+    test = "require('assert').equal(require('ini/package.json').version, '1.3.5');"
+    repository, report = node_project(tmp_path / "source", test)
 
     fixes = user.run(repository, report, sandbox=bubblewrap)
 
@@ -358,7 +359,7 @@ def test_real_upgrade_that_breaks_the_tests_fails_alone(user, tmp_path, bubblewr
 
 @pytest.mark.slow
 def test_suite_that_cannot_run_on_the_base_is_tried_once(user, tmp_path, bubblewrap, monkeypatch):
-    repository, report = node_project(tmp_path / "source", "node -e 'process.exit(3)'")
+    repository, report = node_project(tmp_path / "source", "process.exit(3);")
     for_suite, tried = SandboxFactory.for_suite, []
 
     def noting(factory, suite, patches=()):
