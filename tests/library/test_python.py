@@ -45,6 +45,8 @@ def test_example_triages_a_repository(shop, capsys):
     assert names["found"].new_ids == (remediation.id,)
     assert json.loads(json.dumps(dataclasses.asdict(remediation)))["status"] == "pending"
     assert cypherfix.list_remediations() == (remediation,)
+    assert cypherfix.list_remediations(scanner="Bandit", path=["*.py"]) == (remediation,)
+    assert cypherfix.list_remediations(older_than="1d") == ()
     assert cypherfix.list_remediations(project="another") == ()
     assert traces() == before
 
