@@ -58,7 +58,7 @@ def list_remediations(
             screen.show(_why_none(context))
         elif shown:
             most = len(shown) if everything else ROWS_SHOWN
-            show_ranked(context, screen, shown, most, by_score=by_score)
+            show_ranked(context, screen, shown, most, by_score=by_score, step="add --all")
         for closed in (Status.RESOLVED, Status.DISMISSED):
             if not wanted.statuses and (hidden := sum(one.status is closed for one in listed)):
                 see = "see " + views.hint(context, f"list --status {closed}")
@@ -86,11 +86,12 @@ def show_ranked(
     most: int = ROWS_SHOWN,
     *,
     by_score: bool = False,
+    step: str = "",
 ) -> None:
     screen.show(views.remediations_table(context, remediations[:most], by_score=by_score))
     if len(remediations) > most:
-        see = views.hint(context, "list --all")
-        screen.show(f"... and {len(remediations) - most} more; see {see}.")
+        step = step or f"see {views.hint(context, 'list --all')}"
+        screen.show(f"... and {len(remediations) - most} more; {step}.")
 
 
 def show(

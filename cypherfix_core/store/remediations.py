@@ -113,8 +113,8 @@ class Remediations(ProjectRows):
         if not (conditions := listing.conditions(wanted)):
             return {}
         first = case(*((~condition, name) for name, condition in conditions.items()))
-        rows = self._database.rows(select(_columns.id, first).where(self._mine))
-        return {key: name for key, name in rows if name}
+        rows = self._database.rows(select(_columns.id, first.label("field")).where(self._mine))
+        return {row.id: row.field for row in rows if row.field}
 
     def has_any(self, wanted: Filter) -> bool:
         query = select(_columns.id).where(self._mine, *listing.conditions(wanted).values())
@@ -128,7 +128,7 @@ class Remediations(ProjectRows):
     def repositories_of(self, ids: Collection[str]) -> dict[str, str]:
         """By id, of those that are tied to one."""
         rows = self._read(select(_columns.id, _columns.repository), ids)
-        return {key: name for key, name in rows if name}
+        return {row.id: row.repository for row in rows if row.repository}
 
     def counts(self) -> Counter[tuple[Severity, Status]]:
         self._end_lapsed()
