@@ -107,7 +107,8 @@ _KINDS: dict[Estimate, tuple[str | int, ...]] = {
         *(Weakness.COOKIE_NOT_SECURE, Weakness.COOKIE_NOT_HTTPONLY, Weakness.WEAK_TLS_VERSION),
         *(Weakness.NO_TIMEOUT, Weakness.NO_SERVER_TIMEOUT, Weakness.UNPINNED_ACTION),
         *(Weakness.PERSISTED_CREDENTIALS, Weakness.EXCESSIVE_PERMISSIONS),
-        *(Weakness.ROOT_USER, Weakness.PRIVILEGE_ESCALATION, "missing-header"),
+        *(Weakness.ROOT_USER, Weakness.PRIVILEGE_ESCALATION, Weakness.NO_SECCOMP),
+        "missing-header",
         *(250, 276, 521, 522, 605, 668, 693, 732),
     ),
     # Imports, calls without a shell, assertions and ignored errors.

@@ -48,6 +48,9 @@ def test_row_says_what_it_is_and_is_found_by_type_and_order(page, server):
     rows = page.get_by_role("table", name="Remediations").locator("tbody tr")
 
     page.goto(f"/projects/{project}")
+    expect(rows).to_contain_text([re.compile("Act now90.0.*B key"), re.compile("Plan.*A flaw")])
+    page.get_by_role("columnheader").get_by_role("button", name="Tier").click()
+    expect(rows).to_contain_text(["A flaw", "B key"])
     page.get_by_role("columnheader").get_by_role("button", name="Severity").click()
     expect(rows).to_contain_text([re.compile("Critical.*No fix"), re.compile("Low.*Open")])
     expect(rows.first.get_by_role("img", name="Secret")).to_be_visible()

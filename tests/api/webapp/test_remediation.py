@@ -38,6 +38,8 @@ def test_remediation_is_explained_as_text_and_an_unknown_one_is_not_found(page, 
         "part => part.offsetWidth / part.parentElement.offsetWidth"
     )
     assert share == pytest.approx(1200 / MAX_SCORE, abs=0.01)
+    risk = page.get_by_role("heading", name=f"Risk: {remediation.risk} of 100").locator("..")
+    expect(risk).to_contain_text(remediation.rank_reason)
     solution = page.get_by_role("heading", name="Solution").locator("..")
     expect(solution).to_contain_text(remediation.solution[:20])
     steps = page.get_by_role("region", name="Attack path").get_by_role("listitem")

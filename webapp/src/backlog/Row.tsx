@@ -1,6 +1,6 @@
 import { memo } from "react";
 import { Link } from "wouter";
-import { Badge, SeverityBadge, StatusBadge } from "../ui/Badge";
+import { Badge, SeverityBadge, StatusBadge, TierBadge } from "../ui/Badge";
 import { TYPES } from "../ui/labels";
 import { number, repositoryName } from "../ui/words";
 import type { Remediation } from "./rows";
@@ -43,6 +43,10 @@ const Facts = memo(function Facts({ row, tabIndex }: Pick<Props, "row" | "tabInd
   const places = row.files.length ? row.files : row.affectedAssets.map(({ name }) => name);
   return (
     <>
+      <td data-column="tier">
+        <TierBadge tier={row.tier} />
+        <span title="Its risk, from 0 to 100">{row.risk.toFixed(1)}</span>
+      </td>
       <td data-column="severity">
         <SeverityBadge severity={row.severity} />
       </td>
@@ -88,7 +92,7 @@ function Mark({ why, ...badge }: Parameters<typeof Badge>[0] & { why: string }) 
 
 export function Placeholder() {
   return (
-    <td className={styles.placeholder} colSpan={7}>
+    <td className={styles.placeholder} colSpan={8}>
       <span className="unseen">Loading</span>
     </td>
   );

@@ -10,6 +10,7 @@ import { ROW_HEIGHT, useCursor } from "./useCursor";
 import type { Selection } from "./useSelection";
 
 const COLUMNS: [Sort, string][] = [
+  ["tier", "Tier"],
   ["severity", "Severity"],
   ["remediationType", "Type"],
   ["title", "Remediation"],
@@ -122,8 +123,8 @@ export function Table({ filters, change, first, total, isStale, selection }: Pro
 type HeadingProps = Pick<Props, "filters" | "change"> & { sort: Sort; label: string };
 
 function Heading({ sort, label, filters, change }: HeadingProps) {
-  // The API counts critical as the first severity, and people as the highest.
-  const isRising = (filters.order === "asc") !== (sort === "severity");
+  // The API counts the most urgent tier or severity as the first, and people as the highest.
+  const isRising = (filters.order === "asc") !== (sort === "tier" || sort === "severity");
   const order = isRising ? "ascending" : "descending";
   return (
     <th scope="col" data-column={sort} aria-sort={filters.sort === sort ? order : undefined}>

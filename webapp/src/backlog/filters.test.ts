@@ -12,13 +12,13 @@ test("filters come back from their address as they were", () => {
   expect(readFilters(writeFilters(filters))).toEqual(filters);
 });
 
-test("an address with nothing known in it shows what is not closed, by score", () => {
+test("an address with nothing known in it shows what is not closed, by tier", () => {
   const filters = readFilters("?severity=grave&sort=colour&order=up&status=");
   expect(writeFilters(filters)).toBe("");
   expect(toQuery(filters)).toMatchObject({
     status: ["pending", "in_progress", "code_review", "pr_created", "no_fix"],
-    sort: "score",
-    order: "desc",
+    sort: "tier",
+    order: "asc",
   });
 });
 

@@ -11,7 +11,15 @@ export const EVERY_STATUS = Object.keys(STATUSES) as Schema["Status"][];
 export const EVERY_TIER = Object.keys(TIERS) as Schema["Tier"][];
 export const EVERY_TYPE = Object.keys(TYPES) as Schema["RemediationType"][];
 
-const SORTS = ["score", "severity", "remediationType", "title", "targetRepo", "status"] as const;
+const SORTS = [
+  "tier",
+  "score",
+  "severity",
+  "remediationType",
+  "title",
+  "targetRepo",
+  "status",
+] as const;
 
 export type Sort = (typeof SORTS)[number];
 
@@ -60,7 +68,7 @@ export function readFilters(search: string): Filters {
   const among = <T extends string>(name: string, known: readonly T[]) =>
     known.filter((value) => given.has(name, value));
   const all = (name: string) => [...new Set(given.getAll(name))];
-  const sort = among("sort", SORTS)[0] ?? "score";
+  const sort = among("sort", SORTS)[0] ?? "tier";
   return {
     q: (given.get("q") ?? "").slice(0, MAX_SEARCH),
     tier: among("tier", EVERY_TIER),
@@ -86,14 +94,14 @@ export function writeFilters({ q, sort, order, ...lists }: Filters) {
   return toSearch({
     q: q || [],
     ...lists,
-    sort: sort === "score" ? [] : sort,
+    sort: sort === "tier" ? [] : sort,
     order: order === usualOrder(sort) ? [] : order,
   });
 }
 
 /** The same for every order of the same rows, and empty where nothing is filtered. */
 export function filterKey(filters: Filters) {
-  return writeFilters({ ...filters, sort: "score", order: "desc" });
+  return writeFilters({ ...filters, sort: "tier", order: "asc" });
 }
 
 export function toQuery(filters: Filters): Filters {

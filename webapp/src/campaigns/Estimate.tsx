@@ -51,11 +51,12 @@ export function Estimate({
   );
 }
 
-function explanation({ model, mostUsd }: Schema["Estimate"]) {
+function explanation({ model, mostUsd, spared }: Schema["Estimate"]) {
   if (!model) return "No model is set, so only recipes run, and they cost nothing.";
   const cap =
     mostUsd === null
       ? "Its price is unknown, so tokens are capped and dollars are not. To cap dollars, set CYPHERFIX_MODEL_PRICE on the server."
       : "The cap is not a forecast: it is the most that can be spent.";
-  return `What no recipe fixes goes to ${model}. ${cap}`;
+  const but = spared ? `, but for ${number(spared)} in the Track tier` : "";
+  return `What no recipe fixes goes to ${model}${but}. ${cap}`;
 }

@@ -26,6 +26,7 @@ export function Aside({ detail }: { detail: Detail }) {
         <Listed name="Assets" names={assetNames(detail.affectedAssets)} />
       </Facts>
       <Facts look="spread">
+        <Fact name="Risk">{detail.risk.toFixed(1)}</Fact>
         <Fact name="Score">{number(detail.score)}</Fact>
         <Fact name="CVSS">{cvssScore?.toFixed(1)}</Fact>
         <Fact name="EPSS">

@@ -6,7 +6,7 @@ import { hasStatus } from "../api/cache";
 import { useProjectId } from "../api/project";
 import { isClosed } from "../api/states";
 import { backlogHref } from "../backlog/place";
-import { SeverityBadge, StatusBadge } from "../ui/Badge";
+import { SeverityBadge, StatusBadge, TierBadge } from "../ui/Badge";
 import { LinkButton } from "../ui/Button";
 import { STATUSES, TYPES } from "../ui/labels";
 import { Card, Page } from "../ui/Page";
@@ -50,6 +50,7 @@ function Explained({ detail, back }: { detail: Detail; back: string }) {
       back={{ href: back, label: "Remediations" }}
       about={
         <>
+          <TierBadge tier={detail.tier} />
           <SeverityBadge severity={detail.severity} />
           <StatusBadge status={detail.status} />
           <span className={styles.type}>
@@ -66,6 +67,7 @@ function Explained({ detail, back }: { detail: Detail; back: string }) {
           <Card>
             <div className={styles.writeUp}>
               <Part title="Problem" text={detail.description} />
+              <Part title={`Risk: ${detail.risk.toFixed(1)} of 100`} text={detail.rankReason} />
               <Evidence detail={detail} />
               <Part title="Solution" text={detail.solution} />
             </div>

@@ -7,13 +7,15 @@ import { api, body, type Schema } from "../api/client";
 import { useProjectId } from "../api/project";
 import { IconButton } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
-import { Field, Pair, TextField } from "../ui/Field";
+import { Field, Pair, SelectField, TextField } from "../ui/Field";
 import styles from "../ui/Items.module.css";
 import { Refusal } from "../ui/States";
-import { entries, repositoryName } from "../ui/words";
+import { capitalised, entries, repositoryName } from "../ui/words";
 import { differing } from "./draft";
 
 type Repository = Schema["Repository"];
+
+const IMPORTANCES: Schema["Importance"][] = ["critical", "high", "normal", "low"];
 
 export function RepositoryList({ rows, framed }: { rows: Repository[]; framed?: boolean }) {
   const [edited, setEdited] = useState<Repository>();
@@ -24,12 +26,13 @@ export function RepositoryList({ rows, framed }: { rows: Repository[]; framed?: 
         {rows.map((row) => {
           const name = repositoryName(row.name);
           const Icon = row.url.startsWith("/") ? Folder : BookMarked;
+          const importance = row.importance !== "normal" && `${row.importance} importance`;
           return (
             <li key={row.name}>
               <Icon className="muted" />
               <div>
                 <b>{name}</b>
-                <small>{[row.branch, row.url].filter(Boolean).join(" · ")}</small>
+                <small>{[importance, row.branch, row.url].filter(Boolean).join(" · ")}</small>
               </div>
               <IconButton icon={Pencil} label={`Edit ${name}`} onClick={() => setEdited(row)} />
               <IconButton
@@ -103,7 +106,16 @@ function RepositoryDialog({ row, onClose }: { row: Repository; onClose: () => vo
       onClose={onClose}
     >
       <Refusal error={save.error} />
-      {text("branch", "Base branch", "Left empty, the repository's own default.")}
+      <Pair>
+        {text("branch", "Base branch", "Left empty, the repository's own default.")}
+        <SelectField label="Importance" hint="It ranks its remediations." {...bound("importance")}>
+          {IMPORTANCES.map((level) => (
+            <option key={level} value={level}>
+              {capitalised(level)}
+            </option>
+          ))}
+        </SelectField>
+      </Pair>
       <Field
         label="Reports"
         hint="Paths or globs on the server, one on each line. They are read in place of a scan."

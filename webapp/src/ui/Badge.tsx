@@ -3,7 +3,7 @@
 import type { ReactNode } from "react";
 import type { Schema } from "../api/client";
 import styles from "./Badge.module.css";
-import { STATUSES, type Tone } from "./labels";
+import { STATUSES, TIERS, type Tone } from "./labels";
 import { capitalised } from "./words";
 
 export function Badge({ tone = "muted", label }: { tone?: Tone; label: ReactNode }) {
@@ -12,6 +12,10 @@ export function Badge({ tone = "muted", label }: { tone?: Tone; label: ReactNode
       {label}
     </span>
   );
+}
+
+export function TierBadge({ tier }: { tier: Schema["Tier"] }) {
+  return <Badge {...TIERS[tier]} />;
 }
 
 export function SeverityBadge({ severity }: { severity: Schema["Severity"] }) {
