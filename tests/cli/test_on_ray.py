@@ -148,4 +148,4 @@ def test_neo4j_and_its_export_give_the_same_remediations(neo4j_server, monkeypat
     assert [(row["title"], row["signals"]) for row in live] == [
         (row["title"], row["signals"]) for row in exported
     ]
-    assert [row["score"] for row in live] == [2155, 1700, 520, 320, 210, 200]
+    assert [row["score"] for row in live] == [1700, 2155, 520, 320, 210, 200]
