@@ -177,7 +177,7 @@ def test_demo_tells_its_story_and_stays_on_loopback(installed, tmp_path, bubblew
     assert rows[stopped["remediationId"]]["files"] == ["bookshop/orders.py"]
     assert "test_order_may_count_in_cartons" in stopped["checks"]["tests"]["detail"]
     assert any(fix["reason"].startswith("needs a model") for fix in fixes)
-    assert "CONFIRMED_EXPLOIT" in next(iter(rows.values()))["signals"]
+    assert "CHAIN_EXPLOIT_SUCCESS" in next(iter(rows.values()))["signals"]
     addresses = set(re.findall(r'inet_(?:addr|pton)\((?:AF_INET6, )?"([^"]+)"', trace.read_text()))
     assert "127.0.0.1" in addresses
     assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}

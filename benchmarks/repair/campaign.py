@@ -40,7 +40,7 @@ def measure(
         _cypherfix(folder, "repo", "add", repository, "--report", report, "--venv", sys.prefix)
     remediations = _cypherfix(folder, "triage")["remediations"]
     names = {row["id"]: Path(row["targetRepo"]).name for row in remediations}
-    campaign = _cypherfix(folder, "fix", "--all", "--yes", *fix_options)
+    campaign = _cypherfix(folder, "fix", *names, "--yes", *fix_options)
     fixes = {names[fix["remediationId"]]: fix for fix in campaign["fixes"]}
     graded = [_graded(task, fixes[task.name], repositories) for task in tasks]
     return Measured(graded, campaign["usage"])

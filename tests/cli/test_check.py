@@ -57,7 +57,7 @@ def key(shop):
 
 
 @pytest.mark.slow
-def test_a_right_fix_is_verified_a_wrong_one_fails_and_nothing_is_changed(shop, key):
+def test_a_right_fix_is_verified_a_wrong_one_fails_and_only_the_rank_changes(shop, key):
     def state():
         return answer("show", key), git(shop, "for-each-ref"), git(shop, "status", "--short")
 
@@ -72,7 +72,10 @@ def test_a_right_fix_is_verified_a_wrong_one_fails_and_nothing_is_changed(shop, 
     assert (right["verified"], right["checks"]["attack"]["result"]) == (True, "passed")
     assert "attack check failed" in wrong
     assert "+    return []" in wrong
-    assert state() == before
+    (row, *repository), (earlier, *untouched) = state(), before
+    assert repository == untouched
+    assert {name for name in row if row[name] != earlier[name]} == {"tier", "risk", "rankReason"}
+    assert row["rankReason"].startswith("A harness reproduced it")
     assert (
         "give a patch or a branch"
         in cypherfix("check", key, "--patch", "harness.py", "--branch", "right", status=2).stderr

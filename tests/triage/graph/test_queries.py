@@ -26,8 +26,8 @@ def test_the_demo_answers_every_query_and_gives_six_remediations(triage):
     assert all(result.rows.values())
     assert pickle.loads(pickle.dumps(result.rows)) == result.rows
     assert [(each.title, each.score) for each in result.remediations] == [
-        ("Upgrade Apache httpd 2.4.49 on shop.example.com", 1000 + 800 + 200 + 75 + 50 + 30),
         (f"SQL injection at GET {URL}/search", 1200 + 200 + 150 + 100 + 50),
+        ("Upgrade Apache httpd 2.4.49 on shop.example.com", 1000 + 800 + 200 + 75 + 50 + 30),
         ("Payment API Key in deploy/production.env of example/bookshop", 500 + 20),
         ("Expired certificate for static.example.com", 200 + 80 + 40),
         ("Missing Cross-Origin-Opener-Policy header on 2 hosts", 200 + 10),
