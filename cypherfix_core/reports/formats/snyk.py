@@ -20,7 +20,13 @@ from cypherfix_core.reports.vocabulary.ecosystems import (
     package_of,
 )
 from cypherfix_core.reports.vocabulary.package_urls import SYSTEM_TYPES
-from cypherfix_core.reports.vocabulary.ratings import cvss_of, cwes_in, epss_of, severity_named
+from cypherfix_core.reports.vocabulary.ratings import (
+    cvss_of,
+    cwes_in,
+    epss_of,
+    severity_named,
+    severity_of_cvss,
+)
 
 NAME = "snyk"
 LABEL = "Snyk"
@@ -138,18 +144,19 @@ def _observe(issue: _Issue, project: _Project, image: str) -> Observation:
     is_of_system = project.package_manager in _SYSTEMS
     package, ids = _package(issue, project, is_of_system), issue.identifiers or {}
     aliases = (str(name) for kind in ("CVE", "GHSA") for name in ids.get(kind) or ())
+    word, cvss = issue.severity_with_critical or issue.severity, cvss_of(issue.cvss_score)
     seen = Observation(
         kind=Kind.DEPENDENCY,
         tool=NAME,
         rule=issue.id,
         title=title_of(issue.id, package, issue.title),
-        severity=severity_named(issue.severity_with_critical or issue.severity),
+        severity=severity_named(word) or severity_of_cvss(cvss),
         place=Place(path=project.display_target_file) if project.display_target_file else None,
         package=package,
         description=issue.description or "",
         advisories=names_of(issue.id, aliases),
         cwes=cwes_in(ids.get("CWE")),
-        cvss=cvss_of(issue.cvss_score),
+        cvss=cvss,
         epss=epss_of(issue.epss_details and issue.epss_details.probability),
     )
     return in_image(seen, image, is_of_system=is_of_system)

@@ -127,6 +127,10 @@ def test_snyk_covers_its_manifests_above_its_threshold():
     assert its.hidden == {Severity.INFO, Severity.LOW, Severity.MEDIUM}
 
 
+def test_snyk_issue_without_a_known_word_is_rated_by_its_score():
+    assert only(snyk(snyk_issue(severity="unknown", cvssScore=9.1))).severity is Severity.CRITICAL
+
+
 def test_failed_snyk_test_is_no_clean_scan():
     failure = {"ok": False, "error": "Missing node_modules.", "path": "web"}
     with pytest.raises(InputError, match=r"the test failed \(Missing node_modules\)"):
