@@ -60,8 +60,8 @@ class FindingHistory:
         for report in sorted(reports, key=lambda one: (one.source, one.path)):
             for sighting in self._read(report):
                 known = sightings.setdefault(sighting.finding.id, sighting)
-                if known is not sighting and _takes_precedence(sighting, known):
-                    sightings[sighting.finding.id] = sighting
+                if known is not sighting:
+                    sightings[sighting.finding.id] = _merged(sighting, known)
         self._assign_empty_reports()
         for scans in self._scans.values():
             scans.sort(key=self._order, reverse=True)
@@ -239,6 +239,15 @@ class FindingHistory:
 def _slot(scan: StoredScan) -> str:
     """An upload has no path, so only its own rereading replaces it."""
     return scan.source or scan.coverage.stamp
+
+
+def _merged(new: _Sighting, known: _Sighting) -> _Sighting:
+    """One scan may be saved in two forms, of which only one names the fixed versions."""
+    kept, other = (new, known) if _takes_precedence(new, known) else (known, new)
+    fuller = other.finding.package
+    if fuller and kept.finding.package == replace(fuller, fixed_versions=()):
+        return replace(kept, finding=replace(kept.finding, package=fuller))
+    return kept
 
 
 def _takes_precedence(one: _Sighting, other: _Sighting) -> bool:

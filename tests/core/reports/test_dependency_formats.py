@@ -2,6 +2,7 @@ import csv
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.findings import Asset, Kind, Package, Severity, Signal
@@ -25,6 +26,7 @@ from tests.core.reports.every_format import PUBLIC, SAMPLES
 from tests.core.reports.package_samples import trivy, trivy_result, vulnerability
 from tests.core.reports.samples import at, result, run, sarif, target
 from tests.samples import rank
+from triage.history.findings import FindingHistory
 
 FLEET = [target(FILES), target(dict.fromkeys(FILES, ""), "acme/other")]
 IN_MAVEN = Package("Maven", "org.acme:parser", "1.2.0", ("1.2.5",))
@@ -283,6 +285,16 @@ def test_govulncheck_sarif_names_the_module_at_its_version(text, fields):
     finding = only(sarif(run(found, tool="govulncheck", rules=rules)), FLEET[:1])
     assert (finding.package, finding.cves) == (Package("Go", IN_GO.name, "1.2.0"), (CVE,))
     assert str(finding.location) == "go.mod:5"
+
+
+@pytest.mark.parametrize("names", ["ab", "ba"])
+def test_scan_in_two_forms_keeps_the_fix_that_one_of_them_names(names):
+    found = result("GO-2030-1", "Your code depends on (acme.example/parser)", locations=[])
+    forms = (govulncheck(go_finding()), sarif(run(found, tool="govulncheck")))
+    reports = [replace(read(form), path=name) for form, name in zip(forms, names, strict=True)]
+    history = FindingHistory({}, {}, {}, now=0)
+    history.add(reports, {})
+    assert [one.package for one in history.open()] == [IN_GO]
 
 
 def test_snyk_sarif_gives_its_fix_and_sets_licences_aside():
