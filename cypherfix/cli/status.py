@@ -40,7 +40,7 @@ def status(
     if not report.remediations:
         screen.show("To read your scanners' reports, see `cypherfix triage -h`.")
     for title, header, rows, texts in sections(report):
-        table = views.table(*header, wrapped=header[texts > 1])
+        table = views.table(*header, wrapped=header[0])
         for column in table.columns[texts:]:
             column.justify = "right"
         for row in rows[:ROWS_SHOWN]:

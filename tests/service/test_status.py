@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from codefix.publishing import tracking
-from cypherfix.service.exports.status import markdown
+from cypherfix.service.exports.status import markdown, sections
 from cypherfix.service.fixes.progress import progress
 from cypherfix.service.remediations import editing, standing_rules
 from cypherfix.service.remediations.status import DAY, status_report
@@ -180,6 +180,15 @@ def test_tiers_and_repositories_add_up_and_the_most_urgent_is_first(estate):
 
     assert [(one.name, one.open) for one in report.repositories] == [("b", 1), (None, 1), ("a", 2)]
     assert [one.open for one in report.tiers.values()] == [1, 1, 2, 0]
+
+
+def test_folders_are_named_by_their_last_part_where_that_tells_them_apart():
+    estate, names = Estate(), ["/a/shop", "/b/shop", "/c/blog", "acme/wiki"]
+    estate.store.remediations.replace_all([remediation(id=one, repository=one) for one in names])
+
+    *_, by_repository = sections(status_report(estate.context, "7d"))
+
+    assert [row[0] for row in by_repository.rows] == ["/a/shop", "/b/shop", "blog", "acme/wiki"]
 
 
 def test_markdown_keeps_outside_text_as_text():

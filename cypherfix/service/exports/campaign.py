@@ -75,9 +75,9 @@ def _outcome(fix: rows.Json) -> str:
 
 
 def _now(now: rows.Json) -> str:
-    state = FixState(now["state"])
-    speaks_for_itself = state in (FixState.MERGED, FixState.IN_PULL_REQUEST) or not now["note"]
-    return state.label if speaks_for_itself else f"{state.label}: {now['note']}"
+    state, note = FixState(now["state"]), now["note"]
+    repeats_link = now["prUrl"] and state in (FixState.MERGED, FixState.IN_PULL_REQUEST)
+    return f"{state.label}: {note}" if note and not repeats_link else state.label
 
 
 def _csv(report: rows.Json) -> str:

@@ -1,6 +1,8 @@
 """The status report in words and tables, which the terminal shows and Markdown saves."""
 
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from codefix.publishing.text import cell
@@ -11,16 +13,21 @@ from cypherfix_core.records.forges import CiStatus
 from cypherfix_core.records.remediations import Tier
 
 _NOTHING = "\N{EN DASH}"
+_FOLDERS = re.compile(r"^(?:/|[^:]*:).*/(?=[^/])")
 
 
-class Link(str):
-    """An address, which Markdown makes a link if it is a web address."""
+class Link(NamedTuple):
+    title: str
+    address: str
+
+    def __str__(self) -> str:
+        return f"{self.title}\n{self.address}"
 
 
 class Section(NamedTuple):
     title: str
     header: list[str]
-    rows: list[list[str]]
+    rows: Sequence[Sequence[str | Link]]
     texts: int = 1  # how many columns of text come before those of numbers
 
 
@@ -54,6 +61,7 @@ def summary(report: StatusReport) -> Iterator[str]:
 def sections(report: StatusReport) -> list[Section]:
     """Without those that would be empty."""
     tiers = {tier.label: figures for tier, figures in report.tiers.items()}
+    names = _short_names([its.name for its in report.repositories])
     each = (
         Section(
             "By tier",
@@ -74,7 +82,7 @@ def sections(report: StatusReport) -> list[Section]:
             ["Repository", *tiers, "New", "Resolved", "Oldest"],
             [
                 [
-                    its.name or "(no repository)",
+                    names[its.name],
                     *_numbers(*its.open_by_tier.values(), its.new, its.resolved),
                     _span(its.oldest_days),
                 ]
@@ -83,9 +91,9 @@ def sections(report: StatusReport) -> list[Section]:
         ),
         Section(
             "Pull requests waiting, as of the last sync",
-            ["Pull request", "Fixes", "Tier", "CI", "Open for"],
+            ["Pull request", "Tier", "CI", "Open for"],
             list(map(_pull_request, report.pull_requests)),
-            texts=4,
+            texts=3,
         ),
     )
     return [section for section in each if section.rows]
@@ -99,9 +107,19 @@ def markdown(report: StatusReport) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _markdown_row(texts: list[str]) -> str:
-    cells = (markdown_link(text) if isinstance(text, Link) else cell(text) for text in texts)
+def _markdown_row(row: Sequence[str | Link]) -> str:
+    cells = (
+        f"{cell(one.title)}: {markdown_link(one.address)}" if isinstance(one, Link) else cell(one)
+        for one in row
+    )
     return f"| {' | '.join(cells)} |"
+
+
+def _short_names(repositories: list[str | None]) -> dict[str | None, str]:
+    """A folder or a URL by its last part, unless that is another's too."""
+    short = {name: _FOLDERS.sub("", name or "(no repository)") for name in repositories}
+    uses = Counter(short.values())
+    return {name: last if uses[last] == 1 else str(name) for name, last in short.items()}
 
 
 def _changes(its: Figures) -> list[str]:
@@ -109,11 +127,11 @@ def _changes(its: Figures) -> list[str]:
     return [*numbers, _span(its.median_days_to_fix)]
 
 
-def _pull_request(pull: PullRequest) -> list[str]:
+def _pull_request(pull: PullRequest) -> list[str | Link]:
     others = len(pull.remediation_ids) - 1
     title = f"{pull.title} (and {others} more)" if others else pull.title
     ci = _NOTHING if pull.ci_status is CiStatus.NONE else pull.ci_status
-    return [Link(pull.url), title, pull.tier.label, ci, _span(pull.days_open)]
+    return [Link(title, pull.url), pull.tier.label, ci, _span(pull.days_open)]
 
 
 def _numbers(*counts: int) -> list[str]:

@@ -142,7 +142,7 @@ function Headline({ report, since }: Props) {
           ) : (
             "nothing to review"
           )}
-          {onBranches > 0 && `, ${count(onBranches, "fix", "fixes")} on branches`}
+          {onBranches > 0 && `, ${count(onBranches, "on a branch", "on branches")}`}
         </small>
       </section>
     </div>
