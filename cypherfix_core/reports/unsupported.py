@@ -17,7 +17,7 @@ _TOOLS = (
     (
         "gosec",
         "use -fmt json",
-        r" - G\d{3} \((?:CWE|NoSec)|\(Rule:G\d{3}, |^golang errors:|<title>Golang Security Checker"
+        r" - G\d{3} \((?:CWE|NoSec)|\(Rule:G\d{3}, |^ ++ruleid: G\d{3}|<title>Golang Security"
         r'|"engineId": "gosec"|\] - .{1,200} \(Confidence: \d|\.go,[\d-]++,.{1,200},(?:HIGH|LOW),',
     ),
     ("Semgrep", "use --json", r'│ \d++ Code Findings? │|name="semgrep results"'),

@@ -74,7 +74,7 @@ def _observe(warning: _Warning) -> Observation:
         tool=NAME,
         rule=rule,
         title=message or rule,
-        severity=_SEVERITIES.get(warning.confidence),
+        severity=_SEVERITIES.get(warning.confidence.strip().title()),
         place=place_at(warning.file, warning.line),
         description=": ".join(filter(None, (warning.warning_type, message))),
         solution=f"See {warning.link}" if warning.link else "",

@@ -137,7 +137,7 @@ def _observe(issue: _Issue, path: str, subject: str) -> Outcome:
         tool=NAME,
         rule=rule,
         title=issue.message or rule,
-        severity=_SEVERITIES.get(word) or severity_named(word),
+        severity=_SEVERITIES.get(word.strip().upper()) or severity_named(word),
         # A hotspot is code that someone should look at, where no flaw was shown.
         confidence=Confidence.LOW if subject and issue.resolution != "ACKNOWLEDGED" else None,
         place=place_at(path, lines.start_line or issue.line, lines.end_line) if path else None,
@@ -163,5 +163,6 @@ def _by_advisory(seen: Observation) -> list[Observation]:
         return [seen]
     ecosystem = "Maven" if library[3] else ecosystem_of_file(seen.place.path if seen.place else "")
     package = package_of(ecosystem, library[1], library[2])
-    seen = replace(seen, kind=Kind.DEPENDENCY, package=package, cwes=cwes_in(seen.description))
+    cwes = cwes_in(seen.description)
+    seen = replace(seen, kind=Kind.DEPENDENCY, package=package, cwes=cwes, weakness="")
     return [replace(seen, rule=n, title=title_of(n, package), advisories=(n,)) for n in names]
