@@ -1,5 +1,6 @@
 """gosec, Brakeman, Checkov, SonarQube and GitLab."""
 
+import csv
 import json
 
 import msgspec
@@ -27,8 +28,10 @@ from tests.core.reports.code_samples import (
     sonar_page,
     warning,
 )
+from tests.core.reports.every_format import PUBLIC
 from tests.core.reports.samples import at, result, run, sarif, target
 
+MORE = PUBLIC.with_name("more-reports")
 SHOP = target(
     {
         "app.py": f"connect('{KEY}')\n",
@@ -235,3 +238,15 @@ def test_other_form_of_a_known_tool_is_refused_with_the_option_to_use(name, text
 def test_manual_that_quotes_a_tool_is_not_taken_for_its_output():
     with pytest.raises(UnknownReportError, match="not a report"):
         read_content("README.md", b"It prints:\n\n# npm audit report\n", [])
+
+
+@pytest.mark.skipif(not MORE.is_dir(), reason="the public reports are not here")
+def test_public_reports_give_a_finding_for_each_result_about_security():
+    not_security = {"gitlab": 0, "sonarqube": 2, "gosec": 0, "checkov": 0, "brakeman": 0}
+    with (MORE / "MANIFEST.tsv").open(encoding="utf-8") as file:
+        rows = [r for r in csv.DictReader(file, delimiter="\t") if r["format"] in not_security]
+    assert {row["format"] for row in rows} == not_security.keys()
+    for row in rows:
+        report = read_content("report", (MORE / row["path"]).read_bytes(), [])
+        assert (report.format, report.results) == (row["format"], int(row["raw_results"]))
+        assert len({f.id for f in report.findings}) == report.results - not_security[report.format]
