@@ -165,7 +165,7 @@ class Remediations(ProjectRows):
         query = query.where(self._mine)
         with self._database.writing() as connection:
             now, regrouped, changed, returned = time.time(), [], {}, []
-            for key, record, edits, status, was_aside in connection.execute(query).all():
+            for key, record, edits, status, was_aside in connection.execute(query):
                 if remediation := fresh.pop(key, None):
                     edited = self._edited(remediation, json.decode(edits)) if edits else remediation
                     if encode(edited) != record:
