@@ -18,6 +18,7 @@ from cypherfix_core.records.findings import Finding, Kind
 from cypherfix_core.records.scans import NotSeen, StoredScan
 from cypherfix_core.reports.interface import Report
 from triage.history.coverage import declared_whole, on_base
+from triage.history.dismissals import GREW, grown
 from triage.history.findings import FindingHistory
 from triage.history.lineage import Lineage
 from triage.history.secrets import REPLACED, earlier_ids, replaced_secrets
@@ -74,6 +75,8 @@ def record(
         _reopen(context, returned)
         replaced = replaced_secrets(lineage, history, findings)
         store.remediations.end_dismissals(replaced, REPLACED)
+        larger = grown(lineage, history)
+        store.remediations.end_dismissals(larger, GREW)
         _resolve(context, lineage.gone, history)
         reported = store.remediations.track(
             {
@@ -82,7 +85,7 @@ def record(
                 if history.seen.intersection(one.finding_ids)
             }
         )
-    changes = _changes(reported, lineage, returned | replaced)
+    changes = _changes(reported, lineage, returned | replaced | larger)
     others = _rank_off_base(context, prepare(off_base)) if off_base else OtherBranches()
     taken = {key for one in lineage.after.values() for key in one.findings_set_aside}
     not_seen = _not_seen(history, lineage)

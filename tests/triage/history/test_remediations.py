@@ -4,6 +4,7 @@ import random
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from msgspec.structs import replace
 from sqlalchemy import Engine, event
 
 from cypherfix.service.remediations import review
@@ -11,7 +12,7 @@ from cypherfix.service.triaging.history import BacklogChanges
 from cypherfix_core.records.campaigns import Fix, Outcome, Stage, Status
 from cypherfix_core.records.findings import Severity
 from tests.samples import change
-from tests.triage.history.project import FILES, Estate, code, day
+from tests.triage.history.project import FILES, Estate, code, day, dependency
 
 
 def test_remediation_goes_and_returns_with_its_pull_request_and_edits():
@@ -71,6 +72,31 @@ def test_same_undated_report_does_not_undo_a_resolution_and_a_fresh_one_does():
 
     assert not estate.triage("a.py").reopened
     assert estate.triage("a.py", "b.py").reopened
+
+
+def advisory(*names, tool="pip-audit"):
+    return replace(dependency("jinja2", advisories=names, tool=tool), rule=names[0])
+
+
+@pytest.mark.parametrize(
+    ("first", "added", "is_news"),
+    [
+        (code("a.py"), code("a.py", 2), True),
+        (code("a.py", weakness="eval"), code("a.py", weakness="eval", tool="other"), False),
+        (advisory("CVE-2024-1001"), advisory("CVE-2025-2002"), True),
+        (advisory("CVE-2024-1001"), advisory("PYSEC-2024-7", "CVE-2024-1001", tool="osv"), False),
+    ],
+)
+def test_dismissal_ends_on_a_new_problem_but_not_on_a_second_opinion(first, added, is_news):
+    estate = Estate()
+    (key,) = estate.triage(first).new
+    estate.rule(Status.DISMISSED)
+
+    changes = estate.triage(first, added)
+
+    assert len(estate.only().remediation.finding_ids) == 2
+    assert changes.reopened == ((key,) if is_news else ())
+    assert estate.only().status is (Status.PENDING if is_news else Status.DISMISSED)
 
 
 def test_dismissal_outlasts_an_absence():
