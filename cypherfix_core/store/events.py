@@ -115,9 +115,9 @@ class EventLog(ProjectRows):
         )
         opened: dict[str, float] = {}
         for batch in batches(remediation_ids):
-            for at, record in self._database.rows(ends.where(_columns.remediation_id.in_(batch))):
-                if url := json.decode(record, type=FixEnded).fix.pr_url:
-                    opened[url] = min(at, opened.get(url, at))
+            for row in self._database.rows(ends.where(_columns.remediation_id.in_(batch))):
+                if url := json.decode(row.record, type=FixEnded).fix.pr_url:
+                    opened[url] = min(row.at, opened.get(url, row.at))
         return opened
 
 

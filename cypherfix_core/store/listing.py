@@ -49,8 +49,8 @@ CLOSED_AS = case(
 )
 _TIMES: dict[str, ColumnElement[float]] = {
     "created_since": _columns.created_at,
-    "resolved_since": case((Status.RESOLVED.value == CLOSED_AS, CLOSED_AT), else_=0),
-    "dismissed_since": case((Status.DISMISSED.value == CLOSED_AS, CLOSED_AT), else_=0),
+    "resolved_since": case((CLOSED_AS.in_([Status.RESOLVED.value]), CLOSED_AT), else_=0),
+    "dismissed_since": case((CLOSED_AS.in_([Status.DISMISSED.value]), CLOSED_AT), else_=0),
     "reopened_since": case((IS_OPEN, func.coalesce(_columns.reopened_at, 0)), else_=0),
 }
 _PROGRESS = (

@@ -161,8 +161,8 @@ class Remediations(ProjectRows):
     def replace_all(self, remediations: Sequence[Remediation], keep: Collection[str] = ()) -> None:
         """Stores a triage's result. What people wrote, and what was done about it, stays."""
         fresh = {remediation.id: remediation for remediation in remediations}
-        query = select(*_columns["id", "record", "edits", "status"], listing.IS_SET_ASIDE)
-        query = query.where(self._mine)
+        stored = _columns.id, _columns.record, _columns.edits, _columns.status
+        query = select(*stored, listing.IS_SET_ASIDE).where(self._mine)
         with self._database.writing() as connection:
             now, regrouped, changed, returned = time.time(), [], {}, []
             for key, record, edits, status, was_aside in connection.execute(query):
