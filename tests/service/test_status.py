@@ -102,7 +102,7 @@ def test_what_a_standing_rule_takes_is_dismissed_until_the_rule_is_undone(estate
     assert week(estate) == (0, 0, 0, 0, 2)
 
     standing_rules.undo(estate.context, added.rule.id)
-    assert week(estate) == (1, 0, 1, 0, 1)
+    assert week(estate) == (1, 0, 1, 1, 0)  # b.py has gone, and no rule holds it any more
 
 
 def test_one_that_came_back_is_neither_new_nor_resolved_until_it_goes_again(estate, days_ago):
