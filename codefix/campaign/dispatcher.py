@@ -58,7 +58,9 @@ class Dispatcher:
 
     async def fix(self, remediation: Remediation, earlier: Change | None) -> Change | Fix:
         job = self._job(remediation, await self.base(), earlier)
-        job = replace(job, may_use_model=not self._options.spares(remediation), may_ask_for_harness=True)
+        job = replace(
+            job, may_use_model=not self._options.spares(remediation), may_ask_for_harness=True
+        )
         job = replace(job, competitors=await self._competing_with(job))
         return await self._run(replace(job, asks_each_edit=self._mode is Mode.EACH_EDIT))
 

@@ -71,7 +71,9 @@ def estimate(context: Context, chosen: Sequence[Tracked], options: FixOptions) -
         not_tried_why=commonest + Counter({"other reasons": (why - commonest).total()}),
         spared=sum(options.spares(one.remediation) for one in chosen),
         repositories=len({one.repository for one in left}),
-        most_usd=None if options.is_unpriced else min(options.budget.usd, with_model * options.session_budget.usd),
+        most_usd=None
+        if options.is_unpriced
+        else min(options.budget.usd, with_model * options.session_budget.usd),
         most_tokens=options.budget.tokens if options.model else None,
     )
 
@@ -100,7 +102,9 @@ def plan_campaign(
             settled.append(
                 Fix(remediation.id, Outcome.SKIPPED, f"{tracked.status}: {tracked.notes}")
             )
-        elif reason := skip_reason(remediation, known, has_model=options.has_model_for(remediation)):
+        elif reason := skip_reason(
+            remediation, known, has_model=options.has_model_for(remediation)
+        ):
             settled.append(Fix(remediation.id, Outcome.SKIPPED, reason))
         else:
             wanted[str(remediation.repository)] = None
