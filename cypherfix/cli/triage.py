@@ -56,7 +56,7 @@ def triage(
 ) -> None:
     """Turn reports, GitHub's alerts, a graph or a scan into ranked remediations.
 
-    With no input, each repository's own reports are read, or Bandit scans it.
+    With no input, each repository's own reports are read, or it gets the built-in scan.
     With --model, a model then rewords them, merges duplicates and flags likely noise.
     With --compare, run it in the checkout that was scanned; --fail-on counts only what is new.
     """

@@ -80,7 +80,7 @@ def triage(
     """Turns findings into ranked remediations, and stores them, as `cypherfix triage` does.
 
     `inputs` are reports, RedAmon exports or folders of them. With `repo` and no other source,
-    Bandit scans it. `complete` says that the scans left nothing out, so that whatever they lack is
+    it is scanned. `complete` says that the scans left nothing out, so that whatever they lack is
     resolved. With `compare`, nothing is stored, and the result has only what is new against the
     backlog. `progress` is called with each line of progress.
     """

@@ -104,11 +104,11 @@ def requirement_lines(entries: Table) -> Iterator[str]:
 
 
 def index_lines(sources: object) -> list[str]:
+    # uv asks the extra ones first, so a private package is not taken from a namesake on PyPI.
+    in_order = sorted(tables(sources), key=lambda one: one.get("name") != "pypi")
     # Old Pipfiles name PyPI by a former address, which only redirects.
-    urls = (str(one.get("url", "")).replace("//pypi.python.", "//pypi.") for one in tables(sources))
+    urls = (str(one.get("url", "")).replace("//pypi.python.", "//pypi.") for one in in_order)
     valid = [url for url in urls if re.fullmatch(r"\S+://\S+", url)]
-    # uv asks the extra ones first, so a private name is never taken from a namesake on PyPI.
-    valid.sort(key=lambda url: "//pypi.org/" not in url)
     return [f"--{'extra-' if place else ''}index-url {url}" for place, url in enumerate(valid)]
 
 

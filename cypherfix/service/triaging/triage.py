@@ -120,7 +120,7 @@ def _read_bases(context: Context, reports: Sequence[Report], named: Repository |
 
 
 def _own_reports(context: Context, sources: SourceReader, named: Repository | None) -> list[Report]:
-    """Each repository's reports. Bandit scans one that was given none."""
+    """Each repository's reports. One that was given none gets the built-in scan."""
     known = context.store.repositories.all().values()
     if not (repositories := [named] if named else list(known)):
         raise InputError("nothing to triage: name a report, --repo REPO, --github OWNER or --neo4j")

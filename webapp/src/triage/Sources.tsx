@@ -29,8 +29,9 @@ export function Sources({ plan, draft }: { plan: Plan; draft: Draft }) {
       {source === "reports" && <Uploads plan={plan} />}
       {source === "scan" && (
         <p className="muted">
-          Bandit scans each repository's Python code, and no other language. Where a repository's
-          settings name reports, those are read in its place.
+          Bandit scans each repository's Python. In JavaScript, TypeScript, Java, Go, workflows and
+          container files, only the flaws that recipes know are found. Where a repository's settings
+          name reports, those are read instead.
         </p>
       )}
       {source === "github" && (

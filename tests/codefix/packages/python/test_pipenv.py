@@ -92,7 +92,7 @@ def test_markers_are_those_of_the_new_releases(project_of):
 
 
 def test_private_index_is_asked_before_pypi():
-    sources = [{"url": "https://own.example/simple"}, {"url": "https://pypi.org/simple"}]
+    sources = [{"name": name, "url": f"https://{name}.example/simple"} for name in ("own", "pypi")]
     assert index_lines(sources)[1] == "--extra-index-url https://own.example/simple"
 
 
