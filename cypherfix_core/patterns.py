@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from cypherfix_core.errors import InputError
 from cypherfix_core.records.findings import Finding
+from cypherfix_core.records.remediations import StandingRule
 
 MAX_LENGTH = 500
 MAX_STARS = 5  # each one multiplies the time that a mismatch can take
@@ -52,6 +53,11 @@ def fits(finding: Finding, rules: Collection[str] = (), paths: Collection[str] =
             return False
     place = lines([finding.location.path] if finding.location else [])
     return not paths or any(path_pattern(path).search(place) for path in paths)
+
+
+def first_covering(rules: Iterable[StandingRule], finding: Finding) -> StandingRule | None:
+    applying = (rule for rule in rules if rule.repository in (None, finding.repository))
+    return next((rule for rule in applying if fits(finding, rule.rules, rule.paths)), None)
 
 
 def lines(values: Iterable[str]) -> str:

@@ -6,12 +6,11 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from cypherfix_core.patterns import rule_names
+from cypherfix_core.patterns import first_covering, rule_names
 from cypherfix_core.records.campaigns import Tracked
 from cypherfix_core.records.findings import Finding, Location
-from cypherfix_core.records.remediations import Remediation
+from cypherfix_core.records.remediations import Remediation, SetAside, StandingRule
 from cypherfix_core.records.repositories import Importance, Repository
-from cypherfix_core.records.standing_rules import SetAside, StandingRule, first_covering
 from cypherfix_core.risk import assess
 from triage.grouping import group
 from triage.grouping.ids import identified

@@ -1,11 +1,11 @@
 """A remediation: the findings that one change would fix, ranked."""
 
+from datetime import datetime
 from enum import StrEnum
 
 from msgspec import Struct
 
 from cypherfix_core.records.findings import Asset, Severity, Signal
-from cypherfix_core.records.standing_rules import SetAside, StandingRule
 
 MAX_SCORE = 5850
 
@@ -60,6 +60,36 @@ class Points(Struct, frozen=True, gc=False):
     signal: Signal
     points: int
     reason: str
+
+
+class StandingRule(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Sets aside present and future findings by their rule and path."""
+
+    id: str
+    rules: tuple[str, ...] = ()  # patterns; none means any
+    paths: tuple[str, ...] = ()
+    repository: str | None = None
+    reason: str
+    author: str
+    created_at: datetime
+    until: datetime | None = None
+
+    @property
+    def subject(self) -> str:
+        """Such as "B101 in tests/ of acme/shop"."""
+        paths = f" in {', '.join(self.paths)}" if self.paths else ""
+        repository = f" of {self.repository}" if self.repository else ""
+        return f"{', '.join(self.rules) or 'every rule'}{paths}{repository}"
+
+    def __str__(self) -> str:
+        return f"standing rule {self.id} ({self.subject}) by {self.author}: {self.reason}"
+
+
+class SetAside(Struct, frozen=True):
+    """The findings of one remediation that one rule took."""
+
+    rule: StandingRule
+    finding_ids: tuple[str, ...]
 
 
 class Remediation(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):

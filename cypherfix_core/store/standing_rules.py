@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from msgspec import json
 
-from cypherfix_core.records.standing_rules import StandingRule
+from cypherfix_core.records.remediations import StandingRule
 from cypherfix_core.store import schema
 from cypherfix_core.store.rows import ProjectRows
 

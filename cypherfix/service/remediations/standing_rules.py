@@ -12,8 +12,8 @@ from cypherfix.service.remediations.review import end_of_dismissal
 from cypherfix.service.remediations.selection import repository_named
 from cypherfix_core.errors import ConflictError, InputError, NotFoundError
 from cypherfix_core.masking import mask
-from cypherfix_core.patterns import path_pattern, rule_pattern
-from cypherfix_core.records.standing_rules import StandingRule, first_covering
+from cypherfix_core.patterns import first_covering, path_pattern, rule_pattern
+from cypherfix_core.records.remediations import StandingRule
 
 _ID_LENGTH = 8
 

@@ -13,10 +13,10 @@ from cypherfix.service.triaging.ranking import groups_of, unstored
 from cypherfix.service.triaging.sources import SourceReader
 from cypherfix.service.triaging.triage import hide_secrets
 from cypherfix_core.errors import InputError
+from cypherfix_core.patterns import first_covering
 from cypherfix_core.records.campaigns import Tracked
 from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.repositories import Repository
-from cypherfix_core.records.standing_rules import first_covering
 from cypherfix_core.reports.interface import Report
 from cypherfix_core.reports.tying import slug_of
 from triage.history.comparing import counterparts
