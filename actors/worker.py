@@ -11,7 +11,7 @@ from uuid import uuid4
 import ray
 
 from actors.calls import Handle, explained
-from codefix.agent.interface import Briefing, Revision
+from codefix.agent.interface import Briefing, EditState
 from codefix.git.base import Base
 from codefix.session.jobs import Job
 from codefix.session.session import Attempt
@@ -92,7 +92,7 @@ class RemoteWorker:
     def change(self, call: ToolCall) -> tuple[ToolResult, list[Block]]:
         return self._call(lambda its: its.change(call))
 
-    def keep(self, block_ids: Collection[str]) -> Revision:
+    def keep(self, block_ids: Collection[str]) -> EditState:
         return self._call(lambda its: its.keep(block_ids))
 
     def diff(self) -> str:

@@ -17,7 +17,7 @@ from cypherfix_core.file_roles import is_test_file
 from cypherfix_core.llm.interface import ToolCall
 from cypherfix_core.llm.tools import shorten
 from cypherfix_core.records.campaigns import SessionOutcome
-from cypherfix_core.records.changes import Change
+from cypherfix_core.records.changes import Change, Feedback
 from cypherfix_core.records.findings import Finding
 from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.records.repositories import Tree
@@ -30,6 +30,7 @@ MOST_PLACES = 50
 MOST_TEST_FILES = 8
 MOST_FILES_LISTED = 80
 MAX_FIELD_CHARS = 4000
+MAX_DIFF_CHARS = 12_000
 
 _ONE_TEST = {
     "pytest": "python -m pytest -q FILE",
@@ -46,10 +47,10 @@ _ONE_TEST = {
 def write_brief(
     remediation: Remediation,
     harnesses: Harnesses,
-    attempt: Change | SessionOutcome,
+    past: str,
     toolbox: Toolbox,
     workspace: Workspace,
-    is_applied: bool,
+    is_upgraded: bool,
 ) -> str:
     """What many findings have in common comes first, because providers cache by prefix."""
     findings = harnesses.findings
@@ -57,7 +58,7 @@ def write_brief(
     if harnesses.can_attack:
         evidence = say("attacked", advice=advice_for(findings, workspace.tree))
     else:
-        evidence = say("upgraded" if is_applied else "not_attacked")
+        evidence = say("upgraded" if is_upgraded else "not_attacked")
     stored = "\n\n".join(
         f"{one.name}, with the ordinary inputs {list(one.ordinary)}:\n{one.source}"
         for one in harnesses.stored
@@ -68,8 +69,41 @@ def write_brief(
         finding=untrusted("\n".join(_facts(remediation, findings))),
         code=_code(remediation, findings, tests, toolbox, workspace),
         tests=_how_it_is_tested(workspace, remediation.files, tests),
-        attempt=_earlier(attempt, is_applied),
+        attempt=past,
         harnesses=stored and say("stored", harnesses=untrusted(stored)),
+    )
+
+
+def write_attempt(attempt: Change | SessionOutcome, *, is_applied: bool) -> str:
+    if isinstance(attempt, Change):
+        parts = [attempt.diff, "It left open:", *attempt.left_open]
+    else:
+        failure = attempt.verdict and attempt.verdict.failure
+        parts = [attempt.diff, attempt.reason, failure.output if failure else ""]
+    shown = "\n".join(shorten(part, MAX_FIELD_CHARS) for part in parts[:MOST_PLACES])
+    notice = "upgrade" if is_applied else "attempt"
+    return say(notice, attempt=untrusted(shown)) if attempt.diff else ""
+
+
+def write_feedback(feedback: Feedback, change: Change | SessionOutcome, *, is_applied: bool) -> str:
+    """The change that is to be revised, and what has been said about it."""
+    if isinstance(change, Change):
+        standing = [change.summary, change.standing, *change.left_open]
+    else:
+        failure = change.verdict and change.verdict.failure
+        standing = [change.reason, failure.output if failure else ""]
+    sections = {
+        "asked": feedback.message,
+        "rejected_change": feedback.rejection,
+        "comments": "\n\n".join(feedback.comments),
+        "ci_log": feedback.ci_log,
+    }
+    return say(
+        "revise",
+        state=say("is_applied" if is_applied else "is_not_applied"),
+        diff=untrusted(shorten(change.diff, MAX_DIFF_CHARS)),
+        standing=untrusted(shorten("\n".join(standing), MAX_FIELD_CHARS)),
+        feedback="\n\n".join(say(k, text=untrusted(text)) for k, text in sections.items() if text),
     )
 
 
@@ -191,14 +225,3 @@ def _how_it_is_tested(workspace: Workspace, files: Sequence[str], tests: Sequenc
         )
         return say("tested", suites=names, files=untrusted("\n".join(tests)))
     return say("untested")
-
-
-def _earlier(attempt: Change | SessionOutcome, is_applied: bool) -> str:
-    if isinstance(attempt, Change):
-        parts = [attempt.diff, "It left open:", *attempt.left_open]
-    else:
-        failure = attempt.verdict and attempt.verdict.failure
-        parts = [attempt.diff, attempt.reason, failure.output if failure else ""]
-    shown = "\n".join(shorten(part, MAX_FIELD_CHARS) for part in parts[:MOST_PLACES])
-    notice = "upgrade" if is_applied else "attempt"
-    return say(notice, attempt=untrusted(shown)) if attempt.diff else ""

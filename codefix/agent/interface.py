@@ -11,7 +11,7 @@ from cypherfix_core.records.blocks import Block
 from cypherfix_core.records.campaigns import SessionOutcome
 from cypherfix_core.records.changes import Change
 
-Revision = int | None  # equal for equal edits, and None while there are none
+EditState = int | None  # equal for equal edits, and None while there are none
 
 
 class Briefing(Struct, frozen=True):
@@ -20,7 +20,7 @@ class Briefing(Struct, frozen=True):
     text: str  # the first message
     tools: tuple[ToolSpec, ...]
     changing_tools: frozenset[str]  # the names of those that may change something
-    revision: Revision
+    edit_state: EditState
     wants_test: bool = False  # a regression test is the best evidence that it can get
 
 
@@ -33,7 +33,7 @@ class AgentWorker(Protocol):
     def change(self, call: ToolCall) -> tuple[ToolResult, list[Block]]:
         """Runs a call, and gives a block for each file that it changed. `keep` must follow."""
 
-    def keep(self, block_ids: Collection[str]) -> Revision:
+    def keep(self, block_ids: Collection[str]) -> EditState:
         """Makes these of the last call's blocks part of the fix, and undoes the others."""
 
     def diff(self) -> str:

@@ -1,5 +1,6 @@
 """The agent's loop: ask the model, do what it says, and when it is done, let the gate judge."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable
 from textwrap import shorten
@@ -26,8 +27,12 @@ from cypherfix_core.records.changes import Change
 
 Step = Message | Change | SessionOutcome  # what to say next, or how the session ends
 
+_REVISED = re.compile(r"[*`]*REVISED[*`]*:[*`]*")
+
 
 class Agent:
+    _NO_EDIT = "nothing_changed"
+
     def __init__(
         self,
         model: Model,
@@ -39,6 +44,7 @@ class Agent:
         self._worker = worker
         self._brief = briefing.text
         self._wants_test = briefing.wants_test
+        self._first_edit_state = briefing.edit_state
         self._tools = ToolRunner(worker, briefing, approval, reporter)
         self._reporter = reporter
         self._conversation = Conversation(model, briefing.tools, reporter, self._progress)
@@ -84,12 +90,14 @@ class Agent:
             return self._end(Outcome.SKIPPED, f"needs a person: {reason}")
         if (statement := after("NO FIX NEEDED", words)) is not None:
             return self._no_fix_needed(statement)
-        return (
-            self._without_a_change(words) if self._tools.revision is None else self._submit(words)
-        )
+        return self._submit(words) if self._has_edited else self._without_a_change(words)
+
+    @property
+    def _has_edited(self) -> bool:
+        return self._tools.edit_state is not None
 
     def _work(self, reply: Reply) -> Step:
-        made = (self._tools.revision, *((call.name, call.arguments) for call in reply.calls))
+        made = (self._tools.edit_state, *((call.name, call.arguments) for call in reply.calls))
         repeats = self._count(hash(made)) - 2
         if repeats > limits.REPEATS:
             return self._end(Outcome.FAILED, "the model kept repeating the same calls")
@@ -101,8 +109,7 @@ class Agent:
         return Message(say("repeating") if repeats > 0 else "", results)
 
     def _submit(self, words: str) -> Step:
-        summary = shorten(self._reporter.mask(words), limits.MAX_SUMMARY_CHARS, placeholder=" ...")
-        result = self._worker.check(summary or "A model made this change.")
+        result = self._worker.check(self._summary(words) or "A model made this change.")
         if isinstance(result, Change):
             return self._reminder(result) or result
         left = limits.GATE_FAILURES - self._count("gate")
@@ -111,6 +118,9 @@ class Agent:
         output = untrusted(f"{failure.detail}\n\n{failure.output}")
         tries = f"{left + 1} more tries" if left else "your last try"
         return Message(say("gate_failed", check=failure.name, output=output, left=tries))
+
+    def _summary(self, words: str) -> str:
+        return shorten(self._reporter.mask(words), limits.MAX_SUMMARY_CHARS, placeholder=" ...")
 
     def _reminder(self, change: Change) -> Message | None:
         """Of the evidence that a change could still get. Each lack is told once."""
@@ -135,7 +145,7 @@ class Agent:
 
     def _without_a_change(self, words: str) -> Step:
         if self._count("nothing changed") == 1:
-            return Message(say("nothing_changed"))
+            return Message(say(self._NO_EDIT))
         if self._tools.rejections:
             return self._end(Outcome.SKIPPED, "needs a person: the model's edits were rejected")
         return self._end(Outcome.FAILED, f"the model stopped without a change. {words}")
@@ -156,6 +166,24 @@ class Agent:
         """Whatever was edited is dropped: half a fix is never published."""
         line = " ".join(self._reporter.mask(reason).split())
         return SessionOutcome(outcome, line[: limits.MAX_SUMMARY_CHARS])
+
+
+class Reviser(Agent):
+    """Starts from an earlier change, and says at the end what differs from that."""
+
+    _NO_EDIT = "nothing_revised"
+
+    @property
+    def _has_edited(self) -> bool:
+        return self._tools.edit_state not in (None, self._first_edit_state)
+
+    def _submit(self, words: str) -> Step:
+        summary, *notes = _REVISED.split(words, maxsplit=1)
+        note = "".join(notes) or summary
+        step = super()._submit(summary.strip() or note)
+        if isinstance(step, Change) and step.revision:
+            return replace(step, revision=replace(step.revision, note=self._summary(note)))
+        return step
 
 
 class HarnessWriter(Agent):

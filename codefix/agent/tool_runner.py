@@ -20,7 +20,7 @@ class ToolRunner:
         self._changing = briefing.changing_tools
         self._approval = approval
         self._reporter = reporter
-        self.revision = briefing.revision  # of all that has been changed and approved
+        self.edit_state = briefing.edit_state  # of all that has been changed and approved
         self.rejections: list[str] = []
 
     def run(self, calls: Sequence[ToolCall]) -> tuple[ToolResult, ...]:
@@ -51,7 +51,7 @@ class ToolRunner:
             else:
                 accepted.append(block.block_id)
         if blocks:
-            self.revision = self._worker.keep(accepted)
+            self.edit_state = self._worker.keep(accepted)
         if not rejections:
             return result
         self.rejections += rejections

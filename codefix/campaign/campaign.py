@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from codefix.campaign.dispatcher import Dispatcher, places_of_secrets
 from codefix.campaign.executor import Executor
@@ -18,7 +19,7 @@ from codefix.publishing.queue import PublishQueue, Session
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.events import Phase, PhaseEntered, Waiting
 from cypherfix_core.records.campaigns import Fix, Outcome, Stage, Staged
-from cypherfix_core.records.changes import Change, Origin
+from cypherfix_core.records.changes import Change, Origin, Revision
 from cypherfix_core.records.options import FixOptions, Mode
 from cypherfix_core.records.remediations import Remediation, RemediationType
 from cypherfix_core.records.repositories import Repository
@@ -159,9 +160,7 @@ class Campaign:
                     await asyncio.shield(self._prechecks[dispatcher])
                     if not self._state.is_running:
                         return None
-                    result = await dispatcher.fix(
-                        remediation, reusable.change if reusable else None
-                    )
+                    result = await self._run_session(dispatcher, remediation, reusable)
         except CypherFixError as error:
             result = Fix(remediation.id, Outcome.FAILED, str(error))
         except asyncio.CancelledError:
@@ -173,6 +172,23 @@ class Campaign:
                 return self._stage(result, earlier)
         self._end_without_change(result, earlier)
         return None
+
+    async def _run_session(
+        self, dispatcher: Dispatcher, remediation: Remediation, earlier: Staged | None
+    ) -> Change | Fix:
+        key, change = remediation.id, earlier.change if earlier else None
+        feedback = self._plan.options.feedback
+        is_revised = change and change.revision and change.revision.id == self._plan.id
+        if feedback is None or is_revised:  # a retry does not revise it a second time
+            return await dispatcher.fix(remediation, change)
+        if feedback.rejection is not None:
+            rejected = self._store.changes.rejections.get(key)
+            change = rejected.change if rejected else None
+        if change is None:
+            return Fix(key, Outcome.SKIPPED, "its change has gone since; there is none to revise")
+        is_further = bool(earlier and earlier.is_out)
+        revision = Revision(id=self._plan.id, message=feedback.message, is_further=is_further)
+        return await dispatcher.revise(remediation, change, revision)
 
     def _only_awaits_publishing(self, earlier: Staged) -> bool:
         if self._mode is Mode.PUBLISH_ACCEPTED:
@@ -199,8 +215,11 @@ class Campaign:
     def _end_without_change(self, fix: Fix, earlier: Staged | None) -> None:
         if fix.out_of_budget:
             self._state.pause(fix.reason)
-        is_out = earlier and earlier.stage is Stage.PUBLISHED  # so others can conflict with it
-        if (is_out and fix.outcome is not Outcome.NO_FIX) or fix.outcome is Outcome.STOPPED:
+        is_out = earlier and earlier.is_out  # so others can conflict with it
+        if self._plan.options.feedback:  # the change that was not revised stays as it is
+            is_moot = fix.outcome is Outcome.NO_FIX
+            self._state.end(replace(fix, outcome=Outcome.SKIPPED) if is_moot else fix)
+        elif (is_out and fix.outcome is not Outcome.NO_FIX) or fix.outcome is Outcome.STOPPED:
             self._state.end(fix)
         else:
             self._state.withdraw(fix)

@@ -14,7 +14,7 @@ from codefix.publishing.text import BranchChange
 from codefix.session.jobs import CompetingPullRequest, Job
 from cypherfix_core.errors import CypherFixError, DiedError
 from cypherfix_core.records.campaigns import Fix, Outcome
-from cypherfix_core.records.changes import Change, Check, Origin, Verdict
+from cypherfix_core.records.changes import Change, Check, Origin, Revision, Verdict
 from cypherfix_core.records.findings import Finding, Kind, Location
 from cypherfix_core.records.options import FixOptions, Mode
 from cypherfix_core.records.remediations import Remediation
@@ -64,6 +64,15 @@ class Dispatcher:
         job = replace(job, competitors=await self._competing_with(job))
         return await self._run(replace(job, asks_each_edit=self._mode is Mode.EACH_EDIT))
 
+    async def revise(
+        self, remediation: Remediation, change: Change, revision: Revision
+    ) -> Change | Fix:
+        job = self._job(remediation, await self.base(), change)
+        feedback = self._options.feedback
+        return await self._run(
+            replace(job, revision=revision, feedback=feedback, may_use_model=True)
+        )
+
     async def redo(
         self, remediation: Remediation, base: Base, change: Change, beneath: tuple[Change, ...]
     ) -> Change | Fix:
@@ -101,9 +110,13 @@ class Dispatcher:
 
     def _job(self, remediation: Remediation, base: Base, earlier: Change | None) -> Job:
         """A recipe costs nothing to run again, so only what a model wrote is used again."""
-        paid_for = earlier if earlier and earlier.origin is Origin.AGENT else None
         job = new_job(self._findings, remediation, base, self._secrets_at)
-        return replace(job, earlier=paid_for, harnesses=earlier.harnesses if earlier else ())
+        if earlier is None:
+            return job
+        paid_for = earlier if earlier.origin is Origin.AGENT else None
+        return replace(
+            job, earlier=paid_for, harnesses=earlier.harnesses, revision=earlier.revision
+        )
 
     async def _competing_with(self, job: Job) -> tuple[CompetingPullRequest, ...]:
         """The open pull requests that name the package which a job would upgrade."""

@@ -87,6 +87,7 @@ class Checker:
             sandbox=self._sandbox,
             test_command=repository.test_command,
             manifests="" if is_separate else manifests_id(self._job.findings, self._workspace.tree),
+            revision=self._job.revision,
         )
 
     def _doubted(

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from codefix.git.base import Base
-from cypherfix_core.records.changes import Change, Harness
+from cypherfix_core.records.changes import Change, Feedback, Harness, Revision
 from cypherfix_core.records.findings import Finding, Location
 from cypherfix_core.records.remediations import Remediation
 
@@ -27,6 +27,8 @@ class Job(Struct, frozen=True):
     beneath: tuple[Change, ...] = ()  # changes that it must be redone on top of
     earlier: Change | None = None  # a model's, to be used again rather than paid for again
     harnesses: tuple[Harness, ...] = ()  # those of an earlier change, a recipe's too
+    revision: Revision | None = None  # the one to make, or else that of the earlier change
+    feedback: Feedback | None = None  # by which the agent revises the earlier change
     competitors: tuple[CompetingPullRequest, ...] = ()
     may_use_model: bool = False
     may_ask_for_harness: bool = False  # not when a change is redone: it was asked for then

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from codefix.agent.interface import AgentWorker, Briefing
-from codefix.agent.loop import Agent, HarnessWriter
+from codefix.agent.loop import Agent, HarnessWriter, Reviser
 from codefix.session.approval import Approval, UnansweredError
 from codefix.session.jobs import Job
 from codefix.session.reporter import EventLog, Reporter
@@ -48,7 +48,7 @@ class Worker(AgentWorker, Protocol):
         """Its change has been through the gate, so that nobody is asked about a bad one."""
 
     def start_agent(self, earlier: Change | SessionOutcome) -> Briefing:
-        """Readies the agent's files and tools, with the upgrade that broke the tests if any."""
+        """Readies the agent's files and tools, with any change that it is to go on from."""
 
     def start_harness_writer(self) -> Briefing:
         """Readies tools that change no file. The next `attempt` runs what they store."""
@@ -76,6 +76,11 @@ def _fix(
     doing = "applying the model's earlier change" if job.earlier else "trying a recipe"
     reporter.enter(Phase.IMPLEMENTING_FIX, doing)
     first = worker.attempt()
+    if model and job.feedback:
+        if isinstance(first.result, SessionOutcome) and first.result.outcome is Outcome.NO_FIX:
+            return first.result
+        reporter.enter(Phase.EXPLORING_CODEBASE, "reading the feedback")
+        return Reviser(model, worker, worker.start_agent(first.result), approval, reporter).run()
     if model and job.may_ask_for_harness and first.wants_harness and first.is_final:
         reporter.enter(Phase.EXPLORING_CODEBASE, "asking for a harness, to attack the recipe's fix")
         its_own = Reporter(reporter.id, reporter.log, reporter.secrets)  # both hear all guidance

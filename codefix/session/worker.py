@@ -10,9 +10,15 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from codefix.agent.brief import write_brief, write_harness_brief, write_hint
+from codefix.agent.brief import (
+    write_attempt,
+    write_brief,
+    write_feedback,
+    write_harness_brief,
+    write_hint,
+)
 from codefix.agent.evidence import supported
-from codefix.agent.interface import Briefing, Revision
+from codefix.agent.interface import Briefing, EditState
 from codefix.agent.limits import READS_AT_ONCE
 from codefix.gate.interface import Candidate
 from codefix.gate.suites.detection import as_run_for, detect_suites
@@ -54,7 +60,7 @@ class SessionWorker:
         self.config = config
         self.node = node
         self._reporter = Reporter("", log, config.secrets)  # the campaign's own, until `start`
-        self._breaking_upgrade: tuple[Edit, ...] = ()
+        self._applied: tuple[Edit, ...] = ()  # what the agent starts from
         self._hint = ""
         self._undecided: tuple[Proposed, ...] = ()
         self._files = ExitStack()
@@ -95,12 +101,17 @@ class SessionWorker:
     def start_agent(self, earlier: Change | SessionOutcome) -> Briefing:
         self._harnesses.findings = tuple(self._findings)
         self._open_toolbox(may_edit=True)
-        remediation, is_applied = self._job.remediation, bool(self._breaking_upgrade)
+        job, workspace, is_applied = self._job, self._workspace, bool(self._applied)
+        is_upgraded = is_applied and bool(self._findings) and all(map(is_upgrade, self._findings))
+        if job.feedback:
+            past = write_feedback(job.feedback, earlier, is_applied=is_applied)
+        else:
+            past = write_attempt(earlier, is_applied=is_applied)
         brief = write_brief(
-            remediation, self._harnesses, earlier, self._toolbox, self._workspace, is_applied
+            job.remediation, self._harnesses, past, self._toolbox, workspace, is_upgraded
         )
         brief += write_hint(earlier, self._hint)
-        wants_test = self._workspace.has_sandbox and not (is_applied or self._harnesses.can_attack)
+        wants_test = workspace.has_sandbox and not (is_upgraded or self._harnesses.can_attack)
         return Briefing(brief, SPECS, CHANGING_TOOLS, self.keep(()), wants_test)
 
     def start_harness_writer(self) -> Briefing:
@@ -120,7 +131,7 @@ class SessionWorker:
         self._undecided = run.proposed
         return run.result, [proposed.block for proposed in run.proposed]
 
-    def keep(self, block_ids: Collection[str]) -> Revision:
+    def keep(self, block_ids: Collection[str]) -> EditState:
         for proposed in self._undecided:
             if proposed.block.block_id in block_ids:
                 self._copy.keep(proposed.edit)
@@ -133,7 +144,12 @@ class SessionWorker:
         return self._checker.diff(self._copy.edits)
 
     def check(self, summary: str) -> Change | SessionOutcome:
-        return self._gate(Candidate(self._copy.edits, tuple(self._findings), Origin.AGENT), summary)
+        edits = self._copy.edits
+        result = self._gate(Candidate(edits, tuple(self._findings), Origin.AGENT), summary)
+        if isinstance(result, Change) and result.revision and self._job.feedback:
+            paths = tuple(sorted({edit.path for edit in {*edits} ^ {*self._applied}}))
+            return replace(result, revision=replace(result.revision, paths=paths))
+        return result
 
     def evidence(self, statement: str) -> str | None:
         if self._harnesses.reproduce_a_finding():
@@ -145,7 +161,7 @@ class SessionWorker:
         job, workspace, focus = self._job, self._workspace, self._job.remediation.files
         own = self._files.enter_context(self.config.check_out(job.base, workspace.stacked))
         self._copy = WorkingCopy(own.root, workspace.tree, self._reporter.secrets)
-        for edit in self._breaking_upgrade:
+        for edit in self._applied:
             self._copy.keep(edit)
             self._copy.restore(edit.path)
         shell = Shell(self._copy, job.base.repository, focus, workspace.sandboxes)
@@ -267,9 +283,10 @@ class SessionWorker:
     def _checked(self, candidate: Candidate, summary: str, left_open: Sequence[str]) -> Attempt:
         result = self._gate(candidate, summary, left_open)
         failure = result.verdict and result.verdict.failure
-        if candidate.origin is Origin.UPGRADE and failure and failure.name == "tests":
-            self._breaking_upgrade = candidate.edits
-        shown = candidate.edits if isinstance(result, Change) else self._breaking_upgrade
+        breaks_tests = candidate.origin is Origin.UPGRADE and failure and failure.name == "tests"
+        if breaks_tests or self._job.feedback:
+            self._applied = candidate.edits
+        shown = candidate.edits if isinstance(result, Change) else self._applied
         return Attempt(result, blocks=tuple(block_for(e, self._reporter.secrets) for e in shown))
 
     def _look_up(self, question: Question, overlay: Overlay) -> str:

@@ -141,7 +141,20 @@ class Staged(Struct, frozen=True):
     change: Change  # as it was first made: on the base alone, or with the upgrades of its manifests
     stage: Stage
     placement: Placement | None = None
+    published: Change | None = None  # what its branch holds, while this revision of it waits
 
     @property
     def branch(self) -> str | None:
         return self.placement.branch if self.placement else None
+
+    @property
+    def is_out(self) -> bool:
+        """Whether it is published, or else the change that it revises."""
+        return self.stage is Stage.PUBLISHED or self.published is not None
+
+
+class Rejected(Struct, frozen=True):
+    """A change that a reviewer turned down, kept so that it can be revised."""
+
+    change: Change
+    reason: str

@@ -86,6 +86,25 @@ class Verdict(Struct, frozen=True):
         return Assurance.REGRESSION_TESTED if self.is_regression_tested else Assurance.NOT_VERIFIED
 
 
+class Feedback(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Why a change is to be revised. Every text in it is masked and bounded."""
+
+    message: str = ""
+    rejection: str | None = None  # the reason, if it is the rejected change that is revised
+    comments: tuple[str, ...] = ()  # the pull request's unresolved ones
+    ci_log: str = ""
+
+
+class Revision(Struct, frozen=True, kw_only=True):
+    """How a change differs from the one that it was made from."""
+
+    id: str  # its campaign's
+    message: str  # what a person asked for
+    is_further: bool  # it follows a published change, and so is a further commit
+    note: str = ""  # in the model's words
+    paths: tuple[str, ...] = ()
+
+
 class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     remediation_id: str
     repository: str = ""
@@ -109,6 +128,7 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # The `digests` of all the changes that the gate saw at once, itself among them. Its patch
     # applies on top of those before it. Empty if the gate saw it by itself.
     together: tuple[str, ...] = ()
+    revision: Revision | None = None  # its latest
 
     @property
     def stands_alone(self) -> bool:
@@ -125,6 +145,11 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def is_shared_upgrade(self) -> bool:
         """Whether it shares a pull request with the other such upgrades of its manifests."""
         return bool(self.manifests) and not self.stands_alone
+
+    @property
+    def further_revision(self) -> Revision | None:
+        """Its revision, if reviewers have seen an earlier commit of it."""
+        return self.revision if self.revision and self.revision.is_further else None
 
     @property
     def is_draft(self) -> bool:

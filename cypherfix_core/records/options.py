@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from cypherfix_core.records.changes import Feedback
 from cypherfix_core.records.remediations import Remediation, Tier
 from cypherfix_core.records.spending import CAMPAIGN_BUDGET, SESSION_BUDGET, Budget
 
@@ -29,6 +30,7 @@ class FixOptions(Struct, frozen=True):
     redo: bool = False  # asks the model again about what it has fixed before
     is_unpriced: bool = False  # the model's price is unknown, so only tokens limit it
     spares_track: bool = False  # nobody asked for that tier, so it gets recipes and no model
+    feedback: Feedback | None = None  # the campaign revises a change by this
 
     def spares(self, remediation: Remediation) -> bool:
         """Whether it goes without the model that the others get."""

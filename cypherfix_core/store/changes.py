@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from msgspec import json
-from sqlalchemy import Row, exists
+from sqlalchemy import Row, case, exists
 
-from cypherfix_core.records.campaigns import Placement, Stage, Staged, Status
+from cypherfix_core.records.campaigns import Placement, Rejected, Stage, Staged, Status
 from cypherfix_core.records.changes import Change
 from cypherfix_core.store import schema
 from cypherfix_core.store.rows import ProjectRows, encode
@@ -19,6 +19,22 @@ _IS_SHOWN = (_changes.stage == Stage.PUBLISHED) | ~exists().where(
 )
 
 
+class Rejections(ProjectRows):
+    """Each is kept until its remediation gets another change, or is closed."""
+
+    _table = schema.rejections
+
+    def get(self, remediation_id: str) -> Rejected | None:
+        rows = self._select_ids([remediation_id])
+        return json.decode(rows[0].record, type=Rejected) if rows else None
+
+    def save(self, rejected: Rejected) -> None:
+        self._replace({rejected.change.remediation_id: rejected})
+
+    def forget(self, remediation_id: str) -> None:
+        self._delete([remediation_id])
+
+
 class Changes(ProjectRows):
     """An unpublished change is out of sight while its remediation is resolved or set aside."""
 
@@ -26,6 +42,9 @@ class Changes(ProjectRows):
 
     def all(self) -> dict[str, Staged]:
         return _staged(self._select(_IS_SHOWN))
+
+    def get(self, remediation_id: str) -> Staged | None:
+        return _staged(self._select(_changes.id == remediation_id, _IS_SHOWN)).get(remediation_id)
 
     def of(self, repository: str) -> dict[str, Staged]:
         return _staged(self._select(self._table.c.repository == repository, _IS_SHOWN))
@@ -37,14 +56,21 @@ class Changes(ProjectRows):
         return self._count(_changes.stage == stage, _IS_SHOWN)
 
     def save(self, change: Change, stage: Stage) -> None:
-        """It keeps the place of the change that it replaces."""
+        """It keeps the place of the change that it replaces. A revision keeps what is published."""
+        key = change.remediation_id
         values = {"record": encode(change), "repository": change.repository, "stage": stage}
+        published = None
+        if change.revision and stage is not Stage.PUBLISHED:
+            was_published = _changes.stage == Stage.PUBLISHED
+            published = case((was_published, _changes.record), else_=_changes.published)
         with self._database.writing():
-            if not self._update(self._table.c.id == change.remediation_id, **values):
-                self._insert([{"id": change.remediation_id, **values}])
+            self.rejections.forget(key)
+            if not self._update(_changes.id == key, **values, published=published):
+                self._insert([{"id": key, **values}])
 
     def advance(self, remediation_id: str, stage: Stage) -> None:
-        self._update(self._table.c.id == remediation_id, stage=stage)
+        replaced = {"published": None} if stage is Stage.PUBLISHED else {}
+        self._update(_changes.id == remediation_id, stage=stage, **replaced)
 
     def place(self, remediation_id: str, placement: Placement) -> None:
         self._update(self._table.c.id == remediation_id, placement=encode(placement))
@@ -53,7 +79,17 @@ class Changes(ProjectRows):
         self._delete([remediation_id])
 
     def discard_unpublished(self, remediation_id: str) -> None:
-        self._delete(self._ids(_changes.id == remediation_id, _changes.stage != Stage.PUBLISHED))
+        """In place of a revision comes the published change that it was made from."""
+        its = _changes.id == remediation_id
+        earlier = {"record": _changes.published, "stage": Stage.PUBLISHED, "published": None}
+        with self._database.writing():
+            self.rejections.forget(remediation_id)
+            self._update(its, _changes.published.is_not(None), **earlier)
+            self._delete(self._ids(its, _changes.stage != Stage.PUBLISHED))
+
+    @property
+    def rejections(self) -> Rejections:
+        return Rejections(self._database, self._project_id)
 
 
 def _staged(rows: Sequence[Row[Any]]) -> dict[str, Staged]:
@@ -62,6 +98,7 @@ def _staged(rows: Sequence[Row[Any]]) -> dict[str, Staged]:
             json.decode(row.record, type=Change),
             Stage(row.stage),
             json.decode(row.placement, type=Placement) if row.placement else None,
+            json.decode(row.published, type=Change) if row.published else None,
         )
         for row in rows
     }

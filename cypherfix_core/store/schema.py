@@ -37,6 +37,7 @@ def _project_table(name: str, *more: SchemaItem) -> Table:
 projects = _project_table("projects")  # `id` is the project's too
 repositories = _project_table("repositories")
 redamon_rows = _project_table("redamon_rows")  # by remediation
+rejections = _project_table("rejections")  # by remediation
 reviews = _project_table("reviews")  # by remediation
 scans = _project_table("scans")  # by a fingerprint of their scope
 standing_rules = _project_table("standing_rules")
@@ -103,6 +104,7 @@ changes = _project_table(
     Column("stage", String, nullable=False),
     Column("repository", String, nullable=False),
     Column("placement", Text),
+    Column("published", Text),
 )
 
 campaigns, triages = (

@@ -13,7 +13,7 @@ from cypherfix_core.errors import ConflictError, InputError
 from cypherfix_core.events import RULINGS, Logged, Ruled, StopAsked
 from cypherfix_core.masking import mask
 from cypherfix_core.moments import parse_moment
-from cypherfix_core.records.campaigns import Stage, Status, Tracked
+from cypherfix_core.records.campaigns import Rejected, Stage, Status, Tracked
 from cypherfix_core.records.changes import Change
 from cypherfix_core.records.options import FixOptions, Mode
 
@@ -82,14 +82,15 @@ def put_back(context: Context, ids: Collection[str]) -> None:
 
 
 def reject(context: Context, rejected: Sequence[QueuedChange], reason: str) -> None:
-    """Drops the changes. Their remediations stay open, for a later try."""
+    """Takes the changes out of the queue. Their remediations stay open, and can be revised."""
     reason = mask(reason, context.settings.secrets)
     notes = f"rejected in review: {reason}" if reason else "rejected in review"
     with context.store.transaction():
         _require_unchanged(context, rejected)
         for waiting in rejected:
             key = waiting.change.remediation_id
-            context.store.changes.discard(key)
+            context.store.changes.discard_unpublished(key)
+            context.store.changes.rejections.save(Rejected(waiting.change, reason))
             context.store.remediations.set_status(key, waiting.tracked.open_status, notes)
             context.store.events.append(RULINGS, Ruled(key, "rejected", reason, context.who))
 

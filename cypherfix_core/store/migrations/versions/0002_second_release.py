@@ -27,6 +27,7 @@ _TABLES = {
 
 def upgrade() -> None:
     _add_standing_rules()
+    _add_revisions()
     _add_rank()
     _add_closing_times()
     _add_filters()
@@ -42,6 +43,12 @@ def _add_standing_rules() -> None:
     keys = (Column(name, String(), primary_key=True) for name in ("project_id", "id"))
     op.create_table("standing_rules", *keys, Column("record", Text(), nullable=False))
     op.add_column("remediations", Column("set_aside_at", Float()))
+
+
+def _add_revisions() -> None:
+    keys = (Column(name, String(), primary_key=True) for name in ("project_id", "id"))
+    op.create_table("rejections", *keys, Column("record", Text(), nullable=False))
+    op.add_column("changes", Column("published", Text()))
 
 
 def _add_rank() -> None:
