@@ -1,6 +1,7 @@
 """Runs git through GitPython, with a deadline, and never lets it run a repository's code."""
 
 import os
+import re
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 LOCAL_SECONDS = 120
 REMOTE_SECONDS = 600
+LONGEST_REASON = 600
 
 NAME, EMAIL = "CypherFix", "cypherfix@noreply.invalid"
 IDENTITY = {
@@ -40,6 +42,9 @@ _SETTINGS = {
 }
 _CONSTANTS = {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
 _TRANSPORT_VARIABLES = ("GIT_SSH", "GIT_SSL", "GIT_CONFIG", "GIT_PROXY", "GIT_ASKPASS")
+_FROM_SERVER = re.compile(r"(?:remote:|ERROR:) ?(?:error:)?(.*)")  # the latter over SSH
+_PUSHED_COMMIT = re.compile(r"\b[0-9a-f]{40,64} -> ")
+_ESCAPES = re.compile(r"\x1b\[[\d;]*[a-zA-Z]|[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 
 
 class GitError(CypherFixError):
@@ -82,6 +87,8 @@ def git_remote(
         return _run(folder, arguments, settings, env, b"", REMOTE_SECONDS)
     except GitError as error:
         cause = mask(str(error), [token] if token else [])
+        if len(cause) > LONGEST_REASON:  # only now, as half a secret would not be masked
+            cause = f"{cause[:LONGEST_REASON]}..."
         if "could not read Username" in cause or "Authentication failed" in cause:
             cause = advice or "it does not exist, or needs a valid GITHUB_TOKEN or git credential"
         raise GitError(f"{url}: {cause}") from None
@@ -152,10 +159,20 @@ def _kill_tree(pid: int) -> None:
 
 
 def _cause(stderr: str) -> str:
-    """The line that says why: git's first `fatal:` or rejection, among its hints."""
-    lines = [" ".join(line.split()) for line in stderr.splitlines() if line.strip()]
+    """Git's reason, and then the server's, which names the rule or permission."""
+    plain = _ESCAPES.sub("", stderr).splitlines()
+    lines = [" ".join(line.split()) for line in plain if line.strip()]
+    said = (found[1].strip() for line in lines if (found := _FROM_SERVER.match(line)))
+    # Masked while it still has lines, by which a private key is recognised.
+    theirs = mask("\n".join(line for line in said if any(map(str.isalnum, line)))).split()
+    ours = _gits_reason([line for line in lines if not _FROM_SERVER.match(line)])
+    return f"{ours}; the server says: {' '.join(theirs)}" if theirs else ours
+
+
+def _gits_reason(lines: list[str]) -> str:
+    """Its first `fatal:` or rejection, among its hints."""
     for marker in ("! ", "fatal: ", "error: "):
         for line in lines:
             if line.startswith(marker):
-                return line.removeprefix(marker)
+                return _PUSHED_COMMIT.sub("", line.removeprefix(marker))
     return lines[-1] if lines else "it failed without a message"
