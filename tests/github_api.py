@@ -1,5 +1,6 @@
 """The routes and limits of the GitHub stand-in's API."""
 
+import json
 import math
 import re
 import secrets
@@ -11,6 +12,7 @@ import jwt
 from tests.github_alerts import NOT_FOUND, Owners
 
 SLUG = "example/shop"
+REPOSITORY_ID = 42
 SECONDARY = {"message": "You have exceeded a secondary rate limit."}
 
 
@@ -29,7 +31,21 @@ class Api:
         self.headers = {}
 
     def answer(self):
-        return *self.routed(), self.headers
+        if not (name := self.hub.renamed_to):
+            return *self.routed(), self.headers
+        if (rest := self.path.removeprefix(f"/repos/{SLUG}")) != self.path:
+            moved = f"{self.hub.api_url}/repositories/{REPOSITORY_ID}{rest}?{urlencode(self.query)}"
+            status = 301 if self.method == "GET" else 307
+            return status, {"message": "Moved Permanently"}, {"Location": moved.rstrip("?")}
+        roots = rf"^/(repos/{name}|repositories/{REPOSITORY_ID})"
+        self.path = re.sub(roots, f"/repos/{SLUG}", self.path)
+        if "head" in self.query:  # only the present owner's name finds a branch
+            owner, _, branch = self.query["head"].partition(":")
+            self.query["head"] = f"example:{branch}" if name.startswith(f"{owner}/") else ":"
+        status, content = self.routed()
+        if not isinstance(content, bytes):
+            content = json.loads(json.dumps(content).replace(SLUG, name))
+        return status, content, self.headers
 
     def routed(self):
         if self.hub.is_down:
@@ -110,7 +126,8 @@ class Api:
             return (200, {"id": 7}) if hub.has_installation else NOT_FOUND
         if (self.method, self.path) != ("POST", "/app/installations/7/access_tokens"):
             return NOT_FOUND
-        if self.body.get("repositories", ["shop"]) != ["shop"]:
+        asked = [*self.body.get("repositories", []), *self.body.get("repository_ids", [])]
+        if set(asked) - {(hub.renamed_to or SLUG).partition("/")[2], REPOSITORY_ID}:
             return 422, {"message": "There is at least one repository that does not exist"}
         hub.grants[token := f"ghs_{secrets.token_hex(18)}"] = int(self.now) + 3600
         return 201, {"token": token, "expires_at": stamp(hub.grants[token])}

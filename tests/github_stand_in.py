@@ -49,6 +49,7 @@ class GitHub(ThreadingHTTPServer):
 
         # The repository, and what its people have done.
         self.pulls = []
+        self.renamed_to = None  # its `owner/name` now; the old one redirects
         self.is_private = True
         self.has_drafts = True
         self.collaborators = {"reviewer", "security"}  # logins and teams
@@ -64,6 +65,7 @@ class GitHub(ThreadingHTTPServer):
         self.next_link = None  # in place of every link to a next page
         self.read_limits = []  # as `limits`, for reads; None lets one pass
         self.redirect_to = None
+        self.redirect_status = 302
         self.hidden_from_one_listing = []
         self.limits = []  # one for each coming write: "retry-after", "reset" or "unsaid"
         self.forbidden = []  # parts of paths that the credential has no permission for
@@ -150,7 +152,8 @@ class _Handler(BaseHTTPRequestHandler):
         if credential := self.headers.get("Authorization"):
             self.server.credentials_seen.append(credential)
         if self.server.redirect_to:
-            self.reply(302, b"", {"Location": self.server.redirect_to + self.path})
+            location = self.server.redirect_to + self.path
+            self.reply(self.server.redirect_status, b"", {"Location": location})
         elif self.path.startswith("/api/v3/"):
             with self.server.lock:
                 self.api(credential or "", json.loads(body or "{}"))

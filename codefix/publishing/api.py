@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator
 from urllib.parse import parse_qsl, urlencode
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from codefix.publishing.pace import RateLimiter
 from cypherfix_core.github.app_tokens import installation_token
 from cypherfix_core.github.transport import LimitedError, RefusedError, Reply, Transport
@@ -15,6 +18,10 @@ MOST_PAGES = 10_000
 _NEXT = re.compile(r'<[^<>?]*+\??([^<>]*+)>; *rel="next"')
 
 
+class _Repository(Struct):
+    full_name: str
+
+
 class Api:
     """Raises `LimitedError` instead of a long wait, after which what was read would be stale.
 
@@ -23,7 +30,7 @@ class Api:
 
     def __init__(self, forge: Forge, slug: str, pace: RateLimiter) -> None:
         self.slug = slug
-        self._root = f"/repos/{slug}" if "/" in slug else ""
+        self.current_slug = slug  # another, once a reply shows that it was renamed or transferred
         self._forge = forge
         self._pace = pace
         self._transport = Transport(forge.api_url)
@@ -59,7 +66,23 @@ class Api:
 
     def _send(self, method: str, path: str, body: object) -> Reply:
         earlier = self._replies.get(path) if method == "GET" else None
-        request = method, self._root + path, body, earlier
+        is_repository = "/" in self.slug
+        root = f"/repos/{self.current_slug}" if is_repository else ""
+        reply = self._authorised(method, root + path, body, earlier)
+        if reply.moved_to and is_repository:
+            self.current_slug = self._authorised("GET", root).parsed(_Repository).full_name
+            reply = replace(reply, moved_to="")  # it may be returned again, as `earlier`
+        return reply if self.current_slug == self.slug else self._under_known_name(reply)
+
+    def _under_known_name(self, reply: Reply) -> Reply:
+        """A pull request is known by its link, which the forge redirects from the old name too."""
+        name = rf'("html_url": ?"[^"]*/){re.escape(self.current_slug)}(?=/pulls?/\d+")'
+        return replace(reply, text=re.sub(name, lambda link: link[1] + self.slug, reply.text))
+
+    def _authorised(
+        self, method: str, path: str, body: object = None, earlier: Reply | None = None
+    ) -> Reply:
+        request = method, path, body, earlier
         try:
             try:
                 return self._transport.send(self._token(anew=False), *request)

@@ -103,7 +103,7 @@ class PullRequests:
         known = {pull.number: pull for pull in are_open}
         known |= {pull.number: pull for pull in self._closed(sort="updated", direction="desc")}
         if branch:
-            owner = self._api.slug.partition("/")[0]
+            owner = self._api.current_slug.partition("/")[0]
             known |= {pull.number: pull for pull in self._closed(head=f"{owner}:{branch}")}
         holding = {
             key: pull

@@ -1,5 +1,6 @@
 """Gets a GitHub App's tokens, each good for an hour and one repository, or one owner's."""
 
+import re
 import time
 from datetime import datetime
 from functools import cache
@@ -9,7 +10,7 @@ import jwt
 from msgspec import Struct
 
 from cypherfix_core.errors import InputError
-from cypherfix_core.github.transport import LimitedError, RefusedError, Transport
+from cypherfix_core.github.transport import LimitedError, RefusedError, Reply, Transport
 from cypherfix_core.records.forges import App, backoff
 
 SPARE_SECONDS = 15 * 60  # more than a git call may take
@@ -57,14 +58,16 @@ def _obtain(exchange: Transport, app: App, slug: str) -> _Grant:
             404: f"is not installed on {slug}; install it there",
         }.get(error.status)
         raise RefusedError(f"GitHub App {app.id} {advice}" if advice else str(error)) from None
-    scope = {"repositories": [slug.partition("/")[2]]} if "/" in slug else {}
-    path = f"/app/installations/{found.id}/access_tokens"
+    scope: object = {"repositories": [slug.partition("/")[2]]} if "/" in slug else {}
+    if renamed := re.match(r"/repositories/(\d+)/", found.moved_to):
+        scope = {"repository_ids": [int(renamed[1])]}
+    path = f"/app/installations/{found.parsed(_Installation).id}/access_tokens"
     return exchange.send(proof, "POST", path, scope).parsed(_Grant)
 
 
-def _installation(exchange: Transport, proof: str, slug: str) -> _Installation:
-    def under(kind: str) -> _Installation:
-        return exchange.send(proof, "GET", f"/{kind}/{slug}/installation").parsed(_Installation)
+def _installation(exchange: Transport, proof: str, slug: str) -> Reply:
+    def under(kind: str) -> Reply:
+        return exchange.send(proof, "GET", f"/{kind}/{slug}/installation")
 
     if "/" in slug:
         return under("repos")

@@ -3,16 +3,19 @@
 import time
 from collections.abc import Mapping
 from typing import TypeVar
+from urllib.parse import urljoin, urlsplit
 
 from github import Github
+from github.Requester import HTTPRequestsConnectionClass, HTTPSRequestsConnectionClass
 from msgspec import DecodeError, Struct, json
-from requests import RequestException
+from requests import RequestException, Response
 
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.masking import mask
 
 REQUEST_SECONDS = 15  # GitHub gives up on a request after ten
 LONGEST_WAIT = 24 * 3600
+MOST_REDIRECTS = 5
 
 _LIMIT_WORDS = ("rate limit", "abuse detection", "submitted too quickly")
 
@@ -41,6 +44,7 @@ class Reply(Struct, frozen=True):
     address: str
     headers: Mapping[str, str]
     text: str
+    moved_to: str = ""  # the path that answered, after a redirect
 
     def parsed(self, shape: type[T]) -> T:
         try:
@@ -68,12 +72,13 @@ class Transport:
     def __init__(self, api_url: str) -> None:
         self._api_url = api_url
         self._requester = Github(
-            base_url=api_url,
-            timeout=REQUEST_SECONDS,
-            retry=None,
-            seconds_between_requests=None,
-            seconds_between_writes=None,
+            base_url=api_url, seconds_between_requests=None, seconds_between_writes=None
         ).requester
+        address = urlsplit(api_url)
+        is_secure = address.scheme == "https"
+        kind = HTTPSRequestsConnectionClass if is_secure else HTTPRequestsConnectionClass
+        self._connection = kind(str(address.hostname), address.port, timeout=REQUEST_SECONDS)
+        self._connection.session.hooks["response"].append(_keep_redirect_from_pygithub)
 
     def send(
         self, token: str, method: str, path: str, body: object = None, earlier: Reply | None = None
@@ -83,17 +88,25 @@ class Transport:
         headers = {"Authorization": f"Bearer {token}"}
         if earlier and "etag" in earlier.headers:
             headers["If-None-Match"] = earlier.headers["etag"]
-        try:
-            status, theirs, text = self._requester.requestJson(method, path, None, headers, body)
-        except RequestException as error:
-            cause = f"no answer ({type(error).__name__}); check GITHUB_API_URL"
-            raise UnansweredError(f"{address}: {cause}") from None
-        except (RuntimeError, AssertionError):  # how PyGithub declines to follow a redirect
-            raise RefusedError(f"{address}: leads to another host; check GITHUB_API_URL") from None
+        moved_to = ""
+        for _ in range(MOST_REDIRECTS):
+            request = method, moved_to or path, None, headers, body, self._connection
+            try:
+                status, theirs, text = self._requester.requestJson(*request)
+            except RequestException as error:
+                cause = f"no answer ({type(error).__name__}); check GITHUB_API_URL"
+                raise UnansweredError(f"{address}: {cause}") from None
+            except ValueError:  # requests parses a redirect's address, even if it follows none
+                raise RefusedError(f"{address}: leads nowhere; check GITHUB_API_URL") from None
+            if status not in (307, 308):
+                break
+            moved_to = self._path_in_api(address, theirs.get("location", ""))
+        else:
+            raise RefusedError(f"{address}: its redirects never end; check GITHUB_API_URL")
         if status == 304 and earlier:
             return earlier
         if status < 300:
-            return Reply(address, theirs, text)
+            return Reply(address, theirs, text, moved_to)
 
         complaint = mask(_complaint(text), [token])
         if _is_limit(status, theirs, complaint):
@@ -102,6 +115,19 @@ class Transport:
             raise UnansweredError(f"{address}: {status} {complaint}; try again later")
         hint = "; check the credential and its access" if status in (401, 403, 404) else ""
         raise RefusedError(f"{address}: {status} {complaint}{hint}", status, complaint)
+
+    def _path_in_api(self, address: str, location: str) -> str:
+        """A renamed repository redirects within the API. The token follows nowhere else."""
+        target = urljoin(address, location)
+        if not target.lower().startswith(f"{self._api_url.lower()}/"):
+            raise RefusedError(f"{address}: leads to another host; check GITHUB_API_URL")
+        return target[len(self._api_url) :]
+
+
+def _keep_redirect_from_pygithub(response: Response, **_: object) -> None:
+    """It follows a 301 unseen, but not Gitea's relative ones. It leaves a 308 to its caller."""
+    if response.status_code == 301:
+        response.status_code = 308
 
 
 def _is_limit(status: int, headers: Mapping[str, str], complaint: str) -> bool:
