@@ -9,7 +9,14 @@ from msgspec.structs import replace
 from codefix.git.base import Base
 from codefix.publishing.grouping import ChangeExtent, related
 from codefix.publishing.holds import KEPT, held
-from codefix.publishing.interface import AsyncPublisher, NotPublished, Published, Recorder, Sessions
+from codefix.publishing.interface import (
+    AsyncPublisher,
+    NotPublished,
+    Published,
+    Recorder,
+    Sessions,
+    could_not_publish,
+)
 from codefix.publishing.stacking import UpgradeStack
 from codefix.publishing.text import BranchChange
 from cypherfix_core.errors import CypherFixError
@@ -32,7 +39,11 @@ class Batch:
         publisher: AsyncPublisher,
         store: Store,
         recorder: Recorder,
+        *,
+        is_last_try: bool,
     ) -> None:
+        self.to_redo: set[str] = set()  # the base moved while they waited for the forge
+        self._is_last_try = is_last_try
         self._accepted = accepted
         self._base = base
         self._sessions = sessions
@@ -120,7 +131,10 @@ class Batch:
                 result = await self._publisher.publish(self._base, branch, entries)
         except CypherFixError as error:
             for entry in entries:
-                self._end(entry.change, Outcome.FAILED, f"could not publish: {error}")
+                self._end(entry.change, Outcome.FAILED, could_not_publish(error))
+            return
+        if isinstance(result, NotPublished) and result.base_has_moved and not self._is_last_try:
+            self.to_redo.update(entry.remediation.id for entry in entries)
             return
         for entry in entries:
             if isinstance(result, NotPublished):

@@ -97,8 +97,9 @@ class Branches:
         if not branch.startswith(self._prefix) or branch in (self._base.branch, *USUAL_DEFAULTS):
             raise CypherFixError(f"{branch}: CypherFix pushes only to {self._prefix} branches")
         head = self.heads.get(branch)
+        taken = f"someone else has pushed to {branch}, so it was left alone"
         if head and not head.is_ours:
-            raise BranchTakenError(f"someone else has pushed to {branch}, so it was left alone")
+            raise BranchTakenError(taken)
 
         tip = self._base.commit
         for commit in commits:
@@ -118,6 +119,8 @@ class Branches:
         try:
             git_remote(self._folder, url, self._forge, *push, public_only=public_only)
         except GitError as error:
+            if str(error).endswith("(stale info)"):  # it is no longer at the commit that we saw
+                raise BranchTakenError(taken) from None
             if not _NO_WORKFLOW_PERMISSION.search(str(error)):
                 raise
             raise GitError(_HOW_TO_ALLOW_WORKFLOWS) from None

@@ -9,6 +9,7 @@ from msgspec import Struct
 from codefix.git.base import Base
 from codefix.publishing.grouping import ChangeExtent
 from codefix.publishing.text import BranchChange
+from cypherfix_core.errors import CypherFixError
 from cypherfix_core.events import Event
 from cypherfix_core.records.campaigns import Fix
 from cypherfix_core.records.changes import Change, Check, Verdict
@@ -28,6 +29,11 @@ class NotPublished(Struct, frozen=True):
 
     reason: str
     waits: bool = False  # its changes stay accepted, and a follow-up will find them ready
+    base_has_moved: bool = False  # so they can be made again at once
+
+
+def could_not_publish(error: CypherFixError) -> str:
+    return f"could not publish: {error}; the change is kept, and `cypherfix sync` tries again"
 
 
 class AsyncPublisher(Protocol):

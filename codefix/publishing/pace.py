@@ -27,6 +27,7 @@ class Wait(Struct, frozen=True):
 
 class RateLimiter:
     def __init__(self, home: Home, forge: Forge) -> None:
+        self.has_waited = False  # so what was read before may be out of date
         credential = f"app {forge.app.id}" if forge.app else f"token {forge.token}"
         self._row = PaceRow(
             home, hashlib.sha256(f"{forge.api_url} {credential}".encode()).hexdigest()
@@ -49,15 +50,19 @@ class RateLimiter:
 
     def wait_to_write(self) -> None:
         while wait := self.wait():
-            time.sleep(max(wait.until.timestamp() - time.time(), POLL_SECONDS))
+            self.pause(max(wait.until.timestamp() - time.time(), POLL_SECONDS))
 
     def wait_to_read(self, longest: float) -> bool:
         """For reading, which the quotas on writes do not hold up. False if it would take longer."""
         seconds = self._row.get().barred_until - time.time()
         if 0 < seconds <= longest:
             with waiting(self.waiting_for):
-                time.sleep(seconds)
+                self.pause(seconds)
         return seconds <= longest
+
+    def pause(self, seconds: float) -> None:
+        self.has_waited = True
+        time.sleep(seconds)
 
     def is_blocked(self) -> bool:
         return self._row.get().barred_until > time.time()

@@ -9,6 +9,7 @@ from codefix.packages.catalog import is_manifest
 from codefix.publishing.branches import Branches, BranchTakenError, NewCommit, UnmergeableError
 from codefix.publishing.grouping import WHOLE_FILE, ChangeExtent, HunkSpan, conflict_groups
 from codefix.publishing.interface import NotPublished, Published
+from codefix.publishing.pace import RateLimiter
 from codefix.publishing.text import BranchChange, Wording
 from codefix.session.jobs import CompetingPullRequest
 from cypherfix_core.home import Home
@@ -27,6 +28,7 @@ class Publisher:
     def __init__(self, home: Home, forge: Forge) -> None:
         self._home = home
         self._forge = forge
+        self._pace = RateLimiter(home, forge)
         self._branches: dict[Base, Branches] = {}
         self._submitters: dict[Repository, PullRequestSubmitter] = {}
 
@@ -92,7 +94,9 @@ class Publisher:
         from codefix.publishing.submitting import PullRequestSubmitter  # PyGithub is slow to import
 
         if repository not in self._submitters:
-            self._submitters[repository] = PullRequestSubmitter(self._home, self._forge, repository)
+            self._submitters[repository] = PullRequestSubmitter(
+                self._home, self._forge, repository, self._pace
+            )
         return self._submitters[repository]
 
 

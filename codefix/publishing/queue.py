@@ -7,7 +7,7 @@ from filelock import AsyncFileLock
 
 from codefix.publishing.batch import Batch
 from codefix.publishing.grouping import mergeable
-from codefix.publishing.interface import AsyncPublisher, Recorder, Sessions
+from codefix.publishing.interface import AsyncPublisher, Recorder, Sessions, could_not_publish
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.events import MergeTried
 from cypherfix_core.records.campaigns import Fix, Outcome, Stage
@@ -16,6 +16,8 @@ from cypherfix_core.records.findings import fingerprint
 from cypherfix_core.records.options import Mode
 from cypherfix_core.store import Store
 from cypherfix_core.waiting import waiting
+
+TRIES = 3  # at publishing on a base that keeps moving; each takes the gate again
 
 Session = asyncio.Task[Change | None]
 
@@ -62,11 +64,15 @@ class PublishQueue:
         lock = store.home.root / "locks" / fingerprint(self._repository.url)
         try:
             async with AsyncFileLock(lock, run_in_executor=False):
-                base = await sessions.refresh()
-                await Batch(accepted, base, sessions, self._publisher, store, recorder).run()
+                for tries in range(1, TRIES + 1):
+                    parts = await sessions.refresh(), sessions, self._publisher, store, recorder
+                    batch = Batch(accepted, *parts, is_last_try=tries == TRIES)
+                    await batch.run()
+                    if not (accepted := accepted & batch.to_redo):
+                        break
         except CypherFixError as error:
             for key in filter(recorder.is_unfinished, accepted):
-                recorder.end(Fix(key, Outcome.FAILED, f"could not publish: {error}"))
+                recorder.end(Fix(key, Outcome.FAILED, could_not_publish(error)))
 
     async def _try_merged(self) -> None:
         staged = self._store.changes.of(self._repository.name).values()

@@ -1,10 +1,10 @@
 """Pushes one branch and opens or updates its pull request, with retries."""
 
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from codefix.git.base import Base
+from codefix.git.mirror import Mirror
 from codefix.publishing import tracking
 from codefix.publishing.api import Api
 from codefix.publishing.interface import NotPublished, Published
@@ -26,10 +26,13 @@ Push = Callable[[Wording], None]
 
 
 class PullRequestSubmitter:
-    def __init__(self, home: Home, forge: Forge, repository: Repository) -> None:
+    def __init__(self, home: Home, forge: Forge, repository: Repository, pace: RateLimiter) -> None:
+        """All of a campaign's submitters share `pace`, since one that waits holds up the others."""
+        self._forge = forge
+        self._mirror = Mirror(home.mirrors, repository)
         self._policy = repository.pull_policy
         self._store = Store(home, repository.project_id)
-        self._pace = RateLimiter(home, forge)
+        self._pace = pace
         api = Api(forge, str(repository.slug), self._pace)
         self._pulls = PullRequests(api, repository.branch_prefix)
 
@@ -47,7 +50,7 @@ class PullRequestSubmitter:
             except UnansweredError:
                 if (delay := next(delays, None)) is None:
                     raise
-                time.sleep(delay)
+                self._pace.pause(delay)
 
     def competitors(self, base: Base) -> list[CompetingPullRequest]:
         """Lists others' pull requests. Sessions wait for this, so a long pause is an error."""
@@ -70,6 +73,15 @@ class PullRequestSubmitter:
         members = self._store.remediations.get([entry.remediation.id for entry in entries])
         if withheld := self._closed_meanwhile(members, list(are_open.values()), branch):
             return withheld
+        # One that an earlier try opened is finished as it is, or the store would never learn of it.
+        is_new = pull is None or all(tracked.pr_url != pull.html_url for tracked in members)
+        if not (pull and is_new) and self._has_moved(base):
+            return NotPublished(
+                f"{base.branch} moved during a wait for the forge;"
+                " `cypherfix sync` checks this on the new base and publishes it",
+                waits=True,
+                base_has_moved=True,
+            )
 
         is_private = self._pulls.is_private()
         is_detailed = self._policy.public_details or is_private
@@ -79,9 +91,12 @@ class PullRequestSubmitter:
         pull = pull or self._pulls.create(branch, *words, draft=draft)
         title = self._pulls.update(pull, *words, draft=draft)
         # Once it is open, its labels and reviewers are for people to change.
-        is_new = all(tracked.pr_url != pull.html_url for tracked in members)
         notes = self._pulls.add_labels_and_reviewers(pull, self._policy) if is_new else []
         return Published(pull.html_url, "; ".join(notes), title)
+
+    def _has_moved(self, base: Base) -> bool:
+        """Without a wait, it was fetched just before the change was checked."""
+        return self._pace.has_waited and self._mirror.update(self._forge, base) != base
 
     def _closed_meanwhile(
         self, members: Sequence[Tracked], are_open: Sequence[Pull], branch: str

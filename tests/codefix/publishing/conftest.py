@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from codefix.publishing import pace, submitting
+from codefix.publishing import pace
 from cypherfix_core.github import app_tokens, transport
 from tests.repositories import CLIENT, FEED, FEED_TEST, make_repository
 
@@ -25,7 +25,7 @@ class Clock:
 @pytest.fixture
 def clock(monkeypatch, github):
     github.clock = Clock()
-    for module in (transport, app_tokens, pace, submitting):
+    for module in (transport, app_tokens, pace):
         monkeypatch.setattr(module, "time", github.clock)
     return github.clock
 

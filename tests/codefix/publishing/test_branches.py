@@ -158,7 +158,7 @@ def test_commit_pushed_while_we_were_working_is_not_overwritten(branches, tmp_pa
     theirs = commit(tmp_path / "shop", {"README": "theirs"})
     git(tmp_path / "shop", "switch", "--quiet", "main")
 
-    with pytest.raises(CypherFixError, match="stale info"):
+    with pytest.raises(CypherFixError, match="someone else has pushed"):
         branches.push("cypherfix/raced", [])
 
     assert git(tmp_path / "shop", "rev-parse", "cypherfix/raced") == theirs

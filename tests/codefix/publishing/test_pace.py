@@ -12,6 +12,7 @@ from cypherfix_core.github.transport import LimitedError
 from cypherfix_core.records.campaigns import Outcome
 from cypherfix_core.records.forges import Forge
 from tests.github_stand_in import SLUG
+from tests.repositories import FEED, blob, commit, git, make_repository
 
 
 @pytest.fixture
@@ -134,3 +135,41 @@ def test_change_is_not_stacked_on_a_pull_request_that_was_merged_during_the_wait
         ((options, ready),) = follow_up(context).ready.items()
     assert user.fix(ready, options.mode).outcomes == [Outcome.PR_CREATED]
     assert first.remediation.id not in github.pulls[1]["body"]
+
+
+def move_base(github, shop):
+    moved = commit(shop, {"feed.py": "# moved\n" + (shop / "feed.py").read_text()})
+    git(shop, "push", "--quiet", str(github.bare), "main")
+    return moved
+
+
+@pytest.mark.parametrize("cause", ["a limit", "an outage"])
+def test_all_that_waited_is_redone_on_a_base_that_moved_meanwhile(
+    user, github, clock, tmp_path, cause
+):
+    github.host(shop := make_repository(tmp_path / "shop", {"feed.py": FEED, "other.py": FEED}))
+    github.limits, github.is_down = ["retry-after"] * (cause == "a limit"), cause == "an outage"
+    moved = []
+
+    def meanwhile(_):
+        github.is_down = False
+        moved[:] = moved or [move_base(github, shop)]
+
+    clock.on_sleep = meanwhile
+    fixes = user.run(SLUG)
+
+    assert (fixes.outcomes, len(github.pulls)) == ([Outcome.PR_CREATED] * 2, 2)
+    assert [git(github.bare, "rev-parse", f"{fix.branch}^") for fix in fixes.values()] == moved * 2
+    assert blob(github.bare, fixes.about("feed.py").branch, "feed.py").startswith(b"# moved")
+
+
+def test_base_that_moves_in_every_wait_leaves_the_change_to_sync(user, github, shop, clock):
+    github.limits = ["retry-after"] * 3
+    clock.on_sleep = lambda seconds: seconds > 60 and move_base(github, shop)
+
+    (fix,) = user.run(SLUG).values()
+
+    assert (fix.waits, "`cypherfix sync`" in fix.reason, github.pulls) == (True, True, [])
+    with user.context() as context:
+        ((options, ready),) = follow_up(context).ready.items()
+    assert user.fix(ready, options.mode).outcomes == [Outcome.PR_CREATED]

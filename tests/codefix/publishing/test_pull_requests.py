@@ -5,6 +5,7 @@ from cypherfix_core.errors import CypherFixError
 from cypherfix_core.records.campaigns import Outcome, Stage, Status
 from cypherfix_core.records.options import Mode
 from tests import gitea_server, github_stand_in
+from tests.codefix.campaigns import ThreadExecutor
 from tests.github_stand_in import SLUG
 from tests.repositories import CLIENT, FEED, PIN, PIN_TEST, commit, git, make_repository
 
@@ -99,11 +100,23 @@ def test_nor_does_it_when_a_person_closes_that_one_at_once(user, github, shop, c
     assert len(github.pulls) == 1
 
 
-def test_forge_that_stays_down_fails_the_fix_and_keeps_the_change(user, github, shop):
-    github.is_down = True
+@pytest.mark.parametrize("part", ["the API", "git"])
+def test_outage_names_sync_which_then_publishes_the_change(user, github, shop, part):
+    class Outage(ThreadExecutor):
+        async def fix(self, job):
+            change = await super().fix(job)
+            github.is_down = part == "the API"
+            github.folder = github.folder / "absent" if part == "git" else folder
+            return change
 
-    assert user.run(SLUG).outcomes == [Outcome.FAILED]
-    assert [one.stage for one in user.store.changes.all().values()] == [Stage.ACCEPTED]
+    folder = github.folder
+    (fix,) = user.run(SLUG, executor=Outage).values()
+    github.is_down, github.folder = False, folder
+    with user.context() as context:
+        ((options, ready),) = follow_up(context).ready.items()
+
+    assert (fix.outcome, "`cypherfix sync`" in fix.reason) == (Outcome.FAILED, True)
+    assert user.fix(ready, options.mode).outcomes == [Outcome.PR_CREATED]
 
 
 def test_cap_counts_what_was_opened_during_a_wait(user, github, shop, clock, prefer):
