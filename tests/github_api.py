@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import jwt
 
 from tests.github_alerts import NOT_FOUND, Owners
+from tests.github_reviews import Reviews
 
 SLUG = "example/shop"
 REPOSITORY_ID = 42
@@ -58,7 +59,7 @@ class Api:
             return limit
         if any(part in self.path for part in self.hub.forbidden):
             return 403, {"message": "Resource not accessible by personal access token"}
-        if answer := Owners(self).answer():
+        if answer := Owners(self).answer() or Reviews(self).answer():
             return answer
         routes = {
             "GET ": lambda: (200, {"full_name": SLUG, "private": self.hub.is_private}),
@@ -83,7 +84,7 @@ class Api:
         if self.now < hub.barred_until:
             hub.offences += 1
             return 403, SECONDARY
-        if self.method == "GET":
+        if self.method == "GET" or self.path == "/api/graphql":
             how = hub.read_limits.pop(0) if hub.read_limits else None
             return how and self.bar(how)
         for most, seconds in ((80, 60), (500, 3600)):

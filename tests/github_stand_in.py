@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 
 from tests.github_alerts import Hosted
 from tests.github_api import SLUG, Api, stamp
+from tests.github_reviews import Discussion
 from tests.repositories import git
 
 __all__ = ["SLUG", "GitHub", "serving"]
@@ -55,6 +56,7 @@ class GitHub(ThreadingHTTPServer):
         self.collaborators = {"reviewer", "security"}  # logins and teams
         self.check_runs = []  # conclusions, of any commit
         self.statuses = []
+        self.discussion = Discussion(self)
         self.apps = {}  # public keys by id
         self.has_installation = True
         self.grants = {}  # when each installation token expires
@@ -154,7 +156,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.server.redirect_to:
             location = self.server.redirect_to + self.path
             self.reply(self.server.redirect_status, b"", {"Location": location})
-        elif self.path.startswith("/api/v3/"):
+        elif self.path.startswith(("/api/v3/", "/api/graphql")):
             with self.server.lock:
                 self.api(credential or "", json.loads(body or "{}"))
         else:

@@ -139,13 +139,13 @@ def test_ci_is_the_worst_of_check_runs_and_statuses_in_few_requests(user, github
         (["success", None], ["success"], [], "pending"),
         (["success"], ["error"], [], "failed"),
         (["success"] * 100 + ["timed_out"], ["pending"], [], "failed"),
-        ([], ["success"], ["check-runs"], "unknown"),
+        ([], ["success"], ["check-runs", "actions"], "unknown"),
     ]
     for github.check_runs, github.statuses, github.forbidden, expected in cases:
         github.requests.clear()
         sync(user)
         assert standing(user, "ciStatus") == [(expected,)] * 2
-    assert len(github.requests) == 4
+    assert len(github.requests) == 5
 
 
 def test_only_as_many_as_have_room_are_ready(user, github, clock, tmp_path, prefer):
