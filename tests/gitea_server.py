@@ -48,6 +48,10 @@ class Gitea:
         reply.raise_for_status()
         return reply
 
+    def add_user(self, name):
+        account = {"email": f"{name}@example.com", "password": "plainly-fake-" + "credential"}
+        self.call("POST", "/admin/users", username=name, must_change_password=False, **account)
+
     def host(self, repository, name):
         self.call("POST", "/user/repos", name=name, private=True)
         url = f"{self.url}/{OWNER}/{name}.git"
@@ -82,7 +86,7 @@ def serving(folder):
 
     run("migrate")
     account = f"--username {OWNER} --email owner@example.com --must-change-password=false"
-    run(f"admin user create {account} --random-password")
+    run(f"admin user create {account} --random-password --admin")
     token = run(f"admin user generate-access-token --username {OWNER} --scopes all --raw").split()
     with subprocess.Popen([*gitea, "web"], env=env, stdout=subprocess.DEVNULL) as process:
         try:

@@ -174,6 +174,8 @@ class Api:
 
     def invite(self, pull):
         names = [*self.body.get("reviewers", []), *self.body.get("team_reviewers", [])]
+        if len(names) > 15:
+            return 422, {"message": "Validation Failed"}
         if not self.hub.collaborators.issuperset(names):
             return 422, {"message": "Reviews may only be requested from collaborators."}
         pull["reviewers"] = sorted({*pull["reviewers"], *names})

@@ -1,11 +1,12 @@
 """Turns all of a project's findings into scored remediations."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from msgspec.structs import replace
 
+from cypherfix_core.code_owners import CodeOwners
 from cypherfix_core.patterns import first_covering, rule_names
 from cypherfix_core.records.campaigns import Tracked
 from cypherfix_core.records.findings import Finding, Location
@@ -34,9 +35,11 @@ class Groups:
         rules: Sequence[StandingRule] = (),
         repositories: Iterable[Repository] = (),
         stored: Collection[Tracked] = (),
+        code_owners: Mapping[str, CodeOwners] | None = None,
     ) -> None:
         """Groups that continue `stored` remediations keep their ids."""
         self._importance = {one.name: one.importance for one in repositories}
+        self._code_owners = code_owners or {}
         self._reproduced = {one.remediation.id for one in stored if one.remediation.is_reproduced}
         distinct = with_common_names(dict.fromkeys(findings))
         self._rules = rules
@@ -59,6 +62,8 @@ class Groups:
         is_reproduced = any(one in self._reproduced for one in (remediation_id, *duplicates))
         if set_aside or is_reproduced:
             made = replace(made, set_aside=set_aside, is_reproduced=is_reproduced)
+        if code_owners := self._code_owners.get(key.repository):
+            made = replace(made, owners=code_owners.of(made.files))
         return assess(made, findings, self._importance.get(key.repository, Importance.NORMAL))
 
     def _set_aside(self, *ids: str) -> tuple[SetAside, ...]:

@@ -10,7 +10,9 @@ from codefix.publishing.api import PAGE, Api
 from codefix.publishing.text import marked_ids
 from cypherfix_core.github.transport import RefusedError
 from cypherfix_core.records.campaigns import Tracked
-from cypherfix_core.records.forges import PullPolicy, PullStatus
+from cypherfix_core.records.forges import PullStatus
+
+MOST_REVIEWERS = 15  # GitHub asks no more
 
 # For a forge or a plan without drafts. Gitea takes it as one.
 _DRAFT_MARK = "WIP: "
@@ -141,11 +143,15 @@ class PullRequests:
             self._api.write("PATCH", f"/pulls/{pull.number}", title=title, body=body, base=base)
         return title
 
-    def add_labels_and_reviewers(self, pull: Pull, policy: PullPolicy) -> list[str]:
+    def add_labels_and_reviewers(
+        self, pull: Pull, labels: Sequence[str], reviewers: Sequence[str]
+    ) -> list[str]:
         """Adds the labels and the reviewers. Returns a note on each kind that some are missing."""
+        askable = [name for name in reviewers if self._can_name(name)][:MOST_REVIEWERS]
+        asked = set(askable).difference(self._invite(pull, askable))
         missing = {
-            "could not add the label": self._label(pull, policy.labels),
-            "could not ask for a review by": list(self._invite(pull, policy.reviewers)),
+            "could not add the label": self._label(pull, labels),
+            "could not ask for a review by": [name for name in reviewers if name not in asked],
         }
         return [f"{what} {', '.join(names)}" for what, names in missing.items() if names]
 
@@ -158,6 +164,12 @@ class PullRequests:
         except RefusedError:
             return labels
         return [name for name in labels if name.lower() not in added]  # Gitea creates none
+
+    def _can_name(self, reviewer: str) -> bool:
+        """The API takes no email address, and would take another organization's team for ours."""
+        organization, is_team, _ = reviewer.lower().partition("/")
+        is_foreign = is_team and organization != self._api.slug.lower().partition("/")[0]
+        return "@" not in reviewer and not is_foreign
 
     def _invite(self, pull: Pull, names: Sequence[str]) -> Iterator[str]:
         """One name that the forge refuses makes it refuse all, so then each is tried alone."""

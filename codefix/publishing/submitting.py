@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from codefix.git.base import Base
+from codefix.git.code_owners import read_code_owners
 from codefix.git.mirror import Mirror
 from codefix.publishing import tracking
 from codefix.publishing.api import Api
@@ -32,6 +33,7 @@ class PullRequestSubmitter:
         self._mirror = Mirror(home.mirrors, repository)
         self._policy = repository.pull_policy
         self._store = Store(home, repository.project_id)
+        self._publisher_mirror = Mirror(home.publisher_mirrors, repository)
         self._pace = pace
         api = Api(forge, str(repository.slug), self._pace)
         self._pulls = PullRequests(api, repository.branch_prefix)
@@ -91,8 +93,18 @@ class PullRequestSubmitter:
         pull = pull or self._pulls.create(branch, *words, draft=draft)
         title = self._pulls.update(pull, *words, draft=draft)
         # Once it is open, its labels and reviewers are for people to change.
-        notes = self._pulls.add_labels_and_reviewers(pull, self._policy) if is_new else []
+        labels, named = (self._policy.labels, self._policy.reviewers) if is_new else ((), ())
+        known = {one.remediation.id for one in members if one.pr_url == pull.html_url}
+        owners = self._owners(base, [one for one in entries if one.remediation.id not in known])
+        reviewers = list({name.lower(): name for name in (*named, *owners)}.values())
+        notes = self._pulls.add_labels_and_reviewers(pull, labels, reviewers)
         return Published(pull.html_url, "; ".join(notes), title)
+
+    def _owners(self, base: Base, entries: Sequence[BranchChange]) -> Sequence[str]:
+        if not (self._policy.code_owners and entries):
+            return ()
+        code_owners = read_code_owners(self._publisher_mirror, base, self._forge)
+        return code_owners.of(path for entry in entries for path in entry.change.paths)
 
     def _has_moved(self, base: Base) -> bool:
         """Without a wait, it was fetched just before the change was checked."""

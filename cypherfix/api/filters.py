@@ -33,6 +33,7 @@ def filter_in_query(
     rule: _Repeated = (),
     path: _Repeated = (),
     scanner: _Repeated = (),
+    owner: _Repeated = (),
     tier: Annotated[_Repeated, Query(description=", ".join(Tier))] = (),
     status: Annotated[_Repeated, Query(description=", ".join(Status))] = (),
     severity: Annotated[_Repeated, Query(description=", ".join(Severity))] = (),
@@ -51,6 +52,7 @@ def filter_in_query(
         rule=rule,
         path=path,
         scanner=scanner,
+        owner=owner,
         tier=tier,
         status=status,
         severity=severity,
@@ -73,6 +75,7 @@ class FilterBody(Body):
     rule: _OneOrMany = ()
     path: _OneOrMany = ()
     scanner: _OneOrMany = ()
+    owner: _OneOrMany = ()
     tier: _OneOrMany = Field(default=(), description=", ".join(Tier))
     status: _OneOrMany = Field(default=(), description=", ".join(Status))
     type: _OneOrMany = Field(default=(), description=", ".join(RemediationType))

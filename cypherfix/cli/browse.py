@@ -114,6 +114,7 @@ def show(
             [views.label(remediation.severity), views.state(tracked), *map(plain, facts)]
         ),
         *_explanation(remediation, findings),
+        *views.section("Code owners", ", ".join(remediation.owners)),
         *views.section("Branch", tracked.branch or ""),
         *views.section("Pull request", tracked.pr_url or ""),
         *views.section("Dismissed by", review.dismissed_by(context, tracked) or ""),

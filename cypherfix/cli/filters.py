@@ -36,6 +36,9 @@ def filter_options(
     scanner: Annotated[
         list[str] | None, _option("--scanner", "NAME", "The tool that reported it: bandit.")
     ] = None,
+    owner: Annotated[
+        list[str] | None, _option("--owner", "NAME", "A login or ORG/TEAM, as in CODEOWNERS.")
+    ] = None,
     tier: Annotated[list[Tier] | None, _option("--tier", "TIER", f"{', '.join(Tier)}.")] = None,
     status: Annotated[
         list[Status] | None, _option("--status", "STATUS", f"{', '.join(Status)}.")
@@ -59,6 +62,7 @@ def filter_options(
         rule=rule or (),
         path=paths or (),
         scanner=scanner or (),
+        owner=owner or (),
         tier=tier or (),
         status=status or (),
         severity=at_least(severity),

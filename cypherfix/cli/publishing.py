@@ -79,6 +79,9 @@ def settings(
         list[str] | None,
         Option("--reviewer", metavar="NAME", help="A login, or ORG/TEAM. May be repeated."),
     ] = None,
+    code_owners: Annotated[
+        bool | None, Option(help="Whether the owners in CODEOWNERS are asked to review too.")
+    ] = None,
     max_open: Annotated[
         int | None, Option(metavar="N", help="The most that are open on one repository.")
     ] = None,
@@ -96,6 +99,7 @@ def settings(
         "pr_title": title,
         "pr_labels": labels,
         "pr_reviewers": reviewers,
+        "pr_code_owners": code_owners,
         "pr_max_open": max_open,
         "pr_public_details": public_details,
         "pr_separate_upgrades": separate_upgrades,
@@ -108,6 +112,7 @@ def settings(
             "prTitle": policy.title,
             "prLabels": policy.labels,
             "prReviewers": policy.reviewers,
+            "prCodeOwners": policy.code_owners,
             "prMaxOpen": policy.max_open,
             "prPublicDetails": policy.public_details,
             "prSeparateUpgrades": policy.separate_upgrades,
@@ -117,6 +122,7 @@ def settings(
         "title": policy.title,
         "labels": ", ".join(policy.labels) or "none",
         "reviewers": ", ".join(policy.reviewers) or "none",
+        "code owners": "yes" if policy.code_owners else "no",
         "max open": policy.max_open,
         "public details": "yes" if policy.public_details else "no",
         "upgrades": "separate" if policy.separate_upgrades else "together",

@@ -12,6 +12,7 @@ from rich.text import Text
 from cypherfix.cli.command import DEFAULT_PROJECT
 from cypherfix.cli.screen import plain
 from cypherfix.service.context import Context
+from cypherfix_core.prose import listed
 from cypherfix_core.records.campaigns import Outcome, Status, Tracked
 from cypherfix_core.records.changes import Assurance, Harness, Result, Verdict
 from cypherfix_core.records.findings import Severity
@@ -108,6 +109,8 @@ def remediations_table(
             title += plain(f" (+{len(remediation.merged)} merged)", "dim")
         if remediation.noise:
             title += plain(" (likely noise)", "yellow")
+        if remediation.owners:
+            title += plain(f" (owned by {listed(remediation.owners, most=2)})", "dim")
         figure = str(remediation.score) if by_score else f"{remediation.risk:.1f}"
         tier, severity = label(remediation.tier), label(remediation.severity)
         rows.add_row(remediation.id, tier, figure, severity, state(tracked), title)

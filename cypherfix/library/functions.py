@@ -24,6 +24,7 @@ _Values = str | Iterable[str]
 _ARGUMENT_TYPES: dict[str, object] = {
     **dict.fromkeys(("repository", "rule", "path", "scanner", "tier", "status"), tuple[_Name, ...]),
     **dict.fromkeys(("severity", "cwe", "older_than", "newer_than"), _Name | None),
+    "owner": tuple[_Name, ...],
     "kev": bool,
     "search": str,
     "inputs": tuple[_Name, ...],
@@ -111,6 +112,7 @@ def list_remediations(
     rule: _Values = (),
     path: _Values = (),
     scanner: _Values = (),
+    owner: _Values = (),
     tier: _Values = (),
     status: _Values = (),
     severity: str | None = None,
@@ -132,6 +134,7 @@ def list_remediations(
         rule=_as_list(rule),
         path=list(map(_path_text, _as_list(path))),
         scanner=_as_list(scanner),
+        owner=_as_list(owner),
         tier=_as_list(tier),
         status=_as_list(status),
         severity=severity,

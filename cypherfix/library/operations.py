@@ -215,6 +215,7 @@ def _remediation(tracked: records.Tracked) -> Remediation:
         status=tracked.status.value,
         repository=remediation.repository,
         files=remediation.files,
+        owners=remediation.owners,
         cves=remediation.cves,
         cwes=remediation.cwes,
         branch=tracked.branch,

@@ -22,6 +22,7 @@ class Remediation:
     tier: str = "plan"
     risk: float = 0.0
     rank_reason: str = ""
+    owners: tuple[str, ...] = ()  # by CODEOWNERS
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -77,6 +77,7 @@ def _remediation_row(project_id: str, tracked: Tracked, repository: Repository |
         "signals": {earned.signal.value: earned.points for earned in remediation.points},
         "findingIds": remediation.finding_ids,
         "files": remediation.files,
+        "owners": remediation.owners,
         "reviewedBy": remediation.reviewed_by,
         "likelyNoise": remediation.noise,
         "mergedIds": remediation.merged,

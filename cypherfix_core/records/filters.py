@@ -16,7 +16,7 @@ from cypherfix_core.records.campaigns import Status
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.remediations import RemediationType, Tier
 
-MAX_VALUES = 100  # of rules, paths, scanners or words, as each is looked for in every row
+MAX_VALUES = 100  # of rules, paths, scanners, owners or words, as each is looked for in every row
 
 _E = TypeVar("_E", bound=StrEnum)
 _CWE = re.compile(r"(?:cwe-)?([0-9]{1,6})")
@@ -29,6 +29,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     rules: tuple[str, ...] = ()  # patterns
     paths: tuple[str, ...] = ()  # patterns
     scanners: tuple[str, ...] = ()
+    owners: tuple[str, ...] = ()
     tiers: tuple[Tier, ...] = ()
     statuses: tuple[Status, ...] = ()
     severities: tuple[Severity, ...] = ()
@@ -54,6 +55,7 @@ class Filter(Struct, frozen=True, kw_only=True):
         rule: Sequence[str] = (),
         path: Sequence[str] = (),
         scanner: Sequence[str] = (),
+        owner: Sequence[str] = (),
         tier: Sequence[str] = (),
         status: Sequence[str] = (),
         severity: Sequence[str] = (),
@@ -73,6 +75,7 @@ class Filter(Struct, frozen=True, kw_only=True):
             rules=_values("rule", rule),
             paths=_values("path", path),
             scanners=_values("scanner", [folded(name) for name in scanner]),
+            owners=_values("owner", [folded(name).strip().removeprefix("@") for name in owner]),
             tiers=tuple(member("tier", Tier, one) for one in tier),
             statuses=tuple(member("status", Status, one) for one in status),
             severities=tuple(member("severity", Severity, one) for one in severity),

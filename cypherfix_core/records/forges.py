@@ -30,6 +30,11 @@ class Forge(Struct, frozen=True):
         return bool(self.app or self.token)
 
     @property
+    def is_gitea(self) -> bool:
+        """GitHub Enterprise Server's API is at `/api/v3`."""
+        return self.api_url.endswith("/api/v1")
+
+    @property
     def web_url(self) -> str:
         """Where its repositories are, which is the only place that git may send the token."""
         if (without_path := re.sub(r"/api/v\d+$", "", self.api_url)) != self.api_url:
@@ -43,6 +48,7 @@ class PullPolicy(Struct, frozen=True, kw_only=True, omit_defaults=True):
     title: str = "fix: {title}"
     labels: tuple[str, ...] = ()
     reviewers: tuple[str, ...] = ()  # "login", or "organization/team"
+    code_owners: bool = False  # those of the changed files are asked to review too
     max_open: int = 10  # on each repository
     public_details: bool = False
     separate_upgrades: bool = False  # each is tested by itself, and shares only where it conflicts

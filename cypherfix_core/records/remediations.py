@@ -109,6 +109,7 @@ class Remediation(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
     points: tuple[Points, ...]
     finding_ids: tuple[str, ...]
     files: tuple[str, ...] = ()
+    owners: tuple[str, ...] = ()  # of those files, by CODEOWNERS
     scanners: tuple[str, ...] = ()
     rules: tuple[str, ...] = ()  # its findings' `rule_names`, other than `cves` and `cwes`
     assets: tuple[Asset, ...] = ()

@@ -7,7 +7,7 @@ from cypherfix_core.store.changes import Changes
 from cypherfix_core.store.database import open_database
 from cypherfix_core.store.events import EventLog
 from cypherfix_core.store.findings import Findings, Reviews, Scans
-from cypherfix_core.store.projects import Profiles, RedAmonRows, Repositories
+from cypherfix_core.store.projects import CodeOwnersFiles, Profiles, RedAmonRows, Repositories
 from cypherfix_core.store.remediations import Remediations
 from cypherfix_core.store.runs import Campaigns, Triages
 from cypherfix_core.store.standing_rules import StandingRules
@@ -24,6 +24,7 @@ class Store:
         self.profile = Profiles(self._database, project_id)
         self.redamon_rows = RedAmonRows(self._database, project_id)
         self.repositories = Repositories(self._database, project_id)
+        self.code_owners = CodeOwnersFiles(self._database, project_id)
         self.findings = Findings(self._database, project_id)
         self.scans = Scans(self._database, project_id)
         self.remediations = Remediations(self._database, project_id, ends_lapsed=not is_read_only)

@@ -120,6 +120,7 @@ def columns(remediation: Remediation) -> dict[str, object]:
         "title": folded(remediation.title),
         "kev": int(remediation.is_in_kev),
         "scanners": lines(remediation.scanners),
+        "owners": lines(remediation.owners),
         "rules": lines(rules),
         "paths": lines(remediation.files),
         "words": folded(" ".join(words)),
@@ -165,6 +166,8 @@ def conditions(wanted: Filter) -> dict[str, ColumnElement[bool]]:
     }
     if wanted.scanners:
         found["scanners"] = or_(*(_has(_columns.scanners, lines([one])) for one in wanted.scanners))
+    if wanted.owners:
+        found["owners"] = or_(*(_has(_columns.owners, lines([one])) for one in wanted.owners))
     if wanted.words:
         found["words"] = and_(*(_has(_columns.words, word) for word in wanted.words))
     if wanted.rules:

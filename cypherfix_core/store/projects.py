@@ -8,6 +8,7 @@ from msgspec import json
 from msgspec.structs import replace
 from sqlalchemy import case, func, select, union
 
+from cypherfix_core.code_owners import CodeOwners
 from cypherfix_core.home import Home
 from cypherfix_core.records.projects import Preferences, Profile, RedAmonRow
 from cypherfix_core.records.repositories import Importance, Repository
@@ -69,6 +70,27 @@ def project_ids(home: Home) -> list[str]:
     tables = (schema.projects, schema.repositories, schema.remediations)
     with open_database(home).reading() as connection:
         return sorted(connection.scalars(union(*(select(one.c.project_id) for one in tables))))
+
+
+class CodeOwnersFiles(ProjectRows):
+    """By repository, as each was on its base branch when that was last read."""
+
+    _table = schema.code_owners
+
+    def all(self) -> dict[str, CodeOwners]:
+        return {row.id: json.decode(row.record, type=CodeOwners) for row in self._select()}
+
+    def save(self, repository: str, code_owners: CodeOwners) -> None:
+        """If they have changed, the repository's remediations get their new owners."""
+        with self._database.writing() as connection:
+            stored = (
+                json.decode(r.record, type=CodeOwners) for r in self._select_ids([repository])
+            )
+            if code_owners != next(stored, CodeOwners()):
+                self._replace({repository: code_owners})
+                rows = schema.remediations.c
+                its = rows.project_id == self._project_id, rows.repository == repository
+                rank_again(connection, *its)
 
 
 class Repositories(ProjectRows):

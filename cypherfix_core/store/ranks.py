@@ -8,6 +8,7 @@ from msgspec import json
 from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
+from cypherfix_core.code_owners import CodeOwners
 from cypherfix_core.records.findings import Finding, Kind, Location, Signal
 from cypherfix_core.records.remediations import Remediation, RemediationType
 from cypherfix_core.records.repositories import Importance, Repository
@@ -45,15 +46,23 @@ def rank_again(connection: Connection, *which: ColumnElement[bool]) -> None:
 def assessed(
     connection: Connection, project_id: str, edited: Collection[Edited]
 ) -> list[Remediation]:
-    """Each with the risk that its stored findings, its repository and a person's edits give it."""
+    """Each with its owners, and the risk that its findings, repository and edits give it."""
     ids = {key for one, _ in edited for key in one.finding_ids}
     findings = {
         key: json.decode(record, type=Finding)
         for key, record in _records(connection, "findings", project_id, ids).items()
     }
-    importance = importance_of(connection, project_id, {one.repository or "" for one, _ in edited})
+    names = {one.repository or "" for one, _ in edited}
+    importance = importance_of(connection, project_id, names)
+    code_owners = dict.fromkeys(names, CodeOwners()) | {
+        name: json.decode(record, type=CodeOwners)
+        for name, record in _records(connection, "code_owners", project_id, names).items()
+    }
     return [
-        assess(one, _as_rated(one, findings, edits), importance[one.repository or ""])
+        replace(
+            assess(one, _as_rated(one, findings, edits), importance[one.repository or ""]),
+            owners=code_owners[one.repository or ""].of(one.files),
+        )
         for one, edits in edited
     ]
 

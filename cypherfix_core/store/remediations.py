@@ -120,8 +120,8 @@ class Remediations(ProjectRows):
         query = select(_columns.id).where(self._mine, *listing.conditions(wanted).values())
         return bool(self._database.rows(query.limit(1)))
 
-    def names(self, kind: Literal["repository", "scanners", "rules"]) -> set[str]:
-        """Those that occur in any remediation. Scanners and rules come in lower case."""
+    def names(self, kind: Literal["repository", "scanners", "rules", "owners"]) -> set[str]:
+        """Those that occur in any remediation. All but repositories come in lower case."""
         rows = self._database.rows(select(_columns[kind]).where(self._mine).distinct())
         return {name for (text,) in rows for name in text.split("\n") if name}
 

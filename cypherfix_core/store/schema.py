@@ -36,6 +36,7 @@ def _project_table(name: str, *more: SchemaItem) -> Table:
 
 projects = _project_table("projects")  # `id` is the project's too
 repositories = _project_table("repositories")
+code_owners = _project_table("code_owners")  # by repository
 redamon_rows = _project_table("redamon_rows")  # by remediation
 rejections = _project_table("rejections")  # by remediation
 reviews = _project_table("reviews")  # by remediation
@@ -86,7 +87,8 @@ remediations = _project_table(
     Column("risk", Float, nullable=False, server_default="0"),
     Column("finding_count", Integer, nullable=False, server_default="0"),
     Column("kev", Integer, nullable=False, server_default="0"),
-    Column("scanners", Text, nullable=False, server_default=""),  # these three are `lines`
+    Column("scanners", Text, nullable=False, server_default=""),  # these four are `lines`
+    Column("owners", Text, nullable=False, server_default=""),
     Column("rules", Text, nullable=False, server_default=""),
     Column("paths", Text, nullable=False, server_default=""),
     Column("set_aside_at", Float),  # since when standing rules have all its findings

@@ -114,6 +114,12 @@ def count_remediations(context: InProject) -> Counts:
     )
 
 
+@router.get("/owners")
+def list_owners(context: InProject) -> list[str]:
+    """The code owners that any remediation has, in lower case."""
+    return sorted(context.store.remediations.names("owners"))
+
+
 @router.get("/backlog")
 def list_backlog(context: InProject) -> list[Day]:
     """At the end of each day (UTC), the oldest first. A day that is left out changed nothing."""

@@ -61,6 +61,7 @@ class _Readable(_Shape):
     pr_title: Line = Field("", description="With the placeholders {title}, {severity} and {id}.")
     pr_labels: tuple[Line, ...] = ()
     pr_reviewers: tuple[Line, ...] = Field((), description="Logins, and ORGANIZATION/TEAM.")
+    pr_code_owners: bool = False
     pr_max_open: int = Field(10, ge=1, le=projects.MAX_OPEN_PULLS)
     pr_public_details: bool = False
     pr_separate_upgrades: bool = False

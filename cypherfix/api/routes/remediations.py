@@ -84,6 +84,7 @@ class Remediation(Reply):
     signals: dict[str, int]
     finding_ids: list[str]
     files: list[str]
+    owners: list[str]
     reviewed_by: str
     likely_noise: str
     set_aside: list[SetAside]

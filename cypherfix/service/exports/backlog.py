@@ -14,7 +14,7 @@ from cypherfix_core.records.findings import Finding, Severity
 _COLUMNS = (
     *("id", "score", "severity", "status", "remediationType", "title", "targetRepo", "files"),
     *("cveIds", "cweIds", "cvssScore", "epss", "cisaKev", "exploitAvailable", "solution", "prUrl"),
-    *("tier", "risk"),
+    *("tier", "risk", "owners"),
 )
 
 
@@ -54,8 +54,8 @@ def _markdown(remediations: Sequence[Tracked]) -> str:
     if remediations:
         lines += [
             "",
-            "| Tier | Risk | Severity | Remediation | Repository | Status | Id |",
-            "|---|--:|---|---|---|---|---|",
+            "| Tier | Risk | Severity | Remediation | Repository | Owners | Status | Id |",
+            "|---|--:|---|---|---|---|---|---|",
             *map(_markdown_row, remediations),
         ]
     return "\n".join(lines) + "\n"
@@ -70,6 +70,7 @@ def _markdown_row(tracked: Tracked) -> str:
         one.severity,
         one.title,
         one.repository or "",
+        ", ".join(one.owners),
         status,
         one.id,
     )

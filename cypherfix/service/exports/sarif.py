@@ -90,6 +90,7 @@ def _result(tracked: Tracked, findings: Mapping[str, Finding]) -> Json:
             "tier": remediation.tier,
             "score": remediation.score,
             "cves": remediation.cves,
+            "owners": remediation.owners,
         },
     }
     if tracked.status is Status.DISMISSED:

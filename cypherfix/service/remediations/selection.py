@@ -22,6 +22,7 @@ _WHY_LEFT_OUT = {
     "rules": "of other rules",
     "paths": "in other paths",
     "scanners": "of other scanners",
+    "owners": "of other owners",
     "tiers": "of other tiers",
     "statuses": "of another status",
     "types": "of other types",
@@ -94,8 +95,17 @@ def checked(context: Context, wanted: Filter) -> Filter:
         known = {*context.store.repositories.all(), *stored.names("repository")}
         names = (text and _repository(context, text, known) for text in wanted.repositories)
         wanted = replace(wanted, repositories=tuple(names))
-    if not (wanted.scanners or wanted.rules or wanted.paths) or not stored.has_any(Filter()):
-        return wanted
+    has_names = wanted.scanners or wanted.owners or wanted.rules or wanted.paths
+    if has_names and stored.has_any(Filter()):
+        _refuse_unknown(context, wanted)
+    return wanted
+
+
+def _refuse_unknown(context: Context, wanted: Filter) -> None:
+    stored = context.store.remediations
+    for text in wanted.owners:
+        if not stored.has_any(Filter(owners=(text,))):
+            raise _unknown("owner", text, stored.names("owners"))
     for text in wanted.scanners:
         if not stored.has_any(Filter(scanners=(text,))):
             raise _unknown("scanner", text, stored.names("scanners"))
@@ -110,7 +120,6 @@ def checked(context: Context, wanted: Filter) -> Filter:
                 f"path {text!r}: no remediation has a file there;"
                 " a path with a slash inside it starts at the repository's root"
             )
-    return wanted
 
 
 def repository_named(context: Context, text: str) -> str:

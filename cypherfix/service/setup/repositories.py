@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from codefix.git.base import Base
 from codefix.git.checkout import check_out
+from codefix.git.code_owners import read_code_owners
 from codefix.git.mirror import Mirror
 from cypherfix.service.context import Context
 from cypherfix.service.setup import report_patterns
@@ -68,6 +69,7 @@ def add(context: Context, text: str, **settings: Unpack[RepositorySettings]) -> 
     report_patterns.check_owner(repository)
     base = fetch(context, repository)
     context.store.repositories.save(base.repository)
+    save_code_owners(context, base)
     return base
 
 
@@ -115,6 +117,12 @@ def fetch(context: Context, repository: Repository) -> Base:
     if repository.branch is None:
         repository = replace(repository, default_branch=base.branch)
     return replace(base, repository=repository)
+
+
+def save_code_owners(context: Context, base: Base) -> None:
+    mirror = Mirror(context.home.mirrors, base.repository)
+    found = read_code_owners(mirror, base, context.settings.forge)
+    context.store.code_owners.save(base.repository.name, found)
 
 
 def tree(context: Context, repository: Repository) -> Tree:

@@ -21,7 +21,8 @@ def groups_of(
     """`stored` are all of the project's remediations, if the caller has read them."""
     stored = store.remediations.all() if stored is None else stored
     rules, repositories = store.standing_rules.in_force(), store.repositories.all()
-    return Groups(store.project_id, findings, rules, repositories.values(), stored)
+    code_owners = store.code_owners.all()
+    return Groups(store.project_id, findings, rules, repositories.values(), stored, code_owners)
 
 
 def unstored(groups: Groups, notes: str, dismissed: Collection[str] = ()) -> list[Tracked]:

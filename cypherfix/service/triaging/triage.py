@@ -10,12 +10,12 @@ from msgspec.structs import asdict, replace
 from cypherfix.service import redamon
 from cypherfix.service.context import Context
 from cypherfix.service.setup.report_patterns import contested, reports_of
-from cypherfix.service.setup.repositories import fetch, tree
+from cypherfix.service.setup.repositories import fetch, save_code_owners, tree
 from cypherfix.service.triaging import history, threats
 from cypherfix.service.triaging.model_review import ReviewSummary, review_triage
 from cypherfix.service.triaging.sources import SourceReader, graphs_among
 from cypherfix.service.triaging.threats import Threats
-from cypherfix_core.errors import InputError
+from cypherfix_core.errors import CypherFixError, InputError
 from cypherfix_core.events import TriageEvent, TriageListener, TriagePhase, ignore
 from cypherfix_core.llm.routes import ModelConfig
 from cypherfix_core.records.campaigns import Tracked
@@ -93,6 +93,7 @@ def store_triage(
     """Adds threat data to the findings, and ranks them together with the stored ones."""
     named = fetch(context, repository).repository if repository else None
     _read_bases(context, reports, repository)
+    _read_code_owners(context, reports)
     known = threats.load(context, [report.feed for report in reports if report.feed])
 
     def prepare(findings: list[Finding]) -> list[Finding]:
@@ -117,6 +118,20 @@ def _read_bases(context: Context, reports: Sequence[Report], named: Repository |
     known = context.store.repositories.all() | ({named.name: named} if named else {})
     for name in sorted(known.keys() & filter(None, names)):
         tree(context, known[name])
+
+
+def _read_code_owners(context: Context, reports: Sequence[Report]) -> None:
+    """Alerts need no fetch, so only a project that asks for code owners makes one for them."""
+    if context.preferences.pull_policy.code_owners:
+        known = context.store.repositories.all()
+        named = {finding.repository for report in reports for finding in report.findings}
+        for name in sorted(known.keys() & filter(None, named)):
+            try:
+                fetch(context, known[name])
+            except CypherFixError as error:
+                context.tell(f"Could not read the code owners of {name}: {error}")
+    for base in context.bases.values():
+        save_code_owners(context, base)
 
 
 def _own_reports(context: Context, sources: SourceReader, named: Repository | None) -> list[Report]:

@@ -103,6 +103,7 @@ def test_command_sets_keeps_and_resets_the_settings():
         "prTitle": "fix: {title}",
         "prLabels": ["a", "b"],
         "prReviewers": [],
+        "prCodeOwners": False,
         "prMaxOpen": 3,
         "prPublicDetails": True,
         "prSeparateUpgrades": False,

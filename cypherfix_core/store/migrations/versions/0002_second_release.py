@@ -31,6 +31,7 @@ def upgrade() -> None:
     _add_rank()
     _add_closing_times()
     _add_filters()
+    _add_code_owners()
     for name, (key, columns) in _TABLES.items():
         for holder in columns:
             _demote_in(name, key, holder)
@@ -39,9 +40,13 @@ def upgrade() -> None:
     op.execute(rows.update().where(rows.c.notes.startswith(_OLD_LINE)).values(notes=notes))
 
 
+def _add_project_table(name: str) -> None:
+    keys = (Column(key, String(), primary_key=True) for key in ("project_id", "id"))
+    op.create_table(name, *keys, Column("record", Text(), nullable=False))
+
+
 def _add_standing_rules() -> None:
-    keys = (Column(name, String(), primary_key=True) for name in ("project_id", "id"))
-    op.create_table("standing_rules", *keys, Column("record", Text(), nullable=False))
+    _add_project_table("standing_rules")
     op.add_column("remediations", Column("set_aside_at", Float()))
 
 
@@ -49,6 +54,11 @@ def _add_revisions() -> None:
     keys = (Column(name, String(), primary_key=True) for name in ("project_id", "id"))
     op.create_table("rejections", *keys, Column("record", Text(), nullable=False))
     op.add_column("changes", Column("published", Text()))
+
+
+def _add_code_owners() -> None:
+    _add_project_table("code_owners")
+    op.add_column("remediations", Column("owners", Text(), nullable=False, server_default=""))
 
 
 def _add_rank() -> None:
