@@ -1,7 +1,7 @@
 """Puts one repository's accepted changes on branches that merge in any order."""
 
 import asyncio
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 
 from msgspec.structs import replace
@@ -51,10 +51,14 @@ class Batch:
         self._store = store
         self._recorder = recorder
         stored = store.changes.of(base.repository.name)
-        self._staged: Mapping[str, Staged] = related(stored, accepted)
+        self._staged = related(stored, accepted)
+        # Until a revision is published, its branch keeps the change that it was made from.
+        self._unrevised: set[str] = set()
+        for key in self._staged.keys() - set(accepted):
+            self._set_revision_aside(key)
         self._tracked = {one.remediation.id: one for one in store.remediations.get(self._staged)}
         self._shared = {one.branch for one in stored.values() if one.change.is_shared_upgrade}
-        self._held = held(store, self._staged.keys() - set(accepted))
+        self._held = held(store, self._staged.keys() - set(accepted) - self._unrevised)
 
     async def run(self) -> None:
         for key in set(self._accepted) - self._tracked.keys():
@@ -89,6 +93,11 @@ class Batch:
             if new or any(key in accepted for key in members):
                 await self._publish_branch(branch, members + new)
 
+    def _set_revision_aside(self, key: str) -> None:
+        if published := (staged := self._staged[key]).published:
+            self._staged[key] = Staged(published, Stage.PUBLISHED, staged.placement)
+            self._unrevised.add(key)
+
     def _new_branch(self, key: str) -> str:
         """A shared branch keeps its name when the change that it was named for leaves it."""
         branch = self._base.repository.branch_prefix + key
@@ -96,10 +105,13 @@ class Batch:
 
     def _must_leave(self, key: str, branch: str) -> bool:
         """A newer advisory can make a major upgrade of one that shared a branch."""
-        return self._staged[key].change.stands_alone and branch in self._shared
+        change = self._staged[key].change
+        return change.stands_alone and branch in self._shared and not change.further_revision
 
     def _position(self, key: str) -> int:
-        placement = self._staged[key].placement
+        change, placement = self._staged[key].change, self._staged[key].placement
+        if change.manifests and change.further_revision:
+            return -1  # a package tool can redo the others on its lockfile, but not it on theirs
         return placement.position if placement else len(self._staged)
 
     def _stays_on_branch(self, extent: ChangeExtent) -> bool:
@@ -179,8 +191,15 @@ class Batch:
                 self._recorder.withdraw(Fix(key, Outcome.SKIPPED, reason))
         elif isinstance(change, Change):
             self._place(branch, BranchChange(remediation, change), entries)
-        elif change.outcome in (Outcome.FAILED, Outcome.STOPPED) and not change.verdict:
-            self._recorder.end(change)  # its session broke down, which says nothing against it
+        elif self._staged[key].published and change.outcome is not Outcome.NO_FIX:
+            with self._store.transaction():
+                if not _broke_down(change):
+                    self._store.changes.discard_unpublished(key)
+                self._recorder.end(change)
+            self._set_revision_aside(key)
+            await self._add(branch, key, entries)
+        elif _broke_down(change):
+            self._recorder.end(change)
         elif key in self._accepted or change.outcome is not Outcome.NO_FIX:
             # Else it was merged meanwhile, as a follow-up will find.
             self._recorder.withdraw(change)
@@ -236,6 +255,9 @@ class Batch:
         reason = "; ".join(filter(None, [change.standing, result.note]))
         fix = Fix.of(change, outcome, reason, branch, result.pr_url)
         with self._store.transaction():
+            now = self._store.changes.get(key)
+            if key in self._unrevised or (now and now.change != self._staged[key].change):
+                return  # what is stored is not what was pushed, and may still await its review
             self._store.changes.advance(key, Stage.PUBLISHED)
             self._recorder.end(replace(fix, pr_title=result.pr_title))
 
@@ -245,3 +267,8 @@ class Batch:
 
 def _changes(entries: Sequence[BranchChange]) -> tuple[Change, ...]:
     return tuple(entry.change for entry in entries)
+
+
+def _broke_down(fix: Fix) -> bool:
+    """Its session did, which says nothing against the change."""
+    return fix.outcome in (Outcome.FAILED, Outcome.STOPPED) and not fix.verdict

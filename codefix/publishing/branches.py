@@ -35,6 +35,7 @@ _HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? ", re.MULTILINE)
 class NewCommit(Struct, frozen=True):
     message: str
     patch: bytes
+    is_revision: bool = False  # of one that reviewers have seen, and that therefore stays
 
 
 class BranchHead(Struct, frozen=True):
@@ -93,7 +94,7 @@ class Branches:
         return tuple(spans)
 
     def push(self, branch: str, commits: Sequence[NewCommit]) -> None:
-        """Makes the branch the base plus these commits."""
+        """Makes the branch the base plus these commits. One that was revised is only added to."""
         if not branch.startswith(self._prefix) or branch in (self._base.branch, *USUAL_DEFAULTS):
             raise CypherFixError(f"{branch}: CypherFix pushes only to {self._prefix} branches")
         head = self.heads.get(branch)
@@ -103,9 +104,9 @@ class Branches:
 
         tip = self._base.commit
         for commit in commits:
-            arguments = ("commit-tree", self._apply(tip, commit.patch), "-p", tip)
-            made = git(self._folder, *arguments, stdin=commit.message.encode(), env=IDENTITY)
-            tip = made.decode().strip()
+            tip = self._commit(self._apply(tip, commit.patch), commit.message, tip)
+        if head and any(commit.is_revision for commit in commits):
+            tip = self._continued(head.commit, tip, commits)
         if head and self._history(head.commit) == self._history(tip):
             return  # a push would only restart its CI and dismiss its approvals
 
@@ -138,6 +139,36 @@ class Branches:
             arguments = "commit-tree", tree.decode(), "-p", parents[0], "-p", parents[1]
             tip = git(self._folder, *arguments, env=IDENTITY).decode().strip()
         return git(self._folder, "diff-tree", "--patch", "--binary", self._base.commit, tip)
+
+    def _continued(self, head: str, rebuilt: str, commits: Sequence[NewCommit]) -> str:
+        """A descendant of `head` that has the files of `rebuilt`, and the base merged in."""
+        base, update = self._base.commit, f"Bring up to date with {self._base.branch}\n"
+        log = git(self._folder, "log", "-z", "--format=%ce%n%B", f"{base}..{head}")
+        earlier = log.decode(errors="replace").split("\0")[:-1]
+        if not earlier or not all(one.startswith(f"{EMAIL}\n") for one in earlier):
+            return rebuilt  # the base was rewritten, and what it dropped must not come back
+        parents = [head]
+        if git(self._folder, "rev-list", "-1", f"{head}..{base}"):
+            listing = git(self._folder, "merge-tree", "--stdin", stdin=f"{head} {base}".encode())
+            is_clean, tree, *_ = listing.split(b"\0")
+            is_apart = is_clean == b"1"  # then the revision's own commit shows nothing else
+            parents = (
+                [self._commit(tree.decode(), update, head, base)] if is_apart else [head, base]
+            )
+        wanted, held = git(
+            self._folder, "rev-parse", rebuilt + "^{tree}", parents[0] + "^{tree}"
+        ).split()
+        if wanted == held and len(parents) == 1:
+            return parents[0]
+        known = {line for one in earlier for line in one.splitlines()}
+        new = [
+            one.message for one in commits if one.message.splitlines()[-1] not in known
+        ]  # trailers
+        return self._commit(wanted.decode(), "\n".join(new) or update, *parents)
+
+    def _commit(self, tree: str, message: str, *parents: str) -> str:
+        arguments = "commit-tree", tree, *(part for one in parents for part in ("-p", one))
+        return git(self._folder, *arguments, stdin=message.encode(), env=IDENTITY).decode().strip()
 
     def _apply(self, commit: str, patch: bytes) -> str:
         with tempfile.TemporaryDirectory(dir=self._folder) as scratch:

@@ -56,7 +56,12 @@ class Publisher:
         repository = base.repository
 
         def push(wording: Wording) -> None:
-            commits = [NewCommit(wording.commit_message(one), one.change.patch) for one in entries]
+            commits = [
+                NewCommit(
+                    wording.commit_message(one), one.change.patch, bool(one.change.further_revision)
+                )
+                for one in entries
+            ]
             self._branches_of(base).push(branch, commits)
 
         try:

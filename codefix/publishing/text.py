@@ -9,13 +9,14 @@ from msgspec.structs import replace
 from cypherfix_core.errors import InputError
 from cypherfix_core.masking import mask
 from cypherfix_core.prose import listed, visible
-from cypherfix_core.records.changes import Assurance, Change, Harness, Origin, Result
+from cypherfix_core.records.changes import Assurance, Change, Harness, Origin, Result, Revision
 from cypherfix_core.records.remediations import Remediation
 
 MAX_TITLE = 200
 MAX_BODY = 60_000  # GitHub refuses more than 65,536
 MAX_EVIDENCE = 3_000
 MAX_HARNESSES = 12_000  # of one change, with their ordinary inputs
+MOST_FILES_NAMED = 5
 TRAILER = "CypherFix-Remediation: "
 
 _MARK = "<!-- CypherFix: {} -->"
@@ -65,13 +66,28 @@ class Wording(Struct, frozen=True):
         return _inert(filled)[:MAX_TITLE] + more
 
     def commit_message(self, entry: BranchChange) -> str:
-        verdict = entry.change.verdict
-        summary = f"{_inert(entry.change.summary)}\n\n" if self.is_detailed else ""
+        """Its last line is different for each change and each revision."""
+        verdict, revision = entry.change.verdict, entry.change.further_revision
+        words = revision.note if revision else entry.change.summary
+        summary = f"{_inert(words)}\n\n" if self.is_detailed else ""
         checks = ", ".join(f"{check.name} {check.result}" for check in verdict.checks)
         return (
-            f"{self.title([entry])}\n\n{summary}"
+            f"{self.title([entry])}{' (revised)' if revision else ''}\n\n{summary}"
             f"Checks: {checks}\nVerified: {'yes' if verdict.verified else 'no'}\n"
             f"{TRAILER}{entry.remediation.id}\n"
+        ) + (f"CypherFix-Revision: {revision.id}\n" if revision else "")
+
+    def reply(self, change: Change, revision: Revision) -> str:
+        """Tells a pull request's reviewers what a further commit changes."""
+        files = [f"`{path}`" for path in revision.paths[:MOST_FILES_NAMED]]
+        if more := len(revision.paths) - len(files):
+            files.append(f"{more} more")
+        note = f" {_prose(revision.note)}" if self.is_detailed else ""
+        assurance = change.verdict.assurance
+        standing = f"{_ASSURANCE_MARKS[assurance]} **{assurance}**"
+        return (
+            f"{reply_mark(revision)}\n\nRevised {_prose(listed(files))} in a further commit.{note}"
+            f"\n\nThe whole change was checked again: {standing}."
         )
 
     def body(self, entries: Sequence[BranchChange]) -> str:
@@ -117,6 +133,10 @@ def check_template(template: str) -> None:
         raise InputError(f"pull request title: not one line of at most {MAX_TITLE} characters")
     if set("{}") & set(_PLACEHOLDER.sub("", template)):
         raise InputError("pull request title: its placeholders are {title}, {severity} and {id}")
+
+
+def reply_mark(revision: Revision) -> str:
+    return f"<!-- CypherFix revision {revision.id} -->"
 
 
 def marked_ids(body: str) -> tuple[str, ...]:

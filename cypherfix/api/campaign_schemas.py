@@ -20,6 +20,7 @@ from cypherfix.api.schemas import (
 )
 from cypherfix.service.context import Context
 from cypherfix.service.fixes.progress import FixState
+from cypherfix.service.fixes.revising import MAX_MESSAGE_CHARS
 from cypherfix.service.remediations import selection
 from cypherfix.service.remediations.fields import Name, Title
 from cypherfix_core.records.findings import Severity
@@ -81,6 +82,22 @@ class NewCampaign(Body):
             spares_track=not self.ids
             and Tier.TRACK not in (self.filter or Filter()).parsed().tiers,
         )
+
+
+class NewRevision(Body):
+    remediation_id: Id
+    message: str = Field("", max_length=MAX_MESSAGE_CHARS, description="What to do differently")
+    approval: Literal["before_publish", "none"] | None = None
+    dry_run: bool = False
+    model: Name | None = Field(None, description="The project's if absent")
+    test_command: Title | None = None
+    sandbox: SandboxChoice = SandboxChoice.AUTO
+    budget_tokens: Tokens | None = None
+    session_budget_usd: Dollars | None = Field(None, description="3 if absent. Refused if unpriced")
+
+    def options(self, context: Context) -> FixOptions:
+        shared = self.model_dump(exclude={"remediation_id", "message"}, by_alias=True)
+        return NewCampaign(ids=[self.remediation_id], **shared).options(context)
 
 
 class Resumption(Body):

@@ -1,11 +1,11 @@
-"""`fix` and `run`."""
+"""`fix`, `run` and `revise`."""
 
 import os
 from shlex import quote
 from typing import Annotated
 
 from msgspec.structs import replace
-from typer import Option
+from typer import Argument, Option
 
 from cypherfix.cli import options, views
 from cypherfix.cli.command import with_options
@@ -23,31 +23,33 @@ from cypherfix_core.records.remediations import Tier
 from cypherfix_core.records.spending import CAMPAIGN_BUDGET, SESSION_BUDGET
 from sandbox.interface import SandboxChoice
 
+_Yes = Annotated[bool, Option("--yes", "-y", help="Publish without review.")]
+_DryRun = Annotated[bool, Option("--dry-run", help="Show the diffs, and publish nothing.")]
+_SessionBudgetUsd = Annotated[
+    float | None,
+    Option(
+        min=0,
+        metavar="USD",
+        help="The most to spend on one fix.",
+        show_default="3",
+        rich_help_panel=options.MODEL_PANEL,
+    ),
+]
+
 
 def _fix_options(
-    yes: Annotated[bool, Option("--yes", "-y", help="Publish without review.")] = False,
+    yes: _Yes = False,
     each_edit: Annotated[
         bool, Option("--each-edit", help="Ask about each edit as it is made, then publish.")
     ] = False,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Show the diffs, and publish nothing.")
-    ] = False,
+    dry_run: _DryRun = False,
     concurrency: options.Concurrency = None,
     test_command: options.TestCommand = None,
     sandbox: options.Sandbox = SandboxChoice.AUTO,
     model: options.Model = None,
     budget_usd: options.BudgetUsd = None,
     budget_tokens: options.BudgetTokens = None,
-    session_budget_usd: Annotated[
-        float | None,
-        Option(
-            min=0,
-            metavar="USD",
-            help="The most to spend on one fix.",
-            show_default="3",
-            rich_help_panel=options.MODEL_PANEL,
-        ),
-    ] = None,
+    session_budget_usd: _SessionBudgetUsd = None,
     redo: Annotated[
         bool,
         Option(
@@ -136,6 +138,43 @@ def run(
     wanted = Filter.parse(severity=at_least(severity))
     how = replace(how, spares_track=True)
     _fix(context, screen, select(context, wanted, triaged.remediations), how)
+
+
+def revise(
+    context: Context,
+    screen: Screen,
+    remediation: Annotated[str, Argument(metavar="ID", help="The remediation.")],
+    message: Annotated[
+        str, Option("--message", "-m", metavar="TEXT", help="What to do differently.")
+    ] = "",
+    yes: _Yes = False,
+    dry_run: _DryRun = False,
+    test_command: options.TestCommand = None,
+    sandbox: options.Sandbox = SandboxChoice.AUTO,
+    model: options.Model = None,
+    budget_tokens: options.BudgetTokens = None,
+    session_budget_usd: _SessionBudgetUsd = None,
+) -> None:
+    """Have the model revise a change, and check it again.
+
+    It is given the message, the unresolved review comments, the failing CI job's log, and the
+    reason if the change was rejected. A published change gets a further commit.
+    """
+    from cypherfix.cli.progress import conclude, watch
+    from cypherfix.service.fixes import revising
+
+    how = _fix_options(
+        yes=yes,
+        dry_run=dry_run,
+        test_command=test_command,
+        sandbox=sandbox,
+        model=model,
+        budget_tokens=budget_tokens,
+        session_budget_usd=session_budget_usd,
+    )
+    orders = revising.begin(context, by_ids(context, [remediation])[0], how, message)
+    screen.tell(f"Campaign {orders.plan.id} begins.")
+    conclude(context, screen, [watch(context, screen, orders)])
 
 
 def _fix(context: Context, screen: Screen, selection: Selection, how: FixOptions) -> None:

@@ -76,6 +76,9 @@ def _reject(context: Context, screen: Screen, queue: Sequence[QueuedChange], rea
     screen.answer({"rejected": [waiting.change.remediation_id for waiting in queue]})
     if queue:
         screen.show(f"Rejected {counted(len(queue), 'change')}.")
+    if reason and len(queue) == 1:
+        step = views.hint(context, f"revise {queue[0].change.remediation_id}")
+        screen.show(f"To have a model try again with that reason: {step}")
 
 
 def _ask(context: Context, screen: Screen, queue: Sequence[QueuedChange]) -> list[QueuedChange]:
@@ -106,6 +109,7 @@ def _show(screen: Screen, waiting: QueuedChange) -> None:
         plain(f"\n{remediation.id}  {remediation.title}", "bold"),
         views.label(remediation.severity) + plain(f" · {remediation.repository}"),
         Group(plain(change.summary)),  # wrapped between words
+        *views.section("Revised", change.revision.note if change.revision else ""),
         "",
         *views.checked_diff(change.diff, change.verdict, change.harnesses),
         *views.section("Still open", "\n".join(change.left_open)),

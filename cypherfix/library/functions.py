@@ -41,6 +41,7 @@ _ARGUMENT_TYPES: dict[str, object] = {
     "rules": tuple[_Name, ...],
     "paths": tuple[_Name, ...],
     "reason": str,
+    "message": str,
     "until": _Name | None,
     "standing_rule": _Name,
     "github": tuple[_Name, ...],
@@ -187,6 +188,35 @@ def fix(
         sandbox=sandbox,
     )
     return process.call(operations.fix, arguments, progress, **_checked(project=project))
+
+
+def revise(
+    remediation: Remediation | str,
+    message: str = "",
+    *,
+    model: str,
+    mode: _Mode = "review",
+    budget_usd: float = _DEFAULT_USD,
+    budget_tokens: int | None = None,
+    test_command: str | None = None,
+    sandbox: _Sandbox = "auto",
+    project: str = "default",
+    progress: Callable[[str], object] | None = None,
+) -> Campaign:
+    """Has a model revise a change, as `cypherfix revise` does, and returns when it has ended."""
+    from cypherfix.library import operations, process
+
+    arguments = _checked(
+        remediation=remediation.id if isinstance(remediation, Remediation) else remediation,
+        message=message,
+        mode=mode,
+        model=model,
+        budget_usd=_stated(budget_usd),
+        budget_tokens=budget_tokens,
+        test_command=test_command,
+        sandbox=sandbox,
+    )
+    return process.call(operations.revise, arguments, progress, **_checked(project=project))
 
 
 def check(

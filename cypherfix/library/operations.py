@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import convert
 from msgspec.structs import asdict
@@ -34,6 +34,9 @@ from cypherfix_core.records.runs import State
 from cypherfix_core.records.spending import CAMPAIGN_BUDGET
 from cypherfix_core.reports.interface import unread_in
 from cypherfix_core.waiting import waiting
+
+if TYPE_CHECKING:
+    from actors.orders import Orders
 
 
 def triage(
@@ -151,11 +154,36 @@ def fix(
 ) -> Campaign:
     if not (chosen := by_whole_ids(context, remediations)):
         return Campaign(id=None, state=State.DONE.value, fixes=(), notes=(), cost_usd=0.0)
-    from cypherfix.service.fixes.fixing import begin, see_through
+    from cypherfix.service.fixes.fixing import begin
 
     budget = CAMPAIGN_BUDGET.changed(budget_usd, budget_tokens)
     options = FixOptions(Mode(mode), concurrency, test_command, sandbox, model, budget)
-    orders, activity = begin(context, chosen, options), Activity()
+    return _campaign(context, begin(context, chosen, options))
+
+
+def revise(
+    context: Context,
+    *,
+    remediation: str,
+    message: str,
+    mode: str,
+    model: str | None,
+    budget_usd: float | None,
+    budget_tokens: int | None,
+    test_command: str | None,
+    sandbox: str,
+) -> Campaign:
+    from cypherfix.service.fixes.revising import begin
+
+    budget = CAMPAIGN_BUDGET.changed(budget_usd, budget_tokens)
+    options = FixOptions(Mode(mode), None, test_command, sandbox, model, budget)
+    return _campaign(context, begin(context, by_id(context, remediation), options, message))
+
+
+def _campaign(context: Context, orders: "Orders") -> Campaign:
+    from cypherfix.service.fixes.fixing import see_through
+
+    activity = Activity()
     with waiting(activity.summary):
         ended = see_through(context, orders, partial(_follow, context, activity))
     names = context.store.remediations.repositories_of([one.remediation_id for one in ended.fixes])

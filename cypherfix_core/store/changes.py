@@ -46,6 +46,11 @@ class Changes(ProjectRows):
     def get(self, remediation_id: str) -> Staged | None:
         return _staged(self._select(_changes.id == remediation_id, _IS_SHOWN)).get(remediation_id)
 
+    def is_revisable(self, remediation_id: str) -> bool:
+        if staged := self.get(remediation_id):
+            return staged.stage is not Stage.ACCEPTED
+        return self.rejections.get(remediation_id) is not None
+
     def of(self, repository: str) -> dict[str, Staged]:
         return _staged(self._select(self._table.c.repository == repository, _IS_SHOWN))
 

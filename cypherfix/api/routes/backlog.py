@@ -81,6 +81,7 @@ class Detail(Remediation):
     last_campaign_id: str | None = Field(description="Of the last fix, or else the last session")
     model_campaign_id: str | None = Field(description="Of the latest session with a model")
     referral: str | None = Field(description="Why a campaign with the project's model skips it")
+    revisable: bool = Field(description="Whether it has a waiting, rejected or published change")
     dismissed_by: str | None
     edited: bool = Field(description="Whether a person wrote or changed any of its fields")
     transcript: list[Event] = Field(description="Of the latest session with a model")

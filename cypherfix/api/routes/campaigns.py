@@ -15,6 +15,7 @@ from cypherfix.api.campaign_schemas import (
     CampaignSummary,
     Estimate,
     NewCampaign,
+    NewRevision,
     Resumption,
     Subject,
     Timeline,
@@ -24,7 +25,8 @@ from cypherfix.service import redamon, rows
 from cypherfix.service.context import Context
 from cypherfix.service.exports.campaign import report_row, write_report
 from cypherfix.service.exports.formats import Format, ReportFormat
-from cypherfix.service.fixes import campaigns, fixing, planning, timeline
+from cypherfix.service.fixes import campaigns, fixing, planning, revising, timeline
+from cypherfix.service.remediations.selection import by_id
 from cypherfix_core.errors import ConflictError
 from cypherfix_core.events import FixEnded
 from cypherfix_core.records.options import CampaignRequest
@@ -53,6 +55,14 @@ def start_campaign(context: InProject, body: NewCampaign) -> Campaign:
     if not selection.chosen:
         raise ConflictError(selection.summary)
     orders = fixing.begin(context, selection.chosen, body.options(context))
+    return _campaign(context, fixing.launch(orders))
+
+
+@router.post("/revise", status_code=202)
+def revise_change(context: InProject, body: NewRevision) -> Campaign:
+    """Starts a campaign in which a model revises one waiting, rejected or published change."""
+    tracked = by_id(context, body.remediation_id)
+    orders = revising.begin(context, tracked, body.options(context), body.message)
     return _campaign(context, fixing.launch(orders))
 
 

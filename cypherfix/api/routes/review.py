@@ -32,6 +32,7 @@ class OutlinedChange(Reply):
 
 class WaitingChange(Checked, OutlinedChange):
     summary: str
+    revised: str | None = Field(description="What differs from the change that it was made from")
     standing: str = Field(description="One line on how far it can be trusted")
 
 
@@ -103,7 +104,7 @@ def accept_changes(context: InProject, body: Acceptance) -> Decided:
 
 @router.post("/reject")
 def reject_changes(context: InProject, body: Rejection) -> Decided:
-    """Drops them. Their remediations stay open."""
+    """Their remediations stay open, and each change can be revised."""
     rejected = _as_shown(context, body.changes)
     review.reject(context, rejected, body.reason)
     return Decided(remediation_ids=_ids(rejected), campaign_ids=[])

@@ -132,6 +132,11 @@ function Shown({ change, isCurrent, isAccepting, onAccept, onDecided }: ShownPro
       <div className={styles.sides}>
         <div className="stack">
           <Prose text={change.summary} />
+          {change.revised && (
+            <Card title="Revised">
+              <Prose text={change.revised} />
+            </Card>
+          )}
           <Diff patch={change.diff} />
           {change.harnesses.length > 0 && (
             <Card title="How it was attacked">

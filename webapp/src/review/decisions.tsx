@@ -1,6 +1,6 @@
 // The dialogs that confirm a decision, and the notices of its result.
 
-import { X } from "lucide-react";
+import { PencilLine, X } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
 import { hasStatus } from "../api/cache";
@@ -11,6 +11,7 @@ import { TextField } from "../ui/Field";
 import { Notice } from "../ui/States";
 import { count } from "../ui/words";
 import { type Decided, type Decision, type Row, useDecision } from "./queue";
+import { ReviseDialog } from "./ReviseDialog";
 import styles from "./Review.module.css";
 
 interface AcceptAllProps {
@@ -83,8 +84,8 @@ export function RejectDialog({ change, onDecided, onClose }: RejectProps) {
       onClose={onClose}
     >
       <p>
-        The change for <strong>{change.title}</strong> is dropped. The remediation stays open, and
-        can be fixed again.
+        The change for <strong>{change.title}</strong> leaves the queue. The remediation stays open,
+        and a model can revise the change by your reason.
       </p>
       <TextField
         label="Reason"
@@ -105,9 +106,7 @@ function named({ changes }: Decision) {
 
 export function Outcome({ decided }: { decided: Decided }) {
   const { verb, campaignIds } = decided;
-  if (verb === "reject") {
-    return <Notice tone="accent">Rejected {named(decided)}. Its remediation stays open.</Notice>;
-  }
+  if (verb === "reject") return <Rejected decided={decided} />;
   return (
     <Notice tone="good">
       <div className="row">
@@ -120,6 +119,24 @@ export function Outcome({ decided }: { decided: Decided }) {
         ))}
       </div>
     </Notice>
+  );
+}
+
+function Rejected({ decided }: { decided: Decided }) {
+  const [isRevising, setIsRevising] = useState(false);
+  const [id = ""] = decided.remediationIds;
+  return (
+    <>
+      <Notice tone="accent">
+        <div className={styles.spread}>
+          Rejected {named(decided)}. Its remediation stays open.
+          <Button icon={PencilLine} onClick={() => setIsRevising(true)}>
+            Revise
+          </Button>
+        </div>
+      </Notice>
+      {isRevising && <ReviseDialog id={id} onClose={() => setIsRevising(false)} />}
+    </>
   );
 }
 
