@@ -143,7 +143,7 @@ class Branches:
     def _continued(self, head: str, rebuilt: str, commits: Sequence[NewCommit]) -> str:
         """A descendant of `head` that has the files of `rebuilt`, and the base merged in."""
         base, update = self._base.commit, f"Bring up to date with {self._base.branch}\n"
-        log = git(self._folder, "log", "-z", "--format=%ce%n%B", f"{base}..{head}")
+        log = git(self._folder, "log", "-z", "--format=%ae%n%B", f"{base}..{head}")
         earlier = log.decode(errors="replace").split("\0")[:-1]
         if not earlier or not all(one.startswith(f"{EMAIL}\n") for one in earlier):
             return rebuilt  # the base was rewritten, and what it dropped must not come back

@@ -8,6 +8,7 @@ from codefix.git.code_owners import read_code_owners
 from codefix.git.mirror import Mirror
 from codefix.publishing import tracking
 from codefix.publishing.api import Api
+from codefix.publishing.comments import Comments
 from codefix.publishing.interface import NotPublished, Published
 from codefix.publishing.pace import RateLimiter
 from codefix.publishing.pull_requests import Pull, PullRequests
@@ -37,6 +38,7 @@ class PullRequestSubmitter:
         self._pace = pace
         api = Api(forge, str(repository.slug), self._pace)
         self._pulls = PullRequests(api, repository.branch_prefix)
+        self._comments = Comments(api)
 
     def submit(
         self, base: Base, branch: str, entries: Sequence[BranchChange], push: Push
@@ -98,6 +100,7 @@ class PullRequestSubmitter:
         owners = self._owners(base, [one for one in entries if one.remediation.id not in known])
         reviewers = list({name.lower(): name for name in (*named, *owners)}.values())
         notes = self._pulls.add_labels_and_reviewers(pull, labels, reviewers)
+        notes += [] if is_new else self._reply(pull, entries, wording)
         return Published(pull.html_url, "; ".join(notes), title)
 
     def _owners(self, base: Base, entries: Sequence[BranchChange]) -> Sequence[str]:
@@ -105,6 +108,17 @@ class PullRequestSubmitter:
             return ()
         code_owners = read_code_owners(self._publisher_mirror, base, self._forge)
         return code_owners.of(path for entry in entries for path in entry.change.paths)
+
+    def _reply(self, pull: Pull, entries: Sequence[BranchChange], wording: Wording) -> list[str]:
+        """Says once what each revision changed. Returns a note if the forge refuses."""
+        try:
+            for change in (entry.change for entry in entries):
+                if revision := change.further_revision:
+                    words = wording.reply(change, revision)
+                    self._comments.post_once(pull.number, f"revision/{revision.id}", words)
+        except RefusedError as error:
+            return [f"could not reply on the pull request: {error}"]
+        return []
 
     def _has_moved(self, base: Base) -> bool:
         """Without a wait, it was fetched just before the change was checked."""

@@ -86,7 +86,7 @@ class Wording(Struct, frozen=True):
         assurance = change.verdict.assurance
         standing = f"{_ASSURANCE_MARKS[assurance]} **{assurance}**"
         return (
-            f"{reply_mark(revision)}\n\nRevised {_prose(listed(files))} in a further commit.{note}"
+            f"Revised {_prose(listed(files))} in a further commit.{note}"
             f"\n\nThe whole change was checked again: {standing}."
         )
 
@@ -133,10 +133,6 @@ def check_template(template: str) -> None:
         raise InputError(f"pull request title: not one line of at most {MAX_TITLE} characters")
     if set("{}") & set(_PLACEHOLDER.sub("", template)):
         raise InputError("pull request title: its placeholders are {title}, {severity} and {id}")
-
-
-def reply_mark(revision: Revision) -> str:
-    return f"<!-- CypherFix revision {revision.id} -->"
 
 
 def marked_ids(body: str) -> tuple[str, ...]:

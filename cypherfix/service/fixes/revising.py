@@ -13,7 +13,7 @@ from cypherfix.service.setup.repositories import fetch
 from cypherfix_core.errors import ConflictError, InputError
 from cypherfix_core.masking import mask
 from cypherfix_core.prose import visible
-from cypherfix_core.records.campaigns import Stage, Tracked
+from cypherfix_core.records.campaigns import Stage, Status, Tracked
 from cypherfix_core.records.changes import Change, Feedback
 from cypherfix_core.records.options import FixOptions, Mode
 from cypherfix_core.records.repositories import Repository
@@ -75,10 +75,26 @@ def _feedback(context: Context, tracked: Tracked, message: str) -> tuple[Change,
         change, feedback = staged.change, Feedback(message=message)
     else:
         raise ConflictError(f"{key}: has no change to revise; fix it first")
+    said = _said_on_forge(context, tracked)
+    feedback = replace(feedback, comments=said.comments, ci_log=said.ci_log)
     if not (feedback.message or feedback.rejection or feedback.comments or feedback.ci_log):
         step = "write a message" if context.is_server else "give --message"
         raise InputError(f"{key}: no review comment or failing job says what to change; {step}")
     return change, feedback
+
+
+def _said_on_forge(context: Context, tracked: Tracked) -> Feedback:
+    repository, settings = _repository(context, tracked), context.settings
+    slug = repository.slug if repository and settings.forge.has_credentials else None
+    if not slug or tracked.open_status is not Status.PR_CREATED:
+        return Feedback()
+    from codefix.publishing.feedback import read_feedback  # PyGithub is slow to import
+    from codefix.publishing.pull_requests import stored_number
+
+    number = stored_number(tracked, slug)
+    return (
+        read_feedback(context.home, settings, slug, number, context.tell) if number else Feedback()
+    )
 
 
 def _repository(context: Context, tracked: Tracked) -> Repository | None:

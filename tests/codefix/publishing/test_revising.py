@@ -7,18 +7,22 @@ import pytest
 
 from codefix.campaign.campaign import Campaign
 from codefix.campaign.session_events import SessionEvents
+from codefix.publishing.comments import Comments
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import campaigns, fixing, revising
 from cypherfix.service.remediations import review
 from cypherfix_core.errors import ConflictError, InputError
+from cypherfix_core.github.transport import UnansweredError
 from cypherfix_core.llm.routes import configure
 from cypherfix_core.records.campaigns import Outcome, Stage, Status
 from cypherfix_core.records.options import FixOptions, Mode
 from cypherfix_core.settings import Settings
 from sandbox.interface import SandboxChoice
+from tests import gitea_server
 from tests.codefix.agent.scenes import calls, edit, read, write
 from tests.codefix.campaigns import ThreadExecutor
 from tests.codefix.publishing.test_branches import pinned
+from tests.github_stand_in import SLUG
 from tests.providers import Turn, serving
 from tests.providers.local import LocalGateway
 from tests.repositories import CLIENT, FEED, blob, commit, git, make_repository
@@ -224,3 +228,46 @@ def test_revision_needs_a_change_and_something_to_go_by(user, local, revise):
     with pytest.raises(InputError, match="--message"):
         revise("feed.py", "   ")
     assert revise.server.seen == []
+
+
+def test_public_reply_has_no_words_of_the_model_and_a_retry_does_not_repeat_it(
+    user, github, shop, revise, monkeypatch
+):
+    github.is_private = False
+    (first,) = user.run(SLUG).values()
+    github.discussion.thread(1, "reviewer", "Explain this", "feed.py", 5)
+    post_once = Comments.post_once
+
+    def lose_the_answer(*arguments):
+        post_once(*arguments)
+        raise UnansweredError("no answer")
+
+    with monkeypatch.context() as outage:
+        outage.setattr(Comments, "post_once", lose_the_answer)
+        assert revise("feed.py").outcome is Outcome.FAILED
+    assert revise.retry().outcome is Outcome.PR_CREATED
+
+    assert "reviewer on feed.py:5: Explain this" in revise.brief
+    (reply,) = github.discussion.ours()
+    log = git(github.bare, "log", "--format=%B", f"main..{first.branch}")
+    assert reply.startswith("Revised `NOTES.md` in a further commit.\n")
+    assert log.count("CypherFix-Remediation") == 2
+    assert not any("exploit" in text for text in (reply, log, github.pulls[0]["body"]))
+
+
+def test_real_gitea_gets_a_further_commit_and_a_reply(user, tmp_path, monkeypatch, clock, revise):
+    with gitea_server.serving(tmp_path / "gitea") as gitea:
+        monkeypatch.setenv("GITHUB_API_URL", gitea.api_url)
+        monkeypatch.setenv("GITHUB_TOKEN", gitea.token)
+        slug = gitea.host(make_repository(tmp_path / "shop", {"feed.py": FEED}), "shop")
+        user.run(slug)
+        remark = {"path": "feed.py", "new_position": 5, "body": "Explain this"}
+        gitea.call("POST", f"/repos/{slug}/pulls/1/reviews", event="COMMENT", comments=[remark])
+
+        assert revise("feed.py").outcome is Outcome.PR_CREATED
+
+        assert "Explain this" in revise.brief
+        (reply,) = gitea.call("GET", f"/repos/{slug}/issues/1/comments").json()
+        assert "A note on @\u200badmin's exploit now says why." in reply["body"]
+        commits = f"/repos/{slug}/pulls/1/commits"
+        gitea_server.until(lambda: len(gitea.call("GET", commits).json()) == 2)
