@@ -162,7 +162,7 @@ class Api:
         return 201, self.hub.add_pull(**self.body)
 
     def edit(self, pull):
-        pull |= {name: self.body[name] for name in ("title", "body") if name in self.body}
+        pull |= {name: self.body[name] for name in ("title", "body", "state") if name in self.body}
         pull["base"]["ref"] = self.body.get("base", pull["base"]["ref"])
         return 200, pull
 

@@ -16,6 +16,8 @@ MOST_REVIEWERS = 15  # GitHub asks no more
 
 # For a forge or a plan without drafts. Gitea takes it as one.
 _DRAFT_MARK = "WIP: "
+# It ends the body's first line, which holds no text from outside.
+_WITHDRAWN_MARK = "<!-- closed by CypherFix -->"
 
 
 class _Repository(Struct, frozen=True):
@@ -45,6 +47,11 @@ class Pull(Struct, frozen=True, kw_only=True):
         if self.state == "open":
             return PullStatus.OPEN
         return PullStatus.MERGED if self.merged_at else PullStatus.CLOSED
+
+    @property
+    def was_withdrawn(self) -> bool:
+        """Whether we closed it. If it is open, a person has overruled that."""
+        return (self.body or "").partition("\n")[0].rstrip().endswith(_WITHDRAWN_MARK)
 
     def remediation_ids(self, prefix: str) -> tuple[str, ...]:
         """Empty unless the pull request is ours. Anyone can open a look-alike from a fork."""
@@ -118,10 +125,18 @@ class PullRequests:
             is_followed = number and tracked.pr_status is PullStatus.OPEN
             if (pull := holding.get(key)) and (pull.number >= number or pull.state == "open"):
                 latest[key] = pull
-            elif is_followed and (pull := known.get(number) or self._numbered(number)):
+            elif is_followed and (pull := known.get(number) or self.numbered(number)):
                 known[number] = pull
                 latest[key] = pull if key in (marked_ids(pull.body or "") or [key]) else None
         return latest
+
+    def numbered(self, number: int) -> Pull | None:
+        try:
+            return self._api.get(f"/pulls/{number}").parsed(Pull)
+        except RefusedError as error:
+            if error.status not in (404, 410):
+                raise
+            return None
 
     def create(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> Pull:
         fields = {"head": branch, "base": base, "title": title, "body": body, "draft": draft}
@@ -142,6 +157,17 @@ class PullRequests:
         if (pull.title, pull.body, pull.base.ref) != (title, body, base):
             self._api.write("PATCH", f"/pulls/{pull.number}", title=title, body=body, base=base)
         return title
+
+    def withdraw(self, pull: Pull, why: str) -> Pull:
+        """One request closes and marks it, so that no store ever takes this for a dismissal."""
+        first, _, rest = (pull.body or "").partition("\n")
+        body = f"{first.rstrip()}{_WITHDRAWN_MARK}\n\n**{why}**\n{rest}"
+        reply = self._api.write("PATCH", f"/pulls/{pull.number}", state="closed", body=body)
+        return reply.parsed(Pull)
+
+    def restore(self, pull: Pull) -> None:
+        """Undoes `withdraw`."""
+        self._api.write("PATCH", f"/pulls/{pull.number}", state="open", body=pull.body)
 
     def add_labels_and_reviewers(
         self, pull: Pull, labels: Sequence[str], reviewers: Sequence[str]
@@ -190,11 +216,3 @@ class PullRequests:
 
     def _closed(self, **query: str) -> list[Pull]:
         return self._api.get("/pulls", state="closed", **query, **PAGE).parsed(list[Pull])
-
-    def _numbered(self, number: int) -> Pull | None:
-        try:
-            return self._api.get(f"/pulls/{number}").parsed(Pull)
-        except RefusedError as error:
-            if error.status not in (404, 410):
-                raise
-            return None

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection, Mapping
+from pathlib import Path
 
 from filelock import AsyncFileLock
 
@@ -10,16 +11,23 @@ from codefix.publishing.grouping import mergeable
 from codefix.publishing.interface import AsyncPublisher, Recorder, Sessions, could_not_publish
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.events import MergeTried
+from cypherfix_core.home import Home
 from cypherfix_core.records.campaigns import Fix, Outcome, Stage
 from cypherfix_core.records.changes import Change, Check, Result
 from cypherfix_core.records.findings import fingerprint
 from cypherfix_core.records.options import Mode
+from cypherfix_core.records.repositories import Repository
 from cypherfix_core.store import Store
 from cypherfix_core.waiting import waiting
 
 TRIES = 3  # at publishing on a base that keeps moving; each takes the gate again
 
 Session = asyncio.Task[Change | None]
+
+
+def publishing_lock(home: Home, repository: Repository) -> Path:
+    """Only one at a time may sort a repository's changes into branches, or close one of those."""
+    return home.root / "locks" / fingerprint(repository.url)
 
 
 class PublishQueue:
@@ -60,8 +68,7 @@ class PublishQueue:
 
     async def _publish(self, accepted: set[str]) -> None:
         sessions, store, recorder = self._sessions, self._store, self._recorder
-        # Two campaigns must not sort one repository's changes into branches at once.
-        lock = store.home.root / "locks" / fingerprint(self._repository.url)
+        lock = publishing_lock(store.home, self._repository)
         try:
             async with AsyncFileLock(lock, run_in_executor=False):
                 for tries in range(1, TRIES + 1):

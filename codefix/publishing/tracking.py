@@ -1,10 +1,10 @@
 """Finds out and records whether a published change was merged or closed."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Concatenate, ParamSpec
 
 from codefix.git.command import GitError, git
 from codefix.publishing.text import TRAILER
@@ -19,6 +19,23 @@ if TYPE_CHECKING:
 
 _DOER = "the repository"
 
+P = ParamSpec("P")
+
+
+def record(
+    store: Store,
+    seen: Tracked,
+    note: Callable[Concatenate[Store, Tracked, P], None],
+    *more: P.args,
+    **named: P.kwargs,
+) -> bool:
+    """Makes a note, unless a campaign or a person changed the remediation while we were asking."""
+    with store.transaction():
+        if seen.campaign_id or store.remediations.get([seen.remediation.id]) != [seen]:
+            return False
+        note(store, seen, *more, **named)
+    return True
+
 
 def is_news(tracked: Tracked, pull: "Pull") -> bool:
     """Whether to record this state. Each is recorded once, so a person can overrule it."""
@@ -27,7 +44,8 @@ def is_news(tracked: Tracked, pull: "Pull") -> bool:
     if pull.status is PullStatus.MERGED:
         # One from before we saw the finding has not fixed it. Forges count whole seconds.
         return pull.created_at >= tracked.created_at.replace(microsecond=0)
-    return pull.status is PullStatus.CLOSED  # an open one is recorded by whoever publishes to it
+    # An open one is recorded by whoever publishes to it.
+    return pull.status is PullStatus.CLOSED and not pull.was_withdrawn
 
 
 def note_pull(
@@ -39,6 +57,9 @@ def note_pull(
         store.remediations.set_pull(key, branch=branch, url=url, status=pull.status, ci=ci)
         if pull.status is PullStatus.MERGED:
             _merged(store, tracked, url, change, pull.merged_at)
+        elif pull.status is PullStatus.CLOSED and pull.was_withdrawn:
+            store.changes.discard(key)
+            _rule(store, tracked, Status.RESOLVED, f"fixed another way, so {url} was closed")
         elif pull.status is PullStatus.CLOSED:
             store.changes.discard(key)
             undo = f"`cypherfix dismiss {key} --undo` allows another"
@@ -55,7 +76,10 @@ def note_merged_branch(store: Store, tracked: Tracked, change: Change) -> None:
 
 def note_outdated(store: Store, tracked: Tracked) -> None:
     """Publishing an accepted change makes it again on the base as it is now."""
-    store.changes.advance(tracked.remediation.id, Stage.ACCEPTED)
+    with store.transaction():
+        store.changes.advance(tracked.remediation.id, Stage.ACCEPTED)
+        reason = f"the base has moved under {tracked.pr_url or tracked.branch}, so it is made again"
+        _rule(store, tracked, tracked.open_status, reason)
 
 
 def note_left_out(store: Store, tracked: Tracked) -> None:

@@ -1,7 +1,7 @@
 """`sync` and `pr-settings`."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
@@ -12,14 +12,14 @@ from cypherfix.cli.screen import Screen, plain
 from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix_core.prose import counted
-from cypherfix_core.records.campaigns import Outcome
+from cypherfix_core.records.campaigns import Fix, Outcome
 
 if TYPE_CHECKING:
     from cypherfix.service.fixes.follow_up import Summary
 
 
 def sync(context: Context, screen: Screen) -> None:
-    """Learn what was merged or closed and how CI went, and publish what waited for room."""
+    """Learn what was merged or closed, keep pull requests current, and publish what waited."""
     from cypherfix.cli.progress import watch
     from cypherfix.service import redamon
     from cypherfix.service.fixes.fixing import begin
@@ -36,9 +36,12 @@ def sync(context: Context, screen: Screen) -> None:
         for how, chosen in summary.ready.items()
     ]
     fixes = [fix for campaign in finished for fix in campaign.fixes]
+    screen.show(*map(plain, _given_up(context, fixes)))
     screen.answer(
         {
             "changed": rows.remediation_rows(context, summary.changed),
+            "closed": summary.closed,
+            "outdated": summary.outdated,
             "fixes": rows.fix_rows(context, fixes),
             "waiting": [tracked.remediation.id for tracked in summary.waiting],
             "held": summary.held,
@@ -53,8 +56,12 @@ def sync(context: Context, screen: Screen) -> None:
 def _remarks(context: Context, summary: "Summary") -> Iterator[str]:
     if states := Counter(views.state(tracked).plain for tracked in summary.changed):
         yield f"Changed: {'; '.join(f'{number} {state}' for state, number in states.items())}."
+    for url in summary.closed:
+        yield f"Closed {url}: its findings were fixed another way."
+    if number := len(summary.outdated):
+        yield f"To be made again, as the base has moved: {counted(number, 'published change')}."
     for name, problem in summary.problems.items():
-        yield f"Could not read {name}: {problem}"
+        yield f"Could not sync {name}: {problem}"
     if summary.waiting:
         yield f"Still waiting: {counted(len(summary.waiting), 'accepted change')}."
     for campaign_id, number in Counter(summary.held.values()).items():
@@ -62,8 +69,19 @@ def _remarks(context: Context, summary: "Summary") -> Iterator[str]:
         yield f"Stopped or paused: {counted(number, 'accepted change')}. To publish, run {resume}."
     if wait := summary.wait:
         yield f"Run this again after {wait.until.astimezone():%H:%M:%S}: {wait.reason}."
-    elif not (summary.changed or summary.ready or summary.problems):
+    elif not (summary.changed or summary.outdated or summary.ready or summary.problems):
         yield "Nothing has changed."
+
+
+def _given_up(context: Context, fixes: Sequence[Fix]) -> Iterator[str]:
+    """What had been published and could not be made again. Its change is gone, so this is once."""
+    rebuilt, kept = {one.branch for one in fixes}, context.store.changes.all()
+    for tracked in context.store.remediations.get([one.remediation_id for one in fixes]):
+        key = tracked.remediation.id
+        if tracked.branch and tracked.branch not in rebuilt and key not in kept:
+            where, fix = tracked.pr_url or tracked.branch, views.hint(context, f"fix {key}")
+            yield f"{where} could not be made again: {tracked.notes}."
+            yield f"It stays as it is, and is not retried. To start over, triage and run {fix}."
 
 
 def settings(

@@ -16,6 +16,8 @@ from cypherfix_core.records.options import FixOptions
 
 class Summary(Struct, frozen=True, kw_only=True):
     changed: list[Tracked]  # as they are now
+    closed: list[str]  # the pull requests that we closed, as their findings are gone
+    outdated: list[str]  # the remediations whose published changes are to be made again
     ready: dict[FixOptions, list[Tracked]]  # the campaigns that would publish what has room
     waiting: list[Tracked]  # accepted too, but without room, or held up by `wait`
     held: dict[str, str]  # accepted too, but stopped or paused: the campaign, by remediation
@@ -28,7 +30,7 @@ def follow_up(context: Context) -> Summary:
     poller = Poller(context, with_ci=True)
     before = [one for one in context.store.remediations.all() if poller.is_outstanding(one)]
     poller.poll(before)
-    poller.requeue_outdated()
+    closed, outdated = poller.follow_bases()
     after = context.store.remediations.get([one.remediation.id for one in before])
 
     wait = publishing_wait(context)
@@ -45,8 +47,11 @@ def follow_up(context: Context) -> Summary:
             else:
                 waiting.append(tracked)
     stamps = {one.remediation.id: one.updated_at for one in before}
+    changed = [one for one in after if one.updated_at != stamps[one.remediation.id]]
     return Summary(
-        changed=[one for one in after if one.updated_at != stamps[one.remediation.id]],
+        changed=[one for one in changed if one.remediation.id not in outdated],
+        closed=closed,
+        outdated=outdated,
         ready=dict(ready),
         waiting=waiting,
         held=holds,

@@ -1,15 +1,12 @@
 """Asks a project's repositories what became of the changes that were published there."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Concatenate, ParamSpec
-
-from msgspec.structs import replace
+from typing import TYPE_CHECKING
 
 from codefix.git.mirror import Mirror
 from codefix.publishing import tracking
-from codefix.publishing.outdated import outdated
 from codefix.publishing.pace import RateLimiter
 from cypherfix.service.context import Context
 from cypherfix.service.setup.repositories import fetch
@@ -17,9 +14,9 @@ from cypherfix_core.errors import CypherFixError
 from cypherfix_core.records.campaigns import Stage, Staged, Tracked
 from cypherfix_core.records.forges import PullStatus
 from cypherfix_core.records.repositories import Repository
-from cypherfix_core.store import Store
 
-P = ParamSpec("P")
+if TYPE_CHECKING:
+    from codefix.publishing.pull_requests import Pull
 
 
 class Poller:
@@ -28,9 +25,11 @@ class Poller:
     def __init__(self, context: Context, *, with_ci: bool) -> None:
         self.problems: dict[str, str] = {}
         self._context = context
+        self._store = context.store
         self._with_ci = with_ci
         self._staged = context.store.changes.all()
         self._open: dict[str, set[str] | None] = {}  # our open branches; None without a forge
+        self._pulls: dict[str, list[Pull]] = {}  # our open ones
         self._outage = ""  # why the forge did not answer
 
     def is_outstanding(self, tracked: Tracked) -> bool:
@@ -49,30 +48,22 @@ class Poller:
             except CypherFixError as error:
                 self.problems[name] = str(error)
 
-    def requeue_outdated(self) -> None:
-        """After `poll`: an upgrade whose manifests have moved on the base is published anew."""
-        context, store = self._context, self._context.store
-        for name, repository in store.repositories.all().items():
-            upgrades = [
-                one
-                for one in store.changes.of(name).values()
-                if one.stage is Stage.PUBLISHED and one.change.manifests
-            ]
-            if not upgrades or name not in self._open:
-                continue
-            seen = store.remediations.get([one.change.remediation_id for one in upgrades])
+    def follow_bases(self) -> tuple[list[str], list[str]]:
+        """After `poll`. Gives the pull requests that it closed, and the remediations to redo."""
+        if not self._open:
+            return [], []
+        from cypherfix.service.fixes.moving_base import BaseFollower  # slow to import
+
+        follower = BaseFollower(self._context)
+        for name, repository in self._context.store.repositories.all().items():
             try:
-                ours = replace(repository, branch_prefix=context.preferences.branch_prefix)
-                found = outdated(
-                    context.home, context.settings.forge, fetch(context, ours), upgrades
-                )
+                if name in self._open:
+                    follower.follow(repository, self._pulls.get(name, ()))
             except CypherFixError as error:
                 self.problems[name] = str(error)
-                continue
-            keys = {one.change.remediation_id for one in found}
-            for tracked in seen:
-                if tracked.remediation.id in keys and not tracked.status.is_closed:
-                    self._record(tracked, tracking.note_outdated)
+            if taken := self._open.get(name):
+                taken -= {pull.head.ref for pull in follower.closed}
+        return [pull.html_url for pull in follower.closed], follower.outdated
 
     def reserve_room(self, tracked: Tracked, staged: Staged) -> bool:
         """Whether the repository may have one more pull request open, which is then counted."""
@@ -98,7 +89,9 @@ class Poller:
             raise CypherFixError(self._outage)
         try:
             with suppress(LimitedError):  # the summary's `wait` tells of it
-                self._open[repository.name] = self._read_pulls(repository.slug, remediations)
+                are_open = self._read_pulls(repository.slug, remediations)
+                self._open[repository.name] = set(are_open)
+                self._pulls[repository.name] = list(are_open.values())
         except UnansweredError as error:
             self._outage = str(error)
             raise
@@ -109,9 +102,11 @@ class Poller:
             tip = fetch(self._context, repository).commit
             mirror = Mirror(self._context.home.mirrors, repository)
             for change in list(tracking.merged(mirror.path, tip, changes)):
-                self._record(out[change.remediation_id], tracking.note_merged_branch, change)
+                tracking.record(
+                    self._store, out[change.remediation_id], tracking.note_merged_branch, change
+                )
 
-    def _read_pulls(self, slug: str, remediations: Sequence[Tracked]) -> set[str]:
+    def _read_pulls(self, slug: str, remediations: Sequence[Tracked]) -> dict[str, "Pull"]:
         from codefix.publishing.api import Api
         from codefix.publishing.ci import Ci
         from codefix.publishing.pull_requests import PullRequests
@@ -124,26 +119,18 @@ class Poller:
         for key, pull in pulls.latest(remediations, list(are_open.values())).items():
             seen, staged = by_id[key], self._staged.get(key)
             if pull is None:
-                self._record(seen, tracking.note_left_out)
+                tracking.record(self._store, seen, tracking.note_left_out)
                 continue
             is_news = tracking.is_news(seen, pull)
             is_live = is_news or (pull.state, pull.html_url) == ("open", seen.pr_url)
             result = ci.of(pull.head.sha) if self._with_ci and is_live else seen.ci_status
             if is_news or result is not seen.ci_status:
-                self._record(
-                    seen, tracking.note_pull, pull, result, staged.change if staged else None
+                tracking.record(
+                    self._store,
+                    seen,
+                    tracking.note_pull,
+                    pull,
+                    result,
+                    staged.change if staged else None,
                 )
-        return set(are_open)
-
-    def _record(
-        self,
-        seen: Tracked,
-        note: Callable[Concatenate[Store, Tracked, P], None],
-        *more: P.args,
-        **named: P.kwargs,
-    ) -> None:
-        """Unless a campaign or a person changed the remediation while we were asking."""
-        store = self._context.store
-        with store.transaction():
-            if not seen.campaign_id and store.remediations.get([seen.remediation.id]) == [seen]:
-                note(store, seen, *more, **named)
+        return are_open
