@@ -1,6 +1,7 @@
 """Starts actors, and turns whatever goes wrong in one into an error that a user can read."""
 
 import asyncio
+import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -52,6 +53,11 @@ def spawn(
 def _remote(actor: type) -> Any:
     """Ray inspects and exports a class each time that it is wrapped."""
     return ray.remote(actor)
+
+
+def forget_signing_key() -> None:
+    """Every actor on the head inherits the command's variables, and would hand them on."""
+    os.environ.pop("CYPHERFIX_SIGNING_KEY", None)
 
 
 def this_node() -> str:

@@ -63,6 +63,13 @@ class ActorExecutor:
         mirror = Mirror(self._orders.home.mirrors, repository)
         return await asyncio.to_thread(mirror.update, self._orders.forge, known)
 
+    async def check_access(self, base: Base) -> None:
+        """Not in the publisher, which may be waiting on the forge while fixing goes on."""
+        from codefix.publishing.access import check_access  # PyGithub is slow to import
+
+        orders = self._orders
+        await asyncio.to_thread(check_access, orders.home, orders.forge, orders.signing_key, base)
+
     async def fix(self, job: Job) -> Change | SessionOutcome:
         model = self._model if job.may_use_model else None
         try:
@@ -127,7 +134,8 @@ class ActorExecutor:
 
     @cached_property
     def _publisher(self) -> Handle:
-        return self._on_head(PublisherActor, self._orders.home, self._orders.forge)
+        orders = self._orders
+        return self._on_head(PublisherActor, orders.home, orders.forge, orders.signing_key)
 
     def _on_head(self, kind: type, *arguments: object, threads: int = 1) -> Handle:
         name = f"{self._name}-{kind.__name__.removesuffix('Actor').lower()}"

@@ -7,7 +7,7 @@ from contextlib import closing
 from queue import SimpleQueue
 
 from actors import dashboard
-from actors.calls import Handle
+from actors.calls import Handle, forget_signing_key
 from actors.model import RemoteModel
 from actors.worker import RemoteLog, RemoteWorker
 from codefix.session.jobs import Job
@@ -24,6 +24,7 @@ class FixActor:
     """Keeps nothing from one session to the next."""
 
     def __init__(self) -> None:
+        forget_signing_key()
         os.nice(4)  # below the actors that all sessions wait on
 
     def run(

@@ -10,7 +10,7 @@ import ray
 from msgspec import Struct
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from actors.calls import Handle, explained, this_node
+from actors.calls import Handle, explained, forget_signing_key, this_node
 from codefix.gate.interface import BaseTests, Suite
 from codefix.gate.rescan.scanners.interface import Scanner, ScanResult
 from codefix.git.base import Base
@@ -59,6 +59,9 @@ class NodeActor:
     _config: NodeConfig
     _closing: ExitStack
     _closed: threading.Event
+
+    def __init__(self) -> None:
+        forget_signing_key()
 
     def open(
         self,

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 import ray
 
-from actors.calls import Handle, explained
+from actors.calls import Handle, explained, forget_signing_key
 from codefix.agent.interface import Briefing, EditState
 from codefix.git.base import Base
 from codefix.session.jobs import Job
@@ -35,6 +35,7 @@ class WorkerActor:
     """Needs two threads for each session: one for its call, and one to close it meanwhile."""
 
     def __init__(self) -> None:
+        forget_signing_key()
         os.nice(4)  # below the actors that all sessions wait on; its sandboxes inherit this
         from codefix.session.worker import SessionWorker
 

@@ -4,6 +4,7 @@ No `.env` file is read: the current folder may be a repository that we do not tr
 """
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Self
@@ -14,7 +15,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from cypherfix_core.errors import InputError
 from cypherfix_core.public_only import check_before_use
-from cypherfix_core.records.forges import App, Forge
+from cypherfix_core.records.forges import App, Forge, SigningKey
 
 
 class Settings(BaseSettings):
@@ -27,6 +28,8 @@ class Settings(BaseSettings):
     github_token: SecretStr | None = None
     github_app_id: str | None = None
     github_app_private_key: SecretStr | None = None
+    cypherfix_signing_key: SecretStr | None = None
+    cypherfix_signing_email: str | None = None
     tavily_api_key: SecretStr | None = None
     tavily_api_url: str = "https://api.tavily.com"
     cypherfix_kev_url: str = (
@@ -96,9 +99,19 @@ class Settings(BaseSettings):
             return None
         if not self.github_app_id:
             raise InputError("GITHUB_APP_PRIVATE_KEY: is of no use alone; set GITHUB_APP_ID too")
-        # Many places that hold variables cannot hold a line break.
-        key = self.github_app_private_key.get_secret_value().replace("\\n", "\n")
-        return App(self.github_app_id, key)
+        return App(self.github_app_id, _key_text(self.github_app_private_key))
+
+    @property
+    def signing_key(self) -> SigningKey | None:
+        if not self.cypherfix_signing_key:
+            return None
+        from cypherfix_core.ssh_signatures import SshKey  # slow to import
+
+        email = self.cypherfix_signing_email
+        if email and not re.fullmatch(r"[^\s<>@]+@[^\s<>@]+", email):
+            raise InputError("CYPHERFIX_SIGNING_EMAIL: not an address such as bot@example.com")
+        SshKey(text := _key_text(self.cypherfix_signing_key))  # for its error
+        return SigningKey(text, email)
 
     @property
     def secrets(self) -> tuple[str, ...]:
@@ -113,10 +126,19 @@ class Settings(BaseSettings):
     ) -> Self:
         """With a project's own values. A secret that they displace is still masked."""
         copy = self.model_copy(update=values)
+        if copy.github_api_url.rstrip("/") != self.github_api_url.rstrip("/"):
+            copy = copy.model_copy(update={"cypherfix_signing_key": None})  # it is for our forge
         copy._out_of_use = (*self._every_secret, *also_secret)
         copy._public_only = frozenset(public_only)
         return copy
 
     @property
     def _every_secret(self) -> tuple[SecretStr, ...]:
-        return (*(value for _, value in self if isinstance(value, SecretStr)), *self._out_of_use)
+        """Bar the signing key, as workers get these. Its form gives it away to the detectors."""
+        values = (value for name, value in self if name != "cypherfix_signing_key")
+        return (*(value for value in values if isinstance(value, SecretStr)), *self._out_of_use)
+
+
+def _key_text(key: SecretStr) -> str:
+    """Many places that hold variables cannot hold a line break."""
+    return key.get_secret_value().replace("\\n", "\n")

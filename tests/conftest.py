@@ -53,6 +53,7 @@ def _nothing_of_the_users(monkeypatch, tmp_path):
         "GITHUB_APP_",
         "WEBAPP_",
         "CYPHERFIX_MODEL",
+        "CYPHERFIX_SIGNING_",
     )
     for name in [name for name in os.environ if name.startswith(providers)]:
         monkeypatch.delenv(name)

@@ -3,9 +3,10 @@
 import os
 import shutil
 import socket
+import sqlite3
 import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import requests
@@ -37,7 +38,8 @@ LEVEL = Error
 
 
 class Gitea:
-    def __init__(self, url, token):
+    def __init__(self, url, token, folder):
+        self.folder = folder
         self.url = url
         self.api_url = f"{url}/api/v1"
         self.token = token
@@ -51,6 +53,12 @@ class Gitea:
     def add_user(self, name):
         account = {"email": f"{name}@example.com", "password": "plainly-fake-" + "credential"}
         self.call("POST", "/admin/users", username=name, must_change_password=False, **account)
+
+    def add_signing_key(self, public):
+        """Its owner would prove it in the browser, for which the API has no route."""
+        self.call("POST", "/user/keys", title="signing", key=public)
+        with closing(sqlite3.connect(self.folder / "data/gitea.db", timeout=30)) as store, store:
+            store.execute("UPDATE public_key SET verified = 1")
 
     def host(self, repository, name):
         self.call("POST", "/user/repos", name=name, private=True)
@@ -90,7 +98,7 @@ def serving(folder):
     token = run(f"admin user generate-access-token --username {OWNER} --scopes all --raw").split()
     with subprocess.Popen([*gitea, "web"], env=env, stdout=subprocess.DEVNULL) as process:
         try:
-            server = Gitea(f"http://127.0.0.1:{port}", token[-1])
+            server = Gitea(f"http://127.0.0.1:{port}", token[-1], folder)
             until(lambda: server.call("GET", "/version"))
             yield server
         finally:

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import jwt
 
+from tests import github_rules
 from tests.github_alerts import NOT_FOUND, Owners
 from tests.github_reviews import Reviews
 
@@ -59,6 +60,8 @@ class Api:
             return limit
         if any(part in self.path for part in self.hub.forbidden):
             return 403, {"message": "Resource not accessible by personal access token"}
+        if answer := github_rules.answer(self, self.path.removeprefix(f"/repos/{SLUG}")):
+            return answer
         if answer := Owners(self).answer() or Reviews(self).answer():
             return answer
         routes = {

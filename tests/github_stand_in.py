@@ -51,6 +51,10 @@ class GitHub(ThreadingHTTPServer):
         # The repository, and what its people have done.
         self.pulls = []
         self.renamed_to = None  # its `owner/name` now; the old one redirects
+        self.rulesets = []  # each: a glob of branches, a rule's type, and whether we may bypass it
+        self.signed_branches = []  # by classic protection
+        self.signing_keys = []  # of the token's account
+        self.may_push = True
         self.is_private = True
         self.has_drafts = True
         self.collaborators = {"reviewer", "security"}  # logins and teams
@@ -181,6 +185,10 @@ class _Handler(BaseHTTPRequestHandler):
         user, _, token = base64.b64decode(credential.removeprefix("Basic ")).partition(b":")
         if user != b"x-access-token" or not self.server.accepts(token.decode()):
             self.reply(401, b"", {"WWW-Authenticate": 'Basic realm="GitHub"'})
+            return
+        if "git-receive-pack" in self.path and not self.server.may_push:
+            refusal = b"Write access to repository not granted."
+            self.reply(403, refusal, {"Content-Type": "text/plain"})
             return
         address = urlsplit(self.path)
         self.server.fetches += b"command=fetch" in body and b"done" in body

@@ -133,6 +133,8 @@ class Dispatcher:
 
     async def _run(self, job: Job) -> Change | Fix:
         """One session. If it breaks down, only its own fix fails."""
+        if refusal := await asyncio.shield(self._refusal):
+            return Fix(job.remediation.id, Outcome.STOPPED, refusal)  # `resume` takes it up
         for tries in range(1, TRIES + 1):
             try:
                 result = await self._executor.fix(job)
@@ -153,6 +155,22 @@ class Dispatcher:
             return await self._executor.try_merged(base, merged, self._secrets_at)
         except DiedError:
             return await self._executor.try_merged(base, merged, self._secrets_at)
+
+    async def _check_access(self) -> str:
+        """Why no session should be paid for. Changes that were made already are simply tried."""
+        is_local = self.repository.url.startswith(("/", "file://"))
+        if is_local or self._mode in (Mode.DRY_RUN, Mode.PUBLISH_ACCEPTED):
+            return ""
+        try:
+            with waiting("the forge"):
+                await self._executor.check_access(await self.base())
+        except CypherFixError as error:
+            return str(error)
+        return ""
+
+    @cached_property
+    def _refusal(self) -> asyncio.Task[str]:
+        return asyncio.create_task(self._check_access())
 
     @cached_property
     def _first_fetch(self) -> asyncio.Task[Base]:

@@ -19,6 +19,9 @@ class Executor(AsyncPublisher, Protocol):
 
     async def fetch(self, repository: Repository, known: Base | None) -> Base: ...
 
+    async def check_access(self, base: Base) -> None:
+        """Raises if a change to this remote repository could not be pushed or merged."""
+
     async def close(self) -> None:
         """Ends whatever is still at work, and removes its files."""
 

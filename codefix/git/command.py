@@ -68,6 +68,7 @@ def git_remote(
         for name, value in os.environ.items()
         if not name.startswith("GIT_") or name.startswith(_TRANSPORT_VARIABLES)
     }
+    env.pop("CYPHERFIX_SIGNING_KEY", None)
     env["GIT_ALLOW_PROTOCOL"] = "file:git:http:https:ssh"
     settings = dict(_SETTINGS)
     if public_only:

@@ -11,7 +11,7 @@ GITHUB = "https://github.com"
 
 def require_source_of_actions(forge: Forge, repository: Repository) -> None:
     """On any other server, `actions/checkout` could be a stranger's repository of that name."""
-    if forge.api_url.endswith("/api/v1"):
+    if forge.is_gitea:
         raise GitError("the forge is not GitHub, so its runners may take actions from elsewhere")
     is_hosted = repository.slug or repository.url.startswith(f"{forge.web_url}/")
     if not is_hosted and not (forge.web_url == GITHUB and forge.has_credentials):

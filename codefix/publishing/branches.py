@@ -6,17 +6,21 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from codefix.git.base import Base
-from codefix.git.command import EMAIL, IDENTITY, GitError, git, git_remote
+from codefix.git.command import EMAIL, IDENTITY, NAME, GitError, git, git_remote
 from codefix.git.mirror import USUAL_DEFAULTS, Mirror
 from codefix.packages.javascript.overlap import is_lockfile, packages_touched
 from codefix.publishing.grouping import WHOLE_FILE, HunkSpan
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.records.changes import Change
 from cypherfix_core.records.forges import Forge
+
+if TYPE_CHECKING:
+    from codefix.publishing.signing import Signer
 
 # Pushing to a path starts git on the other side too, and our settings do not reach it.
 _LOCAL_RECEIVER = (
@@ -54,18 +58,22 @@ class UnmergeableError(CypherFixError):
 class Branches:
     """One repository's fix branches, as they were when this was made."""
 
-    def __init__(self, mirror: Mirror, base: Base, forge: Forge) -> None:
+    def __init__(
+        self, mirror: Mirror, base: Base, forge: Forge, signer: "Signer | None" = None
+    ) -> None:
         self._folder = mirror.path
         self._base = base
         self._forge = forge
+        self._signer = signer
         self._prefix = base.repository.branch_prefix
         mirror.fetch_branches(self._prefix, forge)
-        fields = "--format=%(refname:lstrip=2) %(objectname) %(authoremail)%(committeremail)"
+        fields = "--format=%(refname:lstrip=2) %(objectname) %(authoremail)%(committername)"
         listing = git(self._folder, "for-each-ref", fields, f"refs/heads/{self._prefix}*")
         # We never build on another's commit, and amending or rebasing ours changes its committer.
-        # So a branch whose last commit is ours holds nobody else's work.
+        # So a branch whose last commit is ours holds nobody else's work. The committer's email
+        # tells nothing: on a signed commit it may be a person's.
         self.heads = {
-            name: BranchHead(commit, people == f"<{EMAIL}>" * 2)
+            name: BranchHead(commit, people == f"<{EMAIL}>{NAME}")
             for name, commit, people in (
                 line.split(" ", 2) for line in listing.decode(errors="replace").split("\n")[:-1]
             )
@@ -105,10 +113,11 @@ class Branches:
         tip = self._base.commit
         for commit in commits:
             tip = self._commit(self._apply(tip, commit.patch), commit.message, tip)
-        if head and any(commit.is_revision for commit in commits):
-            tip = self._continued(head.commit, tip, commits)
-        if head and self._history(head.commit) == self._history(tip):
-            return  # a push would only restart its CI and dismiss its approvals
+        if head and self._is_signed_as_asked(head.commit):  # else all of it is made anew
+            if any(commit.is_revision for commit in commits):
+                tip = self._continued(head.commit, tip, commits)
+            if self._history(head.commit) == self._history(tip):
+                return  # a push would only restart its CI and dismiss its approvals
 
         url, ref = self._base.repository.url, f"refs/heads/{branch}"
         options = [f"--force-with-lease={ref}:{head.commit if head else ''}"]
@@ -167,8 +176,21 @@ class Branches:
         return self._commit(wanted.decode(), "\n".join(new) or update, *parents)
 
     def _commit(self, tree: str, message: str, *parents: str) -> str:
+        signer = self._signer
+        env = IDENTITY | {"GIT_COMMITTER_EMAIL": signer.email if signer else EMAIL}
         arguments = "commit-tree", tree, *(part for one in parents for part in ("-p", one))
-        return git(self._folder, *arguments, stdin=message.encode(), env=IDENTITY).decode().strip()
+        made = git(self._folder, *arguments, stdin=message.encode(), env=env)
+        if signer:
+            signed = signer.key.sign(git(self._folder, "cat-file", "commit", made.decode().strip()))
+            made = git(self._folder, "hash-object", "-t", "commit", "-w", "--stdin", stdin=signed)
+        return made.decode().strip()
+
+    def _is_signed_as_asked(self, commit: str) -> bool:
+        if not (signer := self._signer):
+            return True
+        text = git(self._folder, "cat-file", "commit", commit)
+        committer = f"\ncommitter {NAME} <{signer.email}> ".encode()
+        return committer in text and signer.key.is_named_in(text)
 
     def _apply(self, commit: str, patch: bytes) -> str:
         with tempfile.TemporaryDirectory(dir=self._folder) as scratch:

@@ -15,19 +15,21 @@ from codefix.session.jobs import CompetingPullRequest
 from cypherfix_core.home import Home
 from cypherfix_core.records.changes import Change, Check, Result
 from cypherfix_core.records.findings import fingerprint
-from cypherfix_core.records.forges import Forge
+from cypherfix_core.records.forges import Forge, SigningKey
 from cypherfix_core.records.repositories import Repository
 
 if TYPE_CHECKING:
+    from codefix.publishing.signing import Signer
     from codefix.publishing.submitting import PullRequestSubmitter
 
 
 class Publisher:
     """Serves one campaign, one call at a time."""
 
-    def __init__(self, home: Home, forge: Forge) -> None:
+    def __init__(self, home: Home, forge: Forge, signing_key: SigningKey | None = None) -> None:
         self._home = home
         self._forge = forge
+        self._signing_key = signing_key
         self._pace = RateLimiter(home, forge)
         self._branches: dict[Base, Branches] = {}
         self._submitters: dict[Repository, PullRequestSubmitter] = {}
@@ -92,8 +94,16 @@ class Publisher:
         if base not in self._branches:
             mirror = Mirror(self._home.publisher_mirrors, base.repository)
             mirror.ensure(base.commit, self._forge, Mirror(self._home.mirrors, base.repository))
-            self._branches[base] = Branches(mirror, base, self._forge)
+            self._branches[base] = Branches(mirror, base, self._forge, self._signer(base))
         return self._branches[base]
+
+    def _signer(self, base: Base) -> "Signer | None":
+        if not self._signing_key:
+            return None
+        from codefix.publishing.signing import Signer  # PyGithub is slow to import
+
+        is_hosted = bool(base.repository.slug)
+        return Signer(self._signing_key, self._home, self._forge, is_hosted=is_hosted)
 
     def _submitter(self, repository: Repository) -> "PullRequestSubmitter":
         from codefix.publishing.submitting import PullRequestSubmitter  # PyGithub is slow to import

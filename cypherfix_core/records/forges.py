@@ -16,6 +16,16 @@ class App(Struct, frozen=True):
         return f"App({self.id!r})"
 
 
+class SigningKey(Struct, frozen=True):
+    """No part of a `Forge`, which every node is given."""
+
+    private_key: str
+    email: str | None = None  # of the account that has the key; else the token's
+
+    def __repr__(self) -> str:
+        return f"SigningKey({self.email!r})"
+
+
 class Forge(Struct, frozen=True):
     api_url: str
     token: str | None = None

@@ -9,6 +9,7 @@ from pathlib import Path
 from codefix.campaign.campaign import Campaign
 from codefix.campaign.session_events import SessionEvents
 from codefix.git.mirror import Mirror
+from codefix.publishing.access import check_access
 from codefix.publishing.merge_check import try_merged
 from codefix.publishing.publisher import Publisher
 from codefix.session.session import run_session
@@ -34,7 +35,8 @@ class ThreadExecutor:
         settings = context.settings
         self.config = NodeConfig(context.home.mirrors, context.work, sandbox, settings.secrets)
         self.node = Node(self.config, settings.forge)
-        self.publisher = Publisher(context.home, settings.forge)
+        self.publisher = Publisher(context.home, settings.forge, settings.signing_key)
+        self.access = context.home, settings.forge, settings.signing_key
         self.forge = settings.forge
         self.session_events = session_events
         self.gateway = gateway
@@ -47,6 +49,9 @@ class ThreadExecutor:
 
     async def fetch(self, repository, known):
         return Mirror(self.config.mirrors, repository).update(self.forge, known)
+
+    async def check_access(self, base):
+        check_access(*self.access, base)
 
     async def competitors(self, base):
         return self.publisher.competitors(base)

@@ -171,7 +171,7 @@ def _orders(
 ) -> "Orders":
     model = context.model_config(options.model) if options.model else None
     options = with_enforceable_budget(options, model)
-    forge = context.settings.forge
+    forge, signing_key = context.settings.forge, context.settings.signing_key
     plan = plan_campaign(context, campaign_id, catch_up(context, chosen), options)
     if not context.is_server:  # which answers first, and leaves this to the campaign
         plan = with_prechecks(context, plan, model)
@@ -188,6 +188,7 @@ def _orders(
         forge=forge,
         secrets=known_secrets(context, model),
         model=model,
+        signing_key=signing_key,
     )
 
 

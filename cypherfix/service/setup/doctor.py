@@ -8,11 +8,13 @@ from enum import StrEnum
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from codefix.gate.attack.languages import LANGUAGES
 from codefix.gate.interface import InstallReport, Suite
 from codefix.gate.rescan.scanners.running import scanners_of
 from codefix.gate.suites.detection import detect_suites
+from codefix.git.base import Base
 from codefix.git.command import git
 from codefix.source.languages import language_of
 from codefix.workspace.config import NodeConfig
@@ -58,6 +60,8 @@ def examine_machine(context: Context) -> Iterator[Diagnosis]:
 def examine_repository(context: Context, repository: Repository) -> Iterator[Diagnosis]:
     base = fetch(context, for_testing(repository))
     yield Diagnosis("base", Health.WORKS, f"{repository.name} at {base.branch} ({base.commit[:8]})")
+    if not repository.url.startswith("/"):
+        yield _push(context, base)
     files = tree(context, repository)
     languages = Counter(filter(None, map(language_of, files.paths)))
     scannable = sum(map(can_scan, files.paths))
@@ -95,6 +99,18 @@ def examine_repository(context: Context, repository: Repository) -> Iterator[Dia
     reachable = [name for name in languages if any(name in one.sources for one in LANGUAGES)]
     how = f"a harness can call the code in {listed(reachable)}"
     yield check("attack", reachable, how, "only with a .sh harness that starts the program")
+
+
+def _push(context: Context, base: Base) -> Diagnosis:
+    from codefix.publishing.access import check_access  # PyGithub is slow to import
+
+    prefix, settings = context.preferences.branch_prefix, context.settings
+    ours = replace(base, repository=replace(base.repository, branch_prefix=prefix))
+    try:
+        check_access(context.home, settings.forge, settings.signing_key, ours)
+    except CypherFixError as error:
+        return Diagnosis("push", Health.BROKEN, str(error))
+    return Diagnosis("push", Health.WORKS, f"may push, and no readable rule stops {prefix}*")
 
 
 def _installs(suite: Suite, installs: InstallReport) -> Iterator[Diagnosis]:
@@ -153,7 +169,20 @@ def _forge(context: Context) -> str:
     if not forge.has_credentials:
         raise _AbsentError("GITHUB_TOKEN is not set; fixes become branches, not pull requests")
     credential = f"GitHub App {forge.app.id}" if forge.app else "a token"
-    return f"{credential} is set for {forge.api_url} (not tried until a pull request is due)"
+    return f"{credential} is set for {forge.api_url} (`--repo` tries it)"
+
+
+def _signing(context: Context) -> str:
+    if not (key := context.settings.signing_key):
+        raise _AbsentError("CYPHERFIX_SIGNING_KEY is not set; commits are not signed")
+    from codefix.publishing.signing import Signer  # PyGithub is slow to import
+    from cypherfix_core.github.transport import LimitedError
+
+    signer = Signer(key, context.home, context.settings.forge, is_hosted=True)
+    try:
+        return f"commits are signed with {signer.key.fingerprint}, as {signer.email}"
+    except LimitedError:
+        raise CypherFixError("the forge asks for a pause; try again later") from None
 
 
 _PROBES: dict[str, Callable[[Context], str]] = {
@@ -166,4 +195,5 @@ _PROBES: dict[str, Callable[[Context], str]] = {
     "ray": _ray,
     "neo4j": _neo4j,
     "github": _forge,
+    "signing": _signing,
 }

@@ -35,6 +35,12 @@ def test_app_fetches_pushes_and_opens_with_one_token_that_is_written_nowhere(use
     assert pem(KEY).splitlines()[1].encode() not in stored
 
 
+def test_app_gets_a_token_for_a_renamed_repository(user, github):
+    github.renamed_to = "example/store"
+
+    assert user.run(SLUG).outcomes == [Outcome.PR_CREATED]
+
+
 def test_token_is_renewed_before_it_expires(user, github, clock):
     chosen = user.triage(SLUG)
     clock.sleep(3000)
