@@ -61,8 +61,10 @@ class Agent:
                 step = self._respond(self._conversation.send(Message(words, step.results)))
             except ModelError as error:
                 step = self._end(Outcome.FAILED, str(error))
-                if isinstance(error, BudgetError) and error.is_shared:
-                    step = replace(step, outcome=Outcome.STOPPED, out_of_budget=True)
+                if isinstance(error, BudgetError):
+                    step = replace(step, needed=error.needed)
+                    if error.is_shared:
+                        step = replace(step, outcome=Outcome.STOPPED, out_of_budget=True)
             if not isinstance(step, Message):
                 return step
         return self._end(Outcome.FAILED, f"the model did not finish in {self._max_turns} turns")

@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 
-from codefix.publishing.holds import KEPT
+from codefix.publishing.holds import KEPT, unpublished
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.events import (
     CampaignEnded,
@@ -60,9 +60,7 @@ class CampaignState:
 
     def checked(self) -> set[str]:
         """The remediations whose changes this campaign made and accepted before it was resumed."""
-        log = self._store.events.read(self._id, kinds=[PhaseEntered])
-        phases = (one.event for one in log if isinstance(one.event, PhaseEntered))
-        return {event.remediation_id for event in phases if event.phase is Phase.CHECKED}
+        return {event.remediation_id for event in self._phases() if event.phase is Phase.CHECKED}
 
     def is_unfinished(self, remediation_id: str) -> bool:
         return remediation_id in self._unfinished
@@ -125,15 +123,33 @@ class CampaignState:
         with self._store.transaction():
             wish, reason = self._store.campaigns.wish(self._id)  # it may be newer than our poll
             state = ends.get(wish, State.STOPPED if self._unfinished else State.DONE)
+            if state is State.PAUSED and not failure and not self._has_more_to_do():
+                state, reason = State.DONE, ""
             if failure and wish is State.RUNNING:
                 is_ours = isinstance(failure, CypherFixError)
                 state, reason = State.FAILED, str(failure) if is_ours else "an internal error"
             why = f"the campaign {state if state is State.FAILED else f'was {state}'}"
             accepted = set() if self._dry_run else self._store.changes.ids(Stage.ACCEPTED)
+            begun = {event.remediation_id for event in self._phases()}
             for key in list(self._unfinished):
-                self.end(Fix(key, Outcome.STOPPED, f"{why}; {KEPT}" if key in accepted else why))
+                if key in accepted:
+                    self.end(Fix(key, Outcome.STOPPED, f"{why}; {KEPT}"))
+                else:
+                    self.end(Fix(key, Outcome.STOPPED, why, never_began=key not in begun))
             self._store.campaigns.end(self._id, state, reason)
             self.log(CampaignEnded(state, reason))
+
+    def _has_more_to_do(self) -> bool:
+        """Whether resuming the campaign would take anything up."""
+        log = self._store.events.read(self._id, self._since, kinds=[FixEnded])
+        outcomes = {one.event.fix.outcome for one in log if isinstance(one.event, FixEnded)}
+        run = self._store.campaigns.get(self._id)
+        is_holding = run is not None and bool(unpublished(self._store, run))
+        return bool(self._unfinished) or Outcome.STOPPED in outcomes or is_holding
+
+    def _phases(self) -> list[PhaseEntered]:
+        log = self._store.events.read(self._id, kinds=[PhaseEntered])
+        return [one.event for one in log if isinstance(one.event, PhaseEntered)]
 
     def _read_log(self) -> None:
         kinds: list[type[Event]] = [StopAsked, Spent, CampaignStarted]

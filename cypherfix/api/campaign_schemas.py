@@ -19,7 +19,7 @@ from cypherfix.api.schemas import (
     model_for,
 )
 from cypherfix.service.context import Context
-from cypherfix.service.fixes.progress import FixState
+from cypherfix.service.fixes.progress import FixState, select_unfixed
 from cypherfix.service.fixes.revising import MAX_MESSAGE_CHARS
 from cypherfix.service.remediations import selection
 from cypherfix.service.remediations.fields import Name, Title
@@ -56,6 +56,7 @@ class NewCampaign(Body):
     budget_tokens: Tokens | None = None
     session_budget_usd: Dollars | None = Field(None, description="3 if absent. Refused if unpriced")
     redo: bool = False
+    only_unfixed: bool = Field(False, description="Leaves out what has a fix or is getting one")
 
     @model_validator(mode="after")
     def _says_what_to_fix(self) -> Self:
@@ -66,7 +67,8 @@ class NewCampaign(Body):
     def select(self, context: Context) -> selection.Selection:
         named = selection.by_whole_ids(context, set(self.ids)) if self.ids else None
         wanted = self.filter or Filter()
-        return selection.select(context, wanted.parsed(), named, top=wanted.top)
+        select = select_unfixed if self.only_unfixed else selection.select
+        return select(context, wanted.parsed(), named, top=wanted.top)
 
     def options(self, context: Context) -> FixOptions:
         usual = "before_publish" if context.preferences.require_approval else "none"
@@ -101,11 +103,12 @@ class NewRevision(Body):
 
 
 class Resumption(Body):
-    """A new budget is for the whole campaign: what it has spent so far counts."""
+    """What the campaign and each fix have spent so far counts against new budgets."""
 
     retry_failed: bool = False
     budget_usd: Dollars | None = None
     budget_tokens: Tokens | None = None
+    session_budget_usd: Dollars | None = None
 
 
 class Estimate(Reply):
@@ -116,6 +119,7 @@ class Estimate(Reply):
     not_tried: int
     not_tried_why: dict[str, int] = Field(description="By reason")
     spared: int = Field(description="In `track`, which gets no model unless ids or `tier` name it")
+    taken_up: int = Field(description="Of those selected, how many have a fix or are getting one")
     repositories: int
     model: str | None
     most_usd: float | None = Field(description="The cap, and no forecast. Null if unpriced")
@@ -133,12 +137,16 @@ class CampaignFacts(Reply):
     model: str | None
     budget_usd: float | None = Field(description="Null if the model's price is unknown")
     budget_tokens: int | None
+    session_budget_usd: float | None
     total: int
 
 
 class CampaignSummary(CampaignFacts):
     first_title: str = Field(description="Of its most urgent remediation, or empty if that is gone")
     outcomes: dict[str, int] = Field(description="How many of its fixes have ended in each")
+    never_began: int = Field(description="Of those that are `stopped`")
+    pull_requests: int = Field(description="That hold the `pr_created` fixes, which may share one")
+    branches: int = Field(description="That hold the `branch_created` fixes")
     usage: Usage
 
 
@@ -147,6 +155,23 @@ class FixProgress(Reply):
     note: str
     branch: str | None
     pr_url: str | None
+
+
+class Needs(Reply):
+    """What each budget must be raised to. Null for one that did not run out."""
+
+    budget_usd: float | None
+    budget_tokens: int | None
+    session_budget_usd: float | None
+
+
+class CampaignProgress(Reply):
+    """Where a campaign's fixes stand now, and what resuming it would take."""
+
+    now: dict[str, FixProgress] = Field(description="By remediation, as of the last sync")
+    unfinished: int = Field(description="How many `resume` takes up")
+    failed: int = Field(description="How many more it takes up with `retryFailed`")
+    needs: Needs
 
 
 class CampaignFix(Fix):

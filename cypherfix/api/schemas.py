@@ -97,6 +97,7 @@ class Checked(Reply):
 class Fix(Checked):
     repository: str | None
     outcome: Outcome
+    never_began: bool = Field(False, description="`stopped`, before its turn came")
     reason: str
     branch: str | None
     pr_url: str | None

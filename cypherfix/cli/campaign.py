@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from msgspec.structs import astuple
 from typer import Argument, Option
 
 from cypherfix.cli import options, views
@@ -24,14 +25,14 @@ def list_campaigns(context: Context, screen: Screen) -> None:
     runs = context.store.campaigns.latest(CAMPAIGNS_SHOWN)
     latest = [campaigns.standing(context, run.id) for run in runs]
     screen.answer({"campaigns": [rows.campaign_row(context, campaign) for campaign in latest]})
-    table = views.table("ID", "Started", "State", "Ended", "Verified", "Cost", wrapped="Started")
+    table = views.table("ID", "Started", "State", "Finished", "Verified", "Cost", wrapped="Started")
     for campaign in latest:
         run = campaign.run
         table.add_row(
             run.id,
             plain(f"{run.created_at.astimezone():%Y-%m-%d %H:%M} by {run.started_by}"),
             views.label(run.state),
-            f"{len(campaign.fixes)} of {len(run.request.remediation_ids)}",
+            f"{campaign.finished} of {len(run.request.remediation_ids)}",
             str(sum(fix.verified for fix in campaign.fixes)),
             f"${campaign.usage.cost_usd:,.2f}",
         )
@@ -40,12 +41,14 @@ def list_campaigns(context: Context, screen: Screen) -> None:
 
 def show(context: Context, screen: Screen, campaign_id: Id) -> None:
     """Show how far a campaign has come, and how each fix ended."""
-    from cypherfix.cli.progress import show_fixes
+    from cypherfix.cli.progress import resume_hint, show_fixes
 
     campaign = _answer(context, screen, campaigns.whole_id(context, campaign_id))
     show_fixes(context, screen, campaign)
     if now := progress(context, [fix.remediation_id for fix in campaign.fixes]):
         screen.show(f"Now: {tally(one.state for one in now.values())}.")
+    if any(astuple(campaign.needs)) and not campaign.run.state.is_live:
+        screen.show(f"To go on with more to spend, run {resume_hint(context, campaign)}.")
 
 
 def pause(context: Context, screen: Screen, campaign_id: Id) -> None:
@@ -71,20 +74,27 @@ def resume(
     ] = False,
     budget_usd: options.BudgetUsd = None,
     budget_tokens: options.BudgetTokens = None,
+    session_budget_usd: options.SessionBudgetUsd = None,
     dashboard: options.Dashboard = None,
 ) -> None:
     """Take up a campaign that was paused, stopped or interrupted.
 
-    It keeps its options. A new budget is for the whole campaign: what it has spent so far counts.
+    It keeps its options. What was spent so far counts against a new budget.
     """
     from cypherfix.cli.progress import conclude, point_to_dashboard, watch
     from cypherfix.service.fixes import fixing
 
     campaign_id = campaigns.whole_id(context, campaign_id)
     request = campaigns.find(context, campaign_id).request
-    budget = request.options.budget.changed(budget_usd, budget_tokens)
     context.wants_dashboard = request.dashboard if dashboard is None else dashboard
-    orders = fixing.resume(context, campaign_id, retry_failed=retry_failed, budget=budget)
+    orders = fixing.resume(
+        context,
+        campaign_id,
+        retry_failed=retry_failed,
+        budget_usd=budget_usd,
+        budget_tokens=budget_tokens,
+        session_budget_usd=session_budget_usd,
+    )
     if orders.plan.repositories:
         point_to_dashboard(context, screen)
     conclude(context, screen, [watch(context, screen, orders)])
@@ -108,7 +118,7 @@ def _answer(context: Context, screen: Screen, campaign_id: str) -> campaigns.Sta
     run = campaign.run
     screen.answer(rows.campaign_row(context, campaign))
     why = f" ({run.reason})" if run.reason else ""
-    ended = f"{len(campaign.fixes)} of {len(run.request.remediation_ids)} fixes have ended"
+    ended = f"{campaign.finished} of {len(run.request.remediation_ids)} fixes have finished"
     screen.show(f"Campaign {run.id} is {run.state}{why}; {ended}.")
     is_halted = run.state in (State.STOPPING, State.STOPPED, State.PAUSED)
     if is_halted and (number := len(campaigns.unpublished(context, run))):

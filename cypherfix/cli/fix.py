@@ -14,6 +14,7 @@ from cypherfix.cli.screen import Screen
 from cypherfix.cli.triage import show_inputs, show_not_seen, show_set_aside
 from cypherfix.service import rows
 from cypherfix.service.context import Context
+from cypherfix.service.fixes.progress import select_unfixed
 from cypherfix.service.remediations.selection import Selection, by_ids, select
 from cypherfix_core.errors import InputError
 from cypherfix_core.prose import listed
@@ -25,16 +26,6 @@ from sandbox.interface import SandboxChoice
 
 _Yes = Annotated[bool, Option("--yes", "-y", help="Publish without review.")]
 _DryRun = Annotated[bool, Option("--dry-run", help="Show the diffs, and publish nothing.")]
-_SessionBudgetUsd = Annotated[
-    float | None,
-    Option(
-        min=0,
-        metavar="USD",
-        help="The most to spend on one fix.",
-        show_default="3",
-        rich_help_panel=options.MODEL_PANEL,
-    ),
-]
 
 
 def _fix_options(
@@ -49,7 +40,7 @@ def _fix_options(
     model: options.Model = None,
     budget_usd: options.BudgetUsd = None,
     budget_tokens: options.BudgetTokens = None,
-    session_budget_usd: _SessionBudgetUsd = None,
+    session_budget_usd: options.SessionBudgetUsd = None,
     redo: Annotated[
         bool,
         Option(
@@ -84,18 +75,22 @@ def fix(
     ids: options.Ids = None,
     everything: Annotated[bool, Option("--all", help="Every open remediation.")] = False,
     top: Annotated[int | None, Option(min=1, metavar="N", help="Only the most urgent.")] = None,
+    only_unfixed: Annotated[
+        bool, Option("--only-unfixed", help="Leave out what has a fix or is getting one.")
+    ] = False,
     dashboard: options.Dashboard = None,
 ) -> None:
     """Fix remediations in parallel, and check every change."""
     from cypherfix.service import redamon
 
-    if wanted.is_empty and not (ids or everything or top):
+    if wanted.is_empty and not (ids or everything or top or only_unfixed):
         raise InputError("say what to fix: ID..., a filter such as --tier act_now, or --all")
     context.wants_dashboard = bool(how.model) if dashboard is None else dashboard
     redamon.pull(context)
     named = by_ids(context, ids) if ids else None
     how = replace(how, spares_track=not ids and Tier.TRACK not in wanted.tiers)
-    _fix(context, screen, select(context, wanted, named, top=top), how)
+    choose = select_unfixed if only_unfixed else select
+    _fix(context, screen, choose(context, wanted, named, top=top), how)
 
 
 @with_options("how", _fix_options)
@@ -153,7 +148,7 @@ def revise(
     sandbox: options.Sandbox = SandboxChoice.AUTO,
     model: options.Model = None,
     budget_tokens: options.BudgetTokens = None,
-    session_budget_usd: _SessionBudgetUsd = None,
+    session_budget_usd: options.SessionBudgetUsd = None,
 ) -> None:
     """Have the model revise a change, and check it again.
 
@@ -194,6 +189,9 @@ def _fix(context: Context, screen: Screen, selection: Selection, how: FixOptions
     }
     cap = f" {_cap(ahead.most_usd, ahead.most_tokens)}" if how.model else ""
     screen.tell(f"That is {listed(f'{n} for {who}' for who, n in shares.items() if n)}.{cap}")
+    if ahead.taken_up:
+        rest = views.hint(context, "fix --only-unfixed")
+        screen.tell(f"Already fixed or being fixed: {ahead.taken_up}. {rest} leaves those out.")
     if ahead.spared:
         ask = views.hint(context, f"fix --tier track --model {quote(str(how.model))}")
         screen.tell(

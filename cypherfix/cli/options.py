@@ -71,6 +71,16 @@ BudgetTokens = Annotated[
         rich_help_panel=MODEL_PANEL,
     ),
 ]
+SessionBudgetUsd = Annotated[
+    float | None,
+    Option(
+        min=0,
+        metavar="USD",
+        help="The most to spend on one fix.",
+        show_default="3",
+        rich_help_panel=MODEL_PANEL,
+    ),
+]
 Dashboard = Annotated[
     bool | None,
     Option(

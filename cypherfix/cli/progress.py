@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 import typer
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from rich.console import RenderableType
 from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 from rich.prompt import Confirm, Prompt
@@ -21,7 +21,7 @@ from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import sessions
 from cypherfix.service.fixes.activity import Activity
-from cypherfix.service.fixes.campaigns import Standing, standing
+from cypherfix.service.fixes.campaigns import Standing, published, standing
 from cypherfix.service.fixes.fixing import see_through
 from cypherfix_core.errors import CypherFixError
 from cypherfix_core.events import (
@@ -181,12 +181,22 @@ def conclude(context: Context, screen: Screen, campaigns: Sequence[Standing]) ->
     fixes = [fix for campaign in campaigns for fix in campaign.fixes]
     screen.answer(rows.campaign_row(context, replace(campaigns[-1], fixes=fixes)))
     screen.show(*_next_steps(context, fixes))
+    resume = resume_hint(context, campaigns[-1])
     if (run := campaigns[-1].run).state is not State.DONE:
-        resume = views.hint(context, f"campaign resume {run.id}")
         screen.show(f"The campaign is {run.state} ({run.reason}); {resume} takes it up.")
+    elif campaigns[-1].needs.session_budget_usd:
+        screen.show(f"To try what ran out of budget again, run {resume}.")
     clash = any(one.check.result is Result.FAILED for each in campaigns for one in each.merges)
     if clash or any(fix.outcome in (Outcome.FAILED, Outcome.STOPPED) for fix in fixes):
         raise typer.Exit(FAILED)
+
+
+def resume_hint(context: Context, campaign: Standing) -> str:
+    """The command, with whatever budgets it must raise."""
+    needs = campaign.needs
+    flags = [f"--{name.replace('_', '-')} {it}" for name, it in asdict(needs).items() if it]
+    retry = ["--retry-failed"] if needs.session_budget_usd else []
+    return views.hint(context, " ".join(["campaign resume", campaign.run.id, *retry, *flags]))
 
 
 def _ask_about(context: Context, screen: Screen, proposed: BlockProposed, title: str) -> None:
@@ -208,7 +218,7 @@ def _is_untried(fix: Fix) -> bool:
 
 def _ending(fix: Fix) -> str:
     """A dry run's outcome is `skipped`, which reads as if nothing had been done."""
-    return _DRY_RUN if fix.reason.startswith(_DRY_RUN) else fix.outcome
+    return _DRY_RUN if fix.reason.startswith(_DRY_RUN) else fix.label
 
 
 def _closing_table(fixes: Sequence[Fix], titles: dict[str, Text]) -> Table:
@@ -227,9 +237,12 @@ def _closing_table(fixes: Sequence[Fix], titles: dict[str, Text]) -> Table:
 
 
 def _tally(fixes: Sequence[Fix]) -> Text:
-    counts = Counter(map(_ending, fixes))
-    endings = [one for one in (_DRY_RUN, *Outcome) if counts[one]]
-    parts = [Text(f"{counts[one]} ") + views.label(one) for one in endings]
+    counts, out = Counter(map(_ending, fixes)), published(fixes)
+    endings = [one for one in dict.fromkeys([_DRY_RUN, *Outcome, *counts]) if counts[one]]
+    parts = [
+        Text(out[one], "green") if one in out else Text(f"{counts[one]} ") + views.label(one)
+        for one in endings
+    ]
     verified = f"{sum(fix.verified for fix in fixes)} verified"
     if tested := sum(fix.verdict.is_regression_tested for fix in fixes if fix.verdict):
         verified += f", {tested} regression-tested"

@@ -67,7 +67,7 @@ def table(*headers: str, wrapped: str) -> Table:
 def state(tracked: Tracked) -> Text:
     """The last outcome says more than the status, which has only RedAmon's words."""
     says_more = tracked.status in (Status.PENDING, Status.CODE_REVIEW)
-    text = label(tracked.last_fix.outcome if says_more and tracked.last_fix else tracked.status)
+    text = label(tracked.last_fix.label if says_more and tracked.last_fix else tracked.status)
     if until := tracked.dismissed_until:
         return Text.assemble(text, (f" until {until:%Y-%m-%d}", "dim"))
     if tracked.pr_status.has_ended:

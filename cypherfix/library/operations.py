@@ -31,7 +31,7 @@ from cypherfix_core.records.options import FixOptions, Mode, TriageRequest
 from cypherfix_core.records.projects import DEFAULT_OWNER
 from cypherfix_core.records.repositories import Project
 from cypherfix_core.records.runs import State
-from cypherfix_core.records.spending import CAMPAIGN_BUDGET
+from cypherfix_core.records.spending import CAMPAIGN_BUDGET, SESSION_BUDGET
 from cypherfix_core.reports.interface import unread_in
 from cypherfix_core.waiting import waiting
 
@@ -148,6 +148,7 @@ def fix(
     model: str | None,
     budget_usd: float | None,
     budget_tokens: int | None,
+    session_budget_usd: float | None,
     concurrency: int | None,
     test_command: str | None,
     sandbox: str,
@@ -157,7 +158,8 @@ def fix(
     from cypherfix.service.fixes.fixing import begin
 
     budget = CAMPAIGN_BUDGET.changed(budget_usd, budget_tokens)
-    options = FixOptions(Mode(mode), concurrency, test_command, sandbox, model, budget)
+    for_each = SESSION_BUDGET.changed(session_budget_usd)
+    options = FixOptions(Mode(mode), concurrency, test_command, sandbox, model, budget, for_each)
     return _campaign(context, begin(context, chosen, options))
 
 
@@ -227,7 +229,7 @@ def check(
 def _follow(context: Context, activity: Activity, event: Event) -> None:
     activity.follow(event)
     if isinstance(event, FixEnded):
-        context.tell(f"{event.remediation_id}: {event.fix.outcome}")
+        context.tell(f"{event.remediation_id}: {event.fix.label}")
 
 
 def _remediation(tracked: records.Tracked) -> Remediation:

@@ -176,6 +176,7 @@ def run_fields(run: Run[CampaignRequest]) -> Json:
         "model": options.model,
         "budgetUsd": options.most_usd,
         "budgetTokens": options.budget.tokens,
+        "sessionBudgetUsd": None if options.is_unpriced else options.session_budget.usd,
     }
 
 
@@ -224,6 +225,7 @@ def _fix_row(fix: Fix, repository: str | None) -> Json:
         "remediationId": fix.remediation_id,
         "repository": repository,
         "outcome": fix.outcome,
+        "neverBegan": fix.never_began,
         "reason": fix.reason,
         "branch": fix.branch,
         "prUrl": fix.pr_url,

@@ -111,17 +111,21 @@ class _Balance:
         tokens = math.inf if self._budget.tokens is None else self._budget.tokens - used.tokens
         return min(tokens - cost.read, cost.affordable(self._budget.usd - used.cost_usd))
 
-    def refusal(self, cost: _CallCost, shortest: int) -> BudgetError:
+    def refusal(self, cost: _CallCost, shortest: int, ahead: Usage) -> BudgetError:
+        """It names the budget that would cover `ahead` too."""
         budget, spent = self._budget, self.spent
         if cost.affordable(budget.usd - spent.cost_usd) < shortest:
+            needed = budget.changed(math.ceil(100 * (budget.usd + ahead.cost_usd)) / 100)
             size, used = f"${budget.usd:g}", f"${spent.cost_usd:.2f}"
-            remedy = "raise --budget-usd" if self._is_shared else "raise --session-budget-usd"
+            flag = "--budget-usd" if self._is_shared else "--session-budget-usd"
+            remedy = f"raise {flag} to ${needed.usd:.2f} or more"
         else:
+            needed = budget.changed(None, (budget.tokens or 0) + ahead.tokens)
             size, used = f"{budget.tokens:,} tokens", f"{spent.tokens:,}"
-            remedy = "raise --budget-tokens"
+            remedy = f"raise --budget-tokens to {needed.tokens:,} or more"
         whose = "the budget" if self._is_shared else "the session's budget"
         message = f"{whose} of {size} cannot cover another model call ({used} spent); {remedy}"
-        return BudgetError(message, self._is_shared)
+        return BudgetError(message, self._is_shared, needed)
 
 
 class Budgets:
@@ -173,9 +177,10 @@ class Budgets:
 
 
 def _granted(balances: list[_Balance], cost: _CallCost, max_tokens: int) -> int:
-    shortest = min(max_tokens, SHORTEST_REPLY)
+    shortest, whole_call = min(max_tokens, SHORTEST_REPLY), cost.worst(max_tokens)
     for balance in balances:
         if (room := balance.room(cost, balance.spent)) < shortest:
-            raise balance.refusal(cost, shortest)
+            # A session that is taken up again starts from nothing, and pays for its way here twice.
+            raise balance.refusal(cost, shortest, balances[-1].spent + whole_call)
         max_tokens = int(min(max_tokens, room))
     return max_tokens

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from msgspec import Struct
 
 from cypherfix_core.errors import CypherFixError
-from cypherfix_core.records.spending import Usage
+from cypherfix_core.records.spending import Budget, Usage
 
 
 class ToolSpec(Struct, frozen=True):
@@ -74,9 +74,10 @@ class ModelError(CypherFixError):
 class BudgetError(ModelError):
     """A call was not made, because it could have gone over a budget."""
 
-    def __init__(self, message: str, is_shared: bool = False) -> None:
+    def __init__(self, message: str, is_shared: bool = False, needed: Budget | None = None) -> None:
         super().__init__(message)
         self.is_shared = is_shared  # the campaign's budget, and not only this session's
+        self.needed = needed  # what it must be raised to
 
 
 class WindowError(ModelError):

@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 from cypherfix_core.records.changes import Change, Harness, Verdict
 from cypherfix_core.records.forges import CiStatus, PullStatus
 from cypherfix_core.records.remediations import Remediation
+from cypherfix_core.records.spending import Budget
 
 WAS_MERGED = " was merged"  # ends the notes of a remediation that a merge resolved
 
@@ -40,6 +41,8 @@ class Fix(Struct, frozen=True, omit_defaults=True):
     pr_title: str | None = None
     harnesses: tuple[Harness, ...] = ()  # its change's
     hint: str = ""  # the rewrite that a recipe could not be sure of
+    needed: Budget | None = None  # in place of the budget that ran out, to get further
+    never_began: bool = False  # it is `stopped`, as its campaign ended before its turn
 
     @classmethod
     def of(
@@ -60,6 +63,11 @@ class Fix(Struct, frozen=True, omit_defaults=True):
     def verified(self) -> bool:
         return self.verdict is not None and self.verdict.verified
 
+    @property
+    def label(self) -> str:
+        """Its outcome, for people."""
+        return "not_started" if self.never_began else self.outcome
+
 
 class SessionOutcome(Struct, frozen=True):
     """Why a fix session ended without a change."""
@@ -71,6 +79,7 @@ class SessionOutcome(Struct, frozen=True):
     out_of_budget: bool = False
     harnesses: tuple[Harness, ...] = ()  # of the change that was refused
     hint: str = ""  # the rewrite that a recipe could not be sure of
+    needed: Budget | None = None
 
     def as_fix(self, remediation_id: str) -> Fix:
         return Fix(remediation_id, **asdict(self))

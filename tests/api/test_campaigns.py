@@ -8,9 +8,10 @@ from cypherfix_core.records.changes import Check, Result, Verdict
 from cypherfix_core.records.findings import Severity
 from cypherfix_core.records.options import CampaignRequest, FixOptions, Mode
 from cypherfix_core.records.repositories import Repository
-from cypherfix_core.records.spending import Usage
+from cypherfix_core.records.runs import State
+from cypherfix_core.records.spending import Budget, Usage
 from tests.api.rest import ROWS, SHOP, create, got, refused, sarif, shop
-from tests.cli.terminal import until
+from tests.cli.terminal import cypherfix, until
 from tests.codefix.agent.scenes import DONE, FIX, PROVE, Scene, calls, read
 from tests.providers import Fault
 from tests.repositories import PIN, PIN_TEST, fix_branches, make_repository
@@ -132,6 +133,86 @@ def test_campaign_is_steered_only_from_its_own_project(api, store):
     assert got(api.post(f"{SHOP}/campaigns/newer/pause"))["reason"] == "paused by tester"
     assert got(api.post(f"{SHOP}/campaigns/newer/stop"))["state"] == "stopping"
     refused(api.post(f"{SHOP}/campaigns/newer/resume"), 409)
+
+
+def past_campaign(store, state, *fixes):
+    request = CampaignRequest(tuple(fix.remediation_id for fix in fixes), FixOptions(Mode.PUBLISH))
+    store.campaigns.create("one", request, "tester")
+    for fix in fixes:
+        store.events.append("one", FixEnded(fix))
+        store.remediations.record(fix)
+    store.campaigns.end("one", state)
+    return f"{SHOP}/campaigns/one"
+
+
+@pytest.mark.parametrize(
+    ("outcome", "link", "counts", "words"),
+    [
+        (Outcome.BRANCH_CREATED, None, (1, 0), "2 fixes on 1 branch"),
+        (Outcome.PR_CREATED, "https://example.com/pull/1", (0, 1), "2 fixes in 1 pull request"),
+    ],
+)
+def test_shared_branch_or_pull_request_is_counted_once(api, store, outcome, link, counts, words):
+    fixes = (Fix(key, outcome, "verified", branch="cypherfix/a", pr_url=link) for key in "ab")
+    url = past_campaign(store, State.DONE, *fixes)
+
+    (summary,) = got(api.get(f"{SHOP}/campaigns"))
+
+    assert (summary["branches"], summary["pullRequests"]) == counts
+    assert words in api.get(f"{url}/report").text
+    assert words in cypherfix("campaign", "show", "one", "--project", "shop").stdout
+
+
+def test_only_unfixed_leaves_out_what_is_published_or_accepted(api, store):
+    store.remediations.replace_all([remediation(id=key) for key in "abc"])
+    store.remediations.record(Fix("a", Outcome.BRANCH_CREATED, "verified", branch="cypherfix/a"))
+    store.changes.save(change(remediation_id="b"), Stage.ACCEPTED)
+    url, asked = f"{SHOP}/campaigns/estimate", {"filter": {"top": 3}}
+
+    usual, unfixed = (got(api.post(url, json=asked | {"onlyUnfixed": it})) for it in (False, True))
+
+    assert (usual["selected"], usual["takenUp"]) == (3, 2)
+    assert (unfixed["selected"], unfixed["takenUp"]) == (1, 0)
+    assert unfixed["leftOut"] == {"already on branch": 1, "already accepted": 1}
+    assert "Selected 1 of 3" in cypherfix("fix", "--only-unfixed", "--project", "shop").stderr
+
+
+def test_budgets_that_ran_out_are_named_and_raised_on_resuming(api, store):
+    url = past_campaign(
+        store,
+        State.PAUSED,
+        Fix("a", Outcome.FAILED, "its budget", needed=Budget(6.5)),
+        Fix("b", Outcome.STOPPED, "the budget", needed=Budget(27.25), out_of_budget=True),
+    )
+
+    ahead = got(api.get(f"{url}/progress"))
+    shown = " ".join(cypherfix("campaign", "show", "one", "--project", "shop").stdout.split())
+    resumed = got(api.post(f"{url}/resume", json=ahead["needs"] | {"retryFailed": True}), 202)
+
+    assert (ahead["unfinished"], ahead["failed"], ahead["now"]["a"]["state"]) == (1, 1, "open")
+    assert "resume one --retry-failed --budget-usd 27.25 --session-budget-usd 6.5" in shown
+    assert (resumed["budgetUsd"], resumed["sessionBudgetUsd"]) == (27.25, 6.5)
+    assert not any(got(api.get(f"{url}/progress"))["needs"].values())
+
+
+def test_paused_campaign_whose_rest_was_dismissed_is_done_once_resumed(api, store):
+    url = past_campaign(store, State.PAUSED, Fix("a", Outcome.STOPPED, "paused", never_began=True))
+    got(api.put(f"{ROWS}/a", json={"status": "dismissed"}))
+
+    resumed = got(api.post(f"{url}/resume"), 202)
+
+    assert (resumed["state"], resumed["neverBegan"]) == ("done", 1)
+
+
+def test_blank_reason_is_no_reason(api, store):
+    store.changes.save(change(remediation_id="a"), Stage.AWAITING_REVIEW)
+    changes = shown(got(api.get(f"{SHOP}/review")))
+
+    got(api.post(f"{SHOP}/review/reject", json={"changes": changes, "reason": "   "}))
+    got(api.post(f"{SHOP}/dismissals", json={"ids": ["b"], "reason": " \t "}))
+
+    notes = [got(api.get(f"{ROWS}/{key}"))["agentNotes"] for key in "ab"]
+    assert notes == ["rejected in review", ""]
 
 
 def test_decision_counts_only_for_the_change_that_was_shown(api, store):

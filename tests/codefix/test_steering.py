@@ -64,6 +64,19 @@ def test_pause_lets_the_session_at_work_finish_and_starts_no_other(user, tmp_pat
     (run,) = user.store.campaigns.latest()
     assert (run.state, run.reason) == (State.PAUSED, "paused by the operator")
     assert not any(one.campaign_id for one in user.store.remediations.all())
+    with user.context() as context:
+        report = write_report(context, campaigns.standing(context, run.id), Format.MARKDOWN)
+    assert "Paused, with 1 of 3 finished" in report
+    assert "2 not started, 1 fix on 1 branch" in report
+
+
+def test_pause_during_the_last_session_leaves_the_campaign_done(user, tmp_path):
+    executor = meddling(user, lambda context, key, _: campaigns.pause(context, key))
+
+    fixes = user.run(make_repository(tmp_path / "shop", {"a.py": FEED}), executor=executor)
+
+    (run,) = user.store.campaigns.latest()
+    assert (fixes.outcomes, run.state, run.reason) == ([Outcome.BRANCH_CREATED], State.DONE, "")
 
 
 def test_stopping_one_session_leaves_the_others(user, tmp_path):
@@ -72,6 +85,7 @@ def test_stopping_one_session_leaves_the_others(user, tmp_path):
     fixes = user.run(make_repository(tmp_path / "shop", THREE), executor=executor)
 
     assert fixes.outcomes == [Outcome.BRANCH_CREATED, Outcome.BRANCH_CREATED, Outcome.STOPPED]
+    assert not any(fix.never_began for fix in fixes.values())
 
 
 def test_owner_that_was_taken_for_dead_gives_way_to_its_successor(user, tmp_path):

@@ -12,6 +12,7 @@ from cypherfix.api import schemas
 from cypherfix.api.access import InProject
 from cypherfix.api.campaign_schemas import (
     Campaign,
+    CampaignProgress,
     CampaignSummary,
     Estimate,
     NewCampaign,
@@ -26,9 +27,11 @@ from cypherfix.service.context import Context
 from cypherfix.service.exports.campaign import report_row, write_report
 from cypherfix.service.exports.formats import Format, ReportFormat
 from cypherfix.service.fixes import campaigns, fixing, planning, revising, timeline
+from cypherfix.service.fixes.progress import progress
 from cypherfix.service.remediations.selection import by_id
 from cypherfix_core.errors import ConflictError
 from cypherfix_core.events import FixEnded
+from cypherfix_core.records.campaigns import Outcome
 from cypherfix_core.records.options import CampaignRequest
 from cypherfix_core.records.runs import Run
 
@@ -99,10 +102,22 @@ def stop_campaign(context: InProject, id: Id) -> Campaign:
 
 @router.post("/{id}/resume", status_code=202)
 def resume_campaign(context: InProject, id: Id, body: Resumption | None = None) -> Campaign:
-    asked, before = body or Resumption(), campaigns.find(context, id).request.options.budget
-    budget = before.changed(asked.budget_usd, asked.budget_tokens)
-    fixing.launch(fixing.resume(context, id, retry_failed=asked.retry_failed, budget=budget))
+    fixing.launch(fixing.resume(context, id, **(body or Resumption()).model_dump()))
     return _campaign(context, id)
+
+
+@router.get("/{id}/progress")
+def get_campaign_progress(context: InProject, id: Id) -> CampaignProgress:
+    standing = campaigns.standing(context, id)
+    unfinished = len(campaigns.left_to_do(context, standing, retry_failed=False))
+    return CampaignProgress.model_validate(
+        {
+            "now": progress(context, [fix.remediation_id for fix in standing.fixes]),
+            "unfinished": unfinished,
+            "failed": len(campaigns.left_to_do(context, standing, retry_failed=True)) - unfinished,
+            "needs": standing.needs,
+        }
+    )
 
 
 @router.get("/{id}/events")
@@ -158,4 +173,7 @@ def _summary(context: Context, standing: campaigns.Standing) -> rows.Json:
         "firstTitle": first[0].remediation.title if first else "",
         "remediationIds": request.remediation_ids,
         "outcomes": Counter(fix.outcome.value for fix in standing.fixes),
+        "neverBegan": sum(fix.never_began for fix in standing.fixes),
+        "pullRequests": campaigns.places(standing.fixes, Outcome.PR_CREATED),
+        "branches": campaigns.places(standing.fixes, Outcome.BRANCH_CREATED),
     }

@@ -9,7 +9,7 @@ from cypherfix.service import rows
 from cypherfix.service.context import Context
 from cypherfix.service.exports.formats import Format, ReportFormat, write_json
 from cypherfix.service.exports.tables import markdown_link, markdown_row, write_csv
-from cypherfix.service.fixes.campaigns import Standing
+from cypherfix.service.fixes.campaigns import Standing, published
 from cypherfix.service.fixes.progress import FixState, progress, tally
 from cypherfix_core.records.campaigns import Outcome
 
@@ -35,19 +35,19 @@ def write_report(context: Context, campaign: Standing, form: ReportFormat) -> st
     report = report_row(context, campaign)
     if form is Format.JSON:
         return write_json(report)
-    return _csv(report) if form is Format.CSV else _markdown(report)
+    return _csv(report) if form is Format.CSV else _markdown(report, campaign)
 
 
-def _markdown(report: rows.Json) -> str:
+def _markdown(report: rows.Json, campaign: Standing) -> str:
     fixes, usage = report["fixes"], report["usage"]
-    outcomes = Counter(map(_outcome, fixes))
-    ended = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
+    counts, out = Counter(fix.label for fix in campaign.fixes), published(campaign.fixes)
+    ended = ", ".join(out.get(one, f"{n} {_outcome(one)}") for one, n in counts.most_common())
     now = tally(FixState(fix["now"]["state"]) for fix in fixes)
     lines = [
         f"# Campaign {report['campaignId']}",
         "",
         f"- Started {report['createdAt']:%Y-%m-%d %H:%M} UTC by {cell(report['startedBy'])}",
-        f"- {report['state'].capitalize()}, with {len(fixes)} of {report['total']} fixes ended",
+        f"- {report['state'].capitalize()}, with {campaign.finished} of {report['total']} finished",
         *([f"- In the campaign: {ended}", f"- Now: {now}"] if fixes else []),
         f"- {sum(fix['verified'] for fix in fixes)} verified",
         *(
@@ -60,18 +60,18 @@ def _markdown(report: rows.Json) -> str:
         "| Remediation | Severity | Repository | Outcome | Why | Now | Where |",
         "|---|---|---|---|---|---|---|",
     ]
-    for fix in fixes:
+    for fix, record in zip(fixes, campaign.fixes, strict=True):
         facts = [fix[name] or "" for name in ("title", "severity", "repository")]
         url = fix["now"]["prUrl"] or fix["prUrl"]
         place = markdown_link(url) if url else cell(fix["now"]["branch"] or fix["branch"] or "")
-        facts += [_outcome(fix), fix["reason"], _now(fix["now"])]
+        facts += [_outcome(record.label), fix["reason"], _now(fix["now"])]
         lines.append(f"{markdown_row(*facts)} {place} |")
     return "\n".join(lines) + "\n"
 
 
-def _outcome(fix: rows.Json) -> str:
-    was_sent = fix["outcome"] == Outcome.AWAITING_REVIEW  # it may wait no longer
-    return "sent to review" if was_sent else str(fix["outcome"]).replace("_", " ")
+def _outcome(label: str) -> str:
+    was_sent = label == Outcome.AWAITING_REVIEW  # it may wait no longer
+    return "sent to review" if was_sent else label.replace("_", " ")
 
 
 def _now(now: rows.Json) -> str:

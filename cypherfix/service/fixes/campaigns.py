@@ -1,6 +1,7 @@
 """A campaign as the store has it, and asking it to pause or stop."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
@@ -15,11 +16,11 @@ from cypherfix_core.events import (
     Spent,
     StopAsked,
 )
-from cypherfix_core.prose import visible
-from cypherfix_core.records.campaigns import Fix
+from cypherfix_core.prose import counted, visible
+from cypherfix_core.records.campaigns import Fix, Outcome, Tracked
 from cypherfix_core.records.options import CampaignRequest, Mode
 from cypherfix_core.records.runs import SHUT_DOWN, Run, State
-from cypherfix_core.records.spending import Usage
+from cypherfix_core.records.spending import Budget, Usage
 
 _KINDS: list[type[Event]] = [
     CampaignStarted,
@@ -29,6 +30,14 @@ _KINDS: list[type[Event]] = [
     StopAsked,
     CampaignEnded,
 ]
+
+
+class Needs(Struct, frozen=True):
+    """What each budget that ran out must be raised to, for a fix that it cut off to get further."""
+
+    budget_usd: float | None
+    budget_tokens: int | None
+    session_budget_usd: float | None
 
 
 class Standing(Struct, frozen=True):
@@ -41,6 +50,35 @@ class Standing(Struct, frozen=True):
     @property
     def usage(self) -> Usage:
         return sum(self.spent.values(), Usage())
+
+    @property
+    def finished(self) -> int:
+        """A stopped fix is not among them, as resuming takes it up."""
+        asked = set(self.run.request.remediation_ids)
+        ended = (fix for fix in self.fixes if fix.outcome is not Outcome.STOPPED)
+        return sum(fix.remediation_id in asked for fix in ended)
+
+    @property
+    def needs(self) -> Needs:
+        options = self.run.request.options
+        short = [(fix.needed, fix.out_of_budget) for fix in self.fixes if fix.needed]
+        whole = [needed for needed, is_shared in short if is_shared]
+        each = [needed for needed, is_shared in short if not is_shared]
+        return Needs(*_above(options.budget, whole), _above(options.session_budget, each)[0])
+
+
+def places(fixes: Iterable[Fix], outcome: Outcome) -> int:
+    """How many branches or pull requests hold the fixes that ended so. Several may share one."""
+    return len({fix.pr_url or fix.branch for fix in fixes if fix.outcome is outcome})
+
+
+def published(fixes: Sequence[Fix]) -> dict[str, str]:
+    """By outcome, such words as "5 fixes on 4 branches"."""
+    counts = Counter(fix.outcome for fix in fixes)
+    pulls = counted(places(fixes, Outcome.PR_CREATED), "pull request")
+    branches = counted(places(fixes, Outcome.BRANCH_CREATED), "branch", "branches")
+    where = {Outcome.PR_CREATED: f"in {pulls}", Outcome.BRANCH_CREATED: f"on {branches}"}
+    return {one: f"{counted(counts[one], 'fix', 'fixes')} {where[one]}" for one in where}
 
 
 def find(context: Context, campaign_id: str) -> Run[CampaignRequest]:
@@ -121,6 +159,15 @@ def stop(context: Context, campaign_id: str) -> None:
             campaigns.end(run.id, State.STOPPED, reason)
 
 
+def left_to_do(context: Context, campaign: Standing, *, retry_failed: bool) -> list[Tracked]:
+    """What resuming it would take up."""
+    again = (Outcome.STOPPED, Outcome.FAILED) if retry_failed else (Outcome.STOPPED,)
+    over = {fix.remediation_id for fix in campaign.fixes if fix.outcome not in again}
+    over -= unpublished(context, campaign.run)
+    unfinished = context.store.remediations.get(set(campaign.run.request.remediation_ids) - over)
+    return [tracked for tracked in unfinished if not tracked.status.is_closed]
+
+
 def unpublished(context: Context, run: Run[CampaignRequest]) -> set[str]:
     """The remediations whose accepted changes it has yet to publish."""
     from codefix.publishing import holds  # it loads the store, which `--help` must not
@@ -133,3 +180,9 @@ def _would_be_resumed(context: Context, run: Run[CampaignRequest]) -> bool:
     has_ended = run.state in (State.DONE, State.FAILED)
     is_cut_short = run.state is State.INTERRUPTED or run.reason == SHUT_DOWN
     return is_cut_short or (has_ended and bool(unpublished(context, run)))
+
+
+def _above(budget: Budget, needed: list[Budget]) -> tuple[float | None, int | None]:
+    usd = (one.usd for one in needed if one.usd > budget.usd)
+    tokens = (one.tokens for one in needed if one.tokens and one.tokens > (budget.tokens or 0))
+    return max(usd, default=None), max(tokens, default=None)

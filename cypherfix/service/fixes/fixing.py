@@ -25,10 +25,9 @@ from cypherfix.service.fixes.planning import (
 from cypherfix.service.remediations import review
 from cypherfix_core.errors import ConflictError, CypherFixError
 from cypherfix_core.events import Event
-from cypherfix_core.records.campaigns import Outcome, Tracked
+from cypherfix_core.records.campaigns import Tracked
 from cypherfix_core.records.options import CampaignRequest, FixOptions, Mode
 from cypherfix_core.records.runs import Run, State
-from cypherfix_core.records.spending import Budget
 from cypherfix_core.store import Store
 
 if TYPE_CHECKING:
@@ -80,10 +79,12 @@ def resume(
     campaign_id: str,
     *,
     retry_failed: bool = False,
-    budget: Budget | None = None,
+    budget_usd: float | None = None,
+    budget_tokens: int | None = None,
+    session_budget_usd: float | None = None,
     as_seen: Run[CampaignRequest] | None = None,
 ) -> "Orders":
-    """Reopens a campaign for what it has not finished. What it spent counts against `budget`.
+    """Reopens a campaign for what it has not finished. What it spent counts against new budgets.
 
     A stop or a pause that came after it was seen, by the caller or else here, prevails.
     """
@@ -93,15 +94,15 @@ def resume(
         context.store.campaigns.end(run.id, State.INTERRUPTED, "its owner died")
     before = campaigns.standing(context, campaign_id)
     request = before.run.request
-    options = replace(request.options, budget=budget or request.options.budget)
-    again = (Outcome.STOPPED, Outcome.FAILED) if retry_failed else (Outcome.STOPPED,)
-    over = {fix.remediation_id for fix in before.fixes if fix.outcome not in again}
-    over -= campaigns.unpublished(context, before.run)
-    unfinished = context.store.remediations.get(set(request.remediation_ids) - over)
-    left = [tracked for tracked in unfinished if not tracked.status.is_closed]
+    options = replace(
+        request.options,
+        budget=request.options.budget.changed(budget_usd, budget_tokens),
+        session_budget=request.options.session_budget.changed(session_budget_usd),
+    )
+    left = campaigns.left_to_do(context, before, retry_failed=retry_failed)
     if before.run.state.is_live:
         raise ConflictError(f"campaign {campaign_id} is still {before.run.state}")
-    if not left and before.run.state is not State.INTERRUPTED:
+    if not left and before.run.state not in (State.INTERRUPTED, State.PAUSED):
         raise ConflictError(f"campaign {campaign_id} has nothing left to do")
     orders = _orders(context, campaign_id, left, options)
     orders = replace(orders, plan=replace(orders.plan, since=before.last_event, is_resumed=True))

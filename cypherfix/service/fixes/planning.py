@@ -16,6 +16,7 @@ from codefix.git.mirror import Mirror
 from codefix.packages.upgrading import is_upgrade
 from codefix.recipes.catalog import has_recipe
 from cypherfix.service.context import Context
+from cypherfix.service.fixes.progress import taken_up
 from cypherfix.service.setup.repositories import fetch, for_testing
 from cypherfix_core.errors import CypherFixError, InputError
 from cypherfix_core.llm.routes import ModelConfig
@@ -40,6 +41,7 @@ class Estimate(Struct, frozen=True, kw_only=True):
     not_tried: int  # their code is gone, or they need a person, or a model and there is none
     not_tried_why: dict[str, int]
     spared: int  # of all, those in the track tier, on which the model is not spent
+    taken_up: int  # of all, those that have a fix or are getting one
     repositories: int
     most_usd: float | None  # the cap, and no forecast; none if the model's price is unknown
     most_tokens: int | None
@@ -70,6 +72,7 @@ def estimate(context: Context, chosen: Sequence[Tracked], options: FixOptions) -
         not_tried=len(chosen) - by_recipe - by_model,
         not_tried_why=commonest + Counter({"other reasons": (why - commonest).total()}),
         spared=sum(options.spares(one.remediation) for one in chosen),
+        taken_up=len(taken_up(context, chosen)),
         repositories=len({one.repository for one in left}),
         most_usd=None
         if options.is_unpriced

@@ -17,7 +17,7 @@ def decide(
 
     campaign_id = _campaign_of(context, remediation_id)
     decision = BlockDecided(
-        remediation_id, block_id, accepted, _masked(context, reason), context.who
+        remediation_id, block_id, accepted, _masked(context, reason.strip()), context.who
     )
     return campaign_id is not None and SessionEvents(context.store, campaign_id).decide(decision)
 

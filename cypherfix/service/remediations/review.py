@@ -83,7 +83,7 @@ def put_back(context: Context, ids: Collection[str]) -> None:
 
 def reject(context: Context, rejected: Sequence[QueuedChange], reason: str) -> None:
     """Takes the changes out of the queue. Their remediations stay open, and can be revised."""
-    reason = mask(reason, context.settings.secrets)
+    reason = mask(reason.strip(), context.settings.secrets)
     notes = f"rejected in review: {reason}" if reason else "rejected in review"
     with context.store.transaction():
         _require_unchanged(context, rejected)
@@ -111,7 +111,7 @@ def set_status(
     until: datetime | None = None,
 ) -> None:
     """Sets the status that a person chose. Closing it stops its session and drops its change."""
-    key, reason = tracked.remediation.id, mask(reason, context.settings.secrets)
+    key, reason = tracked.remediation.id, mask(reason.strip(), context.settings.secrets)
     with context.store.transaction():
         tracked = by_id(context, key)  # another person may have ruled since it was read
         if tracked.is_set_aside and not status.is_closed:

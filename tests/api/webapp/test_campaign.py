@@ -1,11 +1,13 @@
 """A campaign in the browser, from the table to the branches."""
 
+import re
 import threading
 from uuid import uuid4
 
 from playwright.sync_api import expect
 
 from cypherfix.service.context import Context
+from cypherfix.service.demo import triage_bookshop
 from cypherfix.service.setup import repositories
 from cypherfix.service.triaging.triage import run_triage
 from cypherfix_core.records.repositories import Project
@@ -49,7 +51,7 @@ def test_campaign_is_started_paused_resumed_and_published(page, server):
 
     sessions = page.get_by_role("list", name="Sessions").get_by_role("listitem")
     progress = page.get_by_role("region", name="Progress")
-    expect(sessions).to_contain_text(["Fixing", "Fixing", "To do"])
+    expect(sessions).to_contain_text(["Fixing", "Fixing", "Not started"])
     press(page, "Pause")
     expect(page.get_by_text("Paused by admin")).to_be_visible()
     paused.set()
@@ -57,6 +59,7 @@ def test_campaign_is_started_paused_resumed_and_published(page, server):
     expect(page.get_by_role("button", name="Resume")).to_be_visible()
     expect(progress).to_contain_text("2 of 3 finished")
     press(page, "The campaign was paused 1")
+    expect(sessions).to_contain_text(["Not started"])
     expect(sessions).to_have_count(1)
 
     press(page, "Resume")
@@ -66,6 +69,7 @@ def test_campaign_is_started_paused_resumed_and_published(page, server):
     expect(sessions).to_contain_text(["Sent to review"] * 3)
     expect(page.get_by_role("region", name="Spending")).to_contain_text("of $8.00")
 
+    first_campaign = page.url
     page.get_by_role("link", name="Review queue").click()
     expect(page.get_by_text("3 changes waiting")).to_be_visible()
     press(page, "Accept all verified")
@@ -79,12 +83,18 @@ def test_campaign_is_started_paused_resumed_and_published(page, server):
 
     page.get_by_role("main").get_by_role("link", name="Campaigns").click()
     expect(page.get_by_role("main").get_by_role("listitem")).to_contain_text(
-        ["3 branches", "3 sent to review"]
+        ["3 fixes on 3 branches", "3 sent to review"]
     )
     assert barriers(page) == []
+    press(page, "Fix everything open")
+    expect(estimate).to_contain_text("Left out: already on branch3")
+
+    page.goto(first_campaign)
+    expect(sessions).to_contain_text(["Now on a branch"] * 3)
+    expect(page.get_by_role("region", name="Where they stand")).to_contain_text("On a branch 3")
 
 
-def test_campaign_and_its_fix_say_that_they_wait_for_the_models_rate_limit(page, server):
+def test_campaign_says_what_it_waits_for_and_what_budget_it_needs(page, server):
     project, _ = fleet_project(server, 1)
     server.script(lambda _: Fault(429, retry_after=200))
     page.goto(f"/projects/{project}/?severity=medium")
@@ -100,3 +110,29 @@ def test_campaign_and_its_fix_say_that_they_wait_for_the_models_rate_limit(page,
     press(page, "Stop")
     press(page, "Stop campaign")
     expect(session).not_to_contain_text(wait)
+
+    server.script(fleet.model(calls_a_turn=9))
+    for_each = page.get_by_label("Budget for each fix, in dollars")
+    press(page, "Resume")
+    for_each.fill("0")
+    press(page, "Resume campaign")
+    expect(session).to_contain_text("raise the budget for each fix to $0.01 or more")
+    press(page, "Retry failed")
+    expect(for_each).to_have_value("0.01")
+
+
+def test_main_button_of_the_demo_can_start_something(page, server):
+    project = f"demo-{uuid4().hex[:8]}"
+    with Context(server.home, Project(project, "default")) as context:
+        triage_bookshop(context)
+    page.goto(f"/projects/{project}/")
+    start = page.get_by_role("button", name=re.compile(r"Start \d+ fixes"))
+
+    press(page, "Fix everything open")
+    expect(start).to_be_enabled()
+    press(page, "Cancel")
+
+    press(page, "Fix all critical 2")
+    expect(page.get_by_role("link", name="Add a model")).to_be_visible()
+    press(page.get_by_role("dialog"), "Fix everything open")
+    expect(start).to_be_enabled()

@@ -56,6 +56,8 @@ def test_queue_is_walked_and_a_change_rejected_by_keyboard(page, server):
     page.keyboard.press("Alt+a")
     page.keyboard.press("r")
     expect(page.get_by_label("Reason")).to_be_focused()
+    page.keyboard.type("   \n")
+    expect(page.get_by_label("Reason")).to_have_js_property("validity.valid", False)
     page.keyboard.type("a jarring mark\n")
     on_show("third")
     expect(page.get_by_text("Rejected “The second”")).to_be_visible()

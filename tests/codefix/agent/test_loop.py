@@ -299,5 +299,6 @@ def test_spent_budget_publishes_nothing(scene, budget, outcome):
     fix = shop.fix(mode=Mode.PUBLISH)
 
     assert (fix.outcome, "budget" in fix.reason) == (outcome, True)
+    assert fix.needed.tokens > 20_000
     assert 1 < len(shop.seen) < 20
     assert not fix_branches(shop.repository)

@@ -70,10 +70,12 @@ def test_calls_wait_for_what_others_have_only_reserved():
         ({"session_budget": Budget(0.1)}, "--session-budget-usd", False),
     ],
 )
-def test_small_budget_shortens_the_reply_and_then_names_its_flag(options, flag, is_shared):
+def test_small_budget_shortens_the_reply_and_then_names_what_to_raise_it_to(
+    options, flag, is_shared
+):
     with talking(lambda _: LONG, "anthropic", **options) as (server, gateway):
         usage = gateway.model("a").ask(prompt(max_tokens=8192)).usage
-        with pytest.raises(BudgetError, match=f"raise {flag}$") as refusal:
+        with pytest.raises(BudgetError, match=f"raise {flag} to .* or more$") as refusal:
             gateway.model("a").ask(prompt(max_tokens=8192))
         assert refusal.value.is_shared == is_shared
         assert [SHORTEST_REPLY < seen.max_tokens < 8192 for seen in server.seen] == [True]
@@ -82,6 +84,13 @@ def test_small_budget_shortens_the_reply_and_then_names_its_flag(options, flag, 
         assert usage.tokens <= (limit.tokens or usage.tokens)
         if not is_shared:
             assert gateway.model("b").ask(prompt()).text
+
+    needed = refusal.value.needed
+    assert (f"{needed.tokens:,}" if needed.tokens else f"${needed.usd:.2f}") in str(refusal.value)
+    raised = dict.fromkeys(options, needed) | {"spent": {"a": usage}}
+    with talking(lambda _: LONG, "anthropic", **raised) as (server, gateway):
+        gateway.model("a").ask(prompt(max_tokens=8192))  # the session starts again
+        gateway.model("a").ask(prompt(max_tokens=8192))  # and gets past where it stopped
 
 
 def test_spending_from_before_a_restart_counts():

@@ -7,14 +7,15 @@ import { sentence } from "../ui/advice";
 import { Badge } from "../ui/Badge";
 import { MODES, STATES } from "../ui/labels";
 import { ExternalLink, Page } from "../ui/Page";
-import { Loaded, Notice } from "../ui/States";
+import { Loaded, Notice, Refusal } from "../ui/States";
 import { Time } from "../ui/Time";
 import { count } from "../ui/words";
 import styles from "./Campaign.module.css";
 import { Figures } from "./Figures";
 import { type Counts, type Filter, groupOf, isSkippedEarly, ORDER, tally } from "./groups";
 import { Outcomes } from "./Outcomes";
-import { Merges, Report } from "./Results";
+import { useProgress } from "./progress";
+import { Merges, Report, Standing } from "./Results";
 import { Sessions } from "./Sessions";
 import { Steering } from "./Steering";
 import { type Timeline, useTimeline } from "./timeline";
@@ -27,6 +28,8 @@ function Campaign({ line }: { line: Timeline }) {
   const { facts } = line;
   const dashboard = useServer().data?.dashboardUrl;
   const [filter, setFilter] = useFilter();
+  const progress = useProgress(facts);
+  const now = progress.data?.now ?? {};
   const sessions = [...line.sessions.values()];
   const { counts, reasons } = tally(sessions);
   const shown = sessions
@@ -53,14 +56,22 @@ function Campaign({ line }: { line: Timeline }) {
       title={`Campaign ${facts.campaignId}`}
       back={{ href: "/campaigns", label: "Campaigns" }}
       about={about}
-      actions={<Steering line={line} counts={counts} onResumed={() => setFilter({})} />}
+      actions={
+        <Steering
+          line={line}
+          progress={progress.isPlaceholderData ? undefined : progress.data}
+          onResumed={() => setFilter({})}
+        />
+      }
     >
+      <Refusal error={progress.error} />
       <Notices line={line} counts={counts} onFilter={setFilter} />
       <Figures line={line} sessions={sessions} counts={counts} />
       <div className={styles.columns}>
-        <Sessions line={line} shown={shown} filter={filter} onFilter={setFilter} />
+        <Sessions line={line} shown={shown} now={now} filter={filter} onFilter={setFilter} />
         <div className="stack">
           <Outcomes counts={counts} reasons={reasons} filter={filter} onFilter={setFilter} />
+          <Standing now={now} />
           <Merges merges={[...line.merges.values()]} />
           <Report campaignId={facts.campaignId} />
         </div>

@@ -13,11 +13,11 @@ import { MODES, STATES } from "../ui/labels";
 import { Card, Page } from "../ui/Page";
 import { Empty, Loaded } from "../ui/States";
 import { Time } from "../ui/Time";
-import { count, dollars, number } from "../ui/words";
+import { dollars, number } from "../ui/words";
 import styles from "./Campaigns.module.css";
-import { GROUPS, type Group, ORDER } from "./groups";
+import { countsOf, inWords } from "./groups";
 import { OutcomeBar } from "./Outcomes";
-import { StartDialog } from "./StartDialog";
+import { EVERYTHING, StartDialog } from "./StartDialog";
 
 const LIMIT = 20;
 
@@ -35,7 +35,7 @@ export function CampaignsView() {
 
   const start = (
     <Button icon={Plus} onClick={() => setStarting(true)}>
-      Fix everything open
+      {EVERYTHING.title}
     </Button>
   );
   return (
@@ -83,25 +83,13 @@ export function CampaignsView() {
           </Card>
         )}
       </Loaded>
-      {isStarting && (
-        <StartDialog
-          what={{ filter: {} }}
-          title="Fix everything open"
-          onClose={() => setStarting(false)}
-        />
-      )}
+      {isStarting && <StartDialog {...EVERYTHING} onClose={() => setStarting(false)} />}
     </Page>
   );
 }
 
 function Row({ campaign }: { campaign: Schema["CampaignSummary"] }) {
-  const { campaignId, firstTitle, total, outcomes, state, model } = campaign;
-  const left = total - Object.values(outcomes).reduce((a, b) => a + b, 0);
-  const counts: typeof outcomes = { ...outcomes, queued: Math.max(0, left) };
-  const told = ORDER.flatMap((group) => {
-    const n = counts[group];
-    return n ? [counted(n, group)] : [];
-  });
+  const { campaignId, firstTitle, total, state, model } = campaign;
   return (
     <li>
       <div className={styles.name}>
@@ -118,8 +106,8 @@ function Row({ campaign }: { campaign: Schema["CampaignSummary"] }) {
         <Badge {...STATES[state]} />
       </div>
       <div className={styles.outcomes}>
-        <OutcomeBar counts={counts} total={total} />
-        <small>{told.join(" · ")}</small>
+        <OutcomeBar counts={countsOf(campaign)} total={total} />
+        <small>{inWords(campaign).join(" · ")}</small>
       </div>
       <div className={styles.cost}>
         {campaign.budgetUsd === null ? (
@@ -133,9 +121,4 @@ function Row({ campaign }: { campaign: Schema["CampaignSummary"] }) {
       </div>
     </li>
   );
-}
-
-function counted(n: number, group: Group) {
-  const { label, plural = label } = GROUPS[group];
-  return count(n, label, plural).toLowerCase();
 }

@@ -1,19 +1,38 @@
 // What a campaign would take on, what it would leave, and the most that it can cost.
 
-import type { Schema } from "../api/client";
+import { queryOptions } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import { api, body, type Schema } from "../api/client";
+import { LinkButton } from "../ui/Button";
 import { Fact, Facts } from "../ui/Facts";
 import { Notice } from "../ui/States";
-import { capitalised, dollars, number } from "../ui/words";
+import { capitalised, count, dollars, number } from "../ui/words";
 import styles from "./Start.module.css";
 
-export function Estimate({
-  estimate,
-  isStale,
-}: {
+export function estimateQuery(projectId: string, asked: Schema["NewCampaign"]) {
+  const params = { path: { projectId } };
+  return queryOptions({
+    queryKey: [projectId, "estimate", asked],
+    queryFn: ({ signal }) =>
+      body(
+        api.POST("/api/projects/{projectId}/campaigns/estimate", { params, body: asked, signal }),
+      ),
+  });
+}
+
+export function triedOf({ byRecipe, byModel }: Schema["Estimate"]) {
+  return byRecipe + byModel;
+}
+
+interface Props {
   estimate: Schema["Estimate"];
   isStale: boolean;
-}) {
-  const { selected, byRecipe, byModel, notTried, mostUsd, mostTokens } = estimate;
+  /** What else to start, if nothing of this can be tried. */
+  otherwise: ReactNode;
+}
+
+export function Estimate({ estimate, isStale, otherwise }: Props) {
+  const { byRecipe, byModel, notTried, takenUp, mostUsd, mostTokens } = estimate;
   const reasons = [
     ...Object.entries(estimate.notTriedWhy).sort(),
     ...Object.entries(estimate.leftOut).map(([why, n]) => [`left out: ${why}`, n] as const),
@@ -42,12 +61,31 @@ export function Estimate({
           </ul>
         )}
       </section>
-      {selected === notTried && (
-        <Notice tone="warn">
-          {selected ? "None of this can be tried as it is." : "Nothing open is selected."}
+      {takenUp > 0 && (
+        <Notice tone="accent">
+          {count(takenUp, "of these already has", "of these already have")} a fix, or will soon.
+          Starting checks such a fix again.
         </Notice>
       )}
+      {!triedOf(estimate) && <NothingToTry estimate={estimate} otherwise={otherwise} />}
     </>
+  );
+}
+
+function NothingToTry({ estimate, otherwise }: Omit<Props, "isStale">) {
+  const { selected, model, notTriedWhy, leftOut } = estimate;
+  const needsModel = Object.keys(notTriedWhy).some((why) => why.startsWith("needs a model"));
+  return (
+    <Notice tone="warn">
+      <p>{selected ? "None of this can be tried as it is." : "Nothing here is left to fix."}</p>
+      <div className={`row ${styles.next}`}>
+        {otherwise}
+        {needsModel && !model && <LinkButton href="/settings/model">Add a model</LinkButton>}
+        {"already awaiting review" in leftOut && (
+          <LinkButton href="/review">Review queue</LinkButton>
+        )}
+      </div>
+    </Notice>
   );
 }
 

@@ -70,17 +70,18 @@ export function Approvals({ chosen, isDisabled, onChoose }: ApprovalsProps) {
 interface Props {
   typed: Typed;
   model: string;
+  isOpen: boolean;
   onChange: (some: Partial<Typed>) => void;
 }
 
-export function FurtherOptions({ typed, model, onChange }: Props) {
+export function FurtherOptions({ typed, model, isOpen, onChange }: Props) {
   const bound = (name: keyof Typed) => ({
     value: typed[name],
     onChange: (event: ChangeEvent<HTMLInputElement | HTMLSelectElement>) =>
       onChange({ [name]: event.target.value }),
   });
   return (
-    <More label="Further options">
+    <More label="Further options" open={isOpen}>
       <Pair>
         <TextField
           {...bound("model")}

@@ -1,10 +1,9 @@
 // How many sessions stand where, and why: as a bar, and as lines that filter the timeline.
 
-import { ListChecks } from "lucide-react";
 import { sentence } from "../ui/advice";
 import { Bar, Swatch } from "../ui/Bar";
-import { LinkButton } from "../ui/Button";
 import { Card } from "../ui/Page";
+import { Inline } from "../ui/Prose";
 import { count, number } from "../ui/words";
 import { type Counts, type Filter, GROUPS, ORDER, type Tally } from "./groups";
 import styles from "./Outcomes.module.css";
@@ -22,13 +21,8 @@ export function Outcomes({ counts, reasons, filter, onFilter }: Props) {
     const isOn = filter.group === wanted.group && filter.reason === wanted.reason;
     return { "aria-pressed": isOn, onClick: () => onFilter(isOn ? {} : wanted) };
   };
-  const review = counts.awaiting_review && (
-    <LinkButton href="/review" icon={ListChecks}>
-      Review queue
-    </LinkButton>
-  );
   return (
-    <Card title="Outcomes" actions={review} flush>
+    <Card title="Outcomes" flush>
       <ul className={styles.outcomes}>
         {ORDER.filter((group) => counts[group]).map((group) => {
           const all = [...(reasons.get(group) ?? [])].sort(([, a], [, b]) => b - a);
@@ -48,7 +42,10 @@ export function Outcomes({ counts, reasons, filter, onFilter }: Props) {
                   title={sentence(reason)}
                   {...toggling({ group, reason })}
                 >
-                  <span className={styles.words}>{sentence(reason)}</span> {number(n)}
+                  <span className={styles.words}>
+                    <Inline text={sentence(reason)} />
+                  </span>{" "}
+                  {number(n)}
                 </button>
               ))}
               {all.length > listed.length && (

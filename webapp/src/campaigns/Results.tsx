@@ -1,17 +1,45 @@
-// What a campaign leaves behind: how its branches fared together, and its report.
+// What a campaign leaves behind: where its fixes stand, how they fared together, and its report.
 
-import { Download } from "lucide-react";
+import { Download, ListChecks } from "lucide-react";
 import { useProjectId } from "../api/project";
 import { forBrowser } from "../ui/advice";
 import { Badge } from "../ui/Badge";
 import { LinkButton } from "../ui/Button";
+import { FIX_STATES } from "../ui/labels";
 import { Card } from "../ui/Page";
-import { repositoryName } from "../ui/words";
+import { number, repositoryName } from "../ui/words";
 import styles from "./Campaign.module.css";
+import type { Progress } from "./progress";
 import type { Merge } from "./timeline";
 
 const TONES = { failed: "bad", skipped: "muted", passed: "good" } as const;
 const FORMATS = { markdown: "Markdown", csv: "CSV", json: "JSON" };
+
+export function Standing({ now }: { now: Progress["now"] }) {
+  const states = Object.values(now).map(({ state }) => state);
+  if (!states.length) return null;
+  const review = states.includes("awaiting_review") && (
+    <LinkButton href="/review" icon={ListChecks}>
+      Review queue
+    </LinkButton>
+  );
+  return (
+    <Card title="Where they stand now" actions={review} flush>
+      <ul className={styles.standing}>
+        {Object.entries(FIX_STATES).map(([state, { label, tone }]) => {
+          const n = states.filter((one) => one === state).length;
+          return (
+            n > 0 && (
+              <li key={state}>
+                <Badge tone={tone} label={label} /> {number(n)}
+              </li>
+            )
+          );
+        })}
+      </ul>
+    </Card>
+  );
+}
 
 export function Merges({ merges }: { merges: Merge[] }) {
   if (!merges.length) return null;

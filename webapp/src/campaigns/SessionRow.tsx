@@ -6,10 +6,12 @@ import { AssuranceIcon } from "../changes/Assurance";
 import { fixHref } from "../fix/address";
 import { forBrowser } from "../ui/advice";
 import { Badge } from "../ui/Badge";
-import { OUTCOMES, PHASES } from "../ui/labels";
+import { FIX_STATES, OUTCOMES, PHASES } from "../ui/labels";
 import { ExternalLink } from "../ui/Page";
+import { Inline } from "../ui/Prose";
 import { capitalised, duration, repositoryName } from "../ui/words";
 import { GROUPS, groupOf, isSkippedEarly } from "./groups";
+import { hasMovedOn, type Now } from "./progress";
 import styles from "./Sessions.module.css";
 import { phaseOf, type Session, type Span } from "./timeline";
 
@@ -18,21 +20,24 @@ export const ROW_HEIGHT = 52;
 interface Props {
   campaignId: string;
   session: Session;
+  /** Where it stands, if it has ended. */
+  now?: Now;
   index: number;
   total: number;
 }
 
-export function SessionRow({ campaignId, session, index, total }: Props) {
+export function SessionRow({ campaignId, session, now, index, total }: Props) {
   const place = { top: index * ROW_HEIGHT, height: ROW_HEIGHT };
   return (
     <li style={place} aria-posinset={index + 1} aria-setsize={total} data-group={groupOf(session)}>
-      <Cells campaignId={campaignId} session={session} />
+      <Cells campaignId={campaignId} session={session} now={now} />
     </li>
   );
 }
 
-const Cells = memo(function Cells({ campaignId, session }: Pick<Props, "campaignId" | "session">) {
+const Cells = memo(function Cells({ campaignId, session, now }: Omit<Props, "index" | "total">) {
   const { id, subject, spans, fix } = session;
+  const later = fix && now && hasMovedOn(fix.outcome, now) ? now : undefined;
   const title = subject?.title ?? "A remediation that is gone";
   const href = isSkippedEarly(session) ? `/remediations/${id}` : fixHref(campaignId, id);
   return (
@@ -50,7 +55,7 @@ const Cells = memo(function Cells({ campaignId, session }: Pick<Props, "campaign
               {" · "}
             </>
           )}
-          <Subtitle session={session} />
+          <Subtitle session={session} later={later} />
         </small>
       </div>
       <div className={styles.track} aria-hidden>
@@ -63,14 +68,22 @@ const Cells = memo(function Cells({ campaignId, session }: Pick<Props, "campaign
         {fix?.verdict?.checks.every(({ result }) => result !== "failed") && (
           <AssuranceIcon of={fix.verdict} />
         )}
+        {later && <small>Now {FIX_STATES[later.state].label.toLowerCase()}</small>}
       </div>
     </>
   );
 });
 
-function Subtitle({ session: { subject, fix, wait } }: { session: Session }) {
-  if (fix?.pr_url) return <ExternalLink href={fix.pr_url}>{fix.branch ?? fix.pr_url}</ExternalLink>;
-  if (fix) return fix.branch ?? forBrowser(fix.reason);
+interface SubtitleProps {
+  session: Session;
+  /** Where it stands, if that is no longer where the campaign left it. */
+  later?: Now;
+}
+
+function Subtitle({ session: { subject, fix, wait }, later }: SubtitleProps) {
+  const [url, branch] = [later?.prUrl ?? fix?.pr_url, later?.branch ?? fix?.branch];
+  if (url) return <ExternalLink href={url}>{branch ?? url}</ExternalLink>;
+  if (fix) return branch ?? <Inline text={forBrowser(later?.note || fix.reason)} />;
   const repository = repositoryName(subject?.repository ?? "no repository");
   return wait ? `Waiting for ${wait} · ${repository}` : repository;
 }
@@ -82,9 +95,9 @@ function Status({ session }: { session: Session }) {
       <Badge tone={phase === "awaiting_approval" ? "warn" : "accent"} label={PHASES[phase].label} />
     );
   }
-  const outcome = session.fix?.outcome;
-  if (!outcome) return <span className="muted">{GROUPS.queued.label}</span>;
-  return <Badge {...OUTCOMES[outcome]} />;
+  const { fix } = session;
+  if (!fix || fix.never_began) return <span className="muted">{GROUPS.queued.label}</span>;
+  return <Badge {...OUTCOMES[fix.outcome]} />;
 }
 
 function tooltip({ phase, from, to }: Span) {

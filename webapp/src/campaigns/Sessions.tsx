@@ -10,6 +10,7 @@ import { Card } from "../ui/Page";
 import { count, number } from "../ui/words";
 import { type Filter, GROUPS } from "./groups";
 import { axis, clock } from "./pace";
+import type { Progress } from "./progress";
 import { ROW_HEIGHT, SessionRow } from "./SessionRow";
 import styles from "./Sessions.module.css";
 import type { Session, Timeline } from "./timeline";
@@ -17,11 +18,12 @@ import type { Session, Timeline } from "./timeline";
 interface Props {
   line: Timeline;
   shown: Session[];
+  now: Progress["now"];
   filter: Filter;
   onFilter: (filter: Filter) => void;
 }
 
-export function Sessions({ line, shown, filter, onFilter }: Props) {
+export function Sessions({ line, shown, now, filter, onFilter }: Props) {
   const total = line.sessions.size;
   const actions = filter.group ? (
     <Button icon={X} title="Show all sessions" onClick={() => onFilter({})}>
@@ -46,7 +48,7 @@ export function Sessions({ line, shown, filter, onFilter }: Props) {
         )}
       </ul>
       {shown.length ? (
-        <Rows key={`${filter.group} ${filter.reason}`} line={line} shown={shown} />
+        <Rows key={`${filter.group} ${filter.reason}`} line={line} shown={shown} now={now} />
       ) : (
         <p className={styles.none}>No session matches now.</p>
       )}
@@ -54,7 +56,7 @@ export function Sessions({ line, shown, filter, onFilter }: Props) {
   );
 }
 
-function Rows({ line, shown }: Pick<Props, "line" | "shown">) {
+function Rows({ line, shown, now }: Pick<Props, "line" | "shown" | "now">) {
   const scroller = useRef<HTMLDivElement>(null);
   const rows = useVirtualizer({
     count: shown.length,
@@ -98,6 +100,7 @@ function Rows({ line, shown }: Pick<Props, "line" | "shown">) {
                   key={session.id}
                   campaignId={line.facts.campaignId}
                   session={session}
+                  now={now[session.id]}
                   index={index}
                   total={shown.length}
                 />

@@ -9,49 +9,56 @@ import { api, body, type Schema } from "../api/client";
 import { useProjectId } from "../api/project";
 import { fixHref } from "../fix/address";
 import { useSettings } from "../settings/draft";
+import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { Choice, Pair, TextField } from "../ui/Field";
 import { Loaded, Refusal } from "../ui/States";
 import { useSettled } from "../ui/Time";
 import { count } from "../ui/words";
-import { Estimate } from "./Estimate";
+import { Estimate, estimateQuery, triedOf } from "./Estimate";
 import { type Approval, Approvals, amount, DOLLARS, FurtherOptions, type Typed } from "./Options";
 
 const TYPING_MS = 350;
 const USUAL: Typed = { budget: "", perFix: "", tokens: "", concurrency: "", sandbox: "auto" };
 
+type What = Pick<Schema["NewCampaign"], "ids" | "filter" | "onlyUnfixed">;
+
+export const EVERYTHING: Pick<Props, "what" | "title"> = {
+  what: { filter: {}, onlyUnfixed: true },
+  title: "Fix everything open",
+};
+
 interface Props {
-  what: { ids: string[] } | { filter: Schema["Filter"] };
+  what: What;
   title: string;
+  /** The budget for each fix, where the usual one is known not to do. */
+  perFix?: number;
   onClose: () => void;
 }
 
-export function StartDialog({ what, title, onClose }: Props) {
+export function StartDialog({ perFix, onClose, ...chosenFirst }: Props) {
+  const [isWidened, setWidened] = useState(false);
+  const { what, title } = isWidened ? EVERYTHING : chosenFirst;
   const projectId = useProjectId();
   const params = { path: { projectId } };
   const project = useSettings().data;
   const [, navigate] = useLocation();
-  const [typed, setTyped] = useState(USUAL);
+  const [typed, setTyped] = useState({ ...USUAL, perFix: String(perFix ?? "") });
   const [chosen, choose] = useState<Approval>();
   const [dryRun, setDryRun] = useState(false);
   const change = (some: Partial<Typed>) => setTyped({ ...typed, ...some });
 
   const settled = useSettled(typed, TYPING_MS);
-  const asked = { ...what, ...pricing(settled) };
   const estimate = useQuery({
-    queryKey: [projectId, "estimate", asked],
-    queryFn: ({ signal }) =>
-      body(
-        api.POST("/api/projects/{projectId}/campaigns/estimate", { params, body: asked, signal }),
-      ),
+    ...estimateQuery(projectId, { ...what, ...pricing(settled) }),
     placeholderData: keepPreviousData,
     gcTime: 0,
   });
 
-  const only = "ids" in what && what.ids.length === 1 ? what.ids[0] : undefined;
+  const only = what.ids?.length === 1 ? what.ids[0] : undefined;
   const asking = only && estimate.data?.byModel ? "each_edit" : "before_publish";
   const approval = chosen ?? (project?.cypherfixRequireApproval === false ? "none" : asking);
-  const tried = estimate.data ? estimate.data.selected - estimate.data.notTried : 0;
+  const tried = estimate.data ? triedOf(estimate.data) : 0;
 
   const start = useAction({
     mutationFn: () => {
@@ -83,7 +90,14 @@ export function StartDialog({ what, title, onClose }: Props) {
       ) : (
         <Loaded query={estimate}>
           {(ahead) => (
-            <Estimate estimate={ahead} isStale={settled !== typed || estimate.isPlaceholderData} />
+            <Estimate
+              estimate={ahead}
+              isStale={settled !== typed || estimate.isPlaceholderData}
+              otherwise={
+                what.ids &&
+                !only && <Button onClick={() => setWidened(true)}>{EVERYTHING.title}</Button>
+              }
+            />
           )}
         </Loaded>
       )}
@@ -104,7 +118,12 @@ export function StartDialog({ what, title, onClose }: Props) {
           onChange={({ target }) => setDryRun(target.checked)}
         />
       </Pair>
-      <FurtherOptions typed={typed} model={project?.cypherfixLlmModel ?? ""} onChange={change} />
+      <FurtherOptions
+        typed={typed}
+        model={project?.cypherfixLlmModel ?? ""}
+        isOpen={Boolean(perFix)}
+        onChange={change}
+      />
     </Dialog>
   );
 }

@@ -1,7 +1,7 @@
 // Pausing, stopping and resuming a campaign.
 
 import { Pause, Play, RotateCw, Square } from "lucide-react";
-import { useState } from "react";
+import { type ChangeEvent, useState } from "react";
 import { useAction, useCampaignAction } from "../api/action";
 import { api, body } from "../api/client";
 import { useProjectId } from "../api/project";
@@ -11,22 +11,24 @@ import { Dialog } from "../ui/Dialog";
 import { Choice, TextField } from "../ui/Field";
 import { Refusal } from "../ui/States";
 import { count, dollars, number } from "../ui/words";
-import type { Counts } from "./groups";
 import { amount, DOLLARS } from "./Options";
+import type { Progress } from "./progress";
 import type { Timeline } from "./timeline";
 
 interface Props {
   line: Timeline;
-  counts: Counts;
+  /** Absent until it has been read for the state that the campaign is in. */
+  progress?: Progress;
   onResumed: () => void;
 }
 
-export function Steering({ line, counts, onResumed }: Props) {
+export function Steering({ line, progress, onResumed }: Props) {
   const { campaignId, state } = line.facts;
   const [asking, ask] = useState<"stop" | "resume">();
   const close = () => ask(undefined);
   const pause = useCampaignAction(campaignId, "pause");
-  const isUnfinished = unfinished(counts) > 0 || state === "interrupted";
+  const isUnfinished =
+    Boolean(progress?.unfinished) || state === "interrupted" || state === "paused";
   return (
     <>
       <Refusal error={pause.error} />
@@ -35,7 +37,7 @@ export function Steering({ line, counts, onResumed }: Props) {
           Pause
         </Button>
       )}
-      {!isLive(state) && (isUnfinished || counts.failed) && (
+      {!isLive(state) && progress && (isUnfinished || progress.failed > 0) && (
         <Button
           look={isUnfinished ? "primary" : "plain"}
           icon={isUnfinished ? Play : RotateCw}
@@ -50,8 +52,8 @@ export function Steering({ line, counts, onResumed }: Props) {
         </Button>
       )}
       {asking === "stop" && <StopDialog line={line} onClose={close} />}
-      {asking === "resume" && (
-        <ResumeDialog line={line} counts={counts} onResumed={onResumed} onClose={close} />
+      {asking === "resume" && progress && (
+        <ResumeDialog line={line} progress={progress} onResumed={onResumed} onClose={close} />
       )}
     </>
   );
@@ -76,16 +78,38 @@ function StopDialog({ line, onClose }: { line: Timeline; onClose: () => void }) 
   );
 }
 
-function ResumeDialog({ line, counts, onResumed, onClose }: Props & { onClose: () => void }) {
-  const { model, budgetUsd, budgetTokens } = line.facts;
-  const params = { path: { projectId: useProjectId(), id: line.facts.campaignId } };
-  const [budget, setBudget] = useState(String(budgetUsd ?? ""));
-  const [tokens, setTokens] = useState(String(budgetTokens ?? ""));
-  const [retryFailed, setRetryFailed] = useState(!unfinished(counts));
+type Limit = keyof Progress["needs"];
+type ResumeProps = Required<Props> & { onClose: () => void };
+
+/** A budget that ran out is offered at what it must be raised to. */
+function ResumeDialog({ line, progress, onResumed, onClose }: ResumeProps) {
+  const { facts } = line;
+  const { unfinished, failed, needs } = progress;
+  const params = { path: { projectId: useProjectId(), id: facts.campaignId } };
+  const [typed, setTyped] = useState<Partial<Record<Limit, string>>>({});
+  const [retryFailed, setRetryFailed] = useState(!unfinished && failed > 0);
+
+  const text = (name: Limit) => typed[name] ?? String(needs[name] ?? facts[name] ?? "");
+  const changed = (name: Limit) =>
+    amount(text(name)) === facts[name] ? undefined : amount(text(name));
+  const field = (name: Limit, write: (value: number) => string, spent: string) => ({
+    required: true,
+    value: text(name),
+    onChange: ({ target }: ChangeEvent<HTMLInputElement>) =>
+      setTyped({ ...typed, [name]: target.value }),
+    hint: needs[name]
+      ? `${write(facts[name] ?? 0)} ran out, and it takes ${write(needs[name])} or more to get further. ${spent}`
+      : spent,
+  });
+
   const resume = useAction({
     mutationFn: () => {
-      const newUsd = amount(budget) === budgetUsd ? undefined : amount(budget);
-      const sent = { retryFailed, budgetUsd: newUsd, budgetTokens: amount(tokens) };
+      const sent = {
+        retryFailed,
+        budgetUsd: changed("budgetUsd"),
+        budgetTokens: changed("budgetTokens"),
+        sessionBudgetUsd: changed("sessionBudgetUsd"),
+      };
       const path = "/api/projects/{projectId}/campaigns/{id}/resume";
       return body(api.POST(path, { params, body: sent }));
     },
@@ -94,8 +118,7 @@ function ResumeDialog({ line, counts, onResumed, onClose }: Props & { onClose: (
       onClose();
     },
   });
-  const failed = counts.failed ?? 0;
-  const taken = unfinished(counts) + (retryFailed ? failed : 0);
+  const taken = unfinished + (retryFailed ? failed : 0);
 
   return (
     <Dialog
@@ -105,25 +128,26 @@ function ResumeDialog({ line, counts, onResumed, onClose }: Props & { onClose: (
       onClose={onClose}
     >
       <p>It takes up {count(taken, "fix", "fixes")}. What has finished is not done again.</p>
-      {model && budgetUsd !== null && (
-        <TextField
-          {...DOLLARS}
-          required
-          label="Budget, in dollars"
-          hint={`For the whole campaign: the ${dollars(line.costUsd)} spent so far counts.`}
-          value={budget}
-          onChange={({ target }) => setBudget(target.value)}
-        />
+      {facts.model && facts.budgetUsd !== null && (
+        <>
+          <TextField
+            {...DOLLARS}
+            {...field("budgetUsd", dollars, `The ${dollars(line.costUsd)} spent so far counts.`)}
+            label="Budget, in dollars"
+          />
+          <TextField
+            {...DOLLARS}
+            {...field("sessionBudgetUsd", dollars, "What a fix has spent so far counts.")}
+            label="Budget for each fix, in dollars"
+          />
+        </>
       )}
-      {budgetTokens && (
+      {facts.budgetTokens && (
         <TextField
+          {...field("budgetTokens", number, `The ${number(line.tokens)} used so far count.`)}
           type="number"
           min={1}
-          required
           label="Budget in tokens"
-          hint={`The ${number(line.tokens)} used so far count.`}
-          value={tokens}
-          onChange={({ target }) => setTokens(target.value)}
         />
       )}
       {failed > 0 && (
@@ -135,8 +159,4 @@ function ResumeDialog({ line, counts, onResumed, onClose }: Props & { onClose: (
       )}
     </Dialog>
   );
-}
-
-function unfinished({ stopped = 0, queued = 0 }: Counts) {
-  return stopped + queued;
 }

@@ -1,7 +1,8 @@
 // Where each session stands, and how many stand there for each reason.
 
 import type { Schema } from "../api/client";
-import { OUTCOMES, PHASES } from "../ui/labels";
+import { NOT_STARTED, OUTCOMES, PHASES } from "../ui/labels";
+import { count, number, sum } from "../ui/words";
 import { phaseOf, type Session } from "./timeline";
 
 export type Group = "waiting" | "working" | "queued" | Schema["Outcome"];
@@ -9,12 +10,12 @@ export type Group = "waiting" | "working" | "queued" | Schema["Outcome"];
 const { stopped, ...ENDS } = OUTCOMES;
 
 /** In the order in which a bar fills. */
-export const GROUPS: Record<Group, { label: string; colour: string; plural?: string }> = {
+export const GROUPS: Record<Group, { label: string; colour: string }> = {
   ...ENDS,
   waiting: PHASES.awaiting_approval,
   working: { label: "At work", colour: "light-dark(#bdb9f7, #45439a)" },
   stopped,
-  queued: { label: "To do", colour: "var(--border)" },
+  queued: NOT_STARTED,
 };
 
 export const ORDER = Object.keys(GROUPS) as Group[];
@@ -34,7 +35,7 @@ export interface Tally {
 export function groupOf(session: Session): Group {
   const phase = phaseOf(session);
   if (phase) return phase === "awaiting_approval" ? "waiting" : "working";
-  return session.fix?.outcome ?? "queued";
+  return !session.fix || session.fix.never_began ? "queued" : session.fix.outcome;
 }
 
 /** It was skipped without a session, so there is nothing to draw. */
@@ -54,8 +55,33 @@ export function tally(sessions: Session[]): Tally {
   return { counts, reasons };
 }
 
+type Summary = Pick<
+  Schema["CampaignSummary"],
+  "total" | "outcomes" | "neverBegan" | "branches" | "pullRequests"
+>;
+
+export function countsOf({ total, outcomes, neverBegan }: Summary): Counts {
+  const queued = Math.max(0, total - sum(outcomes)) + neverBegan;
+  return { ...outcomes, stopped: (outcomes.stopped ?? 0) - neverBegan, queued };
+}
+
+/** Several fixes may share a branch or a pull request, so both are counted. */
+export function inWords(campaign: Summary) {
+  const counts = countsOf(campaign);
+  const places: Partial<Record<Group, string>> = {
+    pr_created: `in ${count(campaign.pullRequests, "pull request")}`,
+    branch_created: `on ${count(campaign.branches, "branch", "branches")}`,
+  };
+  return ORDER.flatMap((group) => {
+    const [n, place] = [counts[group], places[group]];
+    if (!n) return [];
+    const label = GROUPS[group].label.toLowerCase();
+    return place ? `${count(n, "fix", "fixes")} ${place}` : `${number(n)} ${label}`;
+  });
+}
+
 /** A stopped fix is not among them: resuming takes it up. */
 export function finished(counts: Counts) {
   const ends = ORDER.filter((group) => group in ENDS);
-  return ends.reduce((sum, group) => sum + (counts[group] ?? 0), 0);
+  return ends.reduce((all, group) => all + (counts[group] ?? 0), 0);
 }

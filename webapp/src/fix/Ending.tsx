@@ -12,8 +12,9 @@ import { AssuranceBadge } from "../changes/Assurance";
 import { Diff } from "../changes/Diff";
 import { sentence } from "../ui/advice";
 import { Button, LinkButton } from "../ui/Button";
-import { OUTCOMES, STATUSES } from "../ui/labels";
+import { endingOf, STATUSES } from "../ui/labels";
 import { Card, ExternalLink } from "../ui/Page";
+import { Prose } from "../ui/Prose";
 import { Notice } from "../ui/States";
 import styles from "./Fix.module.css";
 import { VerdictChecks } from "./Gate";
@@ -45,19 +46,20 @@ export function Ending({ ending, isDryRun }: { ending: Logged<"fix_ended">; isDr
       )}
     </>
   );
+  const { heading } = endingOf(outcome, ending.fix.never_began);
   return (
     <Card
-      title={isDryRun && hasPassed ? "Dry run: nothing was published" : OUTCOMES[outcome].heading}
+      title={isDryRun && hasPassed ? "Dry run: nothing was published" : heading}
       actions={actions}
     >
       <div className={`stack ${styles.ending}`}>
         {isPublished && isDraft ? (
           <Notice tone="warn">
             <strong>A draft: read it with care before you merge it.</strong>
-            <p>{sentence(reason)}</p>
+            <Prose text={sentence(reason)} />
           </Notice>
         ) : (
-          <p>{sentence(reason)}</p>
+          <Prose text={sentence(reason)} />
         )}
         {(branch || pr_url) && (
           <div className={styles.places}>
@@ -86,6 +88,7 @@ export function Ending({ ending, isDryRun }: { ending: Logged<"fix_ended">; isDr
         <StartDialog
           what={{ ids: [id] }}
           title={isDryRun ? "Fix this remediation" : "Fix it again"}
+          perFix={ending.fix.out_of_budget ? undefined : ending.fix.needed?.usd}
           onClose={() => setIsRetrying(false)}
         />
       )}

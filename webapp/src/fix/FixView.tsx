@@ -10,7 +10,7 @@ import { POLL_MS, useProjectId } from "../api/project";
 import { isLive } from "../api/states";
 import { Badge, SeverityBadge } from "../ui/Badge";
 import { LinkButton } from "../ui/Button";
-import { OUTCOMES, STATES } from "../ui/labels";
+import { endingOf, STATES } from "../ui/labels";
 import { Page } from "../ui/Page";
 import { Empty, Loaded, Loading, Notice } from "../ui/States";
 import { repositoryName } from "../ui/words";
@@ -134,7 +134,7 @@ function Fix({ id, row, story, campaign, fault }: FixProps) {
 }
 
 function badgeOf(story: Story, state: Schema["State"]) {
-  if (story.ending) return OUTCOMES[story.ending.fix.outcome];
+  if (story.ending) return endingOf(story.ending.fix.outcome, story.ending.fix.never_began);
   if (!isLive(state)) return STATES[state];
   if (stillOpen(story.items, "block_proposed").length) {
     return { label: "Waits for you", tone: "warn" } as const;

@@ -13,8 +13,8 @@ import {
 import { memo, type ReactNode } from "react";
 import { sentence } from "../ui/advice";
 import { Badge } from "../ui/Badge";
-import { OUTCOMES } from "../ui/labels";
-import { Prose } from "../ui/Prose";
+import { endingOf } from "../ui/labels";
+import { Inline, Prose } from "../ui/Prose";
 import { capitalised } from "../ui/words";
 import { Call } from "./Call";
 import { Edit } from "./Edit";
@@ -87,11 +87,13 @@ const Row = memo(function Row({ item, isAtWork }: { item: Item; isAtWork: boolea
         </Line>
       );
     case "fix_ended": {
-      const { label, tone } = OUTCOMES[item.fix.outcome];
+      const { label, tone } = endingOf(item.fix.outcome, item.fix.never_began);
       return (
         <Line icon={Flag} tone={tone} at={item.at}>
           <strong>Ended</strong> <Badge tone={tone} label={label} />{" "}
-          <span className="muted">{sentence(item.fix.reason)}</span>
+          <span className="muted">
+            <Inline text={sentence(item.fix.reason)} />
+          </span>
         </Line>
       );
     }
@@ -109,12 +111,16 @@ function Plan({ planned }: { planned: ItemOf<"fix_planned"> }) {
           {files.map(({ path, action = "edit", description }) => (
             <li key={`${action} ${path} ${description}`}>
               {capitalised(action)} <code>{path}</code>
-              {description && <span className="muted">: {description}</span>}
+              {description && (
+                <span className="muted">
+                  : <Inline text={description} />
+                </span>
+              )}
             </li>
           ))}
           {[...new Set(risks)].map((risk) => (
             <li key={risk}>
-              <strong>Risk:</strong> {risk}
+              <strong>Risk:</strong> <Inline text={risk} />
             </li>
           ))}
         </ul>

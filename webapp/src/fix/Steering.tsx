@@ -4,6 +4,7 @@ import { Play, Square } from "lucide-react";
 import { useState } from "react";
 import { useCampaignAction } from "../api/action";
 import type { Schema } from "../api/client";
+import { forBrowser } from "../ui/advice";
 import { Button, LinkButton } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { Notice, Refusal } from "../ui/States";
@@ -62,7 +63,8 @@ interface HaltedProps {
 
 /** Says that a fix is unfinished because its campaign is not running. */
 export function Halted({ campaign, isOutOfBudget }: HaltedProps) {
-  const { campaignId, state, reason, total } = campaign;
+  const { campaignId, state, total } = campaign;
+  const reason = forBrowser(campaign.reason);
   const resume = useCampaignAction(campaignId, "resume");
   return (
     <>

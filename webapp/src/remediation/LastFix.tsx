@@ -8,7 +8,7 @@ import { Diff } from "../changes/Diff";
 import { fixHref } from "../fix/address";
 import { forBrowser } from "../ui/advice";
 import { Badge } from "../ui/Badge";
-import { type Label, OUTCOMES } from "../ui/labels";
+import { endingOf, type Label } from "../ui/labels";
 import { Card, ExternalLink } from "../ui/Page";
 import { Prose } from "../ui/Prose";
 import type { Detail } from "./detail";
@@ -40,7 +40,7 @@ export function LastFix({ detail }: { detail: Detail }) {
       <div className={styles.fix}>
         {fix && (
           <div className="row">
-            <Badge {...OUTCOMES[fix.outcome]} />
+            <Badge {...endingOf(fix.outcome, fix.neverBegan)} />
             {fix.diff && fix.outcome !== "failed" && <AssuranceBadge of={fix} />}
             <Prose
               text={forBrowser(fix.reason).replace(

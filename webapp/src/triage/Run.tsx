@@ -14,6 +14,7 @@ import { Button, Spinner } from "../ui/Button";
 import { More } from "../ui/Field";
 import { STATES } from "../ui/labels";
 import { Card } from "../ui/Page";
+import { Prose } from "../ui/Prose";
 import { Notice, Refusal } from "../ui/States";
 import { Time } from "../ui/Time";
 import { capitalised, duration } from "../ui/words";
@@ -142,7 +143,7 @@ function ModelSteps({ steps, isLive }: { steps: Step[]; isLive: boolean }) {
                 <b>{step.tool}</b> {step.text}
               </code>
             ) : (
-              <p>{step.text.trim()}</p>
+              <Prose text={step.text.trim()} />
             )}
             {step.answer && <p className={styles.small}>{step.answer}</p>}
           </div>

@@ -36,9 +36,17 @@ export function Field({ label, hint, children }: Labelled & { children: Control 
 export function TextField({ label, hint, ...input }: Labelled & ComponentProps<"input">) {
   return (
     <Field label={label} hint={hint}>
-      {(ids) => <input autoComplete="off" spellCheck={false} {...ids} {...input} />}
+      {(ids) => (
+        <input autoComplete="off" spellCheck={false} onInput={refuseBlank} {...ids} {...input} />
+      )}
     </Field>
   );
+}
+
+/** To the browser, spaces fill a required field. */
+function refuseBlank({ currentTarget: field }: SyntheticEvent<HTMLInputElement>) {
+  const isBlank = field.required && /^\s+$/.test(field.value);
+  field.setCustomValidity(isBlank ? "Write more than spaces." : "");
 }
 
 export function SelectField({ label, hint, ...select }: Labelled & ComponentProps<"select">) {
@@ -68,10 +76,11 @@ export function Pair({ children }: { children: ReactNode }) {
 }
 
 /** It unfolds when a field in it is invalid, as the browser cannot point at a hidden one. */
-export function More({ label, children }: { label: string; children: ReactNode }) {
+export function More({ label, open, children }: ComponentProps<"details"> & { label: string }) {
   return (
     <details
       className={styles.more}
+      open={open}
       onInvalidCapture={({ currentTarget }) => {
         currentTarget.open = true;
       }}

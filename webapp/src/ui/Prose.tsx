@@ -1,8 +1,8 @@
-// Plain text from a scanner or a model, laid out without ever being read as HTML.
+// Text from a scanner or a model, laid out without ever being read as HTML.
 
-import { createElement, Fragment } from "react";
+import { createElement, Fragment, type ReactNode } from "react";
 import styles from "./Prose.module.css";
-import { type Passage, passages } from "./passages";
+import { type Passage, type Piece, passages, pieces } from "./passages";
 
 export function Prose({ text }: { text: string }) {
   return createElement("div", { className: styles.prose }, ...passages(text).map(laidOut));
@@ -11,7 +11,19 @@ export function Prose({ text }: { text: string }) {
 function laidOut(passage: Passage) {
   switch (passage.kind) {
     case "paragraph":
-      return <p>{withCode(passage.text)}</p>;
+      return (
+        <p>
+          <Inline text={passage.text} />
+        </p>
+      );
+    case "heading":
+      return (
+        <p>
+          <strong>
+            <Inline text={passage.text} />
+          </strong>
+        </p>
+      );
     case "code":
       return <pre>{passage.text}</pre>;
     case "steps":
@@ -20,14 +32,18 @@ function laidOut(passage: Passage) {
         passage.kind === "steps" ? "ol" : "ul",
         null,
         ...passage.items.map(({ number, text }) =>
-          createElement("li", { value: number }, withCode(text)),
+          createElement("li", { value: number }, <Inline text={text} />),
         ),
       );
   }
 }
 
-function withCode(text: string) {
-  const parts = text.split(/`([^`\n]+)`/);
-  const elements = parts.map((part, at) => (at % 2 ? createElement("code", null, part) : part));
-  return createElement(Fragment, null, ...elements);
+/** A line or a sentence of such text, within other text. */
+export function Inline({ text }: { text: string }) {
+  return createElement(Fragment, null, ...pieces(text).map(marked));
+}
+
+function marked(piece: Piece): ReactNode {
+  if (typeof piece === "string") return piece;
+  return createElement(piece.tag, null, ...piece.pieces.map(marked));
 }

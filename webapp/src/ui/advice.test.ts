@@ -22,6 +22,7 @@ test.each([
   ["no report was found; check the patterns in `cypherfix repo list`", "Repositories"],
   ["found no suite for the changed files; name one with --test-command", "“Test command”"],
   ["a/b: has no branch x; name one with `cypherfix repo add REPO --branch`", "“Base branch”"],
+  ["($0.09 spent); raise --session-budget-usd to $0.42 or more", "for each fix to $0.42"],
   ["KEV: none held; run `cypherfix threats update`", "press Update"],
 ])("advice names a part of the page, and no flag, variable or command: %s", (said, part) => {
   expect(forBrowser(said)).toContain(part);

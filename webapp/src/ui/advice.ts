@@ -19,9 +19,9 @@ const PHRASES: [string, string][] = [
   [`^${MODEL_URL}:`, "The model's base URL:"],
   ["^AWS_REGION:", "Region:"],
   ["set CYPHERFIX_MODEL_PRICE .*, or (give a budget in tokens only)", "$1"],
-  ["raise --budget-usd", "resume it with a higher budget in dollars"],
-  ["raise --budget-tokens", "resume it with a higher budget in tokens"],
-  ["raise --session-budget-usd", "raise the budget for each fix, under Further options"],
+  ["raise --budget-usd", "raise the budget"],
+  ["raise --budget-tokens", "raise the budget in tokens"],
+  ["raise --session-budget-usd", "raise the budget for each fix"],
   ["refused TAVILY_API_KEY", "refused the Tavily key"],
 
   ["set GITHUB_TOKEN(?=$| to get a pull request)", "add a token under Settings › GitHub"],
@@ -79,6 +79,7 @@ const LABELS: Record<string, string> = {
   awsBearerTokenBedrock: "API key",
   awsEndpointUrlBedrockRuntime: "Base URL",
   budgetUsd: "Budget, in dollars",
+  sessionBudgetUsd: "Budget for each fix, in dollars",
 };
 const FIELD = /^(?:body|query|path)(?:\.(\w+)[^:]*)?: /;
 

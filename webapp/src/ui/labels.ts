@@ -34,24 +34,20 @@ interface Outcome extends Label {
   colour: string;
   /** Of the card that tells how a fix ended. */
   heading: string;
-  /** After a number other than one, where that is not the label. */
-  plural?: string;
 }
 
 export const OUTCOMES: Record<Schema["Outcome"], Outcome> = {
   pr_created: {
-    label: "Pull request",
+    label: "In a pull request",
     tone: "good",
     colour: "var(--good-fill)",
     heading: "Published as a pull request",
-    plural: "Pull requests",
   },
   branch_created: {
-    label: "Branch",
+    label: "On a branch",
     tone: "good",
     colour: "var(--good-fill)",
     heading: "Published on a branch",
-    plural: "Branches",
   },
   // Not "awaiting": the review may have happened since, and is in no campaign's log.
   awaiting_review: {
@@ -84,6 +80,32 @@ export const OUTCOMES: Record<Schema["Outcome"], Outcome> = {
     colour: "var(--border)",
     heading: "Stopped: nothing was published",
   },
+};
+
+export const NOT_STARTED: Outcome = {
+  ...OUTCOMES.stopped,
+  label: "Not started",
+  heading: "Not started",
+};
+
+export function endingOf(outcome: Schema["Outcome"], neverBegan?: boolean) {
+  return neverBegan ? NOT_STARTED : OUTCOMES[outcome];
+}
+
+/** Where a fix stands, whatever became of it after its campaign. The furthest first. */
+export const FIX_STATES: Record<Schema["FixState"], Label> = {
+  merged: { label: "Merged", tone: "good" },
+  merged_but_open: { label: "Merged, still open", tone: "warn" },
+  resolved: STATUSES.resolved,
+  in_pull_request: OUTCOMES.pr_created,
+  on_branch: OUTCOMES.branch_created,
+  accepted: { label: "Accepted", tone: "accent" },
+  awaiting_review: { label: "Awaiting review", tone: "warn" },
+  in_progress: STATUSES.in_progress,
+  open: STATUSES.pending,
+  closed_unmerged: { label: "Closed unmerged", tone: "muted" },
+  dismissed: STATUSES.dismissed,
+  removed: { label: "Removed", tone: "muted" },
 };
 
 export const STATES: Record<Schema["State"], Label> = {
