@@ -11,8 +11,8 @@ import { TextField } from "../ui/Field";
 import { Notice } from "../ui/States";
 import { count } from "../ui/words";
 import { type Decided, type Decision, type Row, useDecision } from "./queue";
-import { ReviseDialog } from "./ReviseDialog";
 import styles from "./Review.module.css";
+import { ReviseDialog } from "./ReviseDialog";
 
 interface AcceptAllProps {
   verified: Row[];
