@@ -47,7 +47,7 @@ available_node_types:
     node_config:
       <<: *node
       InstanceType: g6e.2xlarge
-      ImageId: ami-REPLACE-gpu  # Ubuntu 24.04 with NVIDIA's driver
+      ImageId: ami-REPLACE-gpu  # Ubuntu 24.04 with NVIDIA's driver and CUDA Toolkit
 
 file_mounts:
   ~/wheel: ./dist
@@ -64,7 +64,11 @@ setup_commands:
   - python3 -m venv ~/venv
   - ~/venv/bin/pip install --force-reinstall --no-deps ~/wheel/cypherfix-*.whl
   - ~/venv/bin/pip install ~/wheel/cypherfix-*.whl
-  - if command -v nvidia-smi; then ~/venv/bin/pip install "$(ls ~/wheel/cypherfix-*.whl)[vllm]"; fi
+  # vLLM compiles GPU code as it starts. Ubuntu's own nvcc is too old, so the image must bring one.
+  - >-
+    if command -v nvidia-smi; then /usr/local/cuda/bin/nvcc --version
+    && sudo DEBIAN_FRONTEND=noninteractive apt-get install -y build-essential ninja-build python3-dev
+    && ~/venv/bin/pip install "$(ls ~/wheel/cypherfix-*.whl)[vllm]"; fi
   - sudo ln -sf ~/venv/bin/cypherfix ~/venv/bin/ray ~/venv/bin/serve /usr/local/bin/
   - echo 'export RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=' | sudo tee /etc/profile.d/ray.sh
 

@@ -4,6 +4,9 @@
 """
 
 import logging
+import os
+import shutil
+import sysconfig
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -35,6 +38,10 @@ def check_machine(model: SelfHostedModel) -> None:
         raise InputError(
             f"{model.name}: needs {model.gpus} NVIDIA GPU{'s' * (model.gpus > 1)} and found "
             f"{gpus}; check nvidia-smi and CUDA_VISIBLE_DEVICES, or unset {MODEL_VARIABLE}"
+        )
+    if missing := _missing_build_tools():
+        raise InputError(
+            f"{model.name}: vLLM compiles GPU code as it starts; install {', '.join(missing)}"
         )
     _validated(llm_config(model, local=True))
 
@@ -116,6 +123,20 @@ def _require_vllm() -> None:
             f"{MODEL_VARIABLE}: vLLM is not installed; "
             "install CypherFix with its extra (pip install '.[vllm]'), or unset it"
         )
+
+
+def _missing_build_tools() -> list[str]:
+    """vLLM would miss them only after it has fetched and loaded the weights."""
+    compilers = filter(None, (os.environ.get("CC"), "gcc", "clang"))
+    found = {
+        "a C compiler (build-essential)": any(map(shutil.which, compilers)),
+        "Python.h (python3-dev)": Path(sysconfig.get_path("include"), "Python.h").exists(),
+    }
+    if os.environ.get("VLLM_USE_FLASHINFER_SAMPLER") != "0":
+        cuda = os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH") or "/usr/local/cuda"
+        found["ninja (ninja-build)"] = bool(shutil.which("ninja"))
+        found["nvcc (NVIDIA's CUDA Toolkit)"] = any(map(shutil.which, ("nvcc", f"{cuda}/bin/nvcc")))
+    return [tool for tool, is_found in found.items() if not is_found]
 
 
 def _validated(config: dict[str, Any]) -> Any:

@@ -82,6 +82,7 @@ def test_set_up_is_valid_shell_that_installs_what_a_session_needs(config, role):
     script = "\n".join(config[f"{role}_setup_commands"])
     subprocess.run(["bash", "-n"], input=script, text=True, check=True)
     assert {"bubblewrap", "git", "ripgrep", "~/wheel/cypherfix-*.whl"} <= set(script.split())
+    assert {"build-essential", "ninja-build", "python3-dev"} <= set(script.split())  # for vLLM
     assert "http" not in script  # Ray's default fetches its nightly build
 
 

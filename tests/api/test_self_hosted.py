@@ -102,6 +102,21 @@ def test_gpus_hidden_from_this_process_do_not_count(monkeypatch):
         self_hosted.check_machine(SelfHostedModel(NAME, {"tensor_parallel_size": 2}))
 
 
+def test_what_vllm_compiles_with_is_asked_for_before_any_weights(monkeypatch, tmp_path):
+    monkeypatch.setattr(self_hosted, "find_spec", lambda _: True)
+    monkeypatch.setattr(self_hosted.ray_private, "visible_gpus", lambda: 1)
+    monkeypatch.delenv("CC", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("CUDA_HOME", str(tmp_path))
+    with pytest.raises(InputError, match=r"install a C compiler.*ninja.*nvcc"):
+        self_hosted.check_machine(MODEL)
+    (tmp_path / "bin").mkdir()
+    for program in ("gcc", "bin/nvcc"):
+        (tmp_path / program).touch(0o755)
+    with pytest.raises(InputError, match=r"install (Python.h \S+ )?ninja \S+$"):
+        self_hosted.check_machine(MODEL)
+
+
 @pytest.mark.parametrize("local", [True, False])
 def test_ray_accepts_the_configuration(local):
     # `ray.serve.llm.LLMConfig` is this class under another name, but needs vLLM to be imported.
