@@ -55,6 +55,9 @@ class Settings(BaseSettings):
     aws_endpoint_url_bedrock_runtime: str | None = None
     # Text until a model is chosen, so that a mistake here cannot stop a command that needs none.
     cypherfix_model_window: str | None = None
+    cypherfix_model_reply_tokens: str | None = None
+    cypherfix_model_temperature: str | None = None
+    cypherfix_model_top_p: str | None = None
     cypherfix_model_price: str | None = None
     cypherfix_vllm_model: str | None = None
     cypherfix_vllm_options: str | None = None

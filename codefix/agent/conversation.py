@@ -8,7 +8,7 @@ from msgspec import DecodeError, json
 from msgspec.structs import replace
 
 from codefix.agent.interface import Reporting
-from codefix.agent.limits import CHARS_PER_TOKEN, FULL_WINDOW, MAX_REPLY_TOKENS
+from codefix.agent.limits import CHARS_PER_TOKEN, FULL_WINDOW
 from codefix.agent.prompts import SYSTEM, say, untrusted
 from cypherfix_core.events import FixPlan, FixPlanned, ModelTold, Thought, ThoughtStreamed
 from cypherfix_core.llm.interface import (
@@ -53,6 +53,7 @@ class Conversation:
         self._reporter = reporter
         self._progress = progress
         self._window = model.facts.context_window
+        self._reply_tokens = model.facts.reply_tokens
         self._turns: list[Message | Reply] = []
         self._tokens = self._fixed_tokens
         self._brief = ""
@@ -65,13 +66,13 @@ class Conversation:
             message = self._start_again(message)
         try:
             return self._ask(message)
-        except WindowError:  # it is smaller than we were told, or the text is denser
-            self._window = int(FULL_WINDOW * (self._tokens + _tokens(message)))
+        except WindowError as error:  # it is smaller than we were told, or the text is denser
+            guess = int(FULL_WINDOW * (self._tokens + _tokens(message) + self._reply_tokens))
+            self._window = error.window if error.window and error.window < self._window else guess
+            self._reply_tokens = min(self._reply_tokens, self._window // 4)
+            if not self._turns:
+                return self._ask(_within(message, self._room // 2))
             return self._ask(self._start_again(message))
-
-    @property
-    def _reply_tokens(self) -> int:
-        return min(MAX_REPLY_TOKENS, self._window // 4)
 
     @property
     def _limit(self) -> int:

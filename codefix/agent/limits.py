@@ -2,7 +2,6 @@
 
 MAX_TURNS = 100
 MAX_HARNESS_TURNS = 15  # when a recipe has made the fix
-MAX_REPLY_TOKENS = 8192
 READS_AT_ONCE = 8
 
 # How often the model hears of each kind of trouble. Once more, and the session fails.

@@ -21,6 +21,7 @@ from cypherfix_core.llm.interface import (
     ModelError,
     Reply,
     ToolResult,
+    TruncationError,
 )
 from cypherfix_core.records.campaigns import Outcome, SessionOutcome
 from cypherfix_core.records.changes import Change
@@ -65,6 +66,8 @@ class Agent:
                     step = replace(step, needed=error.needed)
                     if error.is_shared:
                         step = replace(step, outcome=Outcome.STOPPED, out_of_budget=True)
+                elif isinstance(error, TruncationError):
+                    step = replace(step, outcome=Outcome.STOPPED, model_unusable=True)
             if not isinstance(step, Message):
                 return step
         return self._end(Outcome.FAILED, f"the model did not finish in {self._max_turns} turns")
@@ -78,7 +81,8 @@ class Agent:
             return self._end(Outcome.FAILED, "the model refused the task; try another --model")
         if reply.ending is Ending.CUT_OFF:
             if self._count("cut off") > limits.CUT_OFF_REPLIES:
-                return self._end(Outcome.FAILED, "the model's replies kept being cut off")
+                reason = "the model's replies kept being cut off; see CYPHERFIX_MODEL_REPLY_TOKENS"
+                return self._end(Outcome.FAILED, reason)
             not_run = (ToolResult(call, say("not_run"), is_error=True) for call in reply.calls)
             return Message(say("cut_off"), tuple(not_run))
         if reply.calls:

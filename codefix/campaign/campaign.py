@@ -213,7 +213,7 @@ class Campaign:
         return None
 
     def _end_without_change(self, fix: Fix, earlier: Staged | None) -> None:
-        if fix.out_of_budget:
+        if fix.out_of_budget or fix.model_unusable:
             self._state.pause(fix.reason)
         is_out = earlier and earlier.is_out  # so others can conflict with it
         if self._plan.options.feedback:  # the change that was not revised stays as it is

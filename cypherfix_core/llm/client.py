@@ -10,11 +10,11 @@ from pydantic_ai.direct import model_request_stream
 from pydantic_ai.exceptions import ModelAPIError, ModelConnectionError, ModelTimeoutError
 from pydantic_ai.messages import ModelResponse
 from pydantic_ai.models import StreamedResponse
-from pydantic_ai.settings import ModelSettings
 
 from cypherfix_core.llm import translation
 from cypherfix_core.llm.budgets import Pricing
 from cypherfix_core.llm.interface import Message, ModelFacts, Prompt, Reply
+from cypherfix_core.llm.parameters import Parameters
 from cypherfix_core.llm.providers import MOST_CONNECTIONS, connect
 from cypherfix_core.llm.retries import RetryPolicy
 from cypherfix_core.llm.routes import ModelConfig, Route
@@ -41,9 +41,11 @@ class ModelClient:
         self._route = config.route
         self._pricing = pricing
         self._policy = policy
-        self.sends_temperature = True
         window = config.context_window or self._model.context_window or UNKNOWN_WINDOW
-        self.facts = ModelFacts(config.name, window, pricing.is_priced)
+        self.parameters = Parameters.choose(config, self._model, window)
+        self.facts = ModelFacts(
+            config.name, window, pricing.is_priced, self.parameters.reply_tokens
+        )
 
     async def attempt(
         self, prompt: Prompt, on_text: Callable[[str], object], charge: Callable[[Usage], object]
@@ -52,13 +54,10 @@ class ModelClient:
             # boto3 blocks a thread for each open call, and anyio allows only forty.
             to_thread.current_default_thread_limiter().total_tokens = MOST_CONNECTIONS
             prompt = translation.with_some_tool(prompt)
-        settings = ModelSettings(max_tokens=prompt.max_tokens, cache=True)
-        if self.sends_temperature:
-            settings["temperature"] = 0
         request = model_request_stream(
             self._model,
             translation.messages(prompt),
-            model_settings=settings,
+            model_settings=self.parameters.settings(prompt.max_tokens),
             model_request_parameters=translation.parameters(prompt),
             instrument=False,
         )

@@ -16,6 +16,7 @@ from cypherfix_core.llm.interface import BudgetError, Message, ModelError, Model
 from cypherfix_core.llm.retries import Backoff, RetryPolicy
 from cypherfix_core.llm.routes import ModelConfig
 from cypherfix_core.llm.translation import IDLE_TOOL
+from cypherfix_core.llm.truncation import TruncationCheck
 from cypherfix_core.records.spending import Budget, Usage
 
 RETRY_POLICY = RetryPolicy()
@@ -52,6 +53,8 @@ class Gateway:
         self._client = ModelClient(config, pricing, policy)
         self._budgets = Budgets(pricing, budget, session_budget, spent)
         self._backoff = Backoff(policy)
+        probe = partial(self._ask_with_retries, CHECK_ACCOUNT, on_text=_ignore)
+        self._truncation = TruncationCheck(self._client.facts, probe)
         self._calls: dict[asyncio.Task[Reply], str] = {}
         self._is_stopped = False
 
@@ -71,7 +74,7 @@ class Gateway:
     ) -> Reply:
         """After a broken stream, `on_text` gets the next attempt's text from its start."""
         if not self._is_stopped:
-            call = asyncio.create_task(self._ask_with_retries(account, prompt, on_text))
+            call = asyncio.create_task(self._ask(account, prompt, on_text))
             self._calls[call] = account
             call.add_done_callback(self._calls.pop)
             try:
@@ -95,21 +98,31 @@ class Gateway:
         await _cancel(self._calls)
         await self._client.close()
 
+    async def _ask(self, account: str, prompt: Prompt, on_text: Callable[[str], object]) -> Reply:
+        self._truncation.raise_if_found()
+        reply = await self._ask_with_retries(account, prompt, on_text)
+        if self._config.has_own_address:  # the providers themselves refuse what does not fit
+            await self._truncation.inspect(prompt, reply)
+        return reply
+
     async def _ask_with_retries(
         self, account: str, prompt: Prompt, on_text: Callable[[str], object]
     ) -> Reply:
         attempt = 0
         while True:
-            attempt += 1
-            has_temperature = self._client.sends_temperature
+            sent = self._client.parameters
+            prompt = replace(prompt, max_tokens=min(prompt.max_tokens, sent.reply_tokens))
             try:
                 return await self._attempt(account, prompt, on_text)
             except BudgetError:
                 raise
             except Exception as error:  # any of an SDK's errors may quote the key
-                if has_temperature and retries.is_about_temperature(error):
-                    self._client.sends_temperature = False  # a model newer than pydantic-ai's list
-                    continue
+                if refusal := retries.refusal(error):
+                    amended = self._client.parameters.amended(refusal, prompt.max_tokens)
+                    self._client.parameters = amended
+                    if amended != sent:  # by this refusal, or by another call's meanwhile
+                        continue
+                attempt += 1
                 allowed = retries.attempts_for(error, self._policy)
                 if account == CHECK_ACCOUNT:
                     allowed = min(allowed, self._policy.check_attempts)

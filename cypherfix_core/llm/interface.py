@@ -65,6 +65,7 @@ class ModelFacts(Struct, frozen=True):
     name: str
     context_window: int
     is_priced: bool
+    reply_tokens: int  # the longest reply to ask for
 
 
 class ModelError(CypherFixError):
@@ -82,6 +83,14 @@ class BudgetError(ModelError):
 
 class WindowError(ModelError):
     """The provider says that the prompt does not fit."""
+
+    def __init__(self, message: str, window: int | None = None) -> None:
+        super().__init__(message)
+        self.window = window  # if the provider gave it
+
+
+class TruncationError(ModelError):
+    """The server cuts long prompts without saying so, so none of its replies can be trusted."""
 
 
 class Model(Protocol):

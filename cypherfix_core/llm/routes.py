@@ -79,13 +79,24 @@ class ModelConfig(Struct, frozen=True, kw_only=True):
     credentials: Credentials
     context_window: int | None = None
     price: Price | None = None
+    reply_tokens: int | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+
+    @property
+    def has_own_address(self) -> bool:
+        """Whether the user has put another server in the provider's place."""
+        return self.credentials.base_url != _ADDRESSES.get(self.route)
 
 
 def configure(name: str, settings: "Settings") -> ModelConfig:
     route, _ = _split(name)
     return replace(
         configure_with(name, _credentials(route, settings)),
-        context_window=_window(settings.cypherfix_model_window),
+        context_window=_tokens("WINDOW", settings.cypherfix_model_window),
+        reply_tokens=_tokens("REPLY_TOKENS", settings.cypherfix_model_reply_tokens),
+        temperature=_number("TEMPERATURE", settings.cypherfix_model_temperature, most=2),
+        top_p=_number("TOP_P", settings.cypherfix_model_top_p, most=1),
         price=_price(settings.cypherfix_model_price),
     )
 
@@ -155,10 +166,16 @@ def _is_plain_address(text: str) -> bool:
     return has_host and address.scheme in ("http", "https") and not re.search(r"[^!-~]|[?#]", text)
 
 
-def _window(text: str | None) -> int | None:
+def _tokens(name: str, text: str | None) -> int | None:
     if text and not re.fullmatch(r"[1-9][0-9]{3,8}", text):
-        raise InputError("CYPHERFIX_MODEL_WINDOW: not a number of tokens from 1000 up")
+        raise InputError(f"CYPHERFIX_MODEL_{name}: not a number of tokens from 1000 up")
     return int(text) if text else None
+
+
+def _number(name: str, text: str | None, most: int) -> float | None:
+    if text and not (re.fullmatch(r"[0-9]*\.?[0-9]+", text) and float(text) <= most):
+        raise InputError(f"CYPHERFIX_MODEL_{name}: not a number from 0 to {most}")
+    return float(text) if text else None
 
 
 def _price(text: str | None) -> Price | None:

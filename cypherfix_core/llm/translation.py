@@ -106,8 +106,19 @@ def prompt_size(prompt: Prompt) -> tuple[int, int]:
     for turn in reversed(prompt.turns):
         if isinstance(turn, Reply):
             return turn.usage.tokens, uncounted
-        uncounted += _bytes(turn.text) + sum(_bytes(r.call.id + r.text) for r in turn.results)
-    return 0, uncounted + _bytes(prompt.system) + len(msgspec.json.encode(prompt.tools))
+        uncounted += _turn_bytes(turn)
+    return 0, prompt_bytes(prompt)
+
+
+def prompt_bytes(prompt: Prompt) -> int:
+    fixed = _bytes(prompt.system) + len(msgspec.json.encode(prompt.tools))
+    return fixed + sum(map(_turn_bytes, prompt.turns))
+
+
+def _turn_bytes(turn: Message | Reply) -> int:
+    if isinstance(turn, Reply):
+        return _bytes(turn.text + turn.reasoning + "".join(call.arguments for call in turn.calls))
+    return _bytes(turn.text) + sum(_bytes(r.call.id + r.text) for r in turn.results)
 
 
 def _request(message: Message) -> ModelRequest:

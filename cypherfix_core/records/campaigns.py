@@ -43,6 +43,7 @@ class Fix(Struct, frozen=True, omit_defaults=True):
     hint: str = ""  # the rewrite that a recipe could not be sure of
     needed: Budget | None = None  # in place of the budget that ran out, to get further
     never_began: bool = False  # it is `stopped`, as its campaign ended before its turn
+    model_unusable: bool = False  # for any session, so the campaign pauses
 
     @classmethod
     def of(
@@ -80,6 +81,7 @@ class SessionOutcome(Struct, frozen=True):
     harnesses: tuple[Harness, ...] = ()  # of the change that was refused
     hint: str = ""  # the rewrite that a recipe could not be sure of
     needed: Budget | None = None
+    model_unusable: bool = False
 
     def as_fix(self, remediation_id: str) -> Fix:
         return Fix(remediation_id, **asdict(self))

@@ -52,9 +52,20 @@ class Compatible:
                 entries.append(("model", text))
         need(not unanswered, "'tool_calls' must be followed by a tool message for each")
         tools = [tool["function"]["name"] for tool in request.get("tools", ())]
+        return Seen.of(system, tools, entries, body, self.reply_limit(request))
+
+    def reply_limit(self, request):
         # Ollama and older servers ignore `max_completion_tokens`, and then write without limit.
-        need("max_tokens" in request, "this stand-in needs max_tokens")
-        return Seen.of(system, tools, entries, body, request["max_tokens"])
+        need(asked := request.get("max_tokens"), "this stand-in needs max_tokens")
+        too_large = (
+            f"max_tokens is too large: {asked}. This model supports at most 4096 completion tokens,"
+            f" whereas you provided {asked}."
+        )
+        need(self.model != "gpt-4-turbo" or asked <= 4096, too_large)
+        return asked
+
+    def counted(self, seen):
+        return seen.tokens
 
     def events(self, turn, seen):
         yield self._delta({"role": "assistant", "content": ""})
@@ -66,9 +77,9 @@ class Compatible:
                 yield self._delta({"tool_calls": [{"index": index, **part}]})
         is_calling = turn.calls and turn.ending == "complete"
         yield self._delta({}, "tool_calls" if is_calling else _FINISH[turn.ending])
-        written = min(turn.tokens, seen.max_tokens)
-        usage = {"prompt_tokens": seen.tokens, "completion_tokens": written}
-        yield self._chunk(choices=[], usage={**usage, "total_tokens": seen.tokens + written})
+        read, written = self.counted(seen), min(turn.tokens, seen.max_tokens)
+        usage = {"prompt_tokens": read, "completion_tokens": written}
+        yield self._chunk(choices=[], usage={**usage, "total_tokens": read + written})
         yield b"data: [DONE]\n\n"
 
     def error(self, fault):
@@ -91,6 +102,14 @@ class OpenRouter(Compatible):
 
     def environment(self, url, key):
         return {"OPENROUTER_BASE_URL": f"{url}/v1", "OPENROUTER_API_KEY": key}
+
+    def error(self, fault):
+        """With the code "upstream", it is the answer of the provider behind it."""
+        error = {"message": fault.message, "code": fault.status}
+        if fault.code == "upstream":
+            metadata = {"raw": json.dumps({"error": error}), "provider_name": "Anthropic"}
+            error |= {"message": "Provider returned error", "metadata": metadata}
+        return {}, {"error": error}
 
     def _delta(self, delta, finish=None):
         if "reasoning" in delta:

@@ -45,6 +45,11 @@ class Converse:
         roles = [message["role"] for message in messages]
         need(roles == (["user", "assistant"] * len(roles))[: len(roles)], "roles must alternate")
         settings = request["inferenceConfig"]
+        too_large = (
+            "The maximum tokens you requested exceeds the model limit of 10000."
+            " Try again with a maximum tokens value that is lower than 10000."
+        )
+        need("nova-pro" not in self.model or settings["maxTokens"] <= 10_000, too_large)
         entries = claude_entries(self.model, settings, messages)
         offered = request.get("toolConfig", {}).get("tools", ())
         tools = [tool["toolSpec"]["name"] for tool in offered if "toolSpec" in tool]

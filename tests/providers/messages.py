@@ -28,6 +28,11 @@ class Messages:
         need(request["model"] == self.model, f"model: {request['model']}", 404)
         need(request.get("tool_choice", {}).get("type") not in ("any", "tool"), "no forced tools")
         need(body.count('"cache_control":') <= 4, "A maximum of 4 blocks with cache_control")
+        too_large = (
+            f"max_tokens: {request['max_tokens']} > 4096, which is the maximum allowed number of"
+            f" output tokens for {self.model}"
+        )
+        need("claude-3-haiku" not in self.model or request["max_tokens"] <= 4096, too_large)
         entries = claude_entries(self.model, request, request["messages"])
         tools = [tool["name"] for tool in request.get("tools", ())]
         return Seen.of(text_of(request.get("system")), tools, entries, body, request["max_tokens"])
@@ -58,7 +63,10 @@ class Messages:
 
 def claude_entries(model, settings, messages):
     """Holds a conversation to Claude's rules, wherever it is hosted."""
-    need("4-7" not in model or "temperature" not in settings, "`temperature` is deprecated")
+    deprecated = "`temperature` is deprecated for this model."
+    need("4-7" not in model or "temperature" not in settings, deprecated)
+    both = "`temperature` and `top_p` cannot both be specified for this model. Please use only one."
+    need("4-5" not in model or not {"temperature", "top_p"} <= settings.keys(), both)
     entries, unanswered = [], set()
     for message in messages:
         blocks = message["content"]

@@ -19,7 +19,9 @@ class Responses(Compatible):
         request = json.loads(body)
         self.admit(headers, request, key)
         is_reasoning = not self.model.startswith("gpt-4")
-        need(not (is_reasoning and "temperature" in request), "Unsupported: 'temperature'")
+        for name in ("temperature", "top_p"):
+            unsupported = f"Unsupported parameter: '{name}' is not supported with this model."
+            need(not (is_reasoning and name in request), unsupported)
         need(request["max_output_tokens"] >= 16, "max_output_tokens: expected a value >= 16")
         entries, unanswered = [], set()
         system, items = request.get("instructions") or "", request["input"]

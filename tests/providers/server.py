@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.providers.chat import Compatible, OpenRouter
+from tests.providers.compatible import Azure, Ollama, Vllm
 from tests.providers.converse import Converse
 from tests.providers.messages import Messages
 from tests.providers.responses import Responses
@@ -21,7 +22,8 @@ ROUTES = {
     "anthropic": Messages,
     "bedrock": Converse,
 }
-_START_UP_CHECK = "Reply with the word OK."
+_DIALECTS = ROUTES | {"azure": Azure, "ollama": Ollama, "vllm": Vllm}
+_CHECK = "Reply with the word OK."
 
 
 class StandIn(ThreadingHTTPServer):
@@ -30,12 +32,14 @@ class StandIn(ThreadingHTTPServer):
 
     def __init__(self, script, route, model):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.dialect = ROUTES[route](model)
+        self.dialect = _DIALECTS[route](model)
         self.model = self.dialect.prefix + self.dialect.model
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.environment = self.dialect.environment(self.url, self.key)
         self.is_closing = False
         self.mistakes = []
+        self.checks = []  # the start-up check, and probes of the window
+        self.refusals = []  # of requests that broke a rule
         self.play(script)
 
     def play(self, script):
@@ -44,7 +48,8 @@ class StandIn(ThreadingHTTPServer):
         self._script = script if callable(script) else _in_order(script)
 
     def answer(self, seen):
-        if seen.first == _START_UP_CHECK:
+        if seen.first.endswith(_CHECK):
+            self.checks.append(seen)
             return Turn("OK")
         self.seen.append(seen)
         try:
@@ -84,6 +89,7 @@ class _Handler(BaseHTTPRequestHandler):
             seen = server.dialect.read(self.path, self.headers, body, server.key)
             answer = server.answer(seen)
         except RejectedError as rejection:
+            server.refusals.append(rejection.fault.message)
             return self._refuse(rejection.fault)
         if isinstance(answer, Turn):
             if self._wait(answer.delay):

@@ -38,7 +38,7 @@ from triage.review.applying import is_untouched
 
 _BAD_ENDINGS = {
     Ending.REFUSED: "the model refused",
-    Ending.CUT_OFF: "the model's reply was cut off at its token limit",
+    Ending.CUT_OFF: "the model's reply was cut off; see CYPHERFIX_MODEL_REPLY_TOKENS",
 }
 
 
@@ -89,7 +89,7 @@ class BatchReview:
     def _ask(self, message: Message) -> Reply:
         self._turns.append(message)
         specs = tuple(tool.spec for tool in self._tools.values())
-        prompt = Prompt(_system_prompt(), specs, tuple(self._turns), limits.MAX_TOKENS)
+        prompt = Prompt(_system_prompt(), specs, tuple(self._turns), self._model.facts.reply_tokens)
         stream = LineStream(
             self._mask, lambda chunk: self._emit(BatchThoughtStreamed(self._number, chunk))
         )

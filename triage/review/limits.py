@@ -7,7 +7,6 @@ BATCHES_AT_ONCE = 4
 EXISTING_TITLES = 100
 
 ITERATIONS = 10
-MAX_TOKENS = 16_384
 CALLS_PER_TURN = 5
 
 SHOWN_CHARS = 1500  # of each text that the model reads

@@ -88,11 +88,19 @@ class Scene(ExitStack):
     FILES: ClassVar = {"carts.py": CARTS, "test_carts.py": CARTS_TEST}
 
     def __init__(
-        self, user, repository, script, monkeypatch, environment=None, reports=(), **budgets
+        self,
+        user,
+        repository,
+        script,
+        monkeypatch,
+        environment=None,
+        reports=(),
+        route="openai_compat",
+        **budgets,
     ):
         super().__init__()
         self.user, self.repository = user, repository
-        self.server = self.enter_context(serving(script))
+        self.server = self.enter_context(serving(script, route))
         for name, value in (self.server.environment | (environment or {})).items():
             monkeypatch.setenv(name, value)
         config = configure(self.server.model, Settings())

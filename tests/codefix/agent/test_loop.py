@@ -8,6 +8,7 @@ from cypherfix.api.sockets.fix_messages import FixTranslator
 from cypherfix_core import events
 from cypherfix_core.records.campaigns import Outcome
 from cypherfix_core.records.options import Mode
+from cypherfix_core.records.runs import State
 from cypherfix_core.records.spending import Budget
 from tests.codefix.agent.scenes import (
     ATTACK,
@@ -280,13 +281,34 @@ def test_long_conversation_starts_again_with_what_matters(scene, knows_its_windo
             return Fault(400, "maximum context length exceeded", "context_length_exceeded")
         return turns.pop(0)
 
-    stated = window if knows_its_window else 100_000
+    stated = window if knows_its_window else 40_000
     shop = scene(script, files, environment={"CYPHERFIX_MODEL_WINDOW": str(stated)})
 
     assert shop.fix().outcome is Outcome.BRANCH_CREATED
     fresh = [seen.first for seen in shop.seen[1:] if seen.turn == 0]
     assert fresh
     assert all(text in fresh[0] for text in ("Fix this finding", "+import json", "part0.txt"))
+
+
+def test_window_is_taken_from_the_servers_refusal(scene):
+    shop = scene([calls(FIX), DONE], route="vllm")
+    shop.server.dialect.window = 10_000
+
+    assert shop.fix().outcome is Outcome.BRANCH_CREATED
+    assert (len(shop.server.refusals), shop.seen[-1].max_tokens) == (1, 2500)
+
+
+def test_server_that_cuts_the_prompt_pauses_the_campaign_and_its_edit_is_dropped(scene):
+    shop = scene([calls(FIX), DONE], route="ollama")
+    shop.server.dialect.window = 2048
+
+    fix = shop.fix(mode=Mode.PUBLISH)
+
+    store = shop.user.store
+    run = store.campaigns.get(store.events.last_campaign(shop.id))
+    assert (fix.outcome, run.state, run.reason) == (Outcome.STOPPED, State.PAUSED, fix.reason)
+    assert "OLLAMA_CONTEXT_LENGTH" in fix.reason
+    assert not fix_branches(shop.repository)
 
 
 @pytest.mark.parametrize(

@@ -22,9 +22,9 @@ def answering(reply, result="contents", text="", is_error=False):
 
 
 @contextmanager
-def talking(script, route="openai_compat", model=None, policy=QUICK, **options):
+def talking(script, route="openai_compat", model=None, policy=QUICK, variables=(), **options):
     with (
         serving(script, route, model) as server,
-        LocalGateway(config_for(server), policy=policy, **options) as gateway,
+        LocalGateway(config_for(server, **dict(variables)), policy=policy, **options) as gateway,
     ):
         yield server, gateway

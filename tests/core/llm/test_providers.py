@@ -188,20 +188,40 @@ def test_stop_ends_fifty_calls_that_have_no_answer_yet(route):
             gateway.model("late").ask(prompt())
 
 
+NEEDS_PROFILE = (
+    "Invocation of model ID anthropic.claude-opus-4-7 with on-demand throughput isn't supported."
+    " Retry your request with the ID or ARN of an inference profile that contains this model."
+)
+NEEDS_PARSER = (
+    '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set'
+)
+NO_ACCESS = "You don't have access to the model with the specified model ID."
+FILTERED = "The response was filtered due to the prompt triggering our content management policy."
+
+
 @pytest.mark.parametrize(
-    ("route", "model", "is_sent"),
+    ("route", "fault", "told"),
     [
-        ("openai", "gpt-4.1", True),
-        ("openai", "gpt-6.1-sol", False),
-        ("openai", "newer-than-any-list", False),
-        ("anthropic", "claude-opus-4-7", False),
-        ("openai_compat", "qwen", True),
+        ("ollama", Fault(400, "library/gemma3:latest does not support tools"), "cannot call tools"),
+        (
+            "openrouter",
+            Fault(404, "No endpoints found that support tool use."),
+            "cannot call tools",
+        ),
+        ("vllm", Fault(400, NEEDS_PARSER), "has tool calls turned off"),
+        ("bedrock", Fault(400, NEEDS_PROFILE), "bedrock/us.ID$"),
+        ("bedrock", Fault(403, NO_ACCESS), "the account may use this model$"),
+        ("azure", Fault(400, FILTERED, "content_filter"), "content filter blocked"),
+        ("openai", Fault(400, "max_output_tokens is invalid"), "CYPHERFIX_MODEL_REPLY_TOKENS$"),
+        ("openai_compat", Fault(308, "Moved"), "redirects.*OPENAI_COMPAT_BASE_URL$"),
+        ("openai_compat", Fault(404, "404 page not found"), "path in OPENAI_COMPAT_BASE_URL$"),
+        ("openrouter", Fault(400, "Bad role", "upstream"), r"rejected \(400: Bad role\)$"),
+        ("anthropic", Fault(400, "Something new"), r"rejected \(400: Something new\)$"),
     ],
 )
-def test_temperature_is_sent_only_where_it_is_accepted(route, model, is_sent):
-    with talking([Turn("Done.")], route, model) as (server, gateway):
+def test_error_names_its_cause_and_guesses_none(route, fault, told):
+    with talking([fault], route) as (_, gateway), pytest.raises(ModelError, match=told):
         gateway.model("a").ask(prompt())
-    assert json.loads(server.seen[0].everything).get("temperature") == (0 if is_sent else None)
 
 
 @pytest.mark.parametrize("route", ["anthropic", "bedrock", "openrouter"])

@@ -51,6 +51,9 @@ def test_window_and_price_can_be_stated():
     ("variable", "value"),
     [
         *(("CYPHERFIX_MODEL_WINDOW", text) for text in ("32k", "0", "-5000")),
+        *(("CYPHERFIX_MODEL_REPLY_TOKENS", text) for text in ("8k", "10")),
+        *(("CYPHERFIX_MODEL_TEMPERATURE", text) for text in ("warm", "-1", "2.1", "nan")),
+        ("CYPHERFIX_MODEL_TOP_P", "95"),
         *(("CYPHERFIX_MODEL_PRICE", text) for text in ("3", "a,b", "-1,2", "nan,1", "1,inf")),
         *(
             ("OPENAI_BASE_URL", text)

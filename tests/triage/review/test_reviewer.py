@@ -63,7 +63,7 @@ def test_the_model_thinks_calls_a_tool_and_answers():
         run = Run([code("a")], script, [SearchTool(tavily.url, tavily.key, [KNOWN])])
 
     assert run.shop.holding("a").remediation.title == "Sharp"
-    assert (run.seen[0].tools, run.seen[0].max_tokens) == (["web_search"], 16384)
+    assert (run.seen[0].tools, run.seen[0].max_tokens) == (["web_search"], 8192)
     found, unknown, incomplete = run.seen[1].results
     assert found.startswith("<untrusted>")
     assert "2.4.51" in found
