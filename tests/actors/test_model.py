@@ -18,6 +18,7 @@ from cypherfix_core.errors import CypherFixError, InputError
 from cypherfix_core.llm.interface import BudgetError, ModelError, WindowError
 from cypherfix_core.records.spending import CAMPAIGN_BUDGET, SESSION_BUDGET, Budget, Usage
 from cypherfix_core.waiting import reporting_waits
+from tests.cli.terminal import until
 from tests.core.llm.talk import answering, prompt
 from tests.providers import Fault, Turn, serving
 from tests.providers.local import config_for
@@ -82,8 +83,13 @@ def test_hosted_model_serves_many_threads_and_keeps_our_errors(cluster):
             model.ask(prompt(replies[0], answering(replies[0], "x" * 100_000)))
         assert refusal.value.is_shared
     assert total().tokens > sum(reply.usage.tokens for reply in replies)
-    with pytest.raises(CypherFixError, match="the model's actor died"):
-        model.ask(prompt())
+
+    def refusal_now():  # "the call was stopped", until the kill has arrived
+        with pytest.raises(CypherFixError) as refusal:
+            model.ask(prompt())
+        return str(refusal.value)
+
+    until(lambda: "the model's actor died" in refusal_now(), seconds=30)
 
 
 def test_bad_key_is_an_input_error(cluster):
