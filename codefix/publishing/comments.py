@@ -28,6 +28,10 @@ class Comment(Struct, frozen=True, kw_only=True):
     line: int | None = None
 
     @property
+    def place(self) -> str:
+        return ":".join(str(part) for part in (self.path, self.line) if part)
+
+    @property
     def is_marked(self) -> bool:
         """Ours are. The author does not tell, since the token may be a person's own."""
         return bool(_ANY_MARK.search(self.body))

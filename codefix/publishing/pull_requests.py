@@ -38,6 +38,7 @@ class Pull(Struct, frozen=True, kw_only=True):
     draft: bool = False
     state: str
     created_at: datetime
+    updated_at: str = ""  # only ever compared
     merged_at: datetime | None = None
     head: _End
     base: _End

@@ -103,6 +103,12 @@ def settings(
     max_open: Annotated[
         int | None, Option(metavar="N", help="The most that are open on one repository.")
     ] = None,
+    max_revisions: Annotated[
+        int | None, Option(metavar="N", help="Rounds that comments get on one pull request.")
+    ] = None,
+    revision_budget_usd: Annotated[
+        float | None, Option(metavar="USD", help="What those rounds may cost in 30 days.")
+    ] = None,
     public_details: Annotated[
         bool | None, Option(help="Whether public repositories get the evidence too.")
     ] = None,
@@ -119,6 +125,8 @@ def settings(
         "pr_reviewers": reviewers,
         "pr_code_owners": code_owners,
         "pr_max_open": max_open,
+        "pr_max_revisions": max_revisions,
+        "pr_revision_budget_usd": revision_budget_usd,
         "pr_public_details": public_details,
         "pr_separate_upgrades": separate_upgrades,
     }
@@ -132,6 +140,8 @@ def settings(
             "prReviewers": policy.reviewers,
             "prCodeOwners": policy.code_owners,
             "prMaxOpen": policy.max_open,
+            "prMaxRevisions": policy.max_revisions,
+            "prRevisionBudgetUsd": policy.revision_budget_usd,
             "prPublicDetails": policy.public_details,
             "prSeparateUpgrades": policy.separate_upgrades,
         }
@@ -142,6 +152,8 @@ def settings(
         "reviewers": ", ".join(policy.reviewers) or "none",
         "code owners": "yes" if policy.code_owners else "no",
         "max open": policy.max_open,
+        "max revisions": policy.max_revisions,
+        "revision budget": f"${policy.revision_budget_usd:,.2f} in 30 days",
         "public details": "yes" if policy.public_details else "no",
         "upgrades": "separate" if policy.separate_upgrades else "together",
     }

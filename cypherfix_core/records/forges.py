@@ -60,6 +60,8 @@ class PullPolicy(Struct, frozen=True, kw_only=True, omit_defaults=True):
     reviewers: tuple[str, ...] = ()  # "login", or "organization/team"
     code_owners: bool = False  # those of the changed files are asked to review too
     max_open: int = 10  # on each repository
+    max_revisions: int = 3  # that comments may ask for on one pull request
+    revision_budget_usd: float = 25.0  # for all that comments ask for in 30 days
     public_details: bool = False
     separate_upgrades: bool = False  # each is tested by itself, and shares only where it conflicts
 
@@ -83,6 +85,19 @@ class CiStatus(StrEnum):
     UNKNOWN = "unknown"  # the credential may not read it
     PENDING = "pending"
     FAILED = "failed"
+
+
+class CommentCommand(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A `/cypherfix` comment, and what came of it."""
+
+    id: str  # the anchor of its link, which a repository's new name leaves as it is
+    slug: str
+    number: int  # of the pull request
+    seen_at: float  # seconds since the epoch
+    campaign_id: str = ""
+    refusal: str = ""  # the reply that it is owed, in Markdown
+    cause: str = ""  # more about that, which is not for the public
+    is_settled: bool = False
 
 
 class Turns(Struct, frozen=True, omit_defaults=True):

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 
 from cypherfix_core.home import Home
 from cypherfix_core.store.changes import Changes
+from cypherfix_core.store.comment_commands import CommentCommands
 from cypherfix_core.store.database import open_database
 from cypherfix_core.store.events import EventLog
 from cypherfix_core.store.findings import Findings, Reviews, Scans
@@ -31,6 +32,7 @@ class Store:
         self.standing_rules = StandingRules(self._database, project_id)
         self.reviews = Reviews(self._database, project_id)
         self.changes = Changes(self._database, project_id)
+        self.comment_commands = CommentCommands(self._database, project_id)
         self.campaigns = Campaigns(self._database, project_id)
         self.triages = Triages(self._database, project_id)
         self.events = EventLog(self._database, project_id)

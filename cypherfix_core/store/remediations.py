@@ -125,6 +125,12 @@ class Remediations(ProjectRows):
         rows = self._database.rows(select(_columns[kind]).where(self._mine).distinct())
         return {name for (text,) in rows for name in text.split("\n") if name}
 
+    def with_open_pulls(self) -> set[str]:
+        """The names of the repositories on which any has one."""
+        is_open = _columns.pr_status.is_(None) | (_columns.pr_status == PullStatus.OPEN)
+        query = select(_columns.repository).where(self._mine, _columns.pr_url.is_not(None), is_open)
+        return {row.repository for row in self._database.rows(query.distinct())}
+
     def repositories_of(self, ids: Collection[str]) -> dict[str, str]:
         """By id, of those that are tied to one."""
         rows = self._read(select(_columns.id, _columns.repository), ids)

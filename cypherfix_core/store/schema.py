@@ -38,6 +38,7 @@ projects = _project_table("projects")  # `id` is the project's too
 repositories = _project_table("repositories")
 code_owners = _project_table("code_owners")  # by repository
 redamon_rows = _project_table("redamon_rows")  # by remediation
+comment_commands = _project_table("comment_commands")
 rejections = _project_table("rejections")  # by remediation
 reviews = _project_table("reviews")  # by remediation
 scans = _project_table("scans")  # by a fingerprint of their scope

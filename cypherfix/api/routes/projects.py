@@ -63,6 +63,8 @@ class _Readable(_Shape):
     pr_reviewers: tuple[Line, ...] = Field((), description="Logins, and ORGANIZATION/TEAM.")
     pr_code_owners: bool = False
     pr_max_open: int = Field(10, ge=1, le=projects.MAX_OPEN_PULLS)
+    pr_max_revisions: int = Field(3, ge=0, le=projects.MAX_REVISIONS)
+    pr_revision_budget_usd: float = Field(25, ge=0, le=projects.MAX_REVISION_BUDGET_USD)
     pr_public_details: bool = False
     pr_separate_upgrades: bool = False
 

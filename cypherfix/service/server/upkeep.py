@@ -10,6 +10,7 @@ from functools import partial
 from cypherfix.service import redamon
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import fixing
+from cypherfix.service.fixes.comment_commands import CommentWatcher
 from cypherfix.service.fixes.follow_up import follow_up
 from cypherfix.service.setup.projects import tenant
 from cypherfix_core.errors import ConflictError, CypherFixError
@@ -22,6 +23,7 @@ from cypherfix_core.store.projects import project_ids
 MIRROR_SECONDS = 2
 RESUME_SECONDS = 5
 FOLLOW_SECONDS = 300
+COMMENT_SECONDS = 60
 MOST_RESUMES = 3  # of one campaign by one server; the campaign itself may be what kills it
 
 _log = logging.getLogger(__name__)
@@ -33,6 +35,7 @@ def upkeep(home: Home) -> Iterator[None]:
     tasks: list[tuple[float, Callable[[Context], object]]] = [
         (RESUME_SECONDS, partial(resume_campaigns, resumes=Counter())),
         (FOLLOW_SECONDS, follow_pull_requests),
+        (COMMENT_SECONDS, CommentWatcher().watch),
     ]
     if Settings().webapp_api_url:
         tasks.append((MIRROR_SECONDS, RedAmonPusher().push))

@@ -24,6 +24,8 @@ _PART = r"\w[\w+-]*(?:\.[\w+-]+)*(?<!\.lock)"
 _BRANCH = re.compile(rf"{_PART}(?:/{_PART})*")
 _LONGEST_BRANCH = 200
 MAX_OPEN_PULLS = 1_000
+MAX_REVISIONS = 100
+MAX_REVISION_BUDGET_USD = 1_000_000
 MOST_NAMES = 15  # GitHub asks no more reviewers than that
 LONGEST_LABEL = 50
 
@@ -144,6 +146,10 @@ def _check_policy(policy: PullPolicy) -> None:
     check_template(policy.title)
     if not 1 <= policy.max_open <= MAX_OPEN_PULLS:
         raise InputError(f"open pull requests: the cap must be from 1 to {MAX_OPEN_PULLS}")
+    if not 0 <= policy.max_revisions <= MAX_REVISIONS:
+        raise InputError(f"revisions: the cap must be from 0 to {MAX_REVISIONS}")
+    if not 0 <= policy.revision_budget_usd <= MAX_REVISION_BUDGET_USD:
+        raise InputError(f"revisions: the budget must be from $0 to ${MAX_REVISION_BUDGET_USD:,}")
     if max(len(policy.labels), len(policy.reviewers)) > MOST_NAMES:
         raise InputError(f"pull requests: take at most {MOST_NAMES} labels, and as many reviewers")
     if not all(len(name) <= LONGEST_LABEL and name.isprintable() for name in policy.labels):

@@ -105,6 +105,8 @@ def test_command_sets_keeps_and_resets_the_settings():
         "prReviewers": [],
         "prCodeOwners": False,
         "prMaxOpen": 3,
+        "prMaxRevisions": 3,
+        "prRevisionBudgetUsd": 25,
         "prPublicDetails": True,
         "prSeparateUpgrades": False,
     }

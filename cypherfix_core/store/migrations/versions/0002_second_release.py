@@ -28,6 +28,7 @@ _TABLES = {
 def upgrade() -> None:
     _add_standing_rules()
     _add_revisions()
+    _add_project_table("comment_commands")
     _add_rank()
     _add_closing_times()
     _add_filters()
