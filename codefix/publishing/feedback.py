@@ -60,7 +60,9 @@ class _Reader(Struct, frozen=True):
         return f"Job: {name}\n{useful_end(log, self.secrets)}"
 
     def _quoted(self, comment: Comment) -> str:
-        who = (comment.user.login if comment.user else "") + (comment.place and f" on {comment.place}")
+        who = (comment.user.login if comment.user else "") + (
+            comment.place and f" on {comment.place}"
+        )
         body = mask(visible(comment.body), self.secrets).strip()
         return cut(f"{visible(who)}: {body}", MAX_COMMENT_CHARS)
 

@@ -134,7 +134,7 @@ def test_revisions_share_a_budget_for_thirty_days(
     prefer(pr_revision_budget_usd=2)
     if not is_priced:
         monkeypatch.delenv("CYPHERFIX_MODEL_PRICE")
-        prefer(model="openai_compat/unheard-of", openai_compat_base_url="http://127.0.0.1:9/v1")
+        prefer(model="openai_compat/unheard-of")
     for _ in range(3):
         said.comment(1, "reviewer", "/cypherfix again")
         server.look()
@@ -230,19 +230,23 @@ def test_real_gitea_gives_reviews_a_failed_log_and_commands(
     monkeypatch.setattr(gitea_server, "SETTINGS", with_actions)
     workflow = "on: pull_request\npermissions: {}\njobs:\n  test:\n    runs-on: any\n"
     workflow += "    steps:\n      - run: pytest\n"
-    shop = make_repository(tmp_path / "shop", {"feed.py": FEED, ".gitea/workflows/ci.yml": workflow})
+    shop = make_repository(
+        tmp_path / "shop", {"feed.py": FEED, ".gitea/workflows/ci.yml": workflow}
+    )
     with gitea_server.serving(tmp_path / "gitea") as gitea:
         monkeypatch.setenv("GITHUB_API_URL", gitea.api_url)
         monkeypatch.setenv("GITHUB_TOKEN", gitea.token)
         slug = gitea.host(shop, "shop")
         repo, watcher = f"/repos/{slug}", CommentWatcher()
-        writer, reader = (_collaborator(gitea, repo, role) for role in ("write", "read"))
+        for role in ("write", "read"):
+            gitea.add_user(role)
+            gitea.call("PUT", f"{repo}/collaborators/{role}", permission=role)
         prefer(require_approval=False, pr_max_revisions=1)
         user.run(slug)
-        for person in (writer, reader):
+        for login in ("write", "read"):
             lines = [{"path": "feed.py", "new_position": n, "body": f"See {n}"} for n in (1, 2)]
             review = {"event": "REQUEST_CHANGES", "body": "Not yet", "comments": lines}
-            person.call("POST", f"{repo}/pulls/1/reviews", **review)
+            gitea.call("POST", f"{repo}/pulls/1/reviews?sudo={login}", **review)
         # Its API cannot resolve a conversation.
         with closing(sqlite3.connect(tmp_path / "gitea/data/gitea.db")) as database, database:
             database.execute("update comment set resolve_doer_id = 1 where content = 'See 1'")
@@ -254,8 +258,8 @@ def test_real_gitea_gives_reviews_a_failed_log_and_commands(
         assert found.ci_log == "Job: test\nE  assert 1 == 2\nFailure - Main pytest"
 
         server.look(watcher)
-        for person, words in ((reader, "delete it"), (writer, "say why"), (writer, "once more")):
-            person.call("POST", f"{repo}/issues/1/comments", body=f"/cypherfix {words}")
+        for login, words in (("read", "delete it"), ("write", "say why"), ("write", "once more")):
+            gitea.call("POST", f"{repo}/issues/1/comments?sudo={login}", body=f"/cypherfix {words}")
         server.look(watcher)
         server.run(*NOTED)
         server.look(watcher)
@@ -266,12 +270,6 @@ def test_real_gitea_gives_reviews_a_failed_log_and_commands(
         ours = [one["body"] for one in comments if one["user"]["login"] == gitea_server.OWNER]
         assert ["--max-revisions" in reply for reply in ours] == [False, True]
         assert len(gitea.call("GET", f"{repo}/pulls/1/commits").json()) == 2
-
-
-def _collaborator(gitea, repo, role):
-    person = gitea.account(role)
-    gitea.call("PUT", f"{repo}/collaborators/{role}", permission=role)
-    return person
 
 
 def _fail_the_job(gitea, repo, lines):

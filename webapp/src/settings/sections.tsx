@@ -126,6 +126,29 @@ export function GitHub({ saved }: Props) {
                 hint="Logins, or teams as ORGANIZATION/TEAM."
               />
             </Pair>
+            <Pair>
+              <TextField
+                label="Most revisions by comment"
+                hint="On each pull request. With 0, /cypherfix comments are ignored."
+                type="number"
+                min={0}
+                max={100}
+                required
+                defaultValue={saved.prMaxRevisions ?? 3}
+                onChange={(event) => draft.set({ prMaxRevisions: Number(event.target.value) })}
+              />
+              <TextField
+                label="Budget for those revisions ($)"
+                hint="For the whole project, in any 30 days."
+                type="number"
+                min={0}
+                max={1000000}
+                step="any"
+                required
+                defaultValue={saved.prRevisionBudgetUsd ?? 25}
+                onChange={(event) => draft.set({ prRevisionBudgetUsd: Number(event.target.value) })}
+              />
+            </Pair>
             <Switch
               draft={draft}
               name="prPublicDetails"
