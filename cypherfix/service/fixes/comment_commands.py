@@ -176,7 +176,7 @@ def _obey(
         commands.save(replace(command, refusal=str(reason)))
     except CypherFixError as error:
         _log.warning("%s: %s", comment.html_url, error)
-        refusal = "it could not begin. The server's log has the cause."
+        refusal = "it could not begin. See the server's log for the cause, and ask again."
         commands.save(replace(command, refusal=refusal, cause=str(error)))
     else:
         commands.save(replace(command, campaign_id=orders.plan.id))
@@ -246,7 +246,9 @@ def _with_outcome(context: Context, command: CommentCommand) -> CommentCommand:
     run, fix = standing.run, next(iter(standing.fixes), None)
     if run.state.is_live or run.state is State.INTERRUPTED or run.reason == SHUT_DOWN:
         return command
-    if fix and (fix.outcome in _REVISED or fix.waits):
+    staged = context.store.changes.get(run.request.remediation_ids[0])
+    revision = staged.change.revision if staged else None  # its push may have to be tried again
+    if (fix and fix.outcome in _REVISED) or (revision and revision.id == run.id):
         return replace(command, is_settled=True)
     refusal = f"the attempt gave no change to publish. See `cypherfix campaign show {run.id}`."
     return replace(command, refusal=refusal, cause=fix.reason if fix else run.reason)
