@@ -13,7 +13,7 @@ from cypherfix_core.errors import InputError
 from cypherfix_core.home import Home
 from cypherfix_core.llm.routes import ModelConfig, configure
 from cypherfix_core.public_only import check_given
-from cypherfix_core.records.projects import Connection, Connections, Profile, Service
+from cypherfix_core.records.projects import Connection, Connections, Profile, Service, Webhook
 from cypherfix_core.settings import Settings
 from cypherfix_core.vault import Vault
 
@@ -91,7 +91,15 @@ class Keyring:
     def settings(self, profile: Profile) -> Settings:
         models = profile.redamon.models.values() if profile.redamon else ()
         theirs = [secret for one in models for secret in self._opened(one.connection).values()]
-        return self._overlaid(self.in_force(profile), theirs)
+        url = self.open_webhook(profile.webhook) if profile.webhook else None
+        return self._overlaid(self.in_force(profile), [*theirs, SecretStr(url)] if url else theirs)
+
+    def seal_webhook(self, url: str) -> str:
+        return self.vault.seal(url, self._label("webhook_url", Connection()))
+
+    def open_webhook(self, webhook: Webhook) -> str | None:
+        """None when the key is lost, which must not stop the work that it would be told of."""
+        return self.vault.open(webhook.sealed_url, self._label("webhook_url", Connection()))
 
     def custom_model(self, profile: Profile, name: str) -> ModelConfig:
         models = profile.redamon.models if profile.redamon else {}

@@ -24,6 +24,7 @@ from cypherfix.cli import (
     server,
     status,
     triage,
+    webhook,
 )
 from cypherfix.cli.command import command, common_options_last
 from cypherfix.cli.filters import as_declared
@@ -42,6 +43,7 @@ standing = typer.Typer(help="Add, list and undo standing rules.", no_args_is_hel
 campaigns = typer.Typer(help="Follow, pause, resume and stop campaigns.", no_args_is_help=True)
 tokens = typer.Typer(help="Create, list and revoke the server's tokens.", no_args_is_help=True)
 feeds = typer.Typer(help="Fetch KEV, EPSS and OSV, and say how old they are.", no_args_is_help=True)
+webhooks = typer.Typer(help="Set, test and remove the Slack webhook.", no_args_is_help=True)
 sandboxes = typer.Typer(help="Set up the Docker sandbox.", no_args_is_help=True)
 
 app.command("demo")(command(demo.demo, default_project="demo"))
@@ -79,6 +81,10 @@ app.add_typer(tokens, name="token")
 tokens.command("create")(command(server.create_token, default_project=server.EVERY_PROJECT))
 tokens.command("list")(command(server.list_tokens))
 tokens.command("revoke")(command(server.revoke_token))
+app.add_typer(webhooks, name="webhook")
+webhooks.command("set")(command(webhook.set_webhook))
+webhooks.command("test")(command(webhook.try_webhook))
+webhooks.command("remove")(command(webhook.remove))
 app.add_typer(sandboxes, name="sandbox")
 sandboxes.command("build")(command(machine.build))
 

@@ -58,12 +58,27 @@ class FromRedAmon(Struct, frozen=True):
     models: dict[str, CustomModel]
 
 
+class Webhook(Struct, frozen=True, omit_defaults=True):
+    sealed_url: str
+    public_only: bool = False  # a token that is limited to one project gave it
+
+
+class Notified(Struct, frozen=True, omit_defaults=True):
+    """What the webhook has been told of, among what is still so."""
+
+    campaigns: frozenset[str] = frozenset()  # each one's id, and when it ended
+    waiting: frozenset[str] = frozenset()  # remediations whose changes wait for review
+    urgent: frozenset[str] = frozenset()
+    retry_at: float = 0  # after a failure; seconds since the epoch
+
+
 class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str = ""
     owner: str = DEFAULT_OWNER
     preferences: Preferences = Preferences()
     connections: Connections = {}
     redamon: FromRedAmon | None = None
+    webhook: Webhook | None = None
 
 
 class RedAmonRow(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -8,7 +8,13 @@ from cypherfix_core.store.comment_commands import CommentCommands
 from cypherfix_core.store.database import open_database
 from cypherfix_core.store.events import EventLog
 from cypherfix_core.store.findings import Findings, Reviews, Scans
-from cypherfix_core.store.projects import CodeOwnersFiles, Profiles, RedAmonRows, Repositories
+from cypherfix_core.store.projects import (
+    CodeOwnersFiles,
+    Notifications,
+    Profiles,
+    RedAmonRows,
+    Repositories,
+)
 from cypherfix_core.store.remediations import Remediations
 from cypherfix_core.store.runs import Campaigns, Triages
 from cypherfix_core.store.standing_rules import StandingRules
@@ -23,6 +29,7 @@ class Store:
         self.project_id = project_id
         self._database = open_database(home)
         self.profile = Profiles(self._database, project_id)
+        self.notified = Notifications(self._database, project_id)
         self.redamon_rows = RedAmonRows(self._database, project_id)
         self.repositories = Repositories(self._database, project_id)
         self.code_owners = CodeOwnersFiles(self._database, project_id)

@@ -10,7 +10,7 @@ from sqlalchemy import case, func, select, union
 
 from cypherfix_core.code_owners import CodeOwners
 from cypherfix_core.home import Home
-from cypherfix_core.records.projects import Preferences, Profile, RedAmonRow
+from cypherfix_core.records.projects import Notified, Preferences, Profile, RedAmonRow
 from cypherfix_core.records.repositories import Importance, Repository
 from cypherfix_core.store import listing, schema
 from cypherfix_core.store.database import open_database
@@ -42,6 +42,16 @@ class Profiles(ProjectRows):
             for table in schema.metadata.tables.values():
                 if "project_id" in table.c:
                     connection.execute(table.delete().where(table.c.project_id == self._project_id))
+
+
+class Notifications(ProjectRows):
+    _table = schema.notified
+
+    def get(self) -> Notified:
+        return next((json.decode(row.record, type=Notified) for row in self._select()), Notified())
+
+    def save(self, notified: Notified) -> None:
+        self._replace({self._project_id: notified})
 
 
 class RedAmonRows(ProjectRows):

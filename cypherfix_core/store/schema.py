@@ -35,6 +35,7 @@ def _project_table(name: str, *more: SchemaItem) -> Table:
 
 
 projects = _project_table("projects")  # `id` is the project's too
+notified = _project_table("notified")  # likewise
 repositories = _project_table("repositories")
 code_owners = _project_table("code_owners")  # by repository
 redamon_rows = _project_table("redamon_rows")  # by remediation

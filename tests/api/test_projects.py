@@ -78,10 +78,11 @@ def test_every_secret_is_write_only_encrypted_and_masked(api, shop, home, monkey
     shapes = api.get("/openapi.json").json()["components"]["schemas"]
     names = shapes["ProjectChange"]["properties"].keys() - shapes["Project"]["properties"].keys()
     given = {name: f"credential-of-{name}" for name in names}
+    given["webhookUrl"] = "https://chat.example.com/credential-of-the-webhook"
 
     settings = shop(**given, githubAppId="1").settings
 
-    assert len(given) == sum(len(one.secrets) for one in SERVICE_FIELDS.values())
+    assert len(given) == sum(len(one.secrets) for one in SERVICE_FIELDS.values()) + 1
     assert set(settings.secrets) == {*given.values(), "the-operators-credential"}
     assert settings.forge.token == given["cypherfixGithubToken"]
     assert api.get(SHOP).json()["secretsSet"] == sorted(given)

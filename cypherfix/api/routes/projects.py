@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from cypherfix.api.access import CurrentCaller, InProject, open_context
-from cypherfix.service import patterns, redamon
+from cypherfix.service import notifications, patterns, redamon
 from cypherfix.service.context import Context
 from cypherfix.service.setup import projects
 from cypherfix.service.setup.connection_tests import try_forge, try_model, try_neo4j
@@ -24,7 +24,12 @@ _REDAMON_NAMES = {
     "require_approval": "cypherfixRequireApproval",
     "model": "cypherfixLlmModel",
 }
-_TESTS = {"forge": try_forge, "neo4j": try_neo4j, "model": try_model}
+_TESTS = {
+    "forge": try_forge,
+    "neo4j": try_neo4j,
+    "model": try_model,
+    "webhook": notifications.try_webhook,
+}
 
 router = APIRouter(prefix="/api/projects", tags=["projects"])
 
@@ -101,6 +106,7 @@ class ProjectChange(_Readable):
     aws_secret_access_key: Key = ""
     aws_session_token: Key = ""
     aws_bearer_token_bedrock: Key = ""
+    webhook_url: Key = ""
 
 
 class NewProject(ProjectChange):
@@ -161,8 +167,10 @@ def delete_project(context: InProject, caller: CurrentCaller) -> None:
 
 
 @router.post("/{projectId}/connections/{service}/test")
-def try_connection(context: InProject, service: Literal["forge", "neo4j", "model"]) -> Trial:
-    """With the settings as they are stored. Trying the model spends a few tokens."""
+def try_connection(
+    context: InProject, service: Literal["forge", "neo4j", "model", "webhook"]
+) -> Trial:
+    """With the settings as they are stored. The model spends tokens; the webhook gets a message."""
     try:
         redamon.pull(context)
         return Trial(works=True, detail=_TESTS[service](context))
@@ -176,11 +184,13 @@ def _project(context: Context) -> Project:
     values = asdict(preferences)
     values |= projects.policy_fields(values.pop("pull_policy"))
     values |= {name: value for one in connections for name, value in one.plain.items()}
+    secrets = [name for one in connections for name in one.sealed]
+    secrets += ["webhook_url"] if profile.webhook else []
     return Project.model_construct(
         id=context.project.id,
         name=profile.name or context.project.id,
         owner=profile.owner,
-        secrets_set=sorted(_json_name(name) for one in connections for name in one.sealed),
+        secrets_set=sorted(map(_json_name, secrets)),
         from_redamon=redamon.is_mirrored(context),
         **{name: value for name, value in values.items() if value is not None},
     )

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from codefix.campaign.campaign import run_without_sessions
 from codefix.campaign.ownership import owner_has_died, owning
 from codefix.publishing.holds import held
-from cypherfix.service import redamon
+from cypherfix.service import notifications, redamon
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import campaigns
 from cypherfix.service.fixes.campaigns import Standing
@@ -132,6 +132,7 @@ def see_through(
     campaign_id = orders.plan.id
     last, ended = orders.plan.since, False
     with ExitStack() as stack:
+        stack.callback(notifications.notify_in_background, context)
         has_ended = None
         try:
             has_ended = stack.enter_context(_running(orders))

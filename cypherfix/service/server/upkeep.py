@@ -1,4 +1,4 @@
-"""A server's background tasks: resuming campaigns, following pull requests, updating RedAmon."""
+"""A server's background tasks: resuming, following pull requests, notifying, updating RedAmon."""
 
 import logging
 import threading
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from cypherfix.service import redamon
+from cypherfix.service import notifications, redamon
 from cypherfix.service.context import Context
 from cypherfix.service.fixes import fixing
 from cypherfix.service.fixes.comment_commands import CommentWatcher
@@ -22,6 +22,7 @@ from cypherfix_core.store.projects import project_ids
 
 MIRROR_SECONDS = 2
 RESUME_SECONDS = 5
+NOTIFY_SECONDS = 20
 FOLLOW_SECONDS = 300
 COMMENT_SECONDS = 60
 MOST_RESUMES = 3  # of one campaign by one server; the campaign itself may be what kills it
@@ -34,6 +35,7 @@ def upkeep(home: Home) -> Iterator[None]:
     stopped = threading.Event()
     tasks: list[tuple[float, Callable[[Context], object]]] = [
         (RESUME_SECONDS, partial(resume_campaigns, resumes=Counter())),
+        (NOTIFY_SECONDS, notifications.notify),
         (FOLLOW_SECONDS, follow_pull_requests),
         (COMMENT_SECONDS, CommentWatcher().watch),
     ]

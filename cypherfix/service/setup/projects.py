@@ -9,6 +9,7 @@ from msgspec import Struct, convert
 from msgspec.structs import asdict, replace
 
 from codefix.publishing.text import check_template
+from cypherfix.service import notifications
 from cypherfix.service.context import Context
 from cypherfix_core.errors import ConflictError, InputError, NotFoundError
 from cypherfix_core.home import Home
@@ -66,6 +67,8 @@ def update(context: Context, values: Mapping[str, Any]) -> None:
             changes = _given(values, Preferences(), Preferences.__struct_fields__)
             policy = _changed_policy(before.preferences.pull_policy, values)
             _save_preferences(context, changes | {"pull_policy": policy})
+            if "webhook_url" in values:
+                notifications.set_webhook(context, values["webhook_url"])
     finally:
         context.forget_settings()
 

@@ -35,7 +35,7 @@ def load(context: Context, feeds: Sequence[Feed] = ()) -> Threats:
 
 def update(context: Context, paths: Sequence[Path]) -> Updated:
     """From the files, or else from the network. Then the project is ranked again."""
-    from cypherfix.service import redamon
+    from cypherfix.service import notifications, redamon
     from cypherfix.service.triaging import history
     from triage.threats.fetching import fetch
     from triage.threats.files import read_files
@@ -72,6 +72,7 @@ def update(context: Context, paths: Sequence[Path]) -> Updated:
 
     redamon.pull(context)
     history.record(context, [], prepare)
+    notifications.notify_in_background(context)
     redamon.push(context)
     return Updated(threats, changed, notes, gathered.failures)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from cypherfix.service import redamon
+from cypherfix.service import notifications, redamon
 from cypherfix.service.context import Context
 from cypherfix.service.setup.report_patterns import contested, reports_of
 from cypherfix.service.setup.repositories import fetch, save_code_owners, tree
@@ -79,6 +79,7 @@ def run_triage(
         reviewed = _after_merges(context, triaged.remediations)
         triaged = replace(triaged, remediations=reviewed, review=review, usage=usage)
     emit(TriagePhase("saving", "Saving the remediations", 95))
+    notifications.notify_in_background(context)
     redamon.push(context)
     return triaged
 

@@ -53,7 +53,8 @@ def test_owners_are_shown_but_not_asked_by_default(user, github, clock, tmp_path
 def test_real_gitea_asks_users_and_teams_by_its_own_rules(
     user, tmp_path, monkeypatch, clock, prefer
 ):
-    rules = ".*\\\\.py @gone @ann @acme/outside\r\n!auth/.* @acme/web @example\r\n"
+    # Gitea asks owners too, but not those of a line after a BOM, so these are our requests.
+    rules = "\ufeff.*\\\\.py @gone @ann @acme/outside @acme/web\r\n!auth/.* @example\r\n"
     files = CODE | {".gitea/CODEOWNERS": rules, ".github/CODEOWNERS": "* @unread\n"}
     with gitea_server.serving(tmp_path / "gitea") as gitea:
         monkeypatch.setenv("GITHUB_API_URL", gitea.api_url)
@@ -82,9 +83,8 @@ def test_real_gitea_asks_users_and_teams_by_its_own_rules(
             for pull in pulls
         }
     assert fixes.outcomes == [Outcome.PR_CREATED] * 2
-    assert all(pull["draft"] for pull in pulls)  # for which Gitea itself asks nobody
     assert fixes.about("feed.py").reason.endswith("review by gone, acme/outside, example")
-    assert asked == {True: ["ann", "web"], False: ["ann"]}
+    assert asked == {True: ["ann", "web"], False: ["ann", "web"]}
 
 
 def test_rows_follow_the_file_on_the_base(user, tmp_path):
@@ -106,7 +106,8 @@ def test_owner_is_shown_and_filtered_by_everywhere(user, tmp_path):
     (found,) = library.list_remediations(owner="@acme/iam")
     assert (found.files, found.owners) == (("auth/pin.py",), ("Acme/IAM",))
     listed = cypherfix("list", "--owner", "ACME/iam").stdout
-    assert "Acme/IAM" in listed and "feed.py" not in listed
+    assert "Acme/IAM" in listed
+    assert "feed.py" not in listed
     assert "there are acme/iam and ann" in cypherfix("list", "--owner", "acme", status=2).stderr
     headers = {"Authorization": f"Bearer {tokens.create(user.home, 'tester')}"}
     with TestClient(create_app(user.home), headers=headers) as api:

@@ -14,7 +14,8 @@ export function useProjectId() {
   return use(ProjectId);
 }
 
-type Resource = "backlog" | "counts" | "reports" | "repositories" | "standing-rules" | "threats";
+type Resource =
+  "backlog" | "counts" | "owners" | "reports" | "repositories" | "standing-rules" | "threats";
 type Route<Name extends Resource> = paths[`/api/projects/{projectId}/${Name}`]["get"];
 type Content<Name extends Resource> = Route<Name>["responses"][200]["content"]["application/json"];
 

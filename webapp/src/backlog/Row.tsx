@@ -73,6 +73,12 @@ const Facts = memo(function Facts({ row, tabIndex }: Pick<Props, "row" | "tabInd
       </td>
       <td data-column="targetRepo" title={row.targetRepo}>
         {repositoryName(row.targetRepo) || "No repository"}
+        {row.owners[0] && (
+          <div className={styles.place} title={`Code owners: ${row.owners.join(", ")}`}>
+            <span>{row.owners[0]}</span>
+            {row.owners.length > 1 && `+${number(row.owners.length - 1)}`}
+          </div>
+        )}
       </td>
       <td data-column="score">{number(row.score)}</td>
       <td data-column="status">

@@ -30,6 +30,7 @@ interface Props {
 export function Toolbar({ filters, change, total }: Props) {
   const byStatus = useCounts().data?.byStatus;
   const repositories = useResource("repositories").data?.map(({ name }) => name) ?? [];
+  const owners = [...new Set([...(useResource("owners").data ?? []), ...filters.owner])];
   return (
     <search className={styles.toolbar}>
       <SearchBox q={filters.q} onSearch={(q) => change({ q }, { replace: true })} />
@@ -70,6 +71,15 @@ export function Toolbar({ filters, change, total }: Props) {
         label={(name) => repositoryName(name) || "No repository"}
         onChange={(repository) => change({ repository })}
       />
+      {owners.length > 0 && (
+        <Choices
+          name="Owner"
+          every={owners}
+          chosen={filters.owner}
+          label={String}
+          onChange={(owner) => change({ owner })}
+        />
+      )}
       <Linked filters={filters} change={change} />
       {filterKey(filters) && (
         <Button look="quiet" icon={X} onClick={() => change(UNFILTERED)}>

@@ -32,6 +32,7 @@ export interface Filters {
   type: Schema["RemediationType"][];
   /** "" is for those tied to none. */
   repository: string[];
+  owner: string[];
   // These have no menu, and come from links.
   rule: string[];
   path: string[];
@@ -52,6 +53,7 @@ export const UNFILTERED = {
   status: [],
   type: [],
   repository: [],
+  owner: [],
   rule: [],
   path: [],
   scanner: [],
@@ -76,6 +78,7 @@ export function readFilters(search: string): Filters {
     status: among("status", EVERY_STATUS),
     type: among("type", EVERY_TYPE),
     repository: all("repository"),
+    owner: all("owner"),
     rule: all("rule"),
     path: all("path"),
     scanner: all("scanner"),

@@ -23,6 +23,7 @@ export function Aside({ detail }: { detail: Detail }) {
         </Fact>
         <Fact name="Base branch">{targetRepo && <code>{detail.targetBranch}</code>}</Fact>
         <Listed name="Files" names={detail.files} />
+        <Listed name="Code owners" names={detail.owners} />
         <Listed name="Assets" names={assetNames(detail.affectedAssets)} />
       </Facts>
       <Facts look="spread">

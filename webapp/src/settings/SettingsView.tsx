@@ -1,4 +1,5 @@
 import {
+  Bell,
   BookMarked,
   Bot,
   EyeOff,
@@ -12,13 +13,14 @@ import { Loaded, Notice } from "../ui/States";
 import { useSettings } from "./draft";
 import styles from "./Settings.module.css";
 import { StandingRules } from "./StandingRules";
-import { General, GitHub, Model, Neo4j, Repositories } from "./sections";
+import { General, GitHub, Model, Neo4j, Notifications, Repositories } from "./sections";
 
 const SECTIONS = [
   { name: "general", label: "General", icon: SlidersHorizontal, Content: General },
   { name: "repositories", label: "Repositories", icon: BookMarked, Content: Repositories },
   { name: "rules", label: "Standing rules", icon: EyeOff, Content: StandingRules },
   { name: "github", label: "GitHub and pull requests", icon: GitPullRequest, Content: GitHub },
+  { name: "notifications", label: "Notifications", icon: Bell, Content: Notifications },
   { name: "model", label: "Model", icon: Bot, Content: Model },
   { name: "neo4j", label: "Neo4j", icon: Waypoints, Content: Neo4j },
 ];

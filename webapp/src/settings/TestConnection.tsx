@@ -8,7 +8,7 @@ import { Button } from "../ui/Button";
 import { Notice, Refusal } from "../ui/States";
 import type { Draft } from "./draft";
 
-export type Service = "forge" | "neo4j" | "model";
+export type Service = "forge" | "neo4j" | "model" | "webhook";
 
 /** A row of buttons with one that tests a connection. Only what is saved can be tested. */
 export function TestConnection(props: { draft: Draft; service: Service; children?: ReactNode }) {

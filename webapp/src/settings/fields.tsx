@@ -47,14 +47,14 @@ export function Switch({ draft, name, ...rest }: Of<NameOf<boolean>>) {
 
 interface SecretProps extends Of<SecretName> {
   /** The setting that says where it is sent. When that changes, the server drops it. */
-  address: NameOf<string>;
+  address?: NameOf<string>;
   isLong?: boolean;
 }
 
 export function Secret({ draft, name, label, hint, address, isLong }: SecretProps) {
   const typed = draft.changes[name];
   const isSet = draft.saved.secretsSet?.includes(name) ?? false;
-  const isMoved = isSet && !typed && address in draft.changes;
+  const isMoved = isSet && !typed && address !== undefined && address in draft.changes;
   const isKept = isSet && typed !== "" && !isMoved;
   const control = {
     value: typed ?? "",

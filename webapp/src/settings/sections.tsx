@@ -151,6 +151,12 @@ export function GitHub({ saved }: Props) {
             </Pair>
             <Switch
               draft={draft}
+              name="prCodeOwners"
+              label="Ask the code owners to review"
+              hint="Those whom the base branch's CODEOWNERS file names for the changed files."
+            />
+            <Switch
+              draft={draft}
               name="prPublicDetails"
               label="Give the evidence on public repositories too"
               hint="Anyone could then read about a weakness before its fix is merged."
@@ -165,6 +171,26 @@ export function GitHub({ saved }: Props) {
         )}
       </SettingsForm>
     </>
+  );
+}
+
+export function Notifications({ saved }: Props) {
+  return (
+    <SettingsForm
+      title="Notifications"
+      about="One message says when a campaign has ended or paused, changes wait for review, or something new is to act on now. It has titles and counts, and no evidence. A test posts a message."
+      saved={saved}
+      service="webhook"
+    >
+      {(draft) => (
+        <Secret
+          draft={draft}
+          name="webhookUrl"
+          label="Webhook URL"
+          hint="A Slack incoming webhook, or one that takes the same messages."
+        />
+      )}
+    </SettingsForm>
   );
 }
 

@@ -33,6 +33,7 @@ def upgrade() -> None:
     _add_closing_times()
     _add_filters()
     _add_code_owners()
+    _add_project_table("notified")
     for name, (key, columns) in _TABLES.items():
         for holder in columns:
             _demote_in(name, key, holder)
