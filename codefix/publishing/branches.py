@@ -33,6 +33,7 @@ _HOW_TO_ALLOW_WORKFLOWS = (
     "or a fine-grained token or an App the permission Workflows: Read and write. The token of a "
     "GitHub Actions job cannot have it"
 )
+_TAKEN = "someone else has pushed to {}, so it was left alone"
 _HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? ", re.MULTILINE)
 
 
@@ -106,9 +107,8 @@ class Branches:
         if not branch.startswith(self._prefix) or branch in (self._base.branch, *USUAL_DEFAULTS):
             raise CypherFixError(f"{branch}: CypherFix pushes only to {self._prefix} branches")
         head = self.heads.get(branch)
-        taken = f"someone else has pushed to {branch}, so it was left alone"
         if head and not head.is_ours:
-            raise BranchTakenError(taken)
+            raise BranchTakenError(_TAKEN.format(branch))
 
         tip = self._base.commit
         for commit in commits:
@@ -119,8 +119,12 @@ class Branches:
             if self._history(head.commit) == self._history(tip):
                 return  # a push would only restart its CI and dismiss its approvals
 
+        self._send(branch, tip, head.commit if head else "")
+        self.heads[branch] = BranchHead(tip, is_ours=True)
+
+    def _send(self, branch: str, tip: str, expected: str) -> None:
         url, ref = self._base.repository.url, f"refs/heads/{branch}"
-        options = [f"--force-with-lease={ref}:{head.commit if head else ''}"]
+        options = [f"--force-with-lease={ref}:{expected}"]
         if url.startswith(("/", "file://")):
             options.append(f"--receive-pack={_LOCAL_RECEIVER}")
         options += ["--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
@@ -129,12 +133,11 @@ class Branches:
         try:
             git_remote(self._folder, url, self._forge, *push, public_only=public_only)
         except GitError as error:
-            if str(error).endswith("(stale info)"):  # it is no longer at the commit that we saw
-                raise BranchTakenError(taken) from None
+            if "(stale info)" in str(error):  # it is no longer at the commit that we saw
+                raise BranchTakenError(_TAKEN.format(branch)) from None
             if not _NO_WORKFLOW_PERMISSION.search(str(error)):
                 raise
             raise GitError(_HOW_TO_ALLOW_WORKFLOWS) from None
-        self.heads[branch] = BranchHead(tip, is_ours=True)
 
     def merge(self, branches: Sequence[str]) -> bytes:
         """What git's own merges of these branches make of the base, as a patch."""

@@ -3,11 +3,15 @@ import subprocess
 
 import pytest
 
+from codefix.git.mirror import Mirror
+from codefix.publishing.branches import Branches, NewCommit
+from codefix.publishing.signing import Signer
 from cypherfix.service.fixes.follow_up import follow_up
 from cypherfix.service.setup import doctor
 from cypherfix_core.errors import InputError
 from cypherfix_core.masking import mask
 from cypherfix_core.records.campaigns import Outcome, Status
+from cypherfix_core.records.repositories import Repository
 from cypherfix_core.settings import Settings
 from cypherfix_core.ssh_signatures import SshKey
 from tests import gitea_server
@@ -68,6 +72,23 @@ def test_branch_is_pushed_again_only_for_a_new_key(user, tmp_path, new_key, sign
             assert user.fix(user.store.remediations.all()).outcomes == [Outcome.BRANCH_CREATED]
         assert signature(folder, branch) == "G bot@example.com"
         assert len(git(folder, "reflog", branch).splitlines()) == pushes
+
+
+def test_revision_adds_a_signed_commit(user, tmp_path, new_key, signature):
+    folder = make_repository(tmp_path / "shop", {"feed.py": FEED})
+    new_key()
+    forge, key = Settings().forge, Settings().signing_key
+    mirror = Mirror(tmp_path / "mirrors", Repository(name="shop", url=str(folder)))
+    signer = Signer(key, user.home, forge, is_hosted=False)
+    branches = Branches(mirror, mirror.update(forge), forge, signer)
+    patch = b"--- /dev/null\n+++ b/NOTES\n@@ -0,0 +1 @@\n+%s\n"
+    branches.push("cypherfix/a", [NewCommit("First", patch % b"one")])
+    first = git(folder, "rev-parse", "cypherfix/a")
+
+    branches.push("cypherfix/a", [NewCommit("Second", patch % b"two", is_revision=True)])
+
+    assert git(folder, "rev-parse", "cypherfix/a^") == first
+    assert signature(folder, "cypherfix/a") == "G cypherfix@noreply.invalid"
 
 
 def test_amendment_by_the_keys_owner_is_not_overwritten(user, tmp_path, new_key, monkeypatch):
