@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from codefix.publishing.comments import Comments
 from msgspec.structs import replace
 
 from codefix.git.base import Base
@@ -12,6 +11,7 @@ from codefix.git.mirror import Mirror
 from codefix.publishing import tracking
 from codefix.publishing.api import Api
 from codefix.publishing.closing import close_superseded
+from codefix.publishing.comments import Comments
 from codefix.publishing.outdated import outdated_branches, overtaken
 from codefix.publishing.pace import RateLimiter
 from codefix.publishing.pull_requests import Pull

@@ -217,6 +217,19 @@ def test_closing_waits_for_a_campaign_and_for_a_limit(user, github, shop, push, 
     assert sync(user).closed == [fix.pr_url]
 
 
+@pytest.mark.slow
+def test_sync_command_says_once_what_it_could_not_redo(user, github, push, tmp_path):
+    github.host(make_repository(tmp_path / "shop", {"a.py": FEED, "b.py": FEED}))
+    fixes = user.run(SLUG)
+    tip = push({"a.py": CONFLICTING, "b.py": STILL_FLAWED})
+
+    first, second = (" ".join(cypherfix("sync").stdout.split()) for _ in range(2))
+
+    assert git(github.bare, "rev-parse", fixes.about("a.py").branch + "^") == tip
+    assert f"{fixes.about('b.py').pr_url} could not be made again: the reported code" in first
+    assert (first.count("could not be made again"), second) == (1, "Nothing has changed.")
+
+
 def test_real_gitea_has_one_redone_and_one_closed(user, tmp_path, monkeypatch, clock):
     with gitea_server.serving(tmp_path / "gitea") as gitea:
         monkeypatch.setenv("GITHUB_API_URL", gitea.api_url)

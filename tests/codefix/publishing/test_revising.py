@@ -22,6 +22,8 @@ from tests import gitea_server
 from tests.codefix.agent.scenes import calls, edit, read, write
 from tests.codefix.campaigns import ThreadExecutor
 from tests.codefix.publishing.test_branches import pinned
+from tests.codefix.publishing.test_follow_up import sync
+from tests.codefix.publishing.test_moving_base import CONFLICTING, is_quiet, redo
 from tests.github_stand_in import SLUG
 from tests.providers import Turn, serving
 from tests.providers.local import LocalGateway
@@ -271,3 +273,16 @@ def test_real_gitea_gets_a_further_commit_and_a_reply(user, tmp_path, monkeypatc
         assert "A note on @\u200badmin's exploit now says why." in reply["body"]
         commits = f"/repos/{slug}/pulls/1/commits"
         gitea_server.until(lambda: len(gitea.call("GET", commits).json()) == 2)
+
+
+def test_revision_that_comes_to_conflict_is_redone_without_the_model(user, local, revise):
+    (first,) = user.run(local).values()
+    revise("feed.py", "Say why in a note")
+    revised, asked = tip(local, first.branch), len(revise.server.seen)
+    commit(local, {"feed.py": CONFLICTING})
+
+    assert redo(user).outcomes == [Outcome.BRANCH_CREATED]
+    assert (is_quiet(sync(user)), len(revise.server.seen)) == (True, asked)
+    git(local, "merge", "--quiet", "--ff-only", first.branch)
+    assert revised in git(local, "rev-list", "main")
+    assert (local / "NOTES.md").exists()
