@@ -8,12 +8,23 @@ from pathlib import Path
 
 import psutil
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from cypherfix.demo import EXPORT
 from tests.cli.terminal import answer, cypherfix, home_with, processes, start, until
 from tests.github_stand_in import SLUG
 from tests.neo4j_server import replace_graph
-from tests.repositories import CLIENT, FEED, FEED_TEST, PIN, PIN_TEST, fix_branches, make_repository
+from tests.repositories import (
+    CLIENT,
+    FEED,
+    FEED_TEST,
+    PIN,
+    PIN_TEST,
+    fix_branches,
+    git,
+    make_repository,
+)
 
 # Passes at once on the base, and takes its time once a.py or b.py is fixed.
 SLOW = "grep -q yaml.Loader a.py && grep -q yaml.Loader b.py || sleep {}"
@@ -50,7 +61,11 @@ def test_run_from_inside_a_repository_imports_none_of_it_and_review_publishes(tm
 
 
 @pytest.mark.slow
-def test_run_opens_a_verified_pull_request(tmp_path, github, bubblewrap):
+def test_run_opens_a_verified_pull_request(tmp_path, github, bubblewrap, monkeypatch):
+    key = Ed25519PrivateKey.generate()
+    text = key.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption()).decode()
+    monkeypatch.setenv("CYPHERFIX_SIGNING_KEY", text)
+    monkeypatch.setenv("CYPHERFIX_SIGNING_EMAIL", "bot@example.com")
     github.host(make_repository(tmp_path / "shop", {"pin.py": PIN, "test_pin.py": PIN_TEST}))
     cypherfix("repo", "add", SLUG, "--venv", sys.prefix)
 
@@ -61,6 +76,7 @@ def test_run_opens_a_verified_pull_request(tmp_path, github, bubblewrap):
     assert fix["verified"]
     assert list(fix["checks"]) == ["scope", "syntax", "rescan", "tests", "proof", "attack"]
     assert github.token not in done.stdout + done.stderr
+    assert "gpgsig " in git(github.bare, "cat-file", "commit", fix["branch"])
 
 
 @pytest.mark.parametrize(
