@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import case, select
 
 from cypherfix_core.store import schema
-from cypherfix_core.store.listing import CLOSED_AS, CLOSED_AT, IS_OPEN, OPEN_STATUS
+from cypherfix_core.store.listing import CLOSED_AS, CLOSED_AT, IS_OPEN, IS_SUPERSEDED, OPEN_STATUS
 
 _columns = schema.remediations.c
 
@@ -26,4 +26,4 @@ LIFETIMES = select(
     *_columns["id", "tier", "repository", "created_at", "reopened_at"],
     CLOSED_AT,
     case((IS_OPEN, OPEN_STATUS), else_=CLOSED_AS),
-)
+).where(~IS_SUPERSEDED)

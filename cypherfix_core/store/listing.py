@@ -47,6 +47,8 @@ CLOSED_AS = case(
     (_WAS_SET_ASIDE | _columns.dismissal.is_not(None), Status.DISMISSED.value),
     else_=_columns.status,
 )
+# A closed row that is kept only for its fix or edits. Its findings count where they are now.
+IS_SUPERSEDED = ~IS_OPEN & _columns.regrouped_at.is_not(None)
 _TIMES: dict[str, ColumnElement[float]] = {
     "created_since": _columns.created_at,
     "resolved_since": case((CLOSED_AS.in_([Status.RESOLVED.value]), CLOSED_AT), else_=0),
@@ -160,7 +162,7 @@ def conditions(wanted: Filter) -> dict[str, ColumnElement[bool]]:
     if wanted.created_before:
         found["created_before"] = _columns.created_at < wanted.created_before.timestamp()
     found |= {
-        name: at >= since.timestamp()
+        name: (at >= since.timestamp()) & ~IS_SUPERSEDED
         for name, at in _TIMES.items()
         if (since := getattr(wanted, name))
     }

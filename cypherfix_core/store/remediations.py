@@ -168,21 +168,24 @@ class Remediations(ProjectRows):
         """Stores a triage's result. What people wrote, and what was done about it, stays."""
         fresh = {remediation.id: remediation for remediation in remediations}
         stored = _columns.id, _columns.record, _columns.edits, _columns.status
-        query = select(*stored, listing.IS_SET_ASIDE).where(self._mine)
+        query = select(*stored, listing.IS_SET_ASIDE, _columns.regrouped_at).where(self._mine)
         with self._database.writing() as connection:
-            now, regrouped, changed, returned = time.time(), [], {}, []
-            for key, record, edits, status, was_aside in connection.execute(query):
+            now, regrouped, changed, returned, refilled = time.time(), [], {}, [], []
+            for key, record, edits, status, was_aside, regrouped_at in connection.execute(query):
                 if remediation := fresh.pop(key, None):
                     edited = self._edited(remediation, json.decode(edits)) if edits else remediation
                     if encode(edited) != record:
                         changed[key] = {"updated_at": now, **listing.columns(edited)}
                     if was_aside and not edited.taken_by:
                         returned.append(key)
+                    if regrouped_at:
+                        refilled.append(key)
                 elif status == Status.PENDING and edits is None and key not in keep:
                     regrouped.append(key)  # its findings now belong to another
             self._delete(regrouped)
             self._update_each(changed)
             self._change_all(returned, reopened_at=now)
+            self._change_all(refilled, regrouped_at=None)
             self._add(list(fresh.values()), edits=None)
             self._backlog.note_change()
 
@@ -278,6 +281,10 @@ class Remediations(ProjectRows):
         rows = {row.id: row._asdict() for row in self._select_ids(set(predecessors.values()))}
         names = ("status", "notes", "closed_at", "reopened_at", *_NO_RULING)
         self._update_each({k: {n: rows[old][n] for n in names} for k, old in predecessors.items()})
+
+    def note_regrouped(self, ids: Collection[str]) -> None:
+        """Their findings are now in others, until `replace_all` is given them again."""
+        self._change_all(ids, _columns.regrouped_at.is_(None), regrouped_at=time.time())
 
     def backdate(self, first_seen: Mapping[str, datetime]) -> None:
         """A regrouped remediation is as old as the oldest that its findings came from."""

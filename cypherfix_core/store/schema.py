@@ -73,6 +73,7 @@ remediations = _project_table(
     Column("dismissed_until", Float),
     Column("closed_at", Float),  # when it left the open backlog; null while it is open
     Column("reopened_at", Float),  # when it last came back
+    Column("regrouped_at", Float),  # when its findings went to other remediations
     # Copied from `record`, to filter and sort by.
     Column("priority", Integer, nullable=False),
     Column("score", Integer, nullable=False),

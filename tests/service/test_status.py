@@ -19,7 +19,7 @@ from cypherfix_core.records.forges import CiStatus, PullStatus
 from cypherfix_core.records.remediations import Tier
 from cypherfix_core.store.listing import RemediationQuery
 from tests.samples import change, remediation
-from tests.triage.history.project import Estate
+from tests.triage.history.project import Estate, day
 
 URL = "https://forge.example/acme/shop/pull/1"
 
@@ -105,6 +105,23 @@ def test_what_a_standing_rule_takes_is_dismissed_until_the_rule_is_undone(estate
     assert week(estate) == (1, 0, 1, 1, 0)  # b.py has gone, and no rule holds it any more
 
 
+def test_what_went_under_an_ended_rule_is_resolved_as_of_its_scan(days_ago):
+    estate = Estate()
+    days_ago(30)
+    estate.triage("a.py")
+    added = standing_rules.add(
+        estate.context, rules=["R1"], paths=[], repository=None, reason="noise", until=None
+    )
+    days_ago(10)
+    estate.triage()
+    days_ago(0)
+
+    standing_rules.undo(estate.context, added.rule.id)
+
+    assert (week(estate), week(estate, "2w")) == ((0, 0, 0, 0, 0), (0, 0, 0, 1, 0))
+    assert round(status_report(estate.context, "2w").total.median_days_to_fix) == 20
+
+
 def test_one_that_came_back_is_neither_new_nor_resolved_until_it_goes_again(estate, days_ago):
     days_ago(30)
     estate.triage("a.py")
@@ -147,6 +164,25 @@ def test_regrouped_remediation_keeps_its_age(days_ago):
 
     assert estate.only().remediation.id != untied
     assert week(estate) == (1, 0, 0, 0, 0)
+
+
+@pytest.mark.parametrize("is_merged_first", [True, False])
+def test_merged_remediation_that_is_regrouped_counts_once(estate, is_merged_first):
+    estate.trees["acme/blog"] = estate.trees["acme/shop"]
+    (old,) = estate.triage("a.py", repo=None, at=day(1)).new
+    publish(estate, old)
+    if is_merged_first:
+        end_pull(estate, old, PullStatus.MERGED)
+    estate.triage("a.py", at=day(2))
+    assert len(estate.store.remediations.all()) == 2  # the old row keeps its pull request
+    if is_merged_first:
+        assert week(estate) == (0, 1, 0, 1, 0)
+    else:
+        end_pull(estate, old, PullStatus.MERGED)
+
+    estate.triage(at=day(3))
+
+    assert week(estate) == (0, 1, 0, 1, 0)
 
 
 def test_shared_pull_request_waits_once_and_a_merge_counts_from_the_forges_time(estate, days_ago):

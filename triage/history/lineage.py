@@ -21,12 +21,15 @@ class Lineage:
         self.after = {remediation.id: remediation for remediation in after}
         self.emptied: set[str] = set()  # remediations with no open finding
         self.gone: list[Tracked] = []  # those of them that lost the last one just now
+        self.regrouped: set[str] = set()  # those whose open findings are all in others now
         predecessors = defaultdict(list)
         holders = {key: one.id for one in after for key in one.finding_ids}
         for key, tracked in before.items():
             findings = [renamed.get(one, one) for one in tracked.remediation.finding_ids]
             successors = {holders[one] for one in findings if one in holders}
-            if not successors and key not in self.after:
+            if successors and key not in self.after:
+                self.regrouped.add(key)
+            elif key not in self.after:
                 self.emptied.add(key)
                 if any(one in resolved for one in findings):
                     self.gone.append(tracked)

@@ -66,6 +66,7 @@ def store_ranking(
         )
         store.remediations.backdate(lineage.first_seen)
         store.remediations.remove(lineage.superseded())
+        store.remediations.note_regrouped(lineage.regrouped)
     return lineage
 
 

@@ -83,7 +83,7 @@ def _add_rank() -> None:
 
 def _add_closing_times() -> None:
     """0.1.0 kept a dismissal's time in the log, and a scan's with the findings that it resolved."""
-    for name in ("closed_at", "reopened_at"):
+    for name in ("closed_at", "reopened_at", "regrouped_at"):
         op.add_column("remediations", Column(name, Float()))
     run = op.get_bind().execute
     dismissals = text("""SELECT remediation_id, max(at) AS at FROM events
