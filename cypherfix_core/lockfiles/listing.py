@@ -12,8 +12,8 @@ from cypherfix_core.errors import PackageError
 from cypherfix_core.lockfiles import pom
 from cypherfix_core.lockfiles.decoding import decode_toml
 from cypherfix_core.lockfiles.go_mod import GoMod
-from cypherfix_core.lockfiles.javascript import pnpm
 from cypherfix_core.lockfiles.javascript.npm import NpmLock
+from cypherfix_core.lockfiles.javascript.pnpm import PnpmLock
 from cypherfix_core.lockfiles.javascript.yarn import YarnLock
 from cypherfix_core.lockfiles.requirements import lines_of
 
@@ -51,9 +51,10 @@ def _npm(path: str, text: str) -> Iterator[Entry]:
 
 
 def _pnpm(path: str, text: str) -> Iterator[Entry]:
-    line_of = _key_lines(_YAML_KEY, text)
-    for key, copy in pnpm.read_copies(path, text).items():
-        yield Entry(copy.name, copy.version, line_of(key))
+    lock, line_of = PnpmLock(path, text), _key_lines(_YAML_KEY, text)
+    development = lock.development()
+    for key, copy in lock.copies.items():
+        yield Entry(copy.name, copy.version, line_of(key), is_development=copy in development)
 
 
 def _yarn(path: str, text: str) -> Iterator[Entry]:

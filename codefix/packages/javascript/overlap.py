@@ -10,7 +10,7 @@ from codefix.packages.interface import PackageError
 from codefix.packages.javascript.layout import LOCKFILES
 from cypherfix_core.lockfiles.javascript.graph import Copy, DependencyGraph
 from cypherfix_core.lockfiles.javascript.npm import NpmLock
-from cypherfix_core.lockfiles.javascript.pnpm import read_graph
+from cypherfix_core.lockfiles.javascript.pnpm import PnpmLock
 from cypherfix_core.lockfiles.javascript.yarn import YarnLock
 
 
@@ -34,7 +34,7 @@ def _graph(path: str, text: str) -> DependencyGraph:
             return NpmLock(path, text).graph(())
         case "yarn":
             return YarnLock(path, text).graph(())
-    return read_graph(path, text, ())
+    return PnpmLock(path, text).graph(())
 
 
 def _demands(graph: DependencyGraph) -> set[tuple[str, str, str]]:

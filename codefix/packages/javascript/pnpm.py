@@ -11,7 +11,7 @@ from codefix.packages.javascript.documents import styled_like
 from codefix.packages.javascript.layout import NodeWorkspace
 from codefix.packages.javascript.manifest import MANIFEST, PNPM_WORKSPACE
 from cypherfix_core.lockfiles.javascript.graph import Copy, DependencyGraph, ManifestKey, PlannedPin
-from cypherfix_core.lockfiles.javascript.pnpm import read_graph
+from cypherfix_core.lockfiles.javascript.pnpm import PnpmLock
 from sandbox.interface import SCRATCH
 
 _STANDALONE = "@pnpm/exe"
@@ -65,7 +65,7 @@ class Pnpm(Client):
         self.run("pnpm", "install", frozen, "--prod=false", *_OPTIONS, *options)
 
     def graph(self) -> DependencyGraph:
-        return read_graph(self.lockfile, self.text(self.lockfile), self.declared())
+        return PnpmLock(self.lockfile, self.text(self.lockfile)).graph(self.declared())
 
     def override_place(self, parent: Copy, alias: str) -> ManifestKey:
         is_in_yaml = self.document(PNPM_WORKSPACE).get("overrides")
@@ -108,7 +108,7 @@ class Pnpm(Client):
         return [f"{_HOOKS} was not run on the new releases."] if has_hooks else []
 
     def _check_hooks_hold(self, *lockfiles: str) -> None:
-        old, new = (read_graph(self.lockfile, text, ()) for text in lockfiles)
+        old, new = (PnpmLock(self.lockfile, text).graph(()) for text in lockfiles)
         needs = [{(need.holder, need.alias) for need in graph.needs} for graph in (old, new)]
         both = set(old.copies) & set(new.copies)
         if changed := sorted(str(holder) for holder, _ in needs[0] ^ needs[1] if holder in both):

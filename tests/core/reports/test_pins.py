@@ -1,8 +1,11 @@
+import json
+
 import pytest
 
 from cypherfix_core.reports.tying.pins import Fit, Pins
 from cypherfix_core.reports.tying.sources import Sources
 from cypherfix_core.reports.vocabulary.ecosystems import package_of
+from tests.core.reports.package_samples import npm_audit, npm_package
 from tests.core.reports.samples import audited, pip_audit, read, target
 from tests.trees import MemoryTree
 
@@ -88,3 +91,61 @@ def test_damaged_lockfile_is_named_and_hides_no_other(tmp_path):
     assert report.notes == (
         "1 lockfile could not be parsed, and so gave no versions: acme/shop/uv.lock",
     )
+
+
+# In each, qs 1.0.0 is for development alone, 2.0.0 is shipped too, and 3.0.0 is optional.
+NPM_1 = {
+    "dependencies": {
+        "qs": {"version": "1.0.0", "dev": True},
+        "lint": {"dev": True, "dependencies": {"qs": {"version": "2.0.0", "dev": True}}},
+        "web": {"dependencies": {"qs": {"version": "2.0.0"}}},
+        "zip": {"optional": True, "dependencies": {"qs": {"version": "3.0.0", "optional": True}}},
+    }
+}
+NPM_3 = {
+    "packages": {
+        "node_modules/qs": {"version": "1.0.0", "dev": True, "optional": True},
+        "node_modules/lint/node_modules/qs": {"version": "2.0.0", "dev": True},
+        "node_modules/web/node_modules/qs": {"version": "2.0.0"},
+        "node_modules/zip/node_modules/qs": {"version": "3.0.0", "devOptional": True},
+    }
+}
+PNPM_5 = """lockfileVersion: 5.4
+dependencies: {web: 1.0.0_qs@2.0.0}
+optionalDependencies: {qs: 3.0.0}
+devDependencies: {lint: 1.0.0}
+packages:
+  /lint/1.0.0: {dependencies: {qs: 1.0.0, web: 1.0.0_qs@2.0.0}}
+  /qs/1.0.0: {dependencies: {lint: 1.0.0}}
+  /qs/2.0.0: {}
+  /qs/3.0.0: {}
+  /web/1.0.0_qs@2.0.0: {dependencies: {qs: 2.0.0}}
+"""
+PNPM_9 = """lockfileVersion: '9.0'
+importers:
+  .:
+    devDependencies: {lint: {version: 1.0.0}, qs: {version: 2.0.0}}
+  apps/shop:
+    dependencies: {web: {version: 1.0.0(qs@2.0.0)}, own: {version: 'link:../own'}}
+packages: {lint@1.0.0: {}, qs@1.0.0: {}, qs@2.0.0: {}, qs@3.0.0: {}, web@1.0.0: {}}
+snapshots:
+  lint@1.0.0: {dependencies: {qs: 1.0.0, other: qs@3.0.0}}
+  web@1.0.0(qs@2.0.0): {dependencies: {qs: 2.0.0}, optionalDependencies: {other: qs@3.0.0}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("package-lock.json", json.dumps(NPM_1)),
+        ("package-lock.json", json.dumps(NPM_3)),
+        ("pnpm-lock.yaml", PNPM_5),
+        ("pnpm-lock.yaml", PNPM_9),
+    ],
+    ids=["npm 1", "npm 3", "pnpm 5", "pnpm 9"],
+)
+def test_version_is_for_development_only_if_no_copy_of_it_is_shipped(tmp_path, path, text):
+    report = read(tmp_path, npm_audit(npm_package()), target({path: text}, named=True))
+
+    found = {one.package.version: one.is_development for one in report.findings}
+    assert found == {"1.0.0": True, "2.0.0": False, "3.0.0": False}
