@@ -63,6 +63,22 @@ _MANIFESTS = {
 }
 # Older databases give the range that is safe: ">= 1.2.3, < 2", "~> 5.2.4".
 _BOUND = re.compile(r"([<>=~^!]{0,3}+) {0,3}+([^\s,|<>=^!]++)")
+# Maven artifacts whose later majors have other names, with the last major under this one. The NVD
+# knows both as one product, so a scanner that matches by CPE names a fix that the old one lacks.
+_LAST_MAJOR = {
+    "commons-collections:commons-collections": 3,
+    "commons-configuration:commons-configuration": 1,
+    "commons-fileupload:commons-fileupload": 1,
+    "commons-httpclient:commons-httpclient": 3,
+    "commons-lang:commons-lang": 2,
+    "dom4j:dom4j": 1,
+    "log4j:log4j": 1,
+    "org.apache.struts:struts-core": 1,
+    "org.codehaus.jackson:jackson-core-asl": 1,
+    "org.codehaus.jackson:jackson-mapper-asl": 1,
+    "org.mortbay.jetty:jetty": 6,
+    "struts:struts": 1,
+}
 _PREFIX = re.compile(r"^(?:v|go)(?=\d)")
 _IMAGE_ID = re.compile(r"(?:sha256:)?[0-9a-f]{12,64}|")
 
@@ -124,4 +140,7 @@ def _package(word: str | None, name: str, version: str, fixed: tuple[str, ...]) 
         name = canonicalize_name(name)
     elif ecosystem in ("Go", "Packagist"):
         version, *fixes = (_PREFIX.sub("", text) for text in (version, *fixes))
+    elif ecosystem == "Maven" and (last := _LAST_MAJOR.get(name)):
+        own = tuple(f"{major}." for major in range(last + 1))
+        fixes = [fix for fix in fixes if fix.startswith(own)]
     return Package(ecosystem, name, version, tuple(dict.fromkeys(fixes)))

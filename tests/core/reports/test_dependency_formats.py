@@ -9,6 +9,7 @@ from cypherfix_core.records.findings import Asset, Kind, Package, Severity, Sign
 from cypherfix_core.reports.reading import read_content
 from cypherfix_core.reports.vocabulary.package_urls import package_at
 from tests.core.reports.dependency_samples import (
+    CPE,
     CVE,
     FILES,
     GHSA,
@@ -182,6 +183,21 @@ def test_dependency_check_names_the_lockfile_and_npm_s_range():
     finding = only(dependency_check(entry))
     assert (str(finding.location), finding.package.fixed_versions) == ("yarn.lock:4", ("1.2.5",))
     assert finding.signals == (Signal.CISA_KEV,)
+
+
+@pytest.mark.parametrize(
+    ("artifact", "end", "fixes"),
+    [
+        ("log4j/log4j@1.2.17", "2.13.2", ()),
+        ("org.apache.logging.log4j/log4j-core@2.12.1", "2.13.2", ("2.13.2",)),
+        ("commons-collections/commons-collections@3.2.1", "3.2.2", ("3.2.2",)),
+        ("org.yaml/snakeyaml@1.33", "2.0", ("2.0",)),
+    ],
+)
+def test_product_s_fix_is_not_given_to_an_artifact_that_ended_before_it(artifact, end, fixes):
+    matched = {"id": CPE, "vulnerabilityIdMatched": "true", "versionEndExcluding": end}
+    entry = checked(url=f"pkg:maven/{artifact}", vulnerableSoftware=[{"software": matched}])
+    assert only(dependency_check(entry)).package.fixed_versions == fixes
 
 
 def test_dependency_check_with_errors_is_no_clean_scan():
