@@ -1,8 +1,10 @@
 """`dismiss`."""
 
 import os
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Annotated
 
 from rich.prompt import Confirm
@@ -19,9 +21,10 @@ from cypherfix.service.remediations import dismissal
 from cypherfix.service.remediations.review import end_of_dismissal
 from cypherfix.service.remediations.selection import by_ids
 from cypherfix_core.errors import CypherFixError, InputError
-from cypherfix_core.prose import counted
+from cypherfix_core.prose import counted, listed
 from cypherfix_core.records.campaigns import Tracked
 from cypherfix_core.records.filters import Filter
+from cypherfix_core.records.findings import Finding
 
 
 @with_options("wanted", filter_options)
@@ -44,6 +47,8 @@ def dismiss(
     selection = dismissal.choose(context, wanted, by_ids(context, ids) if ids else None, undo=undo)
     if not wanted.is_empty:
         screen.tell(selection.summary)
+    if selection.unnamed:
+        _tell_unnamed(context, screen, selection.unnamed, reason, until)
     if selection.chosen and not (ids or yes):
         _confirm(context, screen, selection.chosen, "Open" if undo else "Dismiss")
     changed = dismissal.dismiss(context, selection.chosen, reason, end, undo=undo)
@@ -58,6 +63,26 @@ def dismiss(
         screen.show(f"{done} {counted(len(changed), 'remediation')}{ending}.")
     if covered := sum(one.is_set_aside for one in changed):
         screen.show(f"Standing rules still set aside {counted(covered, 'remediation')}.")
+
+
+def _tell_unnamed(
+    context: Context,
+    screen: Screen,
+    unnamed: Mapping[str, Sequence[Finding]],
+    reason: str,
+    until: str | None,
+) -> None:
+    """Says why each was left out, and gives the command that takes them all."""
+    for key, findings in islice(unnamed.items(), ROWS_SHOWN):
+        rules = listed((f"{one.tool}'s {one.rule}" for one in findings), most=3)
+        places = listed((one.location for one in findings if one.location), most=3)
+        screen.tell(f"Left out {key}: it also has {rules}{places and f' at {places}'}.")
+    if len(unnamed) > ROWS_SHOWN:
+        screen.tell(f"... and {len(unnamed) - ROWS_SHOWN:,} more.")
+    words = ["dismiss", *unnamed]
+    words += ["--reason", reason] if reason else []
+    words += ["--until", until] if until else []
+    screen.tell(f"To dismiss those findings too: {views.hint(context, shlex.join(words))}.")
 
 
 def _confirm(context: Context, screen: Screen, chosen: Sequence[Tracked], verb: str) -> None:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import socket
 import sqlite3
 import subprocess
@@ -17,6 +18,7 @@ from cypherfix_core.errors import InputError
 from cypherfix_core.records.forges import Forge
 from tests.cli.terminal import answer, cypherfix
 from tests.repositories import FEED, ORDER, make_repository
+from tests.triage.history.project import Estate, code
 
 REDAMON_FIELDS = """id projectId createdAt updatedAt title description severity remediationType
 fixComplexity category priority estimatedFiles cvssScore affectedAssets cveIds cweIds capecIds
@@ -234,3 +236,17 @@ def test_rows_name_their_repository_once_the_project_has_two(shop, tmp_path):
     assert "shop)" not in cypherfix("triage", "--repo", shop).stdout.split("Remediation")[1]
     cypherfix("repo", "add", make_repository(tmp_path / "clean", {"empty.py": ""}))
     assert "shop)" in "".join(cypherfix("list").stdout.split())
+
+
+def test_dismissal_names_another_scanner_s_finding_and_the_command_that_takes_it():
+    estate, reason = Estate(), "it's a constant"
+    rules = {"bandit": "B608", "semgrep": "tainted-sql"}
+    seen = [code("a.py", tool=tool, rule=rule, weakness="sql") for tool, rule in rules.items()]
+    (key,) = estate.triage(*seen).new
+
+    said = cypherfix("dismiss", "--rule", "B608", "--reason", reason, "--project", "shop").stderr
+
+    assert f"{key}: it also has semgrep's tainted-sql at a.py:1" in said
+    assert not estate.only().status.is_closed
+    cypherfix(*shlex.split(said.split("`")[1])[1:])
+    assert (estate.only().status, estate.only().notes) == ("dismissed", reason)

@@ -15,12 +15,17 @@ from cypherfix_core.records.campaigns import Status, Tracked
 from cypherfix_core.records.filters import Filter
 from cypherfix_core.records.findings import Finding
 
-_IN_PART = "with other findings too (dismiss those by id)"
+_IN_PART = "with other findings too"
+
+
+class Choice(Selection, frozen=True):
+    # By remediation that was left out for them, the findings that the filter does not name.
+    unnamed: dict[str, list[Finding]]
 
 
 def choose(
     context: Context, wanted: Filter, named: Sequence[Tracked] | None, *, undo: bool = False
-) -> Selection:
+) -> Choice:
     """Those `named` by id that match, or else what the filter alone takes.
 
     A filter alone takes none that has a finding of another rule, path or scanner, as dismissing
@@ -29,21 +34,25 @@ def choose(
     if wanted.is_empty:
         if not named:
             raise InputError("say what to dismiss, by ids or by a filter")
-        return Selection(list(named), Counter())
+        return Choice(list(named), Counter(), {})
     if undo:
         wanted = replace(wanted, statuses=wanted.statuses or (Status.DISMISSED,))
     selection = select(context, wanted, named, closed=undo)
     if named:
-        return selection
+        return Choice(selection.chosen, selection.left_out, {})
     if undo:
         own = [one for one in selection.chosen if not one.is_set_aside]
         taken = Counter({"set aside by standing rules": len(selection.chosen) - len(own)})
-        return Selection(own, selection.left_out + taken)
+        return Choice(own, selection.left_out + taken, {})
     ids = [key for one in selection.chosen for key in one.remediation.finding_ids]
-    others = {one.id for one in context.store.findings.get(ids) if not _is_named(one, wanted)}
-    whole = [one for one in selection.chosen if others.isdisjoint(one.remediation.finding_ids)]
-    in_part = Counter({_IN_PART: len(selection.chosen) - len(whole)})
-    return Selection(whole, selection.left_out + in_part)
+    others = {one.id: one for one in context.store.findings.get(ids) if not _is_named(one, wanted)}
+    unnamed = {
+        one.remediation.id: its
+        for one in selection.chosen
+        if (its := [others[key] for key in one.remediation.finding_ids if key in others])
+    }
+    whole = [one for one in selection.chosen if one.remediation.id not in unnamed]
+    return Choice(whole, selection.left_out + Counter({_IN_PART: len(unnamed)}), unnamed)
 
 
 def dismiss(
