@@ -57,6 +57,7 @@ class NewCampaign(Body):
     session_budget_usd: Dollars | None = Field(None, description="3 if absent. Refused if unpriced")
     redo: bool = False
     only_unfixed: bool = Field(False, description="Leaves out what has a fix or is getting one")
+    track_gets_model: bool | None = Field(None, description="If absent: when ids or `tier` name it")
 
     @model_validator(mode="after")
     def _says_what_to_fix(self) -> Self:
@@ -81,9 +82,13 @@ class NewCampaign(Body):
             budget=CAMPAIGN_BUDGET.changed(self.budget_usd, self.budget_tokens),
             session_budget=SESSION_BUDGET.changed(self.session_budget_usd),
             redo=self.redo,
-            spares_track=not self.ids
-            and Tier.TRACK not in (self.filter or Filter()).parsed().tiers,
+            spares_track=not self._asks_for_track(),
         )
+
+    def _asks_for_track(self) -> bool:
+        if self.track_gets_model is not None:
+            return self.track_gets_model
+        return bool(self.ids) or Tier.TRACK in (self.filter or Filter()).parsed().tiers
 
 
 class NewRevision(Body):
@@ -118,7 +123,7 @@ class Estimate(Reply):
     by_model: int
     not_tried: int
     not_tried_why: dict[str, int] = Field(description="By reason")
-    spared: int = Field(description="In `track`, which gets no model unless ids or `tier` name it")
+    spared: int = Field(description="In `track`, and so without a model: see `trackGetsModel`")
     taken_up: int = Field(description="Of those selected, how many have a fix or are getting one")
     repositories: int
     model: str | None

@@ -76,6 +76,8 @@ def test_track_gets_the_model_when_ids_or_the_tier_name_it(api, store):
 
     assert by_model(filter={}) == (0, 1)
     assert by_model(ids=["a"]) == by_model(filter={"tier": ["track"]}) == (1, 0)
+    assert by_model(ids=["a"], trackGetsModel=False) == (0, 1)
+    assert by_model(filter={}, trackGetsModel=True) == (1, 0)
 
 
 def test_timeline_outlines_the_log_and_goes_on_where_it_left_off(api, store):

@@ -4,12 +4,14 @@ import re
 import threading
 from uuid import uuid4
 
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from cypherfix.service.context import Context
 from cypherfix.service.demo import triage_bookshop
 from cypherfix.service.setup import repositories
 from cypherfix.service.triaging.triage import run_triage
+from cypherfix_core.records.remediations import Tier
 from cypherfix_core.records.repositories import Project
 from tests import fleet
 from tests.api.webapp.browser import SECONDS, barriers, press
@@ -92,6 +94,22 @@ def test_campaign_is_started_paused_resumed_and_published(page, server):
     page.goto(first_campaign)
     expect(sessions).to_contain_text(["Now on a branch"] * 3)
     expect(page.get_by_role("region", name="Where they stand")).to_contain_text("On a branch 3")
+
+
+def test_rows_of_the_track_tier_get_the_model_only_when_asked(page, server):
+    project, _ = fleet_project(server, 3)
+    with Context(server.home, Project(project, "default")) as context:
+        stored = context.store.remediations
+        medium = [one.remediation for one in stored.all() if one.remediation.severity == "medium"]
+        stored.rewrite([replace(medium[0], risk=Tier.TRACK.least_risk)])
+    page.goto(f"/projects/{project}/?severity=medium")
+    page.get_by_role("checkbox", name="Select all that match").check()
+    press(page, "Fix")
+
+    figures = page.get_by_role("region", name="Estimate").get_by_role("definition")
+    expect(figures).to_have_text(["0", "2", "1", "$6.00"])
+    page.get_by_label("Use the model for the Track tier too").check()
+    expect(figures).to_have_text(["0", "3", "0", "$9.00"])
 
 
 def test_campaign_says_what_it_waits_for_and_what_budget_it_needs(page, server):

@@ -46,25 +46,29 @@ export function StartDialog({ perFix, onClose, ...chosenFirst }: Props) {
   const [typed, setTyped] = useState({ ...USUAL, perFix: String(perFix ?? "") });
   const [chosen, choose] = useState<Approval>();
   const [dryRun, setDryRun] = useState(false);
+  const [isTrackAsked, askTrack] = useState<boolean>();
   const change = (some: Partial<Typed>) => setTyped({ ...typed, ...some });
 
+  const only = what.ids?.length === 1 ? what.ids[0] : undefined;
+  // A row that was swept up with many others, as by "Select all", was not asked for.
+  const scope = { ...what, trackGetsModel: isTrackAsked ?? only !== undefined };
   const settled = useSettled(typed, TYPING_MS);
   const estimate = useQuery({
-    ...estimateQuery(projectId, { ...what, ...pricing(settled) }),
+    ...estimateQuery(projectId, { ...scope, ...pricing(settled) }),
     placeholderData: keepPreviousData,
     gcTime: 0,
   });
 
-  const only = what.ids?.length === 1 ? what.ids[0] : undefined;
   const asking = only && estimate.data?.byModel ? "each_edit" : "before_publish";
   const approval = chosen ?? (project?.cypherfixRequireApproval === false ? "none" : asking);
   const tried = estimate.data ? triedOf(estimate.data) : 0;
+  const hasTrack = isTrackAsked !== undefined || Boolean(estimate.data?.spared);
 
   const start = useAction({
     mutationFn: () => {
       const { sandbox, concurrency } = typed;
       const how = { approval, dryRun, sandbox, concurrency: amount(concurrency) };
-      const sent = { ...what, ...how, ...pricing(typed) };
+      const sent = { ...scope, ...how, ...pricing(typed) };
       return body(api.POST("/api/projects/{projectId}/campaigns", { params, body: sent }));
     },
     onSuccess({ campaignId }) {
@@ -100,6 +104,14 @@ export function StartDialog({ perFix, onClose, ...chosenFirst }: Props) {
             />
           )}
         </Loaded>
+      )}
+      {hasTrack && (
+        <Choice
+          label="Use the model for the Track tier too"
+          hint="Otherwise only recipes are tried on these, the least risky."
+          checked={scope.trackGetsModel}
+          onChange={({ target }) => askTrack(target.checked)}
+        />
       )}
       <Approvals chosen={approval} isDisabled={dryRun} onChoose={choose} />
       <Pair>
