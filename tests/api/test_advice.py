@@ -10,8 +10,10 @@ import pytest
 from pydantic_ai import exceptions as provider
 
 from cypherfix_core.errors import InputError
+from cypherfix_core.llm.budgets import _Balance, _CallCost
 from cypherfix_core.llm.retries import explain
 from cypherfix_core.llm.routes import Credentials, Route, configure_with
+from cypherfix_core.records.spending import Budget, Usage
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = "actors", "codefix", "cypherfix", "cypherfix_core", "sandbox", "triage"
@@ -20,7 +22,9 @@ ALTERNATIVES = re.compile(r"\((?:\?:)?(?!\?)([^()]*\|[^()]*)\)")
 FOR_A_TERMINAL = re.compile(r"--[a-z]|`cypherfix|\"[^\"\n]*[A-Z]_[A-Z]")  # saves parsing the rest
 FAILURES = (
     provider.ModelAuthenticationError("x", "401"),
-    provider.ModelNotFoundError("x", "404"),
+    provider.ModelNotFoundError("x", "no such model"),
+    provider.ModelHTTPError(301, "x"),
+    provider.ModelHTTPError(405, "x"),
     provider.ModelConnectionError("x", "refused", phase="connect"),
 )
 
@@ -75,11 +79,17 @@ def said_of_a_model(route):
         yield str(explain(error, config, 1))
 
 
+def said_of_budgets():
+    for is_shared in (True, False):
+        yield str(_Balance(Budget(1), is_shared).refusal(_CallCost(1, 2, 0), 1, Usage()))
+
+
 def test_server_still_says_every_phrase_that_the_browser_rewords():
     files = (path for package in PACKAGES for path in (ROOT / package).rglob("*.py"))
     sources = filter(FOR_A_TERMINAL.search, (path.read_text(encoding="utf-8") for path in files))
     said = {text for source in sources for text in texts_in(ast.parse(source))}
     said |= {text for route in Route for text in said_of_a_model(route)}
+    said |= set(said_of_budgets())
 
     assert [one for one in phrases() if not any(map(re.compile(one).search, said))] == []
 

@@ -12,9 +12,10 @@ const MODEL_URL =
 const PHRASES: [string, string][] = [
   [`(this model needs|denied.*; check) ${MODEL_KEY}`, "$1 its API key, under Settings › Model"],
   [
-    `(this model needs|check its name and|check the network and) ${MODEL_URL}`,
+    `(this model needs|check its name and|check the network and|check the path in) ${MODEL_URL}`,
     "$1 its base URL, under Settings › Model",
   ],
+  [`(give the final one as) ${MODEL_URL}`, "$1 its base URL, under Settings › Model"],
   [`^${MODEL_KEY}:`, "The model's API key:"],
   [`^${MODEL_URL}:`, "The model's base URL:"],
   ["^AWS_REGION:", "Region:"],
