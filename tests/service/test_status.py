@@ -55,7 +55,7 @@ def publish(estate, key, url=URL):
 
 
 def end_pull(estate, key, status, merged_at=None):
-    pull = SimpleNamespace(html_url=URL, status=status, merged_at=merged_at)
+    pull = SimpleNamespace(html_url=URL, status=status, merged_at=merged_at, was_withdrawn=False)
     (tracked,) = estate.store.remediations.get([key])
     tracking.note_pull(estate.store, tracked, pull, CiStatus.NONE, None)
 
