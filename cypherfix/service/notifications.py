@@ -20,7 +20,7 @@ from cypherfix_core.errors import CypherFixError, InputError
 from cypherfix_core.masking import mask
 from cypherfix_core.prose import counted, cut, listed
 from cypherfix_core.public_only import check_given
-from cypherfix_core.records.campaigns import Outcome, Stage, Status
+from cypherfix_core.records.campaigns import NOT_STARTED, Outcome, Stage, Status
 from cypherfix_core.records.filters import Filter
 from cypherfix_core.records.options import CampaignRequest, Mode
 from cypherfix_core.records.projects import Notified, Webhook
@@ -36,11 +36,12 @@ LATEST_CAMPAIGNS = 200
 
 _OPEN = tuple(status for status in Status if not status.is_closed)
 _URGENT = RemediationQuery(filter=Filter(tiers=(Tier.ACT_NOW,), statuses=_OPEN))
-_OUTCOMES = {
+_OUTCOMES: dict[str, str] = {
     Outcome.PR_CREATED: "in pull requests",
     Outcome.BRANCH_CREATED: "on branches",
     Outcome.AWAITING_REVIEW: "to review",
     Outcome.NO_FIX: "with no fix",
+    NOT_STARTED: "not started",
 }
 
 
@@ -172,7 +173,7 @@ def _state(run: Run[CampaignRequest]) -> str:
 
 
 def _campaign_line(context: Context, run: Run[CampaignRequest]) -> str:
-    outcomes = Counter(fix.outcome for fix in campaigns.standing(context, run.id).fixes)
+    outcomes = Counter(fix.label for fix in campaigns.standing(context, run.id).fixes)
     tally = listed((f"{n:,} {_OUTCOMES.get(one, one)}" for one, n in outcomes.items()), most=9)
     kind = " (a dry run)" if run.request.options.mode is Mode.DRY_RUN else ""
     return ": ".join(filter(None, (f"{run.id}{kind} {_state(run)}", tally, run.reason)))

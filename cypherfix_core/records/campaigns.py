@@ -13,6 +13,7 @@ from cypherfix_core.records.remediations import Remediation
 from cypherfix_core.records.spending import Budget
 
 WAS_MERGED = " was merged"  # ends the notes of a remediation that a merge resolved
+NOT_STARTED = "not_started"  # the label of a stopped fix that never began
 
 
 class Outcome(StrEnum):
@@ -67,7 +68,7 @@ class Fix(Struct, frozen=True, omit_defaults=True):
     @property
     def label(self) -> str:
         """Its outcome, for people."""
-        return "not_started" if self.never_began else self.outcome
+        return NOT_STARTED if self.never_began else self.outcome
 
 
 class SessionOutcome(Struct, frozen=True):

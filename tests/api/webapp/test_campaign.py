@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from cypherfix.service.context import Context
-from cypherfix.service.demo import triage_bookshop
 from cypherfix.service.setup import repositories
 from cypherfix.service.triaging.triage import run_triage
 from cypherfix_core.records.remediations import Tier
@@ -93,7 +92,7 @@ def test_campaign_is_started_paused_resumed_and_published(page, server):
 
     page.goto(first_campaign)
     expect(sessions).to_contain_text(["Now on a branch"] * 3)
-    expect(page.get_by_role("region", name="Where they stand")).to_contain_text("On a branch 3")
+    expect(page.get_by_role("region", name="As of now")).to_contain_text("On a branch 3")
 
 
 def test_rows_of_the_track_tier_get_the_model_only_when_asked(page, server):
@@ -141,9 +140,9 @@ def test_campaign_says_what_it_waits_for_and_what_budget_it_needs(page, server):
 
 def test_main_button_of_the_demo_can_start_something(page, server):
     project = f"demo-{uuid4().hex[:8]}"
-    with Context(server.home, Project(project, "default")) as context:
-        triage_bookshop(context)
     page.goto(f"/projects/{project}/")
+    press(page, "Load the demo")
+    press(page, "See the remediations", "link")
     start = page.get_by_role("button", name=re.compile(r"Start \d+ fixes"))
 
     press(page, "Fix everything open")

@@ -70,8 +70,8 @@ function Campaign({ line }: { line: Timeline }) {
       <div className={styles.columns}>
         <Sessions line={line} shown={shown} now={now} filter={filter} onFilter={setFilter} />
         <div className="stack">
-          <Outcomes counts={counts} reasons={reasons} filter={filter} onFilter={setFilter} />
           <Standing now={now} />
+          <Outcomes counts={counts} reasons={reasons} filter={filter} onFilter={setFilter} />
           <Merges merges={[...line.merges.values()]} />
           <Report campaignId={facts.campaignId} />
         </div>

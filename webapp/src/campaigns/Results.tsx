@@ -24,7 +24,7 @@ export function Standing({ now }: { now: Progress["now"] }) {
     </LinkButton>
   );
   return (
-    <Card title="Where they stand now" actions={review} flush>
+    <Card title="As of now" actions={review} flush>
       <ul className={styles.standing}>
         {Object.entries(FIX_STATES).map(([state, { label, tone }]) => {
           const n = states.filter((one) => one === state).length;

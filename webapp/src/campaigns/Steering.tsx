@@ -87,7 +87,8 @@ function ResumeDialog({ line, progress, onResumed, onClose }: ResumeProps) {
   const { unfinished, failed, needs } = progress;
   const params = { path: { projectId: useProjectId(), id: facts.campaignId } };
   const [typed, setTyped] = useState<Partial<Record<Limit, string>>>({});
-  const [retryFailed, setRetryFailed] = useState(!unfinished && failed > 0);
+  const isForFailed = !unfinished || needs.sessionBudgetUsd !== null;
+  const [retryFailed, setRetryFailed] = useState(failed > 0 && isForFailed);
 
   const text = (name: Limit) => typed[name] ?? String(needs[name] ?? facts[name] ?? "");
   const changed = (name: Limit) =>
