@@ -116,7 +116,7 @@ def _threads(api: ReviewApi, number: int) -> Iterator[Comment]:
         yield from (
             Comment(
                 html_url=one.url,
-                user=one.author and Author(one.author.login, one.author.kind),
+                user=Author(one.author.login, one.author.kind) if one.author else None,
                 body=one.body,
                 path=thread.path,
                 line=thread.line or thread.original_line,
