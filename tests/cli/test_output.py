@@ -67,7 +67,7 @@ def test_markdown_keeps_a_title_as_text_in_its_cell(written):
     page = MarkdownIt().enable("table").render(written[Format.MARKDOWN])
 
     assert "Open: 1 high." in page
-    assert page.count("<td") == 14
+    assert page.count("<td") == 16
     assert "<img" not in page
     assert "<a " not in page
 

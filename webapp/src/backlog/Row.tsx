@@ -75,7 +75,7 @@ const Facts = memo(function Facts({ row, tabIndex }: Pick<Props, "row" | "tabInd
         {repositoryName(row.targetRepo) || "No repository"}
         {row.owners[0] && (
           <div className={styles.place} title={`Code owners: ${row.owners.join(", ")}`}>
-            <span>{row.owners[0]}</span>
+            <span>{row.owners[0].includes("@") ? row.owners[0] : `@${row.owners[0]}`}</span>
             {row.owners.length > 1 && `+${number(row.owners.length - 1)}`}
           </div>
         )}
