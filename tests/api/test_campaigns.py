@@ -12,9 +12,9 @@ from cypherfix_core.records.runs import State
 from cypherfix_core.records.spending import Budget, Usage
 from tests.api.rest import ROWS, SHOP, create, got, refused, sarif, shop
 from tests.cli.terminal import cypherfix, until
-from tests.codefix.agent.scenes import DONE, FIX, PROVE, Scene, calls, read
+from tests.codefix.agent.scenes import DONE, FIX, PROVE, Scene, calls, read, write
 from tests.providers import Fault
-from tests.repositories import PIN, PIN_TEST, fix_branches, make_repository
+from tests.repositories import PIN, PIN_TEST, fix_branches, git, make_repository
 from tests.samples import change, remediation
 
 
@@ -236,6 +236,19 @@ def test_decision_counts_only_for_the_change_that_was_shown(api, store):
     assert got(api.get(f"{ROWS}/a"))["agentNotes"] == "rejected in review: too wide"
 
 
+def test_revision_that_cannot_start_says_why(api, store):
+    store.changes.save(change(remediation_id="a"), Stage.AWAITING_REVIEW)
+    url, asked = f"{SHOP}/campaigns/revise", {"remediationId": "a", "model": "claude-opus-4-6"}
+
+    assert [got(api.get(f"{SHOP}/remediations/{key}"))["revisable"] for key in "ab"] == [
+        True,
+        False,
+    ]
+    assert "needs a model" in refused(api.post(url, json={"remediationId": "a"}))
+    assert "write a message" in refused(api.post(url, json=asked))
+    assert "no change" in refused(api.post(url, json=asked | {"remediationId": "b"}), 409)
+
+
 def test_change_stays_in_the_queue_when_publishing_cannot_start(api, store, monkeypatch):
     store.changes.save(change(remediation_id="a", sandbox="none"), Stage.AWAITING_REVIEW)
     queue = got(api.get(f"{SHOP}/review"))
@@ -307,3 +320,10 @@ def test_written_row_is_fixed_by_a_model_after_a_stop_and_a_resume(server, bubbl
     assert fix_branches(repository) == [detail["fixBranch"]]
     assert detail["fileChanges"]
     assert row["title"] in str(detail["transcript"])
+
+    server.script([calls(write("NOTES.md", "Carts are JSON.\n")), DONE, DONE])
+    body = {"remediationId": row["id"], "message": "Add a note", "model": server.model}
+    revising = got(http.post(f"{project}/campaigns/revise", json=body | {"approval": "none"}), 202)
+
+    (fix,) = ended(http, f"{project}/campaigns/{revising['campaignId']}")["fixes"]
+    assert git(repository, "diff", "--name-only", f"{fix['branch']}^", fix["branch"]) == "NOTES.md"
