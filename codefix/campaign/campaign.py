@@ -188,6 +188,9 @@ class Campaign:
             return Fix(key, Outcome.SKIPPED, "its change has gone since; there is none to revise")
         is_further = bool(earlier and earlier.is_out)
         revision = Revision(id=self._plan.id, message=feedback.message, is_further=is_further)
+        is_published = earlier and (earlier.change, earlier.stage) == (change, Stage.PUBLISHED)
+        if change.revision and not is_published:  # one commit will hold both
+            revision = replace(revision, paths=change.revision.paths)
         return await dispatcher.revise(remediation, change, revision)
 
     def _only_awaits_publishing(self, earlier: Staged) -> bool:

@@ -17,6 +17,7 @@ from cypherfix_core.records.forges import Forge
 from cypherfix_core.records.repositories import Repository
 
 DEPTH = 50
+GREATEST_DEPTH = 10_000
 USUAL_DEFAULTS = ("main", "master")
 
 
@@ -57,6 +58,11 @@ class Mirror:
             if not self.has(commit):
                 url = str(nearby.path) if nearby else self._repository.url
                 self._fetch(url, forge, f"+{commit}:refs/base")
+
+    def deepen(self, commit: str, forge: Forge) -> None:
+        """Fetches enough of a commit's history to find where an old branch left it."""
+        with self._locked():
+            self._fetch(self._repository.url, forge, f"+{commit}:refs/base", GREATEST_DEPTH)
 
     def has(self, commit: str) -> bool:
         try:
@@ -109,8 +115,14 @@ class Mirror:
                 git(self.path, "init", "--quiet", "--bare", "--template=")
             yield
 
-    def _fetch(self, url: str, forge: Forge, refspec: str) -> None:
-        options = ("--quiet", "--prune", "--no-tags", "--update-shallow", f"--depth={DEPTH}")
+    def _fetch(self, url: str, forge: Forge, refspec: str, depth: int = 0) -> None:
+        options = (
+            "--quiet",
+            "--prune",
+            "--no-tags",
+            "--update-shallow",
+            f"--depth={depth or DEPTH}",
+        )
         self._remote(url, forge, "fetch", *options, "--", url, refspec)
 
     def _remote(self, url: str, forge: Forge, *arguments: str) -> bytes:

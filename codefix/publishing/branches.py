@@ -62,6 +62,7 @@ class Branches:
     def __init__(
         self, mirror: Mirror, base: Base, forge: Forge, signer: "Signer | None" = None
     ) -> None:
+        self._mirror = mirror
         self._folder = mirror.path
         self._base = base
         self._forge = forge
@@ -155,9 +156,9 @@ class Branches:
     def _continued(self, head: str, rebuilt: str, commits: Sequence[NewCommit]) -> str:
         """A descendant of `head` that has the files of `rebuilt`, and the base merged in."""
         base, update = self._base.commit, f"Bring up to date with {self._base.branch}\n"
-        log = git(self._folder, "log", "-z", "--format=%ae%n%B", f"{base}..{head}")
-        earlier = log.decode(errors="replace").split("\0")[:-1]
-        if not earlier or not all(one.startswith(f"{EMAIL}\n") for one in earlier):
+        if not self._own_messages(head):
+            self._mirror.deepen(base, self._forge)
+        if not (earlier := self._own_messages(head)):
             return rebuilt  # the base was rewritten, and what it dropped must not come back
         parents = [head]
         if git(self._folder, "rev-list", "-1", f"{head}..{base}"):
@@ -177,6 +178,13 @@ class Branches:
             one.message for one in commits if one.message.splitlines()[-1] not in known
         ]  # trailers
         return self._commit(wanted.decode(), "\n".join(new) or update, *parents)
+
+    def _own_messages(self, head: str) -> list[str]:
+        """Of the commits that a branch adds to the base. None, unless all of them are ours."""
+        log = git(self._folder, "log", "-z", "--format=%ae%n%B", f"{self._base.commit}..{head}")
+        commits = [one.partition("\n") for one in log.decode(errors="replace").split("\0")[:-1]]
+        are_ours = all(author == EMAIL for author, _, _ in commits)
+        return [message for _, _, message in commits] if are_ours else []
 
     def _commit(self, tree: str, message: str, *parents: str) -> str:
         signer = self._signer

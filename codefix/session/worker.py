@@ -147,7 +147,8 @@ class SessionWorker:
         edits = self._copy.edits
         result = self._gate(Candidate(edits, tuple(self._findings), Origin.AGENT), summary)
         if isinstance(result, Change) and result.revision and self._job.feedback:
-            paths = tuple(sorted({edit.path for edit in {*edits} ^ {*self._applied}}))
+            edited = {edit.path for edit in {*edits} ^ {*self._applied}}
+            paths = tuple(sorted(edited.union(result.revision.paths)))
             return replace(result, revision=replace(result.revision, paths=paths))
         return result
 

@@ -102,7 +102,7 @@ class Revision(Struct, frozen=True, kw_only=True):
     message: str  # what a person asked for
     is_further: bool  # it follows a published change, and so is a further commit
     note: str = ""  # in the model's words
-    paths: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()  # those that it edits, with any unpublished revision before it
 
 
 class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -171,7 +171,7 @@ def _obey(
         options = _options(context, command)
         tracked, words = _meant(context, members, comment.path, words)
         message = f"On {comment.place}: {words}" if comment.place and words else words
-        orders = revising.begin(context, tracked, options, message)
+        orders = revising.begin(context, tracked, options, message, is_from_forge=True)
     except _DeclinedError as reason:
         commands.save(replace(command, refusal=str(reason)))
     except CypherFixError as error:

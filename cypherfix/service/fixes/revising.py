@@ -13,7 +13,7 @@ from cypherfix.service.setup.repositories import fetch
 from cypherfix_core.errors import ConflictError, InputError
 from cypherfix_core.masking import mask
 from cypherfix_core.prose import visible
-from cypherfix_core.records.campaigns import Stage, Status, Tracked
+from cypherfix_core.records.campaigns import Rejected, Stage, Status, Tracked
 from cypherfix_core.records.changes import Change, Feedback
 from cypherfix_core.records.options import FixOptions, Mode
 from cypherfix_core.records.repositories import Repository
@@ -24,8 +24,18 @@ if TYPE_CHECKING:
 MAX_MESSAGE_CHARS = 4000
 
 
-def begin(context: Context, tracked: Tracked, options: FixOptions, message: str = "") -> "Orders":
-    """Stores a campaign that revises one change. `fixing.launch` or `see_through` then runs it."""
+def begin(
+    context: Context,
+    tracked: Tracked,
+    options: FixOptions,
+    message: str = "",
+    *,
+    is_from_forge: bool = False,
+) -> "Orders":
+    """Stores a campaign that revises one change. `fixing.launch` or `see_through` then runs it.
+
+    Someone who asks on the forge has never seen a rejected change, and does not mean that.
+    """
     if not options.model:
         step = "choose one in the settings" if context.is_server else "give --model"
         raise InputError(f"a revision needs a model; {step}")
@@ -33,7 +43,10 @@ def begin(context: Context, tracked: Tracked, options: FixOptions, message: str 
         raise InputError(f"mode {options.mode}: a revision is approved as a whole")
     [tracked] = catch_up(context, [tracked])
     _require_revisable(context, tracked)
-    change, feedback = _feedback(context, tracked, message)
+    rejected = (
+        None if is_from_forge else context.store.changes.rejections.get(tracked.remediation.id)
+    )
+    change, feedback = _feedback(context, tracked, message, rejected)
     options = replace(
         options,
         feedback=feedback,
@@ -61,17 +74,17 @@ def _require_revisable(context: Context, tracked: Tracked) -> None:
             )
 
 
-def _feedback(context: Context, tracked: Tracked, message: str) -> tuple[Change, Feedback]:
+def _feedback(
+    context: Context, tracked: Tracked, message: str, rejected: Rejected | None
+) -> tuple[Change, Feedback]:
     """The change to revise, and what there is to say about it."""
-    key, changes = tracked.remediation.id, context.store.changes
-    staged, rejected = changes.get(key), changes.rejections.get(key)
+    key = tracked.remediation.id
     message = _cleaned(context, message)[:MAX_MESSAGE_CHARS]
-    # A new message is about the change that its writer can see.
-    if rejected and not (staged and message):
+    if rejected:
         change, revision = rejected.change, rejected.change.revision
         message = message or (revision.message if revision else "")
         feedback = Feedback(message=message, rejection=rejected.reason)
-    elif staged:
+    elif staged := context.store.changes.get(key):
         change, feedback = staged.change, Feedback(message=message)
     else:
         raise ConflictError(f"{key}: has no change to revise; fix it first")

@@ -19,7 +19,7 @@ from cypherfix_core.records.options import FixOptions, Mode
 from cypherfix_core.settings import Settings
 from sandbox.interface import SandboxChoice
 from tests import gitea_server
-from tests.codefix.agent.scenes import calls, edit, read, write
+from tests.codefix.agent.scenes import calls, edit, write
 from tests.codefix.campaigns import ThreadExecutor
 from tests.codefix.publishing.test_branches import pinned
 from tests.codefix.publishing.test_follow_up import sync
@@ -115,9 +115,11 @@ def test_accepted_revision_is_a_further_commit_that_a_second_run_leaves_alone(us
     assert tip(local, first.branch) == revised
 
 
-def test_base_that_has_moved_is_merged_in_before_the_revision(user, local, revise):
+def test_base_that_has_moved_is_merged_in_before_the_revision(user, local, revise, monkeypatch):
+    monkeypatch.setattr("codefix.git.mirror.DEPTH", 2)  # so the mirrors lack the history between
     (first,) = user.run(local).values()
-    published, moved = tip(local, first.branch), commit(local, {"README": "Shop\n"})
+    published = tip(local, first.branch)
+    *_, moved = (commit(local, {"README": f"Shop {number}\n"}) for number in range(4))
 
     revise("feed.py", "Say why")
 
@@ -154,9 +156,12 @@ def test_rejected_revision_leaves_the_published_change(user, local, revise):
     reject(user, "Too short")
     assert user.store.changes.all() == published
 
-    longer = [calls(read("NOTES.md"), edit("NOTES.md", "parsed.", "parsed, never code.")), DONE]
-    revise("feed.py", turns=longer)
-    assert all(words in revise.brief for words in ("Say why", "Too short"))
+    fix = revise("feed.py", "Add more", [calls(write("MORE.md", "Never code.\n")), DONE])
+    assert all(words in revise.brief for words in ("Add more", "Too short"))
+    assert user.store.changes.get(fix.remediation_id).change.revision.paths == (
+        "MORE.md",
+        "NOTES.md",
+    )
     assert git(local, "rev-list", "--count", f"main..{first.branch}") == "2"
 
 
