@@ -41,6 +41,8 @@ def begin(
         raise InputError(f"a revision needs a model; {step}")
     if options.mode not in (Mode.DRY_RUN, Mode.REVIEW, Mode.PUBLISH):
         raise InputError(f"mode {options.mode}: a revision is approved as a whole")
+    if len(message) > MAX_MESSAGE_CHARS:
+        raise InputError(f"the message is longer than {MAX_MESSAGE_CHARS:,} characters")
     [tracked] = catch_up(context, [tracked])
     _require_revisable(context, tracked)
     rejected = (
@@ -79,7 +81,7 @@ def _feedback(
 ) -> tuple[Change, Feedback]:
     """The change to revise, and what there is to say about it."""
     key = tracked.remediation.id
-    message = _cleaned(context, message)[:MAX_MESSAGE_CHARS]
+    message = _cleaned(context, message)
     if rejected:
         change, revision = rejected.change, rejected.change.revision
         message = message or (revision.message if revision else "")

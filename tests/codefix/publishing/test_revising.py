@@ -234,6 +234,8 @@ def test_revision_needs_a_change_and_something_to_go_by(user, local, revise):
     user.fix()
     with pytest.raises(InputError, match="--message"):
         revise("feed.py", "   ")
+    with pytest.raises(InputError, match="longer than 4,000"):
+        revise("feed.py", "Say why. " * 500 + "Keep the old name.")
     assert revise.server.seen == []
 
 
