@@ -16,7 +16,7 @@ export function ForgeFields({ draft }: { draft: Draft }) {
         {...at}
         name="cypherfixGithubToken"
         label="Token"
-        hint="It must write contents and pull requests, and read checks. Without one, the server's own is used."
+        hint="It must write contents and pull requests, and read Actions and commit statuses. Without one, the server's own is used."
       />
       <More label="GitHub Enterprise, Gitea or a GitHub App">
         <Text
