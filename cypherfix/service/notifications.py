@@ -183,7 +183,7 @@ def _remediation_lines(context: Context, ids: Sequence[str]) -> Iterator[str]:
     """Never a description, evidence, a diff or what a check printed."""
     for tracked in context.store.remediations.get(ids)[:MOST_LINES]:
         one = tracked.remediation
-        facts = one.repository, one.owners and f"owned by {listed(one.owners, most=2)}"
+        facts = one.repository, f"owned by {listed(one.owners, most=2)}" if one.owners else ""
         about = "; ".join(filter(None, facts))
         yield f"{one.id} {one.title}" + (f" ({about})" if about else "")
 
