@@ -163,6 +163,9 @@ class Campaign:
                     result = await self._run_session(dispatcher, remediation, reusable)
         except CypherFixError as error:
             result = Fix(remediation.id, Outcome.FAILED, str(error))
+            if reusable:  # an outage or a crash says nothing against the earlier change
+                self._state.end(result)
+                return None
         except asyncio.CancelledError:
             if self._state.is_unfinished(remediation.id) and not self._state.is_stopping:
                 self._state.end(Fix(remediation.id, Outcome.STOPPED, "its session was stopped"))

@@ -57,12 +57,13 @@ class Dispatcher:
         return self._base
 
     async def fix(self, remediation: Remediation, earlier: Change | None) -> Change | Fix:
+        """Raises if the base cannot be fetched, or the session breaks down."""
         job = self._job(remediation, await self.base(), earlier)
         job = replace(
             job, may_use_model=not self._options.spares(remediation), may_ask_for_harness=True
         )
         job = replace(job, competitors=await self._competing_with(job))
-        return await self._run(replace(job, asks_each_edit=self._mode is Mode.EACH_EDIT))
+        return await self._session(replace(job, asks_each_edit=self._mode is Mode.EACH_EDIT))
 
     async def revise(
         self, remediation: Remediation, change: Change, revision: Revision
@@ -133,6 +134,12 @@ class Dispatcher:
 
     async def _run(self, job: Job) -> Change | Fix:
         """One session. If it breaks down, only its own fix fails."""
+        try:
+            return await self._session(job)
+        except CypherFixError as error:
+            return Fix(job.remediation.id, Outcome.FAILED, str(error))
+
+    async def _session(self, job: Job) -> Change | Fix:
         if refusal := await asyncio.shield(self._refusal):
             return Fix(job.remediation.id, Outcome.STOPPED, refusal)  # `resume` takes it up
         for tries in range(1, TRIES + 1):
@@ -141,10 +148,7 @@ class Dispatcher:
                 return result if isinstance(result, Change) else result.as_fix(job.remediation.id)
             except DiedError as error:
                 reason = f"{error}, {tries} times"
-            except CypherFixError as error:
-                reason = str(error)
-                break
-        return Fix(job.remediation.id, Outcome.FAILED, reason)
+        raise CypherFixError(reason)
 
     async def try_merged(self, branches: Sequence[str]) -> Check:
         base = await self.base()

@@ -119,6 +119,20 @@ def test_outage_names_sync_which_then_publishes_the_change(user, github, shop, p
     assert user.fix(ready, options.mode).outcomes == [Outcome.PR_CREATED]
 
 
+@pytest.mark.parametrize("step", ["fetch", "fix"])
+def test_fix_that_breaks_down_keeps_the_change_that_waits_for_review(user, github, shop, step):
+    async def break_down(*_):
+        raise CypherFixError("no answer")
+
+    outage = type("Outage", (ThreadExecutor,), {step: break_down})
+    (key,) = [fix.remediation_id for fix in user.run(SLUG, mode=Mode.REVIEW).values()]
+    (fix,) = user.fix(mode=Mode.REVIEW, executor=outage).values()
+
+    assert fix.outcome is Outcome.FAILED
+    with user.context() as context:
+        assert context.store.changes.ids(Stage.AWAITING_REVIEW) == {key}
+
+
 def test_cap_counts_what_was_opened_during_a_wait(user, github, shop, clock, prefer):
     prefer(pr_max_open=1)
     github.limits = ["retry-after"]
