@@ -1,4 +1,7 @@
-"""Has the kernel limit a command's memory and processes, in a cgroup beneath our own."""
+"""Has the kernel limit a command's memory and processes, in a cgroup beneath our own.
+
+Version 2 seldom allows that: only the root cgroup may both hold processes and pass `memory` on.
+"""
 
 import os
 import secrets

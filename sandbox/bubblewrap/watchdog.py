@@ -1,4 +1,7 @@
-"""Watches a command's memory and processes where no cgroup can limit them."""
+"""Watches a command's memory and processes where no cgroup can limit them.
+
+It does not see memory in kernel buffers or in files on a tmpfs.
+"""
 
 import os
 import re

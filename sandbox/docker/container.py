@@ -128,7 +128,10 @@ class Container:
         return CommandResult(status, output.text(), time.monotonic() - began, exceeded)
 
     def _unnamed_bytes(self) -> int:
-        """Measures deleted open files from inside, since the host may not see these processes."""
+        """Measures deleted open files from inside, since the host may not see these processes.
+
+        In an image without `stat` they go uncounted.
+        """
         said, command = b"", ["/bin/sh", "-c", _OPEN_FILES]
         with suppress(APIError, ConnectionError):  # The command may have used up the processes.
             execution = self._api.exec_create(self._id, command, user=str(command_user()))["Id"]

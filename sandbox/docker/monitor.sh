@@ -1,5 +1,6 @@
 # Keeps a container alive until its owner hangs up, and answers each line with the container's state.
 # It starts no process, so it can answer when a command has used them all up.
+# Under a runtime that hides the cgroup, passing a limit looks like a failed command.
 
 counted() {
     [ -r "/sys/fs/cgroup/$2" ] || return 1
