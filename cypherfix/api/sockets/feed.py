@@ -19,7 +19,7 @@ from cypherfix_core.store.events import PAGE, AllProjectsLog, LogEntry, RunKey
 
 POLL_SECONDS = 0.02
 LEASES_SECONDS = 1.0  # between looks for runs whose owner has died
-INBOX_ENTRIES = 256
+INBOX_ENTRIES = 256  # this does not bound Ray Serve's own buffer between replica and client
 
 _log = logging.getLogger(__name__)
 
