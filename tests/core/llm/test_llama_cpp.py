@@ -1,4 +1,7 @@
-"""`openai_compat/` against a real llama.cpp server. docs/models.md says how to provide one."""
+"""`openai_compat/` against a real llama.cpp server.
+
+Skipped unless LLAMA_SERVER is the path of `llama-server`, and LLAMA_GGUF that of a model.
+"""
 
 import os
 import socket
