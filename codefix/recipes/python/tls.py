@@ -135,7 +135,7 @@ RECIPE = PythonRecipe(
     find=_find,
     reports=lambda module, place: module.condition(place) is None,
     rewrite=_rewrite,
-    keeps_behaviour=True,
+    keeps_behaviour=False,  # a public name may still have a private certificate
     summary=(
         "Turned on the verification of TLS certificates. A server with a self-signed, expired or "
         "mismatched certificate is now refused; for a private authority, pass its CA bundle."

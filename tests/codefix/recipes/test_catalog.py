@@ -194,6 +194,7 @@ def test_every_finding_gets_an_answer():
         ("sql-injection", """cur.execute(f"SELECT a FROM t WHERE b = '{x}'")""", True),
         ("sql-injection", """cur.execute("SELECT a FROM t WHERE b = %d" % x)""", True),
         ("sql-injection", """cur.execute(f"SELECT a FROM t WHERE b = '{x}' AND c = {x}")""", False),
+        ("tls-unverified", "requests.get('https://api.example.com', verify=False)", False),
         ("eval", "return eval(t)", False),
         ("autoescape-off", "jinja2.Template('<br>').render()", False),
         ("unsafe-yaml", "return yaml.load(t)", False),
