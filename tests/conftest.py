@@ -15,6 +15,7 @@ from tests.postgresql_server import postgresql  # noqa: F401
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 os.environ["DOCKER_HOST"] = NO_ENGINE  # here, so that fixtures of every scope have it
+os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112  # or the tests beside a cluster starve it
 # A shell's background job ignores Ctrl-C, and so would every command that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

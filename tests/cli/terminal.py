@@ -44,10 +44,12 @@ def start(*arguments, output=None, complaints=subprocess.DEVNULL):
 
 
 def until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
+    """Asks less often as the wait grows, since asking takes time from what is awaited."""
+    began = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < seconds, "it never happened"
+        time.sleep(min(0.05 + waited / 20, 0.2))
     return result
 
 
