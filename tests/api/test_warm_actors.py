@@ -69,7 +69,8 @@ def test_second_project_gets_the_same_processes_with_nothing_of_the_first(tmp_pa
     with serving(tmp_path) as server:
         got(server.http.post("/api/projects", json={"id": "first"}), 201)
         got(server.http.put("/api/projects/first", json={"cypherfixGithubToken": TOKEN}))
-        marked = Scene.FILES | {"carts.py": f"{Scene.FILES['carts.py']}\n{CODE} = 1\n"}
+        used = f"\ndef unused():\n    return {CODE}\n"  # the search cannot see into a definition
+        marked = Scene.FILES | {"carts.py": Scene.FILES["carts.py"] + used}
         at_work = {}
         fix_in(server, "first", marked, lambda: at_work.update(pooled(server, "node worker")))
         assert {word for _, words in at_work.values() for word in words} == {TOKEN, CODE}

@@ -59,8 +59,9 @@ class Host(ExitStack):
         nothing = dict.fromkeys(
             ["findings", "secrets_at", "beneath", "competitors", "harnesses"], ()
         )
+        job = SimpleNamespace(remediation=remediation, base=self.base, feedback=None, **nothing)
         worker = self.worker()
-        worker.start(SimpleNamespace(remediation=remediation, base=self.base, **nothing))
+        worker.start(job)
         worker.start_agent(SessionOutcome(Outcome.SKIPPED, "needs a model"))
         return worker
 
