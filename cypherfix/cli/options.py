@@ -37,7 +37,13 @@ Level = Annotated[
 ]
 Concurrency = Annotated[
     int | None,
-    Option(min=1, max=1000, metavar="N", help="Fixes at once.", show_default="16 with a model, else 2 per core"),
+    Option(
+        min=1,
+        max=1000,
+        metavar="N",
+        help="Fixes at once.",
+        show_default="16 with a model, else 2 per core",
+    ),
 ]
 TestCommand = Annotated[
     str | None, Option(metavar="CMD", help="Runs the tests, in place of what is detected.")
