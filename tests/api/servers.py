@@ -38,6 +38,7 @@ class Server:
         self.environment = {
             # Only these, so that nothing of the user's is reached.
             **{name: os.environ[name] for name in ("PATH", "HOME", "LANG") if name in os.environ},
+            "RAY_worker_niceness": "0",  # or the tests beside it starve its actors
             **provider.environment,
             "CYPHERFIX_MODEL_PRICE": "0.1,0.1",
             "CYPHERFIX_HOME": str(self.home.root),
