@@ -35,6 +35,8 @@ from tests.trees import MemoryTree
 def toolchain_for(venv):
     """The plug-ins in our own environment would be most of the time that pytest takes."""
     found = find_toolchain(venv)
+    if venv:  # benches share installs made with the machine's Python, which a venv may not be of
+        found = replace(found, roots=tuple(dict.fromkeys(found.roots + toolchain_for(None).roots)))
     return replace(found, env=found.env | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
 
 
