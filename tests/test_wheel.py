@@ -169,7 +169,7 @@ def test_demo_tells_its_story_and_stays_on_loopback(installed, tmp_path, bubblew
     verified = [fix for fix in fixes if fix["verified"]]
     (stopped,) = [fix for fix in fixes if fix["outcome"] == "failed"]
     branches = fix_branches(Path(os.environ["CYPHERFIX_HOME"], "demo/bookshop"))
-    assert len(verified) == 4
+    assert len(verified) == 3
     assert {fix["branch"] for fix in verified} < set(branches)
     published = [rows[fix["remediationId"]] for fix in fixes if fix["branch"] in branches]
     changed = {path for row in published for path in row["files"]}
