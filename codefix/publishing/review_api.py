@@ -36,7 +36,7 @@ class _Answer(Struct, Generic[T]):
 class ReviewApi(Api):
     @property
     def is_gitea(self) -> bool:
-        return self._forge.api_url.endswith("/api/v1")
+        return self._forge.is_gitea
 
     def query(self, shape: type[T], query: str, **variables: object) -> T:
         """A query only reads, so it takes no turn among the writes. Its errors come as 200."""
